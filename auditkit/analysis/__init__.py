@@ -1,0 +1,1 @@
+"""Facts about tools, with no judgement."""

@@ -1,0 +1,107 @@
+"""Which calls are safe to make, and what is kept of one that was made."""
+
+import json
+import re
+from contextlib import suppress
+
+from auditkit.analysis import tokens
+from auditkit.analysis.effects import effect
+from auditkit.analysis.parameters import is_handle
+from auditkit.analysis.results import definition_digest
+from auditkit.analysis.statements import examples
+from auditkit.analysis.validation import value_errors
+from auditkit.model.data import Json, Object, as_dict, as_list, as_text, compact, too_deep
+from auditkit.model.text import clip
+from auditkit.model.tool import Parameter, Tool
+
+PROBE_VERSION = 1
+_KEPT_ITEMS, _KEPT_KEYS, _KEPT_CHARACTERS, _KEPT_IN_ALL = 3, 60, 200, 20_000
+_SAYS_MORE = re.compile(r"(?i)truncated|more results|has_?more|next_?(?:page|cursor)|showing \d+.{0,10} of \d+")
+
+
+def objection(tool: Tool) -> str:
+    """Why a call needs leave to write, or nothing if the mark and our own reading both say that it only reads."""
+    if tool.annotations.get("readOnlyHint") is not True:
+        return "it is not marked read-only"
+    if tool.annotations.get("destructiveHint") is True:
+        return "it is also marked destructive"
+    if not effect(tool).only_reads:
+        return f"it is marked read-only, but its definition {'says that it writes' if effect(tool).writes else 'does not show that it only reads'}"
+    return ""
+
+
+def _sample(parameter: Parameter, tool: Tool) -> Json:
+    offered = [parameter.schema.get("default"), *as_list(parameter.schema.get("examples")), *parameter.enum[:1]]
+    for text in [] if is_handle(parameter) else examples(parameter.prose):
+        offered += [text, [text], *([int(text)] if text.isdecimal() else [])]
+    return next((v for v in offered if v is not None and not value_errors(v, parameter.raw, tool.input.raw)), None)
+
+
+def planned_arguments(tool: Tool) -> Object | None:
+    """Arguments from the definition's own defaults and examples, if those cover all that it requires."""
+    arguments = {parameter.name: _sample(parameter, tool) for parameter in tool.parameters if parameter.required}
+    return None if None in arguments.values() else arguments
+
+
+def _capped(value: Json, depth: int = 8) -> Json:
+    if isinstance(value, dict):
+        return {
+            clip(key, 80): _capped(member, depth - 1)
+            for key, member in list(value.items())[: _KEPT_KEYS if depth else 0]
+        }
+    if isinstance(value, list):
+        return [_capped(member, depth - 1) for member in value[: _KEPT_ITEMS if depth else 0]]
+    return clip(value, _KEPT_CHARACTERS) if isinstance(value, str) else value
+
+
+def _json_in(text: Json) -> Json:
+    with suppress(ValueError, RecursionError):
+        if as_text(text).lstrip()[:1] in ("{", "[") and not too_deep(value := json.loads(text, parse_constant=str)):
+            return value
+    return None
+
+
+def record(tool: Tool, outcome: Object) -> Object:
+    """The evidence of one call: facts taken from the whole result, and a small sample of it."""
+    result = as_dict(outcome.get("result"))
+    blocks = [as_dict(block) for block in as_list(result.get("content"))]
+    text = "\n".join(as_text(block.get("text")) for block in blocks)
+    structured = result.get("structuredContent")
+    # A wrapper round one string holds the data no better than a text block does.
+    wrapped = next(iter(structured.values())) if isinstance(structured, dict) and len(structured) == 1 else None
+    in_text = (
+        _json_in(wrapped)
+        if structured is not None
+        else next(filter(None, (_json_in(b.get("text")) for b in blocks)), _json_in(text))
+    )
+    data = structured if in_text is None else in_text
+    kept = next(
+        (sample for depth in (8, 4, 2, 1) if len(compact(sample := _capped(data, depth))) <= _KEPT_IN_ALL), None
+    )
+    lists = [data, *as_dict(data).values()]
+    state = outcome.get("failure") or ("tool-error" if result.get("isError") else "ok")
+    errors = (
+        value_errors(structured, tool.output.raw, tool.output.raw) if structured is not None and tool.output.raw else []
+    )
+    return {
+        "version": PROBE_VERSION,
+        "tool": tool.name,
+        "definition": definition_digest(tool),
+        "arguments": outcome["arguments"],
+        "arguments_valid": not value_errors(outcome["arguments"], tool.input.raw, tool.input.raw),
+        "outcome": state,
+        "ms": outcome["ms"],
+        "cold_start_ms": outcome["cold_start_ms"],
+        "text": clip(outcome.get("error", text), 1000),
+        "data": kept,
+        "structured": structured is not None,
+        "json_as_text": in_text is not None,
+        "schema_errors": [[clip(place, 100), clip(reason, 200)] for place, reason in errors[:5]],
+        "longest_list": max((len(member) for member in lists if isinstance(member, list)), default=0),
+        "says_more": data is None and bool(_SAYS_MORE.search(text[:300] + text[-300:])),
+        "tokens": max(tokens.count(text), tokens.count(compact(structured)) if structured is not None else 0),
+        "tokens_exact": tokens.is_exact(),
+        "content": sorted(
+            {clip(as_text(block.get("type")), 30) + " with annotations" * ("annotations" in block) for block in blocks}
+        ),
+    }

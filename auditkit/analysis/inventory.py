@@ -1,0 +1,59 @@
+"""Which tools each surface offers, and where their definitions differ."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from auditkit.analysis.diff import tool_changes
+from auditkit.model.surface import Surface
+
+_PARTS = {"inputSchema": "input schema", "outputSchema": "output schema", "annotations": "annotations"}
+
+
+@dataclass(frozen=True)
+class Inventory:
+    surfaces: list[str]
+    offered: dict[str, list[str]]  # by tool, the surfaces that have it
+    differences: dict[str, list[str]]  # by tool, the kinds of difference
+
+    def partial(self) -> dict[tuple[str, ...], list[str]]:
+        """The tools that some surface lacks, by the surfaces that have them."""
+        groups = defaultdict(list)
+        for tool, surfaces in self.offered.items():
+            if len(surfaces) < len(self.surfaces):
+                groups[tuple(surfaces)].append(tool)
+        return groups
+
+    def by_difference(self) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        for tool, kinds in self.differences.items():
+            for kind in kinds:
+                groups[kind].append(tool)
+        return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+
+def inventory(surfaces: Sequence[Surface]) -> Inventory:
+    reached = [surface for surface in surfaces if surface.reached]
+    if not reached:
+        return Inventory([], {}, {})
+    key = (inventory, *map(id, reached))
+    if key not in reached[0].facts:
+        offered = defaultdict(list)
+        for surface in reached:
+            for name in surface.by_name:
+                offered[name].append(surface)
+        differences = {}
+        for name, (first, *others) in offered.items():
+            kinds = {
+                "wording" if change.kind == "description" else _PARTS.get(change.pointer.split("/")[1], "metadata")
+                for other in others
+                for change in tool_changes(first.by_name[name], other.by_name[name])
+            }
+            if kinds:
+                differences[name] = sorted(kinds)
+        names = {name: [surface.name for surface in having] for name, having in sorted(offered.items())}
+        reached[0].facts[key] = Inventory(
+            [surface.name for surface in reached], names, dict(sorted(differences.items()))
+        )
+    found: Inventory = reached[0].facts[key]
+    return found

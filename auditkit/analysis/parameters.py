@@ -1,0 +1,152 @@
+"""What kind of thing a parameter is, and what the prose says of it wherever that stands."""
+
+import re
+from typing import Literal
+
+from auditkit.analysis.words import description_sentences, has_word, is_compound, lower_sentences, name_words
+from auditkit.model.data import Json, is_number
+from auditkit.model.tool import Parameter, Tool, fact
+
+Kind = Literal["id", "cursor", "limit", "other"]
+
+_ID_WORDS = frozenset("id ids uuid uuids guid pid sha arn oid sid gid uid uids handle".split())
+_NOT_ISSUED = re.compile(
+    r"\b(?:idempoten\w+|client|correlation|language|locale|timezone|zone|model|chain|region|tax|national)\b"
+)
+_CHOSEN_OR_KNOWN = re.compile(
+    r"^(?:an? |the |optional )*(?:unique |stable )?(?:caller|client|user)[- ](?:chosen|generated|supplied|defined|provided)"
+    r"|(?:you|caller) (?:choose|chooses|make up)|\bid or (?:[\w-]+ ){0,3}(?:path|name|slug|username|key)\b"
+    r"|\b(?:name|path|slug|username|key) or (?:[\w-]+ ){0,2}id\b|@handle"
+)
+_DESCRIBED_AS_ID = re.compile(
+    r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|uuid)\b(?: of| for| to| from| returned|[.,]|$)"
+    r"|(?:[\w-]+ ){0,2}element reference|opaque (?:\w+ )?(?:token|reference|handle))"
+)
+_LIMIT_NAME = re.compile(
+    r"(?:^| )(?:limit|depth|per page|page size|pagesize|perpage|top k|top n|topk)$|^limit |^(?:head|tail|top|k)$|"
+    r"^(?:max|maximum|num|number of|n) (?:\w+ )?(?:results?|items?|count|rows?|lines?|records?|entries|length|len|chars|"
+    r"characters|bytes|tokens|size|pages|matches|hits|messages|files)\b|^results? (?:count|size|num)$"
+)
+_LIMIT_PROSE = re.compile(
+    r"\b(?:number|count|amount) of [^.]{0,40}\b(?:to (?:return|fetch|retrieve|show|list|get|collect|display|include)|"
+    r"returned|per page)|^(?:the )?(?:max(?:imum)? )?number of (?:search )?(?:results|items)|^how many [^.]{0,30}to return|"
+    r"^max(?:imum)?\b[^.]{0,40}\bto (?:return|fetch|retrieve|collect|extract|process|crawl|include)|返回[^，。]{0,8}(?:数量|条数)|每页"
+)
+_SHAPES = {
+    "date": r"(?:^| )(?:date|dates|datetime|time|timestamp|since|until|deadline|birthday)$|^date |(?:ed|es|start|end|due) (?:at|on|before|after)$",
+    "duration": r"(?:^| )(?:duration|interval|ttl|period|timeframe|timespan|cron|freshness)$|time range$",
+    "selector": r"(?:^| )(?:selectors?|xpath|jsonpath)$",
+    "pattern": r"(?:^| )(?:patterns?|globs?|regex|regexp)$",
+    "locale code": r"(?:^| )(?:locale|lang|timezone|time zone|tz|currency|country code|language code)$",
+    "query": r"(?:^| )(?:sql|jql|cql|kql|soql|promql|logql|graphql|cypher|expression)$",
+    "key": r"(?:^| )(?:slugs?|keys?|hotkey|shortcut)$",
+    "cell range": r"^(?:(?:start|end|source|target|data) )?(?:range|cell)$|cell range$",
+}
+_SHAPE_NAMES = [(shape, re.compile(pattern)) for shape, pattern in _SHAPES.items()]
+_SHAPE_PROSE = re.compile(
+    r"(?P<query>\b(?:sql|jql|cql|kql|soql|promql|graphql|cypher|lucene|odata) (?:\w+ )?(?:query|statement|filter|expression|syntax)|"
+    r"(?:search|query) syntax)|(?P<selector>\b(?:css|element) selector|\bxpath\b)|(?P<pattern>\bglob\b|\bregexp?\b|regular expression)|"
+    r"(?P<code>\b(?:country|language|locale|currency) code|经纬度|经度)|(?P<date>^(?:\w+ ){0,3}(?:date|timestamp)\b|iso[ -]?8601|日期)"
+)
+_CREDENTIAL = re.compile(r"\b(?:api|access|secret|private|auth|license|idempotency) ?(?:key|token)")
+_PLAIN = re.compile(
+    r"(?:^| )(?:urls?|uri|paths?|file|filename|dir|directory|title|body|text|content|message|description|name|names)$"
+)
+_EMPTY_DEFAULTS: tuple[Json, ...] = (None, "", [], {})
+_NO_REAL_BOUND = 2**31 - 1
+
+
+@fact
+def spoken(parameter: Parameter) -> str:
+    """The name as words: "perPage" is "per page"."""
+    return " ".join(name_words(parameter.name))
+
+
+@fact
+def lower(parameter: Parameter) -> str:
+    return parameter.prose.lower()
+
+
+@fact
+def kind(parameter: Parameter) -> Kind:
+    name, prose, types = spoken(parameter), lower(parameter)[:400], parameter.types
+    last = name.rpartition(" ")[2]
+    if "boolean" in types or "object" in types or (parameter.enum and not _LIMIT_NAME.search(name)):
+        return "other"
+    if last == "cursor" or re.search(r"(?:page|next|continuation|pagination|sync) token$", name):
+        return "cursor"
+    if name in ("after", "before", "offset", "page", "next") and re.search("cursor|token", prose) and "string" in types:
+        return "cursor"
+    if last in _ID_WORDS or _DESCRIBED_AS_ID.match(prose):
+        known = _NOT_ISSUED.search(name) or _CHOSEN_OR_KNOWN.search(prose) or last in ("iid", "iids", "number", "name")
+        return "other" if known else "id"
+    if re.search(r"time|second|\bms\b|retr|concurren|rate", name) or types & {"array"}:
+        return "other"
+    if _LIMIT_NAME.search(name) or (
+        types & {"integer", "number"} and last not in ("offset", "page") and _LIMIT_PROSE.search(prose)
+    ):
+        return "limit"
+    return "other"
+
+
+def is_handle(parameter: Parameter) -> bool:
+    return kind(parameter) in ("id", "cursor")
+
+
+@fact
+def shape(parameter: Parameter) -> str:
+    """The kind of text whose form a model could get wrong, or nothing for free text."""
+    name = spoken(parameter)
+    if not parameter.takes_text or parameter.enum or kind(parameter) in ("cursor", "limit") or _CREDENTIAL.search(name):
+        return ""
+    if kind(parameter) == "id" or name.rpartition(" ")[2] in _ID_WORDS:
+        return "ID"
+    if found := next((shape for shape, pattern in _SHAPE_NAMES if pattern.search(name)), ""):
+        return found
+    if name == "q" and not parameter.prose:
+        return "query"
+    match = None if _PLAIN.search(name) else _SHAPE_PROSE.search(lower(parameter)[:200])
+    return match.lastgroup or "" if match else ""
+
+
+def has_default(parameter: Parameter) -> bool:
+    default = parameter.schema.get("default")
+    return default not in _EMPTY_DEFAULTS
+
+
+def bound(parameter: Parameter, *keywords: str) -> float | None:
+    """The first of these keywords that sets a real bound. Generators emit 2^53-1 for none."""
+    for node in (parameter.schema, *(branch for _, branch in parameter.branches)):
+        for keyword in keywords:
+            if is_number(node.get(keyword)) and abs(node[keyword]) < _NO_REAL_BOUND:
+                value: float = node[keyword]
+                return value
+    return None
+
+
+def mentions(tool: Tool, parameter: Parameter) -> list[str]:
+    """The sentences of the tool's description that name this parameter as a parameter."""
+    name = parameter.name
+    if not has_word(tool.description, name):
+        return []
+    marks = (
+        f"`{name}`",
+        f"'{name}'",
+        f'"{name}"',
+        f"{name} param",
+        f"{name} argument",
+        f"{name}=",
+        f"{name}:",
+        f"{name} (",
+    )
+    return [
+        s
+        for s in description_sentences(tool)
+        if (has_word(s, name) if is_compound(name) else any(m in s for m in marks))
+    ]
+
+
+def about(tool: Tool, parameter: Parameter) -> str:
+    """In lower case, the parameter's own prose and each sentence of the description that has its name."""
+    name, said = parameter.name.lower(), spoken(parameter)
+    return "\n".join([lower(parameter), *(s for s in lower_sentences(tool) if has_word(s, name) or has_word(s, said))])

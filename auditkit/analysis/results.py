@@ -1,0 +1,156 @@
+"""What a tool gives back, by its output schema and by the calls that were recorded."""
+
+import re
+from collections import defaultdict
+
+from auditkit.analysis.effects import effect
+from auditkit.analysis.parameters import kind, spoken
+from auditkit.analysis.words import lower_sentences, name_words, stem, vocabulary
+from auditkit.model.data import Json, Object, as_dict, as_list, canonical, compact, digest
+from auditkit.model.schema import declared_types
+from auditkit.model.surface import Surface
+from auditkit.model.tool import Parameter, Tool, fact
+
+_BLOBS = frozenset("result content text output data response message value".split())
+_ASIDE = re.compile(
+    r"raw|meta|diagnos|debug|count|resolved|input|error|header|extra|warning|usage|provider|context|param|option"
+)
+_UNBOUNDED = vocabulary(
+    "list search log history content text diff tree children transcript snapshot markdown html output feed "
+    "timeline query file graph news documentation doc"
+)
+_SINGULAR = frozenset(
+    "details status stats statistics settings address analysis metrics contents alias series coordinates".split()
+)
+_NOT_AN_OPTION = re.compile(r"timeout|token$|api key|origin|^reason$")
+_SHAPES_RESULT = re.compile(r"^(?:include|dry run|output type|output format|format|verbose|fields|return|preview)")
+_NOT_A_NEW_THING = re.compile(
+    r"\b(?:sub issue|label|assignee|reviewer|member|collaborator|tag|star|to|key|input|text)s?\b"
+)
+
+
+def is_open(node: Object) -> bool:
+    """An object, or a value of any type, of which the schema says nothing."""
+    described = node.get("properties") or as_dict(node.get("additionalProperties")) or node.get("patternProperties")
+    if described or not {"anyOf", "oneOf", "allOf", "enum", "const", "$ref"}.isdisjoint(node):
+        return False
+    return declared_types(node) == {"object"} or "type" not in node
+
+
+def is_opaque(field: Parameter) -> bool:
+    return is_open(field.item) if "array" in field.types else is_open(field.schema)
+
+
+def usable(fields: list[Parameter]) -> bool:
+    """Whether at least one named field carries data, beyond a wrapper round one blob."""
+    top = [field for field in fields if not field.nested]
+    lone_blob = len(fields) == 1 and top[0].name.lower() in _BLOBS and (top[0].types == {"string"} or is_opaque(top[0]))
+    return bool(top) and not lone_blob
+
+
+def opaque_payload(fields: list[Parameter]) -> list[Parameter]:
+    """The untyped fields, if they are what the result is for."""
+    top = [field for field in fields if not field.nested and not _ASIDE.search(field.name.lower())]
+    opaque = [field for field in top if is_opaque(field) and field.types]
+    typed = [
+        f for f in top if not is_opaque(f) and (f.item.get("properties") or spoken(f).endswith(("text", "markdown")))
+    ]
+    opaque = opaque or [field for field in top if is_opaque(field) and (len(top) < 6 or field.name in _BLOBS)]
+    return opaque if len(opaque) > len(typed) else []
+
+
+@fact
+def options(tool: Tool) -> list[Parameter]:
+    """The optional parameters that change what comes back."""
+    optional = [p for p in tool.parameters if not p.required and not _NOT_AN_OPTION.search(spoken(p))]
+    if effect(tool).action in ("reads", "unclear") or tool.annotations.get("readOnlyHint") is True:
+        return optional
+    return [p for p in optional if kind(p) == "limit" or _SHAPES_RESULT.search(spoken(p))]
+
+
+@fact
+def unbounded(tool: Tool) -> bool:
+    """Whether the result is a list or a text that can grow without bound."""
+    does = effect(tool)
+    if any(kind(p) in ("limit", "cursor") or spoken(p) in ("page", "offset") for p in tool.parameters):
+        return True
+    if "reads" not in does.actions and not (does.action == "unclear" and tool.annotations.get("readOnlyHint")):
+        return False
+    parts = [word for word in re.split(r" (?:by|for|from|of|in|with) ", " ".join(name_words(tool.name)))[0].split()]
+    last = parts[-1] if parts else ""
+    if (
+        does.verb in ("list", "search", "query", "transcribe", "scrape", "harvest")
+        or "diff" in parts
+        or stem(last) in _UNBOUNDED
+    ):
+        return "media" not in parts
+    if last.endswith("s") and not last.endswith("ss") and last not in _SINGULAR:
+        return not any(p.required and "array" in p.types for p in tool.parameters)
+    opening = next(iter(lower_sentences(tool)), "")
+    return bool(
+        re.search(r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents) of\b|^\w+ all\b|列表|搜索", opening)
+    )
+
+
+@fact
+def creates(tool: Tool) -> bool:
+    """Whether something outlives the call that a later call may need to name."""
+    does, name = effect(tool), " ".join(name_words(tool.name))
+    if does.verb in ("add", "send", "append") and _NOT_A_NEW_THING.search(name) and "comment" not in name:
+        return False
+    return bool(does.file_evidence) or "creates" in does.actions or does.verb in ("start", "open", "export", "download")
+
+
+def definition_digest(tool: Tool) -> str:
+    return digest(compact(canonical(tool.sent)))
+
+
+@fact
+def _probes_by_tool(surface: Surface) -> dict[str, list[Object]]:
+    grouped = defaultdict(list)
+    for probe in surface.evidence.probes:
+        if probe["surface"] == surface.name:
+            grouped[probe["tool"]].append(probe)
+    return grouped
+
+
+def calls(tool: Tool, surface: Surface) -> list[Object]:
+    """The recorded calls of this very definition. Those of an earlier one are stale."""
+    recorded = _probes_by_tool(surface).get(tool.name)
+    return [probe for probe in recorded if probe["definition"] == definition_digest(tool)] if recorded else []
+
+
+def successes(tool: Tool, surface: Surface) -> list[Object]:
+    return [probe for probe in calls(tool, surface) if probe["outcome"] == "ok"]
+
+
+def infer_schema(samples: list[Json]) -> Object:
+    """The narrowest plain schema that all the samples fit."""
+    names = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+    types = sorted({names.get(type(sample), "null") for sample in samples})
+    types = [name for name in types if name != "integer" or "number" not in types]
+    schema: Object = {"type": types[0] if len(types) == 1 else types} if types else {}
+    if objects := [sample for sample in samples if isinstance(sample, dict)]:
+        keys = list(dict.fromkeys(key for sample in objects for key in sample))
+        # Keys such as paths and addresses are values, which stay out of a report.
+        if len(keys) > 40 or not all(re.fullmatch(r"[A-Za-z_$][\w$-]{0,40}", key) for key in keys):
+            return schema | {"additionalProperties": infer_schema([v for o in objects for v in o.values()])}
+        schema["properties"] = {key: infer_schema([o[key] for o in objects if key in o]) for key in keys}
+        schema["required"] = [key for key in keys if all(key in sample for sample in objects)]
+    if "array" in types:
+        schema["items"] = infer_schema([member for sample in samples for member in as_list(sample)])
+    return schema
+
+
+def seen_schema(tool: Tool, surface: Surface) -> Object:
+    samples = [probe["data"] for probe in successes(tool, surface) if probe["data"] is not None]
+    samples = [sample if isinstance(sample, dict) else {"items": sample} for sample in samples]
+    return infer_schema(samples)
+
+
+def result_fields(tool: Tool, surface: Surface) -> list[Parameter] | None:
+    """The fields of the result, declared or seen. None when nothing shows them."""
+    declared = tool.output_fields if usable(tool.output_fields) else None
+    if not successes(tool, surface):
+        return declared
+    return (declared or []) + Tool({"outputSchema": seen_schema(tool, surface)}).output_fields

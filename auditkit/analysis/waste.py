@@ -1,0 +1,114 @@
+"""Text in a definition that a model pays for and gains nothing from."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from auditkit.analysis.effects import effect
+from auditkit.analysis.tokens import share
+from auditkit.analysis.words import description_sentences, name_words, stem
+from auditkit.model.data import as_dict, child, compact, sorted_json
+from auditkit.model.schema import DEFINITIONS, Schema, local_target
+from auditkit.model.surface import Surface
+from auditkit.model.tool import Tool, fact
+
+_SMALLEST_REPEAT = 300  # characters
+_SMALLEST_BOILERPLATE = 60
+
+
+@dataclass(frozen=True)
+class Waste:
+    pointer: str
+    names: list[str]
+    tokens: int
+
+
+def _dead(schema: Schema, holder: str) -> list[str]:
+    defined = as_dict(schema.raw.get(holder))
+    uses = defaultdict(set)
+    for pointer, node in schema.nodes if defined else ():
+        if "$ref" in node or "$dynamicRef" in node:
+            if (target := local_target(node)) is None:
+                return []  # a reference by anchor or ID may reach any of them
+            owner = "/".join(pointer.split("/")[2:4]) if pointer.startswith(f"{schema.pointer}/{holder}/") else ""
+            uses[owner].add("/".join(target.split("/")[1:3]))
+    live = [""]
+    seen = {""}
+    for place in live:
+        live += uses[place] - seen
+        seen |= uses[place]
+    return sorted(name for name in defined if child(holder, name) not in seen)
+
+
+@fact
+def dead_definitions(tool: Tool) -> list[Waste]:
+    return [
+        Waste(
+            f"{schema.pointer}/{holder}",
+            names,
+            share(tool, len(compact({name: schema.raw[holder][name] for name in names}))),
+        )
+        for schema in (tool.input, tool.output)
+        for holder in DEFINITIONS
+        if holder in schema.raw and (names := _dead(schema, holder))
+    ]
+
+
+@fact
+def repeated_subschema(tool: Tool) -> Waste | None:
+    """The object that is written out several times in the input schema at the highest cost."""
+    by_keys = defaultdict(list)
+    for pointer, node in tool.input.nodes[1:]:
+        if isinstance(node.get("properties"), dict):
+            by_keys[frozenset(node["properties"])].append((pointer, node))
+    places = defaultdict(list)
+    for alike in by_keys.values():
+        for pointer, node in alike if len(alike) > 1 else ():
+            places[sorted_json(node["properties"])].append(pointer)
+    wastes = [
+        Waste(
+            "/inputSchema",
+            sorted(p.removesuffix("/items").rpartition("/properties/")[2] for p in pointers),
+            share(tool, len(text) * (len(pointers) - 1)),
+        )
+        for text, pointers in places.items()
+        if len(pointers) > 1 and len(text) > _SMALLEST_REPEAT
+    ]
+    return max(wastes, key=lambda waste: (waste.tokens, waste.names), default=None)
+
+
+@fact
+def boilerplate(surface: Surface) -> list[Waste]:
+    """Sentences that stand in the descriptions of many tools. `pointer` holds the sentence."""
+    holders = defaultdict(list)
+    for tool in surface.by_name.values():
+        for sentence in set(description_sentences(tool)):
+            if len(sentence) >= _SMALLEST_BOILERPLATE:
+                holders[sentence].append(tool)
+    wastes = [
+        Waste(
+            sentence,
+            sorted(tool.name for tool in tools),
+            sum(share(tool, len(sentence)) for tool in sorted(tools, key=lambda t: t.name)[1:]),
+        )
+        for sentence, tools in holders.items()
+        if len(tools) >= 5
+    ]
+    return sorted(wastes, key=lambda waste: (-waste.tokens, waste.pointer))
+
+
+def mergeable(surface: Surface) -> list[list[Tool]]:
+    """Tools that do one kind of thing with the same arguments, under names one word apart. Dearest first."""
+    groups = defaultdict(list)
+    for tool in sorted(surface.by_name.values(), key=lambda tool: tool.name):
+        parts, does = tuple(map(stem, name_words(tool.name))), effect(tool)
+        shape = frozenset(parameter.name for parameter in tool.parameters if parameter.required)
+        for position in range(len(parts)) if len(parts) > 2 and shape else ():
+            if parts[position] != stem(does.verb):
+                groups[does.action, shape, parts[:position], parts[position + 1 :]].append(tool)
+    taken: Counter[str] = Counter()
+    found = []
+    for tools in sorted(groups.values(), key=lambda tools: -sum(tool.tokens["total"] for tool in tools)):
+        if len(free := [tool for tool in tools if not taken[tool.name]]) > 1:
+            taken.update(tool.name for tool in free)
+            found.append(free)
+    return found

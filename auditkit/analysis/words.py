@@ -1,0 +1,140 @@
+"""Words, sentences and languages."""
+
+import re
+from functools import lru_cache
+
+from auditkit.model.surface import Surface
+from auditkit.model.tool import Tool, fact
+
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\d\.)\s+|\n\s*\n|\n(?=\s*(?:[-*•]|\d+\.|[A-Z]))|(?<=[。！？])"
+)
+IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[_.-]+[A-Za-z\d]+)*")
+CHINESE = re.compile(r"[\u4e00-\u9fff]")
+_OTHER_LETTER = re.compile(r"[^\W\d_A-Za-z\u00c0-\u024f\u4e00-\u9fff]")
+_OTHER_LATIN = frozenset(
+    "el los las del una para por con que est les des une pour dans avec du et sur au aux der das und ein eine einen "
+    "einer eines mit von zu den dem für nicht oder wird uma não dos il della di che gli een het van voor och att för "
+    "är bir ve için ile dan yang untuk dari dla się jest của và các de la le en un da im aus".split()
+)
+
+
+@lru_cache(maxsize=65_536)
+def stem(word: str) -> str:
+    """Enough of a stem that "creates", "created" and "creating" agree."""
+    if word.endswith("ies") and len(word) > 4:
+        word = word[:-3] + "y"
+    elif word.endswith("s") and not word.endswith(("ss", "us", "is", "news")) and len(word) > 2:
+        word = word[:-1]
+    if len(word) > 5 and word.endswith("ing"):
+        word = word[:-3]
+    elif len(word) > 4 and word.endswith("ed"):
+        word = word[:-3] + "y" if word.endswith("ied") else word[:-2]
+    if len(word) > 3 and word[-1] == word[-2] and word[-1] not in "sd":
+        word = word[:-1]
+    return word[:-1] if len(word) > 3 and word.endswith("e") else word
+
+
+def words(text: str) -> list[str]:
+    """The lower-case words of a name in any style, or of prose."""
+    return " ".join(_WORD.findall(text)).lower().split()
+
+
+@lru_cache(maxsize=65_536)
+def name_words(name: str) -> tuple[str, ...]:
+    return tuple(words(name[:300]))
+
+
+def stems(text: str) -> set[str]:
+    return set(map(stem, words(text)))
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(map(stem, text.split()))
+
+
+FUNCTION_WORDS = vocabulary(
+    "a an the of to in on at by for from with into onto within across about as and or is are be been was will can "
+    "may should must it its this that these those which what whose who where you your their there s has have "
+    "want wish like need via using per up out do does such other any each"
+)
+
+
+def sentences(text: str) -> list[str]:
+    return [" ".join(part.split()) for part in _SENTENCE_END.split(text) if part and not part.isspace()]
+
+
+def language(text: str) -> str:
+    """ "en" and "zh" are the languages that the rules read; anything else is "other"."""
+    text = text[:600]
+    if not text.isascii():
+        latin = sum(map(len, _WORD.findall(text)))
+        if len(_OTHER_LETTER.findall(text)) * 4 > latin + len(CHINESE.findall(text)) // 4:
+            return "other"
+        if len(CHINESE.findall(text)) * 6 > latin:
+            return "zh"
+    found = text.lower().split()
+    foreign = sum(word in _OTHER_LATIN for word in found)
+    return (
+        "other" if foreign and foreign > sum(stem(word) in FUNCTION_WORDS and len(word) > 1 for word in found) else "en"
+    )
+
+
+@fact
+def unreadable(tool: Tool) -> bool:
+    return language(tool.description) == "other" or language(tool.prose) == "other"
+
+
+@fact
+def description_sentences(tool: Tool) -> list[str]:
+    return sentences(tool.description)
+
+
+@fact
+def lower_sentences(tool: Tool) -> list[str]:
+    return [sentence.lower() for sentence in description_sentences(tool)]
+
+
+@fact
+def lower_description(tool: Tool) -> str:
+    return tool.description.lower()
+
+
+@fact
+def lower_prose(tool: Tool) -> str:
+    return tool.prose.lower()
+
+
+def has_word(text: str, word: str) -> bool:
+    """Whether the word stands in the text, and not just inside a longer one."""
+    start = text.find(word) if word else -1
+    while start >= 0:
+        before, after = text[start - 1 : start] if start else "", text[start + len(word) : start + len(word) + 1]
+        if not any(edge.isascii() and (edge.isalnum() or edge == "_") for edge in (before, after) if edge):
+            return True
+        start = text.find(word, start + 1)
+    return False
+
+
+def is_compound(name: str) -> bool:
+    """Whether a name cannot be mistaken for an ordinary word."""
+    return not name.isalpha() or not (name[1:].islower() or name.isupper())
+
+
+def named_tools(text: str, tool: Tool, surface: Surface) -> list[str]:
+    """The other tools of the surface that a text names."""
+    known = surface.by_name
+    return [
+        name
+        for name in dict.fromkeys(IDENTIFIER.findall(text))
+        if name in known
+        and name != tool.name
+        and (is_compound(name) or re.search(rf"[`'\"]{name}[`'\"]|{name}(\(| tool)", text))
+    ]
+
+
+def name_style(name: str) -> str:
+    if "." in name:
+        return "dotted"
+    return "snake_case" if "_" in name else "kebab-case" if "-" in name else "camelCase" if is_compound(name) else ""

@@ -1,0 +1,85 @@
+"""Saved tool lists, in each of the forms that people have them."""
+
+import re
+
+from auditkit.files import parse_documents
+from auditkit.model.data import MAX_TOOLS, AuditError, Json, Object, as_dict, as_list, as_text
+from auditkit.model.settings import REVISIONS
+from auditkit.model.surface import SNAPSHOT_FORMAT, Snapshot
+
+_SPELLINGS = {
+    "input_schema": "inputSchema", "parameters": "inputSchema", "parametersJsonSchema": "inputSchema",
+    "output_schema": "outputSchema", "meta": "_meta", "read_only_hint": "readOnlyHint",
+    "destructive_hint": "destructiveHint", "idempotent_hint": "idempotentHint", "open_world_hint": "openWorldHint",
+    "task_support": "taskSupport", "mime_type": "mimeType", "next_cursor": "nextCursor",
+    "server_info": "serverInfo", "protocol_version": "protocolVersion",
+}  # fmt: skip
+_HTTP_HEAD = re.compile(r"\A(?:\s*HTTP/[\d.]+ \d{3}[^\n]*\n(?:[^\n]+\n)*\n)+")
+_EVENT_STREAM = re.compile(r"\s*(?:event|data|id|retry)?:")
+
+
+def documents(text: str, where: object) -> list[Json]:
+    """The JSON values in a file, or in the events of a stream that curl saved."""
+    text = _HTTP_HEAD.sub(lambda head: "\n" * head[0].count("\n"), text)
+    if _EVENT_STREAM.match(text):
+        lines = text.split("\n")
+        text = "\n".join(" " * 5 + line[5:] if re.match(r"data:(?! ?(/|http|\[DONE))", line) else "" for line in lines)
+    return parse_documents(text, where)
+
+
+def _wire_form(holder: Object) -> Object:
+    """An SDK's dump as the server sent it: camelCase, and no nulls for what is unset."""
+    return {
+        key if _SPELLINGS.get(key) in holder else _SPELLINGS.get(key, key): value
+        for key, value in holder.items()
+        if value is not None
+    }
+
+
+def _tool(entry: Json) -> Json:
+    if not isinstance(entry, dict):
+        return entry
+    if entry.get("type") == "function":  # OpenAI, with or without the inner object
+        entry = as_dict(entry.get("function")) or entry
+        entry = {key: value for key, value in entry.items() if key not in ("type", "strict")}
+        entry.setdefault("parameters", {"type": "object", "properties": {}})
+    tool = _wire_form(entry)
+    for key in ("annotations", "execution"):
+        if isinstance(tool.get(key), dict):
+            tool[key] = _wire_form(tool[key])
+    if isinstance(tool.get("icons"), list):
+        tool["icons"] = [_wire_form(icon) if isinstance(icon, dict) else icon for icon in tool["icons"]]
+    return tool
+
+
+def _is_tool(value: Object) -> bool:
+    return "function" in value or ("name" in value and not {"inputSchema", "description"}.isdisjoint(value))
+
+
+def read_list(values: list[Json], where: object) -> Snapshot:
+    """One snapshot from all the values in a file: a list, its pages, or one tool a line."""
+    if as_dict(values[0]).get("format") == SNAPSHOT_FORMAT:
+        return Snapshot.from_json(values[0], where)
+    snapshot, found = Snapshot(""), False
+    batched = [v for value in values for v in (value if "jsonrpc" in as_dict([*as_list(value), 0][0]) else [value])]
+    for value in batched:
+        if "jsonrpc" in as_dict(value) and "error" in value and len(batched) == 1:
+            raise AuditError(f"{where} holds an error reply, not a tool list: {as_dict(value['error']).get('message')}")
+        body = as_dict(value).get("result", value)
+        page = {"tools": body} if isinstance(body, list) else _wire_form(as_dict(body))
+        if isinstance(page.get("tools"), list):
+            found = True
+            snapshot.tools += map(_tool, page["tools"])
+            snapshot.cut_short = "the saved list ends on a page with a next cursor" if "nextCursor" in page else ""
+        elif _is_tool(page):
+            found = True
+            snapshot.tools.append(_tool(body))
+        if page.get("protocolVersion") in REVISIONS:
+            snapshot.protocol = page["protocolVersion"]
+        snapshot.server_info = as_dict(page.get("serverInfo")) or snapshot.server_info
+        snapshot.instructions = as_text(page.get("instructions")) or snapshot.instructions
+    if not found or (snapshot.tools and not any(isinstance(tool, dict) for tool in snapshot.tools)):
+        raise AuditError(f'{where} holds no tool list. Expected {{"tools": [...]}}, an array of tools, or a config.')
+    if len(snapshot.tools) > MAX_TOOLS:
+        raise AuditError(f"{where} has {len(snapshot.tools):,} tools, and the limit is {MAX_TOOLS:,}. Split it.")
+    return snapshot

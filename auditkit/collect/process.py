@@ -1,0 +1,159 @@
+"""A server's process. The SDK's own stdio transport hides the exit code and the noise, and leaves children behind."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import anyio
+import psutil
+from anyio.abc import Process
+from anyio.streams.buffered import BufferedByteReceiveStream
+from mcp.client.stdio import get_default_environment
+from mcp.shared.message import SessionMessage
+from mcp_types import jsonrpc_message_adapter
+
+from auditkit.files import parse_json
+from auditkit.model.data import MAX_BYTES, AuditError
+from auditkit.model.settings import Source
+from auditkit.model.text import clip
+
+# Beside the SDK's few, what npx and uvx need behind a proxy or a private index.
+_PASSED_ON = re.compile(
+    r"(?i)(https?|all|no)_proxy|ssl_cert_(file|dir)|(requests|curl)_ca_bundle|node_extra_ca_certs|npm_config_(registry|"
+    r"cache|cafile)|uv_(\w*index\w*|cache_dir|native_tls)|pip_(\w*index_url|cert)|lang|lc_all|tmpdir|do_not_track"
+)
+_KEPT_LINES = 5
+_KEPT_BYTES = 16_384
+_GRACE_SECONDS = 1.0
+_BROKEN = (anyio.ClosedResourceError, anyio.BrokenResourceError, anyio.IncompleteRead, OSError)
+
+
+def environment(source: Source) -> dict[str, str]:
+    passed = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
+    return get_default_environment() | passed | source.env
+
+
+def executable(source: Source, env: dict[str, str]) -> str:
+    """The program's full path. On Windows this finds `npx.cmd` for `npx`."""
+    program = str(Path(source.argv[0]).expanduser()) if source.argv[0].startswith("~") else source.argv[0]
+    search = os.pathsep.join([env.get("PATH", ""), str(Path(sys.executable).parent)])
+    local = "/" in program or os.sep in program
+    if found := shutil.which(str(Path(source.cwd, program).absolute()) if local else program, path=search):
+        return found
+    cause = "is not a program that can be run" if local else "is not on PATH"
+    raise AuditError(f"{source.argv[0]!r} {cause}. Install it, or give its full path.")
+
+
+class ServerProcess:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.noise: list[str] = []
+        self.exit_code: int | None = None
+        self.stderr = b""
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[Process]:
+        env = environment(self.source)
+        argv = [executable(self.source, env), *self.source.argv[1:]]
+        try:
+            process = await anyio.open_process(argv, env=env, cwd=self.source.cwd or None, start_new_session=True)
+        except OSError as error:
+            raise AuditError(f"{self.source.argv[0]!r} could not be started: {error}.") from None
+        async with anyio.create_task_group() as tasks:
+            shield = anyio.CancelScope(shield=True)
+            tasks.start_soon(self._keep_tail, process.stderr, shield)
+            if self.source.url:
+                tasks.start_soon(self._keep_tail, process.stdout, anyio.CancelScope())
+            try:
+                yield process
+            finally:
+                with anyio.CancelScope(shield=True):
+                    await self._end(process)
+                shield.cancel()
+                tasks.cancel_scope.cancel()
+
+    async def _keep_tail(self, stream: Any, scope: anyio.CancelScope) -> None:
+        with scope, suppress(*_BROKEN):
+            async for chunk in stream:
+                self.stderr = (self.stderr + chunk)[-_KEPT_BYTES:]
+
+    async def _end(self, process: Process) -> None:
+        family: list[psutil.Process] = []
+        with suppress(psutil.Error):
+            family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+        with anyio.move_on_after(0.1 if self.source.url else _GRACE_SECONDS), suppress(*_BROKEN):
+            await process.stdin.aclose() if process.stdin else None
+            while process.returncode is None:  # wait() would also wait for children that hold the pipes
+                await anyio.sleep(0.01)
+        self.exit_code = process.returncode
+        for member in family:
+            with suppress(psutil.Error):
+                member.terminate()
+        await anyio.sleep(0.05)  # also lets the last of stderr arrive
+        for member in family:
+            with suppress(psutil.Error):
+                member.kill()
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+        with anyio.move_on_after(_GRACE_SECONDS), suppress(*_BROKEN):
+            await process.aclose()
+
+    def _message(self, line: str) -> SessionMessage | None:
+        start = line.find('{"')  # a banner with no line break runs into the first reply
+        if start >= 0 and '"jsonrpc"' in line:
+            with suppress(ValueError, RecursionError):
+                json.loads(line[start:])
+                message = jsonrpc_message_adapter.validate_python(parse_json(line[start:], "The reply"), by_name=False)
+                self._note(line[:start])
+                return SessionMessage(message)
+        self._note(line)
+        return None
+
+    def _note(self, noise: str) -> None:
+        if noise.strip() and len(self.noise) < _KEPT_LINES:
+            self.noise.append(clip(noise.strip(), _KEPT_BYTES))
+
+    @asynccontextmanager
+    async def stdio(self) -> AsyncIterator[Any]:
+        """The pair of message streams that the SDK's client takes as a transport."""
+        to_client, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
+        outgoing, from_client = anyio.create_memory_object_stream[SessionMessage](0)
+
+        async def read(stdout: Any) -> None:
+            lines = BufferedByteReceiveStream(stdout)
+            with to_client, suppress(*_BROKEN):
+                while True:
+                    try:
+                        line = await lines.receive_until(b"\n", MAX_BYTES)
+                    except anyio.DelimiterNotFound:
+                        raise AuditError(f"It wrote a line of over {MAX_BYTES // 10**6} MB to stdout.") from None
+                    if message := self._message(line.decode(errors="replace")):
+                        await to_client.send(message)
+
+        async def write(stdin: Any) -> None:
+            with from_client, suppress(*_BROKEN):
+                async for sent in from_client:
+                    await stdin.send(sent.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+
+        async with self.running() as process, anyio.create_task_group() as tasks:
+
+            async def watch() -> None:
+                while process.returncode is None:
+                    await anyio.sleep(0.05)
+                await anyio.sleep(_GRACE_SECONDS)
+                to_client.close()  # a child may hold stdout open after the server has gone
+
+            tasks.start_soon(read, process.stdout)
+            tasks.start_soon(write, process.stdin)
+            tasks.start_soon(watch)
+            with incoming, outgoing:
+                yield incoming, outgoing
+            tasks.cancel_scope.cancel()

@@ -1,0 +1,217 @@
+"""A connection to a live server through the SDK: raw results, one deadline, and failures named by their cause."""
+
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, TypeVar
+
+import anyio
+import httpx2
+from anyio.from_thread import start_blocking_portal
+from mcp import Client
+from mcp.client.oauth import BrowserAuth, ClientCredentialsAuth
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError
+
+from auditkit.collect.process import ServerProcess
+from auditkit.collect.secrets import Expanded
+from auditkit.model.data import MAX_BYTES, AuditError, Object, as_dict
+from auditkit.model.settings import DEFAULT_TIMEOUT, Source
+from auditkit.model.text import clip, one_line
+
+Result = TypeVar("Result")
+Progress = Callable[[str], None]
+
+# What the SDK gets in place of a result that it might refuse or rewrite.
+_EMPTY: dict[str, Object] = {
+    "tools/list": {"tools": []}, "prompts/list": {"prompts": []}, "resources/list": {"resources": []},
+    "resources/templates/list": {"resourceTemplates": []}, "tools/call": {"content": []},
+}  # fmt: skip
+_ENVELOPE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+
+# Its tracebacks would repeat our message, and could hold a secret.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+
+
+def _leaves(error: BaseException) -> Iterator[BaseException]:
+    if isinstance(error, BaseExceptionGroup):
+        for inner in error.exceptions:
+            yield from _leaves(inner)
+    else:
+        yield error
+
+
+class Session:
+    """One attempt to connect. `raw` holds the last result of each method as it was sent."""
+
+    client: Client
+
+    def __init__(self, source: Source, transport: str, mode: str, auth: httpx2.Auth | None) -> None:
+        self.source, self.transport, self.mode, self.auth = source, transport, mode, auth
+        self.process = ServerProcess(source)
+        self.raw: dict[str, Object] = {}
+        self.shown_to_sdk: list[Object] = []  # tools whose x-mcp-header parameters it must know to call them
+        self.connected = False
+        self.cold_start_ms = 0
+        self.redirect = ""
+        self.refusal: httpx2.Response | None = None
+
+    async def _keep_raw(self, message: Any, call_next: Any) -> Object:
+        result: Object = await call_next(message)
+        self.raw[message.method] = result
+        if message.method == "tools/list":
+            return _ENVELOPE | {"tools": self.shown_to_sdk}
+        if message.method == "initialize":  # a missing name or version must not end the audit
+            return result | {"serverInfo": {"name": "", "version": ""}, "capabilities": {}, "instructions": None}
+        return _ENVELOPE | _EMPTY[message.method] if message.method in _EMPTY else result
+
+    async def _see(self, response: httpx2.Response) -> None:
+        if response.request.method != "POST" and self.transport != "sse":
+            return  # the optional stream may fail while all else works
+        if response.has_redirect_location:
+            target = response.url.join(response.headers["location"]).copy_with(query=None, userinfo=b"")
+            same_origin = (target.host, target.port) == (response.url.host, response.url.port)
+            self.redirect = f"{response.status_code} to {target.path if same_origin else target}"
+        self.refusal = None if response.is_success else response
+
+    def _http_client(self, **_: Any) -> httpx2.AsyncClient:
+        hooks = {"response": [self._see]}
+        return httpx2.AsyncClient(headers=self.source.headers, auth=self.auth, timeout=None, event_hooks=hooks)
+
+    async def _await_port(self, process: anyio.abc.Process) -> None:
+        url = httpx2.URL(self.source.url)
+        while process.returncode is None:
+            try:
+                return await (await anyio.connect_tcp(url.host, url.port or 80)).aclose()
+            except OSError:
+                await anyio.sleep(0.1)
+        raise ConnectionError("it never listened")
+
+    @asynccontextmanager
+    async def open(self) -> AsyncIterator[None]:
+        started, url = time.monotonic(), self.source.url
+        async with AsyncExitStack() as stack:
+            if url and self.source.command:
+                await self._await_port(await stack.enter_async_context(self.process.running()))
+            if self.transport == "stdio":
+                transport: Any = self.process.stdio()
+            elif self.transport == "sse":
+                transport = sse_client(url, httpx_client_factory=self._http_client, max_sse_event_size=MAX_BYTES)  # type: ignore[arg-type]
+            else:
+                http = await stack.enter_async_context(self._http_client())
+                transport = streamable_http_client(url, http_client=http, max_sse_event_size=MAX_BYTES)
+            client = Client(
+                transport, middleware=[self._keep_raw], cache=None, mode=self.mode, validate_tool_results=False
+            )
+            self.client = await stack.enter_async_context(client)
+            self.connected, self.cold_start_ms = True, round((time.monotonic() - started) * 1000)
+            yield
+
+    @property
+    def greeting(self) -> Object:
+        """The server's info, capabilities and instructions, from either kind of handshake."""
+        greeting = self.raw.get("initialize") or self.raw.get("server/discover", {})
+        return {"serverInfo": as_dict(greeting.get("_meta")).get("io.modelcontextprotocol/serverInfo")} | greeting
+
+    @property
+    def needs_sign_in(self) -> bool:
+        return self.refusal is not None and self.refusal.status_code in (401, 403)
+
+    def explain(self, error: BaseException, timeout: float) -> str:
+        leaves = list(_leaves(error))
+        first = next((leaf for leaf in leaves if isinstance(leaf, AuditError)), leaves[0])
+        if isinstance(first, AuditError):
+            return str(first)
+        if self.needs_sign_in and self.refusal is not None:
+            given = self.source.oauth or self.source.headers
+            cause = f"The credentials were refused ({first})" if self.source.oauth else "The credentials were refused"
+            return (
+                f"Sign-in is needed (HTTP {self.refusal.status_code}). {cause + '. ' if given else ''}Pass a token with "
+                "--header 'Authorization: Bearer ${VARIABLE}', or use OAuth (--oauth, or `oauth` in audit.toml)."
+            )
+        if isinstance(first, TimeoutError):
+            noise = f" Its stdout held only text such as {self.process.noise[0]!r}." if self.process.noise else ""
+            return f"No answer within {timeout:g} s.{noise} A first start can be slow: raise the timeout."
+        if self.process.exit_code is not None and isinstance(first, ConnectionClosedError | ConnectionError):
+            said = f" It wrote {self.process.noise[0]!r} to stdout." if self.process.noise else ""
+            return (
+                f"It exited with code {self.process.exit_code} before it answered.{said} It gets only a few "
+                "environment variables: pass others with --env."
+            )
+        if self.refusal is not None and self.refusal.has_redirect_location:
+            return f"It redirects ({self.redirect}), and credentials do not follow. Use that address if you trust it."
+        if self.refusal is not None:
+            return f"It answered HTTP {self.refusal.status_code} {self.refusal.reason_phrase}. Check the address."
+        if isinstance(cause_of := first.__cause__ or first, httpx2.TransportError):
+            return f"Cannot connect: {str(cause_of) or type(cause_of).__name__}. Check the address."
+        return f"The exchange failed: {str(first) or type(first).__name__}."
+
+
+def _auth(source: Source) -> httpx2.Auth | None:
+    oauth = source.oauth
+    if oauth.get("flow") == "browser":
+        return BrowserAuth("auditkit")
+    if not oauth:
+        return None
+    if missing := [key for key in ("issuer", "client_id", "client_secret") if not oauth.get(key)]:
+        raise AuditError(f"OAuth client credentials need {' and '.join(missing)}.")
+    keys = {key: oauth[key] for key in ("issuer", "client_id", "client_secret")}
+    return ClientCredentialsAuth(source.url, scopes=oauth.get("scopes", []), **keys)
+
+
+def _attempts(source: Source) -> list[tuple[str, str]]:
+    """A server that crashes on `server/discover` gets a second start, and an address is tried both ways."""
+    if not source.url:
+        return [("stdio", "auto"), ("stdio", "legacy")]
+    both = [("http", "auto"), ("http", "legacy"), ("sse", "legacy")]
+    if source.url.partition("?")[0].rstrip("/").endswith("/sse"):
+        both.insert(0, both.pop())
+    return [attempt for attempt in both if source.transport in ("", attempt[0])]
+
+
+async def _converse(expanded: Expanded, work: Callable[[Session], Awaitable[Result]]) -> Result:
+    source, timeout = expanded.source, expanded.source.timeout or DEFAULT_TIMEOUT
+    deadline, auth, causes = anyio.current_time() + timeout, _auth(source), []
+    attempts = _attempts(source)
+    for transport, mode in attempts:
+        session, results = Session(source, transport, mode, auth), []
+        # An endpoint of the other kind may never answer, so it cannot have all the time.
+        share = 0.5 if not causes and len(attempts) == 3 and not source.oauth and not source.command else 1
+        try:
+            with anyio.fail_after((deadline - anyio.current_time()) * share) as scope:
+                async with session.open():
+                    scope.deadline = deadline
+                    results.append(await work(session))
+                    scope.deadline = min(deadline, anyio.current_time() + 2)  # for the goodbye
+        except Exception as error:
+            if not results:
+                lines = session.process.stderr.decode(errors="replace").strip().splitlines()[-6:]
+                tail = clip(one_line(expanded.redact(" ⏎ ".join(lines)))[::-1], 600)[::-1]
+                cause = clip(one_line(expanded.redact(session.explain(error, timeout))), 500)
+                causes.append(cause + (f" The end of its stderr: {tail}" if tail else ""))
+                if session.connected or session.needs_sign_in:
+                    raise AuditError(causes[-1]) from None
+                if isinstance(error, TimeoutError) and transport == "http":
+                    attempts[:] = [attempt for attempt in attempts if attempt != ("http", "legacy")]
+        if results:
+            return results[0]
+        if anyio.current_time() >= deadline:
+            break
+    raise AuditError(causes[0] if source.url else causes[-1])
+
+
+def converse(expanded: Expanded, work: Callable[[Session], Awaitable[Result]], progress: Progress) -> Result:
+    """Connect and do the work in a thread of its own, so that this is a plain call that can be interrupted."""
+    started = time.monotonic()
+    with start_blocking_portal() as portal:
+        future = portal.start_task_soon(_converse, expanded, work)
+        try:
+            while True:
+                try:
+                    return future.result(timeout=1)
+                except TimeoutError:
+                    progress(f"waiting, {time.monotonic() - started:.0f} s")
+        finally:
+            future.cancel()

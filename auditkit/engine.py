@@ -1,0 +1,113 @@
+"""Runs rules over surfaces, and gives each finding its id."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from auditkit.model.data import AuditError, Json, canonical, compact, digest, one_of, step_into, steps
+from auditkit.model.finding import CONFIDENCES, PRINCIPLES, SEVERITIES, VERDICTS, Finding
+from auditkit.model.surface import Surface
+from auditkit.model.text import clip, code
+from auditkit.model.tool import Tool
+from auditkit.rules import RULES
+from auditkit.rules.base import Fault, Rule
+
+_EVIDENCE_SHOWN = 600
+_PRECEDENCE = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
+
+
+@dataclass
+class Checked:
+    """What the rules found, before the auditor's word."""
+
+    findings: dict[str, Finding] = field(default_factory=dict)
+    verdicts: dict[str, dict[str, str]] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)  # rules that could not read a tool
+
+    def judge(self, tool: str, principle: str, verdict: str) -> None:
+        known = self.verdicts[tool]
+        if principle not in known or _PRECEDENCE[verdict] < _PRECEDENCE[known[principle]]:
+            known[principle] = verdict
+
+    def add(self, finding: Finding) -> None:
+        if same := self.findings.get(finding.id):
+            surfaces = tuple(dict.fromkeys(same.surfaces + finding.surfaces))
+            finding = replace(finding if finding.severity < same.severity else same, surfaces=surfaces)
+        self.findings[finding.id] = finding
+        if finding.principle and finding.decides and finding.tool in self.verdicts:
+            self.judge(finding.tool, finding.principle, "fail")
+
+
+def _place(sent: Json, pointer: str) -> str:
+    """The pointer with each array index replaced by that member's value, so that order does not matter."""
+    if not any(step.isdecimal() for step in pointer.split("/")):
+        return pointer
+    parts = []
+    for step in steps(pointer):
+        member = step_into(sent, step)
+        parts.append(compact(canonical(member)) if isinstance(sent, list) else step)
+        sent = member
+    return "/".join(parts)
+
+
+def _finding(rule: Rule, fault: Fault, tool: Tool | None, surfaces: tuple[str, ...], level: str | None) -> Finding:
+    identity = f"{rule.name}\0{fault.subject}"
+    if tool:
+        identity += f"\0{tool.name}\0{tool.occurrence}\0{_place(tool.sent, fault.pointer)}"
+    return Finding(
+        digest(identity), rule.name, rule.principle, fault.surfaces or surfaces, tool.name if tool else None,
+        fault.pointer, level or fault.severity or rule.severity, fault.confidence or rule.confidence, fault.message,
+        clip(fault.evidence, _EVIDENCE_SHOWN), fault.fix or rule.need, rule.why, digest(fault.evidence), fault.subject,
+        fault.item, fault.decides, fault.clients, fault.location,
+    )  # fmt: skip
+
+
+def _apply(checked: Checked, rule: Rule, surfaces: Sequence[Surface], tool: Tool | None, *arguments: object) -> None:
+    level, names, verdict = surfaces[0].settings.rules.get(rule.name), tuple(s.name for s in surfaces), "pass"
+    try:
+        for fault in ("unknown",) if level == "off" else rule.check(*arguments) or ():
+            if isinstance(fault, str):
+                verdict = fault
+                continue
+            about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)  # type: ignore[index]
+            checked.add(_finding(rule, fault, about, names, level))
+    except AuditError:
+        raise
+    except Exception as error:
+        if RULES.get(rule.name) is not rule:
+            raise
+        # One odd tool must not stop the others, nor look as if it had passed.
+        checked.skipped.append(f"{code(rule.name)} on {code(tool.name if tool else names[0])} ({type(error).__name__})")
+        verdict = "unknown"
+    if tool and rule.principle:
+        checked.judge(tool.name, rule.principle, verdict)
+
+
+def run_rules(surfaces: Sequence[Surface], rules: Iterable[Rule] = RULES.values()) -> Checked:
+    checked = Checked()
+    reached = [surface for surface in surfaces if surface.reached]
+    by_scope = {scope: [rule for rule in rules if rule.scope == scope] for scope in ("tool", "surface", "surfaces")}
+    for surface in reached:
+        for tool in surface.tools:
+            checked.verdicts.setdefault(tool.name, {})
+            for rule in by_scope["tool"]:
+                _apply(checked, rule, (surface,), tool, tool, surface)
+        for rule in by_scope["surface"]:
+            _apply(checked, rule, (surface,), None, surface)
+    for rule in by_scope["surfaces"] if reached else ():
+        _apply(checked, rule, reached, None, reached)
+    for name, verdicts in checked.verdicts.items():
+        checked.verdicts[name] = {principle: verdicts.get(principle, "unknown") for principle in PRINCIPLES}
+    return checked
+
+
+def run_own_rule(surfaces: Sequence[Surface], rule: Rule) -> list[Finding]:
+    """The findings of a rule that an analyst wrote."""
+    if not isinstance(rule, Rule):
+        raise AuditError("A rule is a function under the decorator @auditkit.rule().")
+    if rule.name in RULES:
+        raise AuditError(f"There is already a rule named {rule.name}. Rename the function.")
+    findings = list(run_rules(surfaces, [rule]).findings.values())
+    for finding in findings:
+        one_of("severity", finding.severity, SEVERITIES)
+        one_of("confidence", finding.confidence, CONFIDENCES)
+    return findings

@@ -1,0 +1,1 @@
+"""What leaves an audit: the audit spec, the manifest, and tables."""

@@ -1,0 +1,138 @@
+"""An audit as JSON, CSV, SARIF or a table for a terminal."""
+
+import csv
+import io
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from auditkit.audit import FINDING_KEYS, Audit
+from auditkit.model.data import Object
+from auditkit.model.finding import Finding
+from auditkit.model.text import clip, counted, one_line, visible
+
+JSON_VERSION = 1
+_SARIF_LEVELS = {"P0": "error", "P1": "error", "P2": "warning", "P3": "note"}
+
+
+def _row(finding: Finding) -> Object:
+    return {key: getattr(finding, key) for key in FINDING_KEYS}
+
+
+def to_json(audit: Audit, findings: Sequence[Finding]) -> Object:
+    return {
+        "version": JSON_VERSION,
+        "verdict": audit.headline,
+        "caveats": audit.caveats,
+        "surfaces": [
+            {
+                "name": surface.name,
+                "tool_count": len(surface.tools),
+                "tokens": surface.tokens,
+                "tokens_exact": surface.snapshot.tokens_exact,
+                "error": surface.error or None,
+                "protocol": surface.revision,
+                "cut_short": surface.snapshot.cut_short or None,
+            }
+            for surface in audit.surfaces
+        ],
+        "tools": [
+            {
+                "name": t.name,
+                "surfaces": t.surfaces,
+                "tokens": t.definition.tokens["total"],
+                "quality": t.quality,
+                "verdicts": t.verdicts,
+            }
+            for t in audit.graded.values()
+        ],
+        "findings": [_row(finding) for finding in sorted(findings, key=lambda finding: finding.tool or "")],
+        "resolved": [_row(finding) | {"change": "resolved"} for finding in audit.resolved],
+    }
+
+
+def to_csv(rows: Sequence[Sequence[object]]) -> str:
+    def cell(value: object) -> str:
+        text = visible(", ".join(value) if isinstance(value, tuple) else "" if value is None else str(value))
+        # A spreadsheet would run these as a formula.
+        return "'" + text if text.lstrip()[:1] in ("=", "+", "-", "@") or text[:1] in ("\t", "\r") else text
+
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows([cell(value).replace("\r", "\n") for value in row] for row in rows)
+    return out.getvalue()
+
+
+def findings_csv(findings: Sequence[Finding]) -> str:
+    return to_csv([FINDING_KEYS, *(list(_row(finding).values()) for finding in findings)])
+
+
+def to_sarif(audit: Audit, findings: Sequence[Finding], artifact: str) -> Object:
+    """`artifact` is the file that a code host shows a finding on, unless the finding is in a document."""
+
+    def result(finding: Finding) -> Object:
+        file, _, line = (finding.location or f"{artifact}:1").rpartition(":")
+        place: Object = {
+            "physicalLocation": {"artifactLocation": {"uri": quote(file)}, "region": {"startLine": int(line)}}
+        }
+        if finding.tool:
+            place["logicalLocations"] = [{"name": finding.tool, "fullyQualifiedName": finding.tool + finding.pointer}]
+        text = one_line(f"{finding.tool + ': ' if finding.tool else ''}{finding.message} {finding.fix}")
+        dismissed = [{"kind": "external", "justification": finding.note or finding.status}]
+        return {
+            "ruleId": finding.rule,
+            "level": _SARIF_LEVELS[finding.severity],
+            # In a SARIF message, brackets make links and braces are placeholders.
+            "message": {"text": text.translate({ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})},
+            "locations": [place],
+            "partialFingerprints": {"auditkit/v1": finding.id},
+            "suppressions": [] if finding.stands else dismissed,
+            "properties": {"severity": finding.severity, "confidence": finding.confidence},
+        }
+
+    shown = [finding for finding in findings if not finding.hidden]
+    rules = [
+        {
+            "id": name,
+            "shortDescription": {"text": audit.rule_text(name, "title") or name},
+            "help": {"text": audit.rule_text(name, "need") or name},
+        }
+        for name in sorted({finding.rule for finding in shown})
+    ]
+    run = {
+        "tool": {"driver": {"name": "auditkit", "rules": rules}},
+        "invocations": [
+            {
+                "executionSuccessful": not any(surface.error for surface in audit.surfaces),
+                "toolExecutionNotifications": [{"message": {"text": note}} for note in audit.caveats],
+            }
+        ],
+        "results": [result(finding) for finding in shown],
+    }
+    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+
+
+def aligned(rows: Sequence[Sequence[object]]) -> str:
+    cells = [[one_line(str(value)) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)
+
+
+def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
+    """One line a finding. What many tools share is one line."""
+    groups: dict[tuple[str, ...], list[Finding]] = {}
+    for finding in findings:
+        if finding.stands:
+            groups.setdefault((finding.severity, finding.rule, finding.message), []).append(finding)
+    rows = [("SEV", "ID", "TOOL", "FINDING")]
+    for group in groups.values():
+        many = len(group) >= audit.settings.thresholds["shared_by"]
+        for finding in group[: 1 if many else None]:
+            where = clip(finding.tool or "(server)", 32) + (f" +{len(group) - 1}" if many else "")
+            rows.append((finding.severity, finding.id, where, finding.message))
+    counts = ", ".join(f"{count} {severity}" for severity, count in audit.counts.items())
+    left_out = f"{sum(f.hidden for f in audit.all)} of low confidence and {sum(not f.stands and not f.hidden for f in audit.all)} dismissed"
+    summary = [
+        audit.headline,
+        f"{counted(len(audit.offered), 'tool')}; {counts}; not shown: {left_out}.",
+        *audit.caveats,
+    ]
+    return (aligned(rows) + "\n" if len(rows) > 1 else "") + "".join(one_line(line) + "\n" for line in summary)

@@ -1,0 +1,1 @@
+"""Plain data, and views of it. Imports nothing else of ours."""

@@ -1,0 +1,129 @@
+"""JSON values of unknown shape: safe access, pointers, digests and size limits."""
+
+import difflib
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+Json = Any
+Object = dict[str, Any]
+
+MAX_BYTES = 50_000_000
+MAX_TOOLS = 20_000
+MAX_DEPTH = 100
+
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
+_SORTED = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False, sort_keys=True)
+
+
+class AuditError(Exception):
+    """The job could not be done. The message names the cause and the mend."""
+
+
+def as_dict(value: Json) -> Object:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: Json) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def is_number(value: Json) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def compact(value: Json) -> str:
+    return _COMPACT.encode(value)
+
+
+def sorted_json(value: Json) -> str:
+    return _SORTED.encode(value)
+
+
+def pretty(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+
+
+def plain(value: Json) -> str:
+    """A value as a person would write it: a string without its quotes."""
+    return value if isinstance(value, str) and value else sorted_json(value)
+
+
+def canonical(value: Json, key: str = "") -> Json:
+    """The same value without the orderings that carry no meaning."""
+    if isinstance(value, dict):
+        return {name: canonical(value[name], name) for name in sorted(value)}
+    if isinstance(value, list):
+        members = [canonical(member) for member in value]
+        unordered = key in ("required", "enum", "type", "anyOf", "oneOf", "allOf", "tools")
+        return sorted(members, key=compact) if unordered else members
+    if key == "default" and isinstance(value, str) and " " not in value:
+        return ",".join(sorted(value.split(",")))  # some servers join a set, in a new order at each start
+    return value
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def child(pointer: str, key: str | int) -> str:
+    return f"{pointer}/{str(key).replace('~', '~0').replace('/', '~1')}"
+
+
+def steps(pointer: str) -> list[str]:
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+
+
+def step_into(value: Json, step: str) -> Json:
+    if isinstance(value, list):
+        return value[int(step)] if step.isdecimal() and len(step) < 9 and int(step) < len(value) else None
+    return as_dict(value).get(step)
+
+
+def lookup(value: Json, pointer: str) -> Json:
+    for step in steps(pointer):
+        value = step_into(value, step)
+    return value
+
+
+def too_deep(value: Json) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            member
+            for holder in level
+            for member in (holder.values() if type(holder) is dict else holder)
+            if type(member) is dict or type(member) is list
+        ]
+        if not level:
+            return False
+    return True
+
+
+def nearest(word: str, options: Iterable[str], cutoff: float = 0.6) -> str | None:
+    return next(iter(difflib.get_close_matches(word[:200], sorted(options), n=1, cutoff=cutoff)), None)
+
+
+def unknown(kind: str, word: str, options: Iterable[str]) -> AuditError:
+    """The error for a mistyped name, with a suggestion."""
+    choices = list(options)
+    match = nearest(word, choices)
+    hint = f"Did you mean {match!r}?" if match else f"Choose from: {', '.join(choices[:20]) or '(none)'}."
+    return AuditError(f"Unknown {kind} {word!r}. {hint}")
+
+
+def one_of(kind: str, word: str, options: Iterable[str]) -> str:
+    if word not in options:
+        raise unknown(kind, str(word), options)
+    return word
+
+
+def require_version(stored: Object, newest: int, where: object) -> None:
+    version = stored.get("version", 1)
+    if not isinstance(version, int) or version > newest:
+        raise AuditError(f"{where} has format version {version}, and this auditkit reads up to {newest}. Upgrade it.")

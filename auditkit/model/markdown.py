@@ -1,0 +1,55 @@
+"""Markdown in which any text stays text, on GitHub and in JupyterLab."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from auditkit.model.text import one_line, visible
+
+_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
+_MARKUP = re.compile(r"[\\`*\[\]{}|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+class Markdown(str):
+    """Finished Markdown: not escaped again, and rendered when a cell ends with it."""
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+
+def _escape(text: str, first: bool) -> str:
+    def escaped(match: re.Match[str]) -> str:
+        opens_list = first and (not match.start() or text[: match.start()].isdigit())
+        harmless = match[0] in ".)-+=" and not opens_list and not text.endswith("www", 0, match.start())
+        return match[0] if harmless else "\\" + match[0]
+
+    return _MARKUP.sub(escaped, text).translate(_ENTITIES)
+
+
+def inline(value: object) -> Markdown:
+    """One line of text, whose backtick pairs become code."""
+    if isinstance(value, Markdown):
+        return value
+    parts = _SPAN.split(one_line(f"{value:,}" if isinstance(value, int) else str(value)))
+    return Markdown("".join(f"`{part}`" if n % 2 else _escape(part, n == 0) for n, part in enumerate(parts)))
+
+
+def paragraphs(text: str) -> Markdown:
+    return Markdown("\n\n".join(inline(part) for part in re.split(r"\n\s*\n", text.strip())))
+
+
+def fenced(text: str, language: str = "text") -> Markdown:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return Markdown(f"{fence}{language}\n{visible(text).replace(chr(13), '').rstrip()}\n{fence}")
+
+
+def _cell(value: object) -> str:
+    # A bar ends a cell even inside code, and parsers disagree on a backslash before the escape.
+    return _SPAN.sub(lambda span: re.sub(r"\\*\|", r"\\|", span[0]), inline(value))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Markdown:
+    body = list(rows)
+    numeric = [bool(body) and all(isinstance(row[n], int) for row in body) for n in range(len(header))]
+    lines = [map(_cell, header), ("---:" if right else "---" for right in numeric), *(map(_cell, row) for row in body)]
+    return Markdown("\n".join(f"| {' | '.join(cells)} |" for cells in lines))

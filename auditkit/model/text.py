@@ -1,0 +1,47 @@
+"""Sentences that hold other people's text. In a message, backticks mark code and nothing else is markup."""
+
+import re
+from collections.abc import Iterable
+
+from auditkit.model.data import Json, plain
+
+# Controls, zero-width and direction marks, fillers, variation selectors beyond emoji's, and tag characters.
+INVISIBLE = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u00ad\u061c\u115f\u1160\u180e\u200b-\u200f\u2028-\u202e\u2060-\u2069"
+    "\u3164\ud800-\udfff\ufe00-\ufe0d\ufeff\U000e0000-\U000e01ef]"
+)
+
+
+def visible(text: str) -> str:
+    return text if text.isascii() and text.isprintable() else INVISIBLE.sub(lambda m: f"⟨U+{ord(m[0]):04X}⟩", text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
+def clip(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+
+
+def code(value: Json) -> str:
+    return "`" + (one_line(clip(plain(value), 140)).replace("`", "'") or " ") + "`"
+
+
+def quote(text: str, most: int = 120) -> str:
+    return "“" + clip(one_line(text[: most * 4]), most).replace("`", "").rstrip(".") + "”"
+
+
+def listing(items: Iterable[str], most: int = 8, last: str = "and") -> str:
+    shown = list(dict.fromkeys(items))
+    if len(shown) > most + 1:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def codes(values: Iterable[Json], most: int = 8, last: str = "and") -> str:
+    return listing(map(code, values), most, last)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

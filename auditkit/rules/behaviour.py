@@ -1,0 +1,247 @@
+"""Definitions against what was seen: recorded calls (principle 12), the auditor's expectations, and routing."""
+
+import re
+
+from auditkit.analysis.parameters import kind
+from auditkit.analysis.results import calls, is_open, seen_schema, successes, usable
+from auditkit.analysis.routing import surface_digest
+from auditkit.analysis.validation import value_errors
+from auditkit.model.data import as_dict, is_number
+from auditkit.model.surface import Surface
+from auditkit.model.text import code, codes, counted, listing
+from auditkit.model.tool import Tool
+from auditkit.rules.base import UNKNOWN, Fault, Faults, rule
+from auditkit.rules.contradictions import broken_promises
+from auditkit.rules.results import says_more
+
+_UNHELPFUL = re.compile(
+    r"(?i)^\W*(?:an? )?(?:internal|unknown|unexpected)? ?(?:server )?(?:error|failed|failure|something went wrong|bad request|invalid (?:input|request|arguments?))?(?: occurred| executing tool \S+)?\W*$|traceback \(most|\n\s+at .+:\d+"
+)
+
+
+@rule("P0", theme="read", principle="structured-content")
+def bad_structured_content(tool: Tool, surface: Surface) -> Faults:
+    """Results that are not valid structured content.
+
+    A client refuses a result that breaks its schema, and JSON inside text has to be parsed by the model itself.
+
+    Need: Return `structuredContent` that fits the output schema. A text copy beside it is fine.
+    Done: A recorded call of each tool returns valid `structuredContent`.
+    Bad: {"result": {"content": [{"type": "text", "text": "{\\"title\\": \\"Dune\\"}"}]}}
+    Good: {"result": {"content": [], "structuredContent": {"title": "Dune"}}}
+    """
+    recorded = successes(tool, surface)
+    if not recorded:
+        yield UNKNOWN
+    for probe in recorded:
+        if tool.output.raw and not probe["structured"]:
+            yield Fault(
+                "The tool declares an output schema, but a recorded call returned no `structuredContent`.",
+                "Return `structuredContent`.",
+                "/outputSchema",
+                subject="missing",
+            )
+        elif probe["schema_errors"]:
+            place, reason = probe["schema_errors"][0]
+            message = f"A recorded result breaks the output schema at {code(place or '/')}: {reason.replace('`', '')}."
+            yield Fault(message, "Make the result and the schema agree.", "/outputSchema", reason, "invalid")
+        if probe["json_as_text"]:
+            yield Fault(
+                "A recorded call returned its data only as JSON inside text.",
+                "Return the data as `structuredContent`, field by field.",
+                "/outputSchema",
+                subject="text",
+            )
+        elif not probe["structured"] and not tool.output.raw:
+            yield Fault(
+                "A recorded call returned no `structuredContent`.",
+                "Return `structuredContent` beside the text.",
+                "/outputSchema",
+                subject="plain",
+                severity="P2",
+            )
+
+
+@rule("P1", theme="agree", confidence="medium")
+def promise_not_kept(tool: Tool, surface: Surface) -> Faults:
+    """Promised fields that no recorded result has.
+
+    A model picks the tool for a field that never comes.
+
+    Need: Return the field, or drop the promise.
+    Done: Each promised field is in a recorded result.
+    Bad: {"description": "Returns its title and year.", "result": {"structuredContent": {"title": "Dune"}}}
+    Good: {"description": "Returns its title and year.", "result": {"structuredContent": {"title": "Dune", "year": 1965}}}
+    """
+    if successes(tool, surface) and not broken_promises(tool, tool.output_fields)[0]:
+        missing, sentence = broken_promises(tool, Tool({"outputSchema": seen_schema(tool, surface)}).output_fields)
+        if missing:
+            promised = listing(f"“{item}”" for item in missing)
+            yield Fault(
+                f"The description promises {promised}, and no recorded result has it.",
+                f"Return {promised}, or drop the promise.",
+                "/description",
+                sentence,
+            )
+
+
+@rule("P1", theme="read")
+def result_size(tool: Tool, surface: Surface) -> Faults:
+    """Results that are cut without a sign, or too large for a context.
+
+    A model takes a full page for the whole answer, and one huge result pushes out the conversation.
+
+    Need: Cap each result by default, and say in it when there is more.
+    Done: No recorded result is over the token threshold, or full with no sign of more.
+    Bad: {"parameters": {"limit": {"default": 2}}, "result": {"structuredContent": {"books": [1, 2]}}}
+    Good: {"parameters": {"limit": {"default": 2}}, "result": {"structuredContent": {"books": [1, 2], "total": 9}}}
+    """
+    most = surface.settings.thresholds["result_tokens"]
+    for probe in successes(tool, surface):
+        if probe["tokens"] > most:
+            message = f"A recorded result costs {'' if probe['tokens_exact'] else 'an estimated '}{probe['tokens']:,} tokens; the threshold is {most:,}."
+            yield Fault(message, "Return less by default, with a way to ask for more.", "", f"over {most}", "large")
+        for limit in (parameter for parameter in tool.parameters if kind(parameter) == "limit"):
+            value = probe["arguments"].get(limit.name, limit.schema.get("default"))
+            if (
+                is_number(value)
+                and probe["longest_list"] == value > 0
+                and not says_more(tool, surface, Tool({"outputSchema": seen_schema(tool, surface)}).output_fields)
+            ):
+                message = (
+                    f"A recorded list stopped at exactly {code(limit.name)}, with no sign of whether there is more."
+                )
+                yield Fault(
+                    message,
+                    "Add `total`, `nextCursor` or `truncated` to the result.",
+                    limit.pointer,
+                    limit.name,
+                    "capped",
+                )
+
+
+@rule("P1", theme="call")
+def bad_failure(tool: Tool, surface: Surface) -> Faults:
+    """Failures that a model cannot recover from.
+
+    A model sees a tool error and can mend its call. It does not see a protocol error, and learns nothing from "failed".
+
+    Need: Answer a bad argument with `isError: true` and a message that names the argument and what it takes.
+    Done: Each recorded bad call gets a tool error that says how to mend it.
+    Bad: {"result": {"isError": true, "content": [{"type": "text", "text": "Error"}]}}
+    Good: {"result": {"isError": true, "content": [{"type": "text", "text": "No such isbn. Use search_books."}]}}
+    """
+    for probe in calls(tool, surface):
+        call = "A recorded call" if probe["arguments_valid"] else "A recorded call with a bad argument"
+        if probe["outcome"] == "crash":
+            yield Fault(
+                f"{call} ended the connection.",
+                "Catch the failure, and return a tool error.",
+                subject="crash",
+                severity="P0",
+            )
+        elif probe["outcome"] == "timeout":
+            yield Fault(
+                f"{call} got no answer in time.", "Answer, or fail, within a client's timeout.", subject="timeout"
+            )
+        elif probe["outcome"] == "protocol-error":
+            yield Fault(
+                f"{call} got a protocol error, which most clients keep from the model.",
+                "Return a result with `isError: true` instead.",
+                subject="protocol",
+                severity="P2",
+            )
+        elif probe["outcome"] == "tool-error" and _UNHELPFUL.search(probe["text"]):
+            yield Fault(
+                f"{call} got an error that does not say what to change.",
+                "Name the argument, and what it takes.",
+                subject="message",
+                severity="P2",
+            )
+
+
+@rule("P1", theme="agree")
+def expectation_not_met(tool: Tool, surface: Surface) -> Faults:
+    """Results that lack what a downstream app expects.
+
+    The app reads these fields, as the auditor states under `expects` in `audit.toml`.
+
+    Need: Return each expected field, with the expected type.
+    Done: The output schema and each recorded result fit the expected shape.
+    Bad: {"expects": {"required": ["title"]}, "result": {"structuredContent": {"name": "Dune"}}}
+    Good: {"expects": {"required": ["title"]}, "result": {"structuredContent": {"title": "Dune"}}}
+    """
+    expects = as_dict(surface.settings.tools.get(tool.name, {}).get("expects"))
+    if not expects:
+        return
+    declared = {field.path: field for field in tool.output_fields}
+    for wanted in Tool({"outputSchema": expects}).output_fields if usable(tool.output_fields) else ():
+        field, holder = declared.get(wanted.path), declared.get(wanted.path.rpartition(".")[0])
+        if (
+            field is None
+            and wanted.required
+            and (not wanted.nested or (holder and not is_open(holder.item or holder.schema)))
+        ):
+            yield Fault(
+                f"The app expects {code(wanted.path)}, which the output schema lacks.",
+                f"Return {code(wanted.path)}.",
+                "/outputSchema",
+                wanted.path,
+                wanted.path,
+            )
+        elif (
+            field and wanted.types and field.types - wanted.types - ({"integer"} if "number" in wanted.types else set())
+        ):
+            message = f"The app expects {code(wanted.path)} as {codes(sorted(wanted.types), last='or')}, and the schema gives {codes(sorted(field.types), last='or')}."
+            yield Fault(message, f"Agree on the type of {code(wanted.path)}.", field.pointer, message, wanted.path)
+    for probe in successes(tool, surface):
+        errors = [("", "it has no data")] if probe["data"] is None else value_errors(probe["data"], expects, expects)
+        # What is kept of a result is cut short, so its lengths prove nothing.
+        for place, reason in [error for error in errors if not re.search("less than .* items?|shorter than", error[1])][
+            :1
+        ]:
+            yield Fault(
+                f"A recorded result does not fit what the app expects at {code(place or '/')}: {reason.replace('`', '')}.",
+                "Return the expected shape.",
+                "/outputSchema",
+                reason,
+                "recorded",
+            )
+    if not usable(tool.output_fields) and not successes(tool, surface):
+        yield Fault(
+            "The app expects a shape, and neither an output schema nor a recorded call shows that it gets it.",
+            "Declare an output schema.",
+            "/outputSchema",
+            subject="unchecked",
+            severity="P2",
+        )
+
+
+@rule("P2", theme="choose", confidence="medium")
+def misrouted(surface: Surface) -> Faults:
+    """Tools that retrieval does not find for their own prompts.
+
+    A client with tool search shows the model only the best matches.
+
+    Need: Put the words that users say into the description, and say what sets the tool apart from the one that wins.
+    Done: Each test prompt ranks its own tool first.
+    Bad: {"tools": [{"description": "Gets a record."}, {"name": "list_shelves", "description": "Where things stand."}],
+        "prompts": [{"prompt": "where does Dune stand", "tool": "get_book"}]}
+    Good: {"description": "Where a title stands.", "prompts": [{"prompt": "where does Dune stand", "tool": "get_book"}]}
+    """
+    for run in surface.evidence.routing:
+        if run["surface"] != surface.name or run["definitions"] != surface_digest(surface):
+            continue
+        for name in sorted({row["tool"] for row in run["results"]}):
+            rows = [row for row in run["results"] if row["tool"] == name and row["counted"]]
+            missed = [row for row in rows if row["ranked"][:1] != [name]]
+            if missed and len(missed) * 2 >= len(rows):
+                winner = code(missed[0]["ranked"][0]) if missed[0]["ranked"] else "nothing"
+                message = f"Retrieval misses this tool for {len(missed)} of {counted(len(rows), 'prompt')}: “{missed[0]['prompt'][:120]}” finds {winner} first."
+                yield Fault(
+                    message,
+                    "Use that prompt's words in the description.",
+                    "/description",
+                    missed[0]["prompt"],
+                    tool=name,
+                )

@@ -1,0 +1,364 @@
+"""Principles 5 to 10: can a model fill in the arguments?"""
+
+import re
+
+from auditkit.analysis.effects import effect
+from auditkit.analysis.handoffs import handoff
+from auditkit.analysis.parameters import about, bound, has_default, is_handle, kind, lower, mentions, shape, spoken
+from auditkit.analysis.results import is_open
+from auditkit.analysis.words import (
+    CHINESE,
+    FUNCTION_WORDS,
+    description_sentences,
+    has_word,
+    language,
+    lower_description,
+    lower_prose,
+    lower_sentences,
+    name_words,
+    named_tools,
+    stem,
+    stems,
+    unreadable,
+    vocabulary,
+)
+from auditkit.model.data import plain, sorted_json
+from auditkit.model.surface import Surface
+from auditkit.model.text import code, codes, quote
+from auditkit.model.tool import Parameter, Tool
+from auditkit.rules.base import NA, UNKNOWN, Fault, Faults, rule
+
+_LABEL_WORDS = FUNCTION_WORDS | vocabulary(
+    "id identifier name number unique string value text specific specified given target new existing optional required "
+    "get fetch retrieve create update delete use search list array set add remove read type parameter field object"
+)
+_EXAMPLE = re.compile(
+    r"e\.g\b|\beg[.:, ]|examples?\b|for instance|such as|\blike [`'\"@\w]*[\d`'\"]|\bex[.:]|yyyy|hh:mm|iso[ -]?\d{3}|rfc ?\d{3}|\biana\b|bcp[ -]?47|"
+    r"\bformat(?:ted)?(?: is| as|:)|\bin (?:the )?(?:\S+ ){1,3}format|\b(?:the )?(?:form|format) (?:of )?[`'\"<\w]*[`'\"<:/{]|\buuid\b|"
+    r"\b(?:starts?|begins?|starting|prefixed) with\b|\d+[- ](?:digit|char|letter)|\b(?:two|three)-letter|a1 notation|unix (?:time|epoch)|"
+    r"(?<!\w)['\"][^'\"\n]{1,60}['\"](?!\w)|`[^`\n]*[\d*:/][^`\n]*`|格式|例如|比如|如[：:]|示例"
+)
+_DEFAULT = re.compile(
+    r"default|if (?:omitted|not (?:provided|specified|set|given)|unset)|when (?:omitted|unset)|unless (?:set|given|you)|默认|缺省"
+)
+_MAXIMUM = re.compile(
+    r"(?:max(?:imum)?|at most|up to|capped at|cap(?: of|:)?|no more than|exceed|limited to|limit (?:is|of)|<=|≤|最大|最多|上限)"
+    r"(?: value| allowed| is| of|[:= 为值是])*\d|\d ?(?:-|–|to|and|\.\.|~) ?\d|\d (?:max|at most)"
+)
+_GUARD = re.compile(
+    r"\b(?:do not|don't|never|must not|not) (?:\w+ (?:or )?){0,2}?(?:invent|guess|make (?:\w+ )?up|construct|fabricate|modify|edit)|"
+    r"\b(?:use|pass|send|give) only\b|\bonly (?:use|pass|an? |the |ids?|values?)|\bexact(?:ly)?\b|\bverbatim\b|\bunchanged\b|"
+    r"\bmust (?:come|be (?:one|a value|an id|obtained|taken))|不要(?:编造|猜)|不能(?:编造|猜)|严禁"
+)
+_SEE_OTHER = re.compile(r"\b(?:see|refer to|same as|as (?:described|documented|explained) (?:in|for|under))\b")
+
+
+def _at(parameter: Parameter, message: str, fix: str, **more: str) -> Fault:
+    evidence = parameter.prose or sorted_json(parameter.raw)
+    return Fault(message, fix, parameter.pointer, evidence, parameter.path, decides=not parameter.nested)._replace(
+        **more
+    )  # type: ignore[arg-type]
+
+
+def _is_label(parameter: Parameter, tool: Tool) -> bool:
+    text = parameter.prose
+    if len(text) > 90 or parameter.schema.get("examples"):
+        return False
+    if language(text) != "en":
+        return 0 < len(CHINESE.findall(text)) <= 4 and len(text) <= 6
+    known = {stem(word) for word in (*name_words(parameter.name), *name_words(tool.name))}
+    joined = "".join(name_words(tool.name)) + parameter.name.lower()
+    novel = stems(re.sub(r"(?<=[a-z] )[A-Z][a-z]+\b(?= [a-z])", "", text)) - known - _LABEL_WORDS
+    return all(word in joined or any(len(part) > 2 and word.startswith(part) for part in known) for word in novel)
+
+
+@rule("P2", principle="parameter-descriptions")
+def undescribed_parameter(tool: Tool, surface: Surface) -> Faults:
+    """Parameters with no description, or only a label.
+
+    A model fills in what it is told. Given only a name, it guesses the meaning, the unit and the accepted form.
+
+    Need: Give each parameter one real fact: what it selects, its unit or form, or an example.
+    Done: No parameter is undescribed, or described only by its own name.
+    Bad: {"parameters": {"book_id": {"type": "string", "description": "The ID of the book"}}}
+    Good: {"parameters": {"book_id": {"type": "string", "description": "Printed on the spine, e.g. B-1042."}}}
+    """
+    if not tool.parameters:
+        yield NA
+    for parameter in tool.parameters:
+        name = code(parameter.name)
+        if not parameter.prose:
+            if not any(len(sentence.split()) > 4 for sentence in mentions(tool, parameter)):
+                yield _at(parameter, f"There is no description for {name}.", f"Describe {name}.")
+        elif _is_label(parameter, tool) and not mentions(tool, parameter):
+            item = f"{name} ({quote(parameter.prose, 60)})"
+            yield _at(
+                parameter, f"Only a label describes {item}.", f"Add an example or a real fact to {name}.", item=item
+            )
+
+
+@rule("P3")
+def undescribed_field(tool: Tool, surface: Surface) -> Faults:
+    """Nested fields with no description.
+
+    The fields inside an object are arguments too, and their names alone rarely say what they take.
+
+    Need: Describe the fields, or show one whole value in the description of the parameter that holds them.
+    Done: Each nested field is described, or named in the prose.
+    Bad: {"parameters": {"shelf": {"type": "object", "properties": {"bay": {"type": "string"}}}}}
+    Good: {"parameters": {"shelf": {"type": "object", "properties": {"bay": {"description": "A to F."}}}}}
+    """
+    for parameter in tool.parameters if len(tool.fields) > len(tool.parameters) else ():
+        inside = [field for field in tool.fields if field.nested and field.path.rpartition(".")[0] == parameter.name]
+        bare = sorted(
+            f.name for f in inside if not (f.prose or f.enum or "const" in f.schema or has_word(tool.prose, f.name))
+        )
+        if bare:
+            message = f"Inside {code(parameter.name)}, nothing describes {codes(bare, 5)}."
+            yield Fault(
+                message,
+                f"Describe the fields of {code(parameter.name)}.",
+                parameter.pointer,
+                ", ".join(bare),
+                parameter.name,
+            )
+
+
+def has_example(tool: Tool, parameter: Parameter) -> bool:
+    nodes = (parameter.schema, parameter.item, *(branch for _, branch in parameter.branches))
+    if any(node.get(key) for node in nodes for key in ("examples", "example", "pattern", "format", "default")):
+        return True
+    return bool(
+        _EXAMPLE.search(lower(parameter))
+        or any(
+            _EXAMPLE.search(
+                s.lower().replace(f'"{parameter.name.lower()}"', "").replace(f"'{parameter.name.lower()}'", "")
+            )
+            for s in mentions(tool, parameter)
+        )
+    )
+
+
+@rule("P2", principle="format-examples")
+def no_format_example(tool: Tool, surface: Surface) -> Faults:
+    """IDs, dates, queries and patterns with no example.
+
+    Models copy examples. Without one, casing, separators, prefixes and units are left to chance.
+
+    Need: Show one real value for each, or give a `pattern` or `format` in the schema.
+    Done: Each parameter whose form matters has an example or an exact format.
+    Bad: {"parameters": {"due_date": {"type": "string", "description": "When it must be back."}}}
+    Good: {"parameters": {"due_date": {"type": "string", "description": "When it must be back, e.g. 2026-03-01."}}}
+    """
+    shaped = [field for field in tool.fields if shape(field) and (field.prose or not field.nested)]
+    if all(field.nested for field in shaped):
+        yield NA
+    for field in shaped:
+        if has_example(tool, field):
+            continue
+        name = code(field.path)
+        fault = _at(field, f"No example or exact format is given for {name}.", f"Show one real value for {name}.")
+        if field.nested:
+            yield fault._replace(severity="P3", confidence="low")
+        else:
+            yield UNKNOWN if unreadable(tool) else fault
+
+
+def states_default(tool: Tool, parameter: Parameter) -> bool:
+    if _DEFAULT.search(about(tool, parameter)):
+        return True
+    value = plain(parameter.schema.get("default")).lower()
+    telling = has_default(parameter) and not isinstance(parameter.schema["default"], bool)
+    return telling and any("default" in sentence and has_word(sentence, value) for sentence in lower_sentences(tool))
+
+
+@rule("P2", principle="defaults-and-caps")
+def unstated_default_or_cap(tool: Tool, surface: Surface) -> Faults:
+    """Defaults and caps that the prose does not state.
+
+    Some clients drop `default` before a model sees the schema. A model that does not know the page size takes the
+    first page for the whole answer.
+
+    Need: State each default in the parameter's description, and give each limit a default and a maximum.
+    Done: Each default is in the prose, and each limit has a stated default and a maximum.
+    Bad: {"parameters": {"limit": {"type": "integer", "default": 20}}}
+    Good: {"parameters": {"limit": {"type": "integer", "default": 20, "description": "Default 20, at most 100."}}}
+    """
+    relevant = [p for p in tool.parameters if has_default(p) or kind(p) == "limit"]
+    if not relevant:
+        yield NA
+    for parameter in relevant:
+        name, stated = (
+            code(parameter.name),
+            states_default(tool, parameter) or (parameter.required and not has_default(parameter)),
+        )
+        capped = (
+            kind(parameter) != "limit"
+            or parameter.enum
+            or bound(parameter, "maximum", "exclusiveMaximum") is not None
+            or _MAXIMUM.search(about(tool, parameter))
+        )
+        if stated and capped:
+            continue
+        if unreadable(tool):
+            yield UNKNOWN
+        elif not stated and has_default(parameter):
+            item = f"{name} ({code(parameter.schema['default'])}{'' if capped else ', and no maximum is set'})"
+            fix = f"State the default of {name} in the prose{'' if capped else ', and set a maximum'}."
+            yield _at(parameter, f"The prose does not state the default of {item}.", fix, item=item)
+        else:
+            missing = "default" if capped else "maximum" if stated else "default or maximum"
+            yield _at(
+                parameter,
+                f"No {missing} is given for {name}.",
+                f"State the {missing.replace(' or ', ' and ')} of {name}.",
+            )
+
+
+@rule("P2", principle="handle-recovery")
+def handle_without_source(tool: Tool, surface: Surface) -> Faults:
+    """Handles that do not say where they come from.
+
+    A model that has no ID and is not told where to get one asks the user, or makes one up.
+
+    Need: In the description of each ID or cursor, name the tool or the earlier response that gives it.
+    Done: A model that lacks a handle can get it by following the parameter's description.
+    Bad: {"parameters": {"loan_id": {"type": "string", "description": "The loan to renew."}}}
+    Good: {"parameters": {"loan_id": {"type": "string", "description": "As returned by an earlier call."}}}
+    """
+    handles = [parameter for parameter in tool.parameters if is_handle(parameter)]
+    if not handles:
+        yield NA
+    for parameter in handles:
+        passed, name = handoff(tool, parameter, surface), code(parameter.name)
+        if passed.sourced:
+            continue
+        sure = [producer.tool for producer in passed.producers if producer.basis != "name"]
+        fix = f"Say where to get {name}: no tool here is seen to return it."
+        if kind(parameter) == "cursor":
+            fix = f"Say which field of the previous response goes into {name}."
+        elif passed.producers:
+            sources = (
+                codes(sure or [producer.tool for producer in passed.producers], 2, "or")
+                if len(sure or passed.producers) < 3
+                else codes((sure or [p.tool for p in passed.producers])[:2], 2, "or")
+            )
+            fix = f"Say where to get {name}: {'' if sure else 'by its name, '}{sources} {'returns' if sure else 'should return'} it."
+        severity = "P1" if effect(tool).action == "deletes" and parameter.required else "P2"
+        yield (
+            UNKNOWN
+            if unreadable(tool)
+            else _at(parameter, f"Nothing says where to get {name}.", fix, severity=severity)
+        )
+
+
+@rule("P3", principle="invent-guards")
+def no_invent_guard(tool: Tool, surface: Surface) -> Faults:
+    """Handles with no warning against guessing.
+
+    A made-up ID looks as good as a real one, and may name somebody else's record.
+
+    Need: Add "Use only a value that you were given" to each handle.
+    Done: Each handle tells the model not to guess.
+    Bad: {"parameters": {"loan_id": {"type": "string", "description": "From an earlier call."}}}
+    Good: {"parameters": {"loan_id": {"type": "string", "description": "From an earlier call. Never guess one."}}}
+    """
+    handles = [parameter for parameter in tool.parameters if is_handle(parameter)]
+    if not handles:
+        yield NA
+    elif not any(_GUARD.search(s) and re.search(r"\bids\b|identifiers|an id\b", s) for s in lower_sentences(tool)):
+        for parameter in handles:
+            if not _GUARD.search(about(tool, parameter)):
+                fault = _at(parameter, f"Nothing tells the model not to guess {code(parameter.name)}.", "")
+                yield UNKNOWN if unreadable(tool) else fault
+
+
+def unnamed_values(tool: Tool, parameter: Parameter) -> list[str]:
+    prose = f"{lower(parameter)}\n{lower_description(tool)}"
+    values = sorted(map(plain, parameter.enum)) if 2 <= len(parameter.enum) <= 12 else []
+    return [v for v in values if not any(has_word(prose, form) for form in (v.lower(), v.lower().replace("_", " ")))]
+
+
+@rule("P3", principle="stands-alone")
+def does_not_stand_alone(tool: Tool, surface: Surface) -> Faults:
+    """Enum values, or needed facts, that the tool's own prose leaves out.
+
+    A client with tool search loads one definition at a time, and a bare enum value does not say when to choose it.
+
+    Need: Name each value with a few words on when to choose it, and repeat what a call needs from other tools' text.
+    Done: Each tool can be called from its own definition alone.
+    Bad: {"parameters": {"state": {"enum": ["open", "late"], "description": "Which loans."}}}
+    Good: {"parameters": {"state": {"enum": ["open", "late"], "description": "open: not yet due; late: past due."}}}
+    """
+    choices = [parameter for parameter in tool.parameters if 2 <= len(parameter.enum) <= 12]
+    for parameter in choices:
+        if missing := unnamed_values(tool, parameter):
+            item = f"{code(parameter.name)} ({codes(missing, 4)})"
+            fix = f"Say what each value of {code(parameter.name)} means."
+            yield _at(parameter, f"The prose leaves out values of {item}.", fix, item=item)
+    texts = [("/description", s) for s in description_sentences(tool)] + [(p.pointer, p.prose) for p in tool.parameters]
+    for pointer, text in texts if _SEE_OTHER.search(lower_prose(tool)) else ():
+        match = _SEE_OTHER.search(text.lower())
+        rest = text[match.start() : match.end() + 90] if match else ""
+        if (others := named_tools(rest, tool, surface)) and re.search(
+            rf"{re.escape(others[0])}\W*(?:s |tool\W*s? )?(?:description|doc|for (?:\w+ ){{0,2}}(?:details|syntax|format|param|options|argument))|^same as\W+{re.escape(others[0])}",
+            rest,
+            re.I,
+        ):
+            message = f"The prose sends the reader to the text of {code(others[0])}: {quote(rest, 90)}."
+            yield Fault(message, "Repeat here what a call needs.", pointer, text, others[0])
+            return
+    if not choices:
+        yield NA
+
+
+@rule("P2")
+def open_input(tool: Tool, surface: Surface) -> Faults:
+    """Inputs whose shape the schema leaves open.
+
+    With no fields or type to go by, a model invents keys, and some clients send the value as a string of JSON.
+
+    Need: Declare the type and the fields. Where they depend on another argument, use a union keyed by it.
+    Done: No parameter is an open record or untyped, unless its description shows the accepted shape.
+    Bad: {"parameters": {"options": {"type": "object", "description": "Settings for the loan."}}}
+    Good: {"parameters": {"options": {"type": "object", "properties": {"days": {"type": "integer"}}}}}
+    """
+    for parameter in tool.parameters:
+        name = code(parameter.name)
+        if not parameter.types and is_open(parameter.schema):
+            yield _at(parameter, f"The schema gives no type for {name}.", f"Declare the type of {name}.")
+        elif is_open(parameter.schema) or ("type" in parameter.item and is_open(parameter.item)):
+            free = re.search(
+                r"\{|key[-/ ]value|arbitrary|any json|free-form|mapping|map of", lower(parameter)
+            ) or re.search("header|variable|metadata|env", spoken(parameter))
+            if not free and parameter.schema.get("additionalProperties") is not False:
+                yield _at(parameter, f"The schema names no fields for {name}.", f"Declare the fields of {name}.")
+
+
+@rule("P2", theme="read")
+def large_limit(tool: Tool, surface: Surface) -> Faults:
+    """Limits that allow a huge result without a warning.
+
+    A model that asks for the maximum can fill its own context with one call.
+
+    Need: Lower the maximum, or say what a large value costs.
+    Done: Each limit above the threshold carries a warning.
+    Bad: {"parameters": {"limit": {"type": "integer", "maximum": 50000}}}
+    Good: {"parameters": {"limit": {"type": "integer", "maximum": 100}}}
+    """
+    for parameter in tool.parameters:
+        most = bound(parameter, "maximum") if kind(parameter) == "limit" else None
+        per_item = (
+            100 if re.search(r"byte|char|length|token|\blen\b", f"{spoken(parameter)} {lower(parameter)[:60]}") else 1
+        )
+        large = most is not None and most > surface.settings.thresholds["large_limit"] * per_item
+        if large and not re.search(
+            r"large|slow|expensive|cost|context|careful|truncat|credit|artifact|to (?:a )?(?:file|disk)",
+            lower_prose(tool),
+        ):
+            message = (
+                f"{code(parameter.name)} can be as high as {most:,.0f}, with no warning about the size of the result."
+            )
+            yield _at(
+                parameter, message, f"Lower the maximum of {code(parameter.name)}, or say what a large value costs."
+            )

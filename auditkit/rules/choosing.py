@@ -1,0 +1,226 @@
+"""Principles 1 to 4: can a model tell that this is the tool to call?"""
+
+import re
+from collections import Counter
+
+from auditkit.analysis.effects import effect, verb_action
+from auditkit.analysis.siblings import siblings
+from auditkit.analysis.words import (
+    CHINESE,
+    FUNCTION_WORDS,
+    description_sentences,
+    is_compound,
+    language,
+    lower_description,
+    lower_sentences,
+    name_words,
+    named_tools,
+    stem,
+    unreadable,
+    vocabulary,
+    words,
+)
+from auditkit.model.data import compact
+from auditkit.model.surface import Surface
+from auditkit.model.text import codes, quote
+from auditkit.model.tool import Tool, fact
+from auditkit.rules.base import NA, UNKNOWN, Fault, Faults, rule
+
+_FILLER = FUNCTION_WORDS | vocabulary(
+    "get list retrieve fetch return show read find search create add make update edit modify delete remove set perform "
+    "execute run go new existing specific specified given single one multiple all available current provided certain "
+    "detail information info data tool id name filter filtering option optional optionally use allow provide relative "
+    "parent previous repository repo project organization group database workspace account page web browser server "
+    "system cluster namespace instance workbook worksheet sheet api mcp object item history operation various"
+)
+_STATUS_CODES = re.compile(r"(?is)\b(?:error )?responses?:\s*\**\d{3}\b.*")
+_TRIGGER = re.compile(
+    r"\b(?:use|call|invoke|run|try)(?: (?:this|it)(?: tool| function| method)?)?(?: only| proactively| first| always)? "
+    r"(?:when|whenever|if|before|after|for|once|during|while|at the|as (?:a|the) (?:first|last|fallback))\b|"
+    r"\b(?:use|call|run) (?:this|it)(?: tool)? (?:first|instead)|\bwhen to use\b|\buse cases?:|"
+    r"\b(?:useful|helpful|handy|best|ideal|perfect|great|good|essential|suitable|suited|recommended|intended) (?:for|when|if|to)\b|"
+    r"\b(?:when|whenever|if) (?:you|the user|a user|users?|someone|the \w+) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|is looking|are looking|provides?)\b|"
+    r"\b(?:be|is|are) (?:used|called|invoked) (?:when|before|after|first|for)\b|\bmust (?:call|use) this\b|\bwhen asked\b|"
+    r"^(?:always )?(?:use|call) (?:this|it)\b[^.]{0,120}\b(?:when|before|after)\b|^before \w+ing\b|\btrigger(?:s|ed)? (?:on|when|phrases)|"
+    r"\banswers? (?:\w+ )?questions|\bwhen (?:the )?(?:task|work|job) is (?:done|finished)|\bwhen (?:done|finished)\b|"
+    r"当.{1,40}时|适用于|适合|使用场景|如果用户|用户(?:想|需要|询问|要求)|之前(?:调用|使用)"
+)
+_KEEPS_AWAY = re.compile(
+    r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|invoke)(?: (?:this|it)\b| (?:for|when|if|to|on|unless)\b)|"
+    r"\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|(?:^|[;,(—-] ?|\bis )not for\b|\bonly use (?:this |it )?(?:tool )?(?:when|if)\b|"
+    r"\buse (?:this |it )?(?:tool )?only (?:when|if)\b|不要(?:使用|用于|调用)|不适用|请勿"
+)
+_REDIRECTS = re.compile(
+    r"\b(?:instead|prefer\w*|rather|otherwise|better|handled by|deprecated|superseded|alternatively)\b"
+)
+_POINTS_TO = re.compile(r"\b(?:use|see|try|call)\b|请使用|改用")
+_A_STEP = re.compile(
+    r"\b(?:first|before|after\w*|then|next|follow\w*|returned|from|ids?|results?|until|poll|prerequisites?|later|once|again)\b|"
+    r"\bto (?:get|find|obtain|discover|identify|look up|retrieve|see|check|list|verify|confirm)\b"
+)
+_QUOTED = re.compile(r"""["“「]([^"“”「」\n]{6,200})["”」]|(?<![\w=])['‘]([^'‘’\n]{8,200})['’](?!\w)""")
+_REQUEST_OPENERS = frozenset(
+    "what what's whats how who when where why which can could is are do does did i i'm i'd please help tell give "
+    "show find list get make let's turn remind".split()
+)
+_ASKS = re.compile(
+    r"(?i)\b(?:user|asks?|says?|requests? like|prompts?|questions?|use for|use when|phrases?)\b[^.]{0,80}$"
+)
+
+
+@fact
+def _common_words(surface: Surface) -> frozenset[str]:
+    """Words in so many descriptions that they say nothing of any one tool."""
+    counts = Counter(word for tool in surface.tools for word in set(map(stem, words(tool.description[:160]))))
+    return frozenset(word for word, count in counts.items() if count >= max(4, len(surface.tools) * 0.4))
+
+
+def _adds_a_fact(tool: Tool, surface: Surface) -> bool:
+    if language(tool.description) == "zh":
+        return len(CHINESE.findall(tool.description)) > 8
+    text = _STATUS_CODES.sub("", tool.description[:1000])
+    said = words(text)
+    if len(said) > 30:
+        return True
+    named = set(map(stem, name_words(tool.name)))
+    joined = "".join(name_words(tool.name))
+    text = re.sub(r"(?<=[a-z] )(?:[A-Z][a-z]+){1,2}\b", "", text)  # the product's own name
+    novel = {stem(word) for word in words(text) if word not in joined} - named - _FILLER - _common_words(surface)
+    novel = {word for word in novel if not any(len(part) > 2 and word.startswith(part) for part in named)}
+    return bool(novel - {stem(word) for word in said[:1]})
+
+
+@rule("P2", theme="choose", principle="clear-description")
+def unclear_description(tool: Tool, surface: Surface) -> Faults:
+    """Descriptions that add nothing to the name.
+
+    The description is all that a model has to choose by. One that repeats the name costs tokens and settles nothing.
+
+    Need: Say what comes back, and the scope, behaviour or limit that the name does not give.
+    Done: Each description holds at least one fact beyond the tool's name.
+    Bad: {"description": "Get a specific book."}
+    Good: {"description": "Returns a book's title, author and shelf."}
+    """
+    does = effect(tool)
+    wanted = "which fields come back" if does.only_reads else "what it changes and what comes back"
+    if not tool.description.strip():
+        yield Fault(
+            "The tool has no description.", f"Describe what it does, and {wanted}.", "/description", severity="P1"
+        )
+    elif language(tool.description) == "other":
+        yield UNKNOWN
+    elif not _adds_a_fact(tool, surface):
+        if does.action == "deletes":
+            wanted = "what else goes with it, and whether it can be undone"
+        message = f"The description, {quote(_STATUS_CODES.sub('', tool.description), 90)}, only says the name again."
+        yield Fault(message, f"Say in the description {wanted}.", "/description", tool.description)
+
+
+def triggers(tool: Tool) -> list[str]:
+    pairs = zip(description_sentences(tool), lower_sentences(tool), strict=True)
+    return [
+        s
+        for s, lower in pairs
+        if (m := _TRIGGER.search(lower)) and not lower[: m.start()].endswith(("not ", "n't ", "never "))
+    ]
+
+
+@rule("P2", theme="choose", principle="symptom-triggers")
+def no_trigger(tool: Tool, surface: Surface) -> Faults:
+    """Descriptions that name a function and not a situation.
+
+    A model starts from what the user said or what just went wrong, and matches that against the descriptions.
+
+    Need: Add one sentence that begins "Use when", and names the situation in a user's words.
+    Done: Each description says when to reach for the tool.
+    Bad: {"description": "Returns a book's title, author and shelf."}
+    Good: {"description": "Returns a book's shelf. Use when a reader cannot find it."}
+    """
+    if unreadable(tool):
+        yield UNKNOWN
+    elif not triggers(tool):
+        yield Fault("The description does not say when to reach for the tool.", "", "/description", tool.description)
+
+
+def boundaries(tool: Tool, surface: Surface) -> list[str]:
+    """The sentences that say when not to use the tool."""
+    found = []
+    for sentence, lower in zip(description_sentences(tool), lower_sentences(tool), strict=True):
+        redirects = _REDIRECTS.search(lower) or (_POINTS_TO.search(lower) and not _A_STEP.search(lower))
+        if _KEEPS_AWAY.search(lower) or (redirects and named_tools(sentence, tool, surface)):
+            found.append(sentence)
+    return found
+
+
+@rule("P2", theme="choose", principle="negative-space", confidence="medium")
+def no_boundary(tool: Tool, surface: Surface) -> Faults:
+    """Close siblings with no word on which to pick.
+
+    Most wrong calls are a wrong choice between two tools that both look right.
+
+    Need: In each description, name the sibling and the case in which it is the better choice.
+    Done: Each tool with a close sibling names it, or says when not to be used.
+    Bad: {"tools": [{"name": "list_books"}, {"name": "search_books"}]}
+    Good: {"tools": [{"name": "list_books", "description": "To find one by title, use search_books instead."},
+        {"name": "search_books", "description": "Do not use this to browse a shelf."}]}
+    """
+    if boundaries(tool, surface):
+        return
+    others = siblings(surface).get(tool.name)
+    if not others:
+        yield NA
+    elif unreadable(tool):
+        yield UNKNOWN
+    else:
+        rivals = codes(others, 3, "or")
+        message = f"A model could pick {rivals} for the same request, and the description does not say which is right."
+        yield Fault(message, f"Say when to use {rivals} instead.", "/description", tool.description)
+
+
+def sample_prompts(tool: Tool) -> list[str]:
+    found = []
+    for match in _QUOTED.finditer(tool.description):
+        phrase = match[1] or match[2]
+        parts, before = phrase.lower().split(), tool.description[max(0, match.start() - 120) : match.start()]
+        if (
+            re.search(r"[={}<>*]|\.\.\.|://", phrase)
+            or before.endswith(("=", "(", '": ', "["))
+            and not _ASKS.search(before)
+        ):
+            continue
+        opens = parts[:1] and (parts[0] in _REQUEST_OPENERS or verb_action(parts[0]))
+        spoken = (
+            len(parts) >= 3
+            and not is_compound(parts[0].replace("'", ""))
+            and (opens or phrase.endswith("?") or _ASKS.search(before))
+        )
+        if (
+            spoken
+            or (len(parts) == 2 and opens and _ASKS.search(before))
+            or re.search("帮我|请问|我想|[吗？]$", phrase)
+        ):
+            found.append(phrase)
+    return found
+
+
+@rule("P3", theme="choose", principle="sample-prompts")
+def no_sample_prompt(tool: Tool, surface: Surface) -> Faults:
+    """No request in a user's own words.
+
+    One quoted request is the cheapest routing hint there is, for a model and for a client's tool search.
+
+    Need: Quote one short request that this tool answers, starting with the tools that are called most or confused most.
+    Done: Each description quotes a request.
+    Bad: {"description": "Returns a book's shelf."}
+    Good: {"description": "Returns a book's shelf, as in 'where do I find Dune?'"}
+    """
+    if not sample_prompts(tool) and not re.search(
+        r"(?:sample|example) (?:prompt|request|question)s?:", lower_description(tool)
+    ):
+        if "prompt" in compact(tool.raw.get("_meta")).lower():
+            return
+        yield (
+            UNKNOWN
+            if unreadable(tool)
+            else Fault("The definition quotes no request in a user's words.", "", "/description", tool.description)
+        )

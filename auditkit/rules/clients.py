@@ -1,0 +1,131 @@
+"""Will it load in my client? The limits are data, in clients.toml."""
+
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from auditkit.analysis import limits
+from auditkit.model.data import Json, Object, compact, one_of
+from auditkit.model.surface import Surface
+from auditkit.model.text import listing
+from auditkit.model.tool import Tool, fact
+from auditkit.rules.base import Fault, Faults, rule
+
+_OF_THE_LIST = ("tool_count", "instructions_cut")
+_DROPS = ("description_cut", "instructions_cut", "schema_bytes")
+
+
+@dataclass(frozen=True)
+class Limit:
+    client: str
+    check: str
+    source: str
+    value: Json = None
+    severity: str = "P2"
+    status: str = "standing"
+
+
+@cache
+def profiles() -> tuple[str, dict[str, Object]]:
+    """The date on which the limits were read, and each client's profile."""
+    stored = tomllib.loads(Path(__file__).with_name("clients.toml").read_text(encoding="utf-8"))
+    return str(stored.pop("read")), stored
+
+
+def chosen_clients(names: Sequence[str]) -> list[str]:
+    known = profiles()[1]
+    for name in names:
+        one_of("client", name, [*known, "all"])
+    return [
+        name
+        for name, profile in known.items()
+        if "all" in names or name in names or not (names or profile.get("strict"))
+    ]
+
+
+def title(client: str) -> str:
+    return str(profiles()[1][client]["title"])
+
+
+@fact
+def _limits(surface: Surface) -> list[list[Limit]]:
+    """The chosen limits, with those that are the same for several clients together."""
+    known, same = profiles()[1], defaultdict(list)
+    for client in chosen_clients(surface.settings.clients):
+        for entry in known[client]["limits"] + known.get(known[client].get("extends", ""), {}).get("limits", []):
+            limit = Limit(client, **entry)
+            if limit.status == "standing" or "all" in surface.settings.clients:
+                same[limit.check, compact(limit.value)].append(limit)
+    return list(same.values())
+
+
+def _fault(hit: Iterable[Limit], pointer: str, what: str, fix: str) -> Fault:
+    passed = list(hit)
+    standing = [limit for limit in passed if limit.status == "standing"]
+    first = min(standing or passed, key=lambda limit: limit.severity)
+    clients = tuple(dict.fromkeys(limit.client for limit in standing or passed))
+    verb = "drop" if first.check in _DROPS else "refuse"
+    if not standing:
+        verb = f"used to {verb}" if first.status == "lifted" else f"may {verb}"
+    else:
+        verb = f"can {verb}" if first.severity > "P1" and verb == "refuse" else verb + "s" * (len(clients) == 1)
+    message = f"{listing(map(title, clients))} {verb} {what}."
+    evidence = f"{what} (source: {first.source}, read {profiles()[0]})"
+    item = what.rpartition(" at ")[2] if " at `" in what else ""
+    return Fault(
+        message,
+        fix,
+        pointer,
+        evidence,
+        first.check.replace("_", "-"),
+        first.severity if standing else "P3",
+        item=item,
+        clients=clients,
+    )
+
+
+@rule("P1", theme="load")
+def client_refuses_tool(tool: Tool, surface: Surface) -> Faults:
+    """Definitions that a client refuses or cuts.
+
+    These are valid MCP, but each client and model API takes only part of what the protocol allows.
+
+    Need: Keep to what the clients that you support all accept.
+    Done: The client table shows no refusal for a client that you support.
+    Bad: {"name": "catalog.get_book"}
+    Good: {"name": "catalog_get_book"}
+    """
+    found: dict[tuple[str, str], list[tuple[Limit, str]]] = {}
+    for group in _limits(surface):
+        if group[0].check not in _OF_THE_LIST:
+            for pointer, what in getattr(limits, group[0].check)(tool, surface, group[0].value):
+                found.setdefault((group[0].check, pointer), []).extend((limit, what) for limit in group)
+    for (check, pointer), hits in found.items():
+        what = min(hits, key=lambda hit: hit[0].status != "standing")[1]
+        yield _fault((limit for limit, _ in hits), pointer, what, getattr(limits, check).__doc__)
+
+
+@rule("P1", theme="load")
+def client_refuses_list(surface: Surface) -> Faults:
+    """A list that is too long for a client.
+
+    A client's cap counts the tools of all its servers together, so this server leaves no room for any other.
+
+    Need: Offer fewer tools by default, and let users switch on the groups that they need.
+    Done: The default list is within the cap of each client that you support.
+    Bad: {"tools": [{"name": "get_book"}], "instructions": "Shelve it. ", "times": 600}
+    Good: {"tools": [{"name": "get_book"}], "instructions": "Shelve it. "}
+    """
+    sizes = {"tool_count": len(surface.tools), "instructions_cut": len(surface.snapshot.instructions)}
+    for group in _limits(surface):
+        check, most = group[0].check, group[0].value
+        if check in sizes and sizes[check] > most:
+            what = f"a list of over {most} tools, and this one has {sizes[check]:,}"
+            fix = "Offer fewer tools by default, in groups that users switch on."
+            if check == "instructions_cut":
+                what, fix = f"the server's instructions after character {most:,}", "Shorten the instructions."
+            fault = _fault(group, "", what, fix)
+            yield fault._replace(subject=f"{fault.subject}-{most}")

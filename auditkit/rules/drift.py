@@ -1,0 +1,203 @@
+"""Surfaces and documents that disagree on what exists."""
+
+from collections.abc import Iterator, Sequence
+
+from auditkit.analysis.claims import loosely
+from auditkit.analysis.inventory import inventory
+from auditkit.analysis.statements import other_default, values_outside_enum
+from auditkit.model.data import Object, nearest, plain
+from auditkit.model.surface import Surface
+from auditkit.model.text import code, codes, counted, listing, quote
+from auditkit.model.tool import Tool
+from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.contradictions import looks_like_a_tool
+
+
+def _tools(surfaces: Sequence[Surface]) -> dict[str, Tool]:
+    return {name: tool for surface in reversed(surfaces) for name, tool in surface.by_name.items()}
+
+
+def _in(document: Object, line: int, said: str, fix: str, evidence: str, subject: str) -> Fault:
+    location = f"{document['file']}:{line}"
+    return Fault(f"{code(location)} {said}.", fix, "", evidence, f"{document['file']} {subject}", location=location)
+
+
+def _whole(surfaces: Sequence[Surface]) -> bool:
+    return not any(surface.snapshot.cut_short for surface in surfaces)
+
+
+@rule("P1", theme="know")
+def surfaces_differ(surfaces: Sequence[Surface]) -> Faults:
+    """Surfaces that offer different tools, or different definitions of one.
+
+    A prompt or a workflow that was tested on one surface fails on another, and nobody can say what the product offers.
+
+    Need: Generate every surface from one list of tools. Record an intended difference under `[intended]` in `audit.toml`.
+    Done: Each difference between surfaces is declared as intended.
+    Bad: {"surfaces": [{"name": "get_book"}, {"name": "get_loan"}]}
+    Good: {"surfaces": [{"name": "get_book"}, {"name": "get_book"}]}
+    """
+    found, intention = inventory(surfaces), surfaces[0].settings.intention
+    for having, tools in found.partial().items() if _whole(surfaces) else ():
+        if names := [name for name in tools if not intention(name)]:
+            message = f"{counted(len(names), 'tool')} {'is' if len(names) == 1 else 'are'} only on {codes(having)}: {codes(names, 5)}."
+            yield Fault(
+                message,
+                "Offer them everywhere, or declare the difference.",
+                "",
+                ", ".join(names),
+                "only on " + ", ".join(sorted(having)),
+                "P0",
+                surfaces=having,
+            )
+    for kind, tools in found.by_difference().items():
+        if names := [name for name in tools if not intention(name)]:
+            message = f"The surfaces differ in the {kind} of {counted(len(names), 'tool')}: {codes(names, 5)}."
+            severity = "P2" if kind in ("wording", "metadata") else "P1"
+            yield Fault(
+                message,
+                "Serve one definition everywhere, or declare the difference.",
+                "",
+                ", ".join(names),
+                kind,
+                severity,
+            )
+
+
+@rule("P0", theme="know")
+def docs_wrong_count(surfaces: Sequence[Surface]) -> Faults:
+    """A count of tools in the docs that matches no surface.
+
+    Users and models cannot tell whether tools are missing from their client or from the docs.
+
+    Need: Take counts from the generated manifest, or leave them out.
+    Done: Each count in docs and tests equals that of a named surface.
+    Bad: {"docs": "The server provides 3 tools."}
+    Good: {"docs": "The server provides 1 tools."}
+    """
+    real = {len(surface.tools) for surface in surfaces} | {len(_tools(surfaces))}
+    actual = listing(f"{code(surface.name)} has {len(surface.tools)}" for surface in surfaces)
+    for document in surfaces[0].evidence.docs if _whole(surfaces) else ():
+        for claim in document["counts"]:
+            if claim["count"] not in real:
+                said = f"counts {claim['count']} tools ({quote(claim['text'], 70)}), but {actual}"
+                yield _in(document, claim["line"], said, "Correct the count.", claim["text"], str(claim["count"]))
+
+
+@rule("P0", theme="know")
+def docs_name_missing_tool(surfaces: Sequence[Surface]) -> Faults:
+    """Tools that the docs name and no surface offers.
+
+    People and rule files teach that name to a model, which then calls a tool that is not there.
+
+    Need: Correct or remove the name, or say how the tool is enabled.
+    Done: Each tool in the docs exists, or is marked as optional.
+    Bad: {"docs": "- `get_book`\\n- `get_loan`"}
+    Good: {"docs": "- `get_book`\\n- `get_loan` (off by default)"}
+    """
+    tools = _tools(surfaces)
+    loose = {loosely(name): name for name in tools}
+    for document in surfaces[0].evidence.docs if _whole(surfaces) else ():
+        excused = {entry["name"] for entry in document["listed"] if entry["excused"]}
+        named = [(entry, "P0") for entry in document["listed"]]
+        named += [
+            (m, "P1")
+            for m in document["mentions"]
+            if any(looks_like_a_tool(m["name"], surface) for surface in surfaces)
+        ]
+        for entry, severity in named:
+            name = entry["name"]
+            # A title such as "Fetch" is no claim about the name of `fetch`.
+            if name not in tools and name not in excused and not (name.istitle() and name.lower() in tools):
+                close = loose.get(loosely(name)) or nearest(name, tools)
+                said = f"names {code(name)}, which no surface offers" + (
+                    f"; the nearest real name is {code(close)}" if close else ""
+                )
+                yield _in(document, entry["line"], said, "Correct or remove the name.", name, name)._replace(
+                    severity=severity
+                )
+
+
+@rule("P2", theme="know")
+def docs_omit_tool(surfaces: Sequence[Surface]) -> Faults:
+    """Tools that a list in the docs leaves out.
+
+    A user who approves the server by its docs does not know that these tools come with it.
+
+    Need: Replace the list with the generated tool reference.
+    Done: Each list of tools is complete.
+    Bad: {"tools": [{"name": "get_book"}, {"name": "get_loan"}, {"name": "get_fine"}], "docs": "- `get_book`\\n- `get_loan`"}
+    Good: {"tools": [{"name": "get_book"}, {"name": "get_loan"}], "docs": "- `get_book`\\n- `get_loan`"}
+    """
+    tools, documents = _tools(surfaces), surfaces[0].evidence.docs
+    for document in documents:
+        listed = {loosely(entry["name"]) for entry in document["listed"]}
+        covered = [name for name in tools if loosely(name) in listed]
+        missing = sorted(tools.keys() - set(covered) - set(document["seen"]))
+        # One of several pages need not list everything, and neither must a list of highlights.
+        elsewhere = {entry["name"] for other in documents if other is not document for entry in other["listed"]}
+        tries = len(covered) > 1 and len(covered) >= len(tools) * (0.8 if document["partial"] else 0.5)
+        if missing and tries and not (set(missing) <= elsewhere and elsewhere.isdisjoint(covered)):
+            said = f"lists {len(covered)} of {len(tools)} tools, and leaves out {codes(missing, 12)}"
+            yield _in(document, document["listed"][0]["line"], said, "Add what is missing.", ", ".join(missing), "")
+
+
+def _parameter_drift(entry: Object, tool: Tool) -> Iterator[tuple[int, str, str, str]]:
+    """The line, what it says, a subject and a severity."""
+    real = {field.name: field for field in reversed(tool.fields)}
+    for claim in entry["parameters"]:
+        name, text = claim["name"], claim["text"]
+        field, of = real.get(name.partition(".")[0]), f"{code(name)} of {code(tool.name)}"
+        if field is None:
+            if not any(name in map(plain, other.enum) for other in tool.fields):
+                close = nearest(name, real)
+                yield (
+                    claim["line"],
+                    f"gives a parameter {of}, which does not exist"
+                    + (f"; the nearest is {code(close)}" if close else ""),
+                    name,
+                    "P1",
+                )
+        elif stated := other_default(field, text):
+            yield (
+                claim["line"],
+                f"gives {code(stated)} as the default for {of}, and the schema {code(field.schema['default'])}",
+                name,
+                "P1",
+            )
+        elif extra := values_outside_enum(field, text):
+            yield claim["line"], f"offers {codes(extra)} for {of}, which the enum refuses", name, "P1"
+    missing = sorted(parameter.name for parameter in tool.parameters if parameter.name not in entry["words"])
+    if missing and any(claim["name"] in real for claim in entry["parameters"]):
+        required = any(real[name].required for name in missing)
+        yield (
+            entry["line"],
+            f"lists the parameters of {code(tool.name)} without {codes(missing, 12)}",
+            "",
+            "P2" if required else "P3",
+        )
+
+
+@rule("P1", theme="know")
+def docs_wrong_parameter(surfaces: Sequence[Surface]) -> Faults:
+    """Parameters, values and defaults in the docs that differ from the schema.
+
+    A call that follows the docs is refused, or does something else.
+
+    Need: Generate the parameter lists from the manifest.
+    Done: Each documented parameter, value and default matches the schema.
+    Bad: {"parameters": {"isbn": {}}, "docs": "- `get_book`\\n  - `code` (string): The ISBN"}
+    Good: {"parameters": {"isbn": {}}, "docs": "- `get_book`\\n  - `isbn` (string): The ISBN"}
+    """
+    for document in surfaces[0].evidence.docs:
+        for entry in document["listed"]:
+            variants = [
+                s.by_name[entry["name"]] for s in surfaces if entry["name"] in s.by_name and not entry["excused"]
+            ]
+            # Docs that are true of one surface have not drifted.
+            for line, said, subject, severity in min(
+                (list(_parameter_drift(entry, tool)) for tool in variants), key=len, default=[]
+            ):
+                yield _in(
+                    document, line, said, "Bring the docs in line with the schema.", said, f"{entry['name']} {subject}"
+                )._replace(severity=severity)

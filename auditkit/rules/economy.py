@@ -1,0 +1,110 @@
+"""What a definition costs in every conversation."""
+
+from auditkit.analysis.waste import boilerplate, dead_definitions, mergeable, repeated_subschema
+from auditkit.model.surface import Surface
+from auditkit.model.text import codes, counted, quote
+from auditkit.model.tool import Tool
+from auditkit.rules.base import Fault, Faults, rule
+
+
+def _cost(surface: Surface, tokens: int) -> str:
+    return f"{'' if surface.snapshot.tokens_exact else 'an estimated '}{tokens:,} tokens"
+
+
+@rule("P2", theme="cost")
+def dead_definition(tool: Tool, surface: Surface) -> Faults:
+    """Definitions that nothing refers to.
+
+    They are sent to the model in every conversation, and describe nothing that it can use.
+
+    Need: Keep in each tool's `$defs` only what that tool refers to.
+    Done: Each entry of `$defs` is reached from the schema's root.
+    Bad: {"inputSchema": {"type": "object", "$defs": {"Shelf": {"type": "string"}}}}
+    Good: {"inputSchema": {"properties": {"a": {"$ref": "#/$defs/Shelf"}}, "$defs": {"Shelf": {"type": "string"}}}}
+    """
+    for waste in dead_definitions(tool):
+        message = f"Nothing refers to {counted(len(waste.names), 'definition')} ({codes(waste.names, 2)}), which cost about {waste.tokens:,} tokens."
+        severity = "P2" if waste.tokens >= surface.settings.thresholds["wasted_tokens"] else "P3"
+        yield Fault(message, "Drop the unused definitions.", waste.pointer, ", ".join(waste.names), severity=severity)
+
+
+@rule("P2", theme="cost")
+def repeated_schema(tool: Tool, surface: Surface) -> Faults:
+    """One object written out several times in an input schema.
+
+    Each copy is paid for. A `$ref` would save it, but not every client follows one.
+
+    Need: Take one list of such objects with a field for the role, or describe the fields once.
+    Done: No large object is spelt out twice in one schema.
+    Bad: {"parameters": {"to": {"properties": {"street": {"description": "LONG"}}},
+        "from": {"properties": {"street": {"description": "LONG"}}}}}
+    Good: {"parameters": {"addresses": {"items": {"properties": {"role": {}, "street": {"description": "LONG"}}}}}}
+    """
+    waste = repeated_subschema(tool)
+    if waste and waste.tokens >= surface.settings.thresholds["wasted_tokens"]:
+        message = f"The same object is written out {len(waste.names)} times ({codes(waste.names, 3)}), which wastes about {waste.tokens:,} tokens."
+        yield Fault(message, "Describe that object once.", waste.pointer, ", ".join(waste.names))
+
+
+@rule("P3", theme="cost")
+def repeated_boilerplate(surface: Surface) -> Faults:
+    """Sentences that many descriptions repeat.
+
+    Text that every tool has helps to choose none of them.
+
+    Need: Move it to the server's `instructions`, unless a call of each tool needs it.
+    Done: No long sentence stands in many descriptions without need.
+    Bad: {"tools": [{"description": "LONG"}], "times": 6}
+    Good: {"tools": [{"description": "LONG"}]}
+    """
+    for waste in boilerplate(surface)[:3]:
+        if waste.tokens >= surface.settings.thresholds["wasted_tokens"]:
+            message = (
+                f"{len(waste.names)} descriptions repeat {quote(waste.pointer, 100)}, at about {waste.tokens:,} tokens."
+            )
+            yield Fault(message, "Say it once, in the server's instructions.", "", waste.pointer, waste.pointer[:200])
+
+
+@rule("P2", theme="cost")
+def over_budget(surface: Surface) -> Faults:
+    """A surface or a tool over its token budget.
+
+    Definitions are paid for before any work begins, and a long list makes each choice harder.
+
+    Need: Trim the dearest definitions. Add a tool only for a recurring task that no present tool serves with one
+        more parameter.
+    Done: The surface and each tool are within the budgets in `audit.toml`.
+    Bad: {"tools": [{"description": "LONG"}], "times": 100}
+    Good: {"tools": [{"description": "LONG"}]}
+    """
+    budgets = surface.settings.thresholds
+    if surface.tokens > budgets["surface_tokens"]:
+        window = f"{surface.tokens / budgets['context_window']:.0%} of a context of {budgets['context_window']:,}"
+        message = f"The definitions cost {_cost(surface, surface.tokens)}, {window}; the budget is {budgets['surface_tokens']:,}."
+        yield Fault(message, "Start with the savings under Token Cost.", "", f"over {budgets['surface_tokens']}")
+    for tool in surface.by_name.values():
+        if tool.tokens["total"] > budgets["tool_tokens"]:
+            part = max(("description", "input", "output"), key=tool.tokens.__getitem__)
+            label = part if part == "description" else f"{part} schema"
+            message = f"The definition costs {_cost(surface, tool.tokens['total'])}, {tool.tokens[part]:,} of them in the {label}; the budget is {budgets['tool_tokens']:,}."
+            yield Fault(message, f"Trim the {label}.", "", f"over {budgets['tool_tokens']}", tool=tool.name)
+
+
+@rule("P3", theme="cost", confidence="medium")
+def could_be_one_tool(surface: Surface) -> Faults:
+    """Tools of a large surface that could be one.
+
+    Tools with the same arguments and names one word apart pay for those arguments again and again.
+
+    Need: Consider one tool with an enum parameter for each group. Add a tool only for a recurring task that no
+        present tool serves with one more parameter.
+    Done: Each such group is merged, or the reason to keep it apart is recorded.
+    Bad: {"tools": [{"name": "get_book_cover", "parameters": {"isbn": {}}, "required": ["isbn"]},
+        {"name": "get_book_blurb", "parameters": {"isbn": {}}, "required": ["isbn"]}], "times": 20}
+    Good: {"tools": [{"name": "get_book", "parameters": {"isbn": {}, "part": {}}, "required": ["isbn"]}]}
+    """
+    if len(surface.tools) >= surface.settings.thresholds["large_surface"]:
+        for tools in mergeable(surface)[:4]:
+            names = [tool.name for tool in tools]
+            message = f"{codes(names, 4)} require the same arguments, and together cost {_cost(surface, sum(t.tokens['total'] for t in tools))}."
+            yield Fault(message, "Consider one tool with an enum parameter.", "", ", ".join(names), names[0])

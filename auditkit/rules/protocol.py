@@ -1,0 +1,446 @@
+"""Faults against the protocol, judged by the revision that the server speaks."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from auditkit.analysis.validation import dialect, is_pattern, schema_errors
+from auditkit.analysis.words import lower_description
+from auditkit.model.data import Json, Object, as_dict, as_list, as_text, lookup, sorted_json, steps
+from auditkit.model.schema import Schema, declared_types, local_target
+from auditkit.model.surface import Surface
+from auditkit.model.text import code, codes, counted, quote
+from auditkit.model.tool import Tool, fact
+from auditkit.rules.base import Fault, Faults, rule
+
+_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+_KINDS: dict[type, str] = {str: "a string", dict: "an object", list: "an array", bool: "a boolean"}
+# Each key's type, and the first revision that knows the key.
+_KEYS = {
+    "description": (str, ""), "annotations": (dict, "2025-03-26"), "title": (str, "2025-06-18"),
+    "outputSchema": (dict, "2025-06-18"), "_meta": (dict, "2025-06-18"), "icons": (list, "2025-11-25"),
+    "execution": (dict, "2025-11-25"),
+}  # fmt: skip
+_LONG_JOB = re.compile(
+    r"(?:takes?|runs? for|lasts?) (?:up to |about |around )?(?:several|a few|many|\d[\d–-]*) (?:minutes|hours)|\ba long-running (?:operation|job|task)"
+)
+
+
+def _schemas(tool: Tool, surface: Surface) -> Iterator[Schema]:
+    yield tool.input
+    if tool.output.raw and surface.revision >= "2025-06-18":
+        yield tool.output
+
+
+@fact
+def emptied(surface: Surface) -> list[str]:
+    """The tools whose input schema holds only `$schema`: what a converter leaves of a schema that it cannot read."""
+    names = [tool.name for tool in surface.tools if tool.input.raw.keys() == {"$schema"}]
+    return names if len(names) > 1 else []
+
+
+@rule("P0", theme="load")
+def empty_schemas(surface: Surface) -> Faults:
+    """Input schemas that were emptied on the way out.
+
+    A strict client refuses the whole list, and any other shows a model tools with no arguments.
+
+    Need: Pin the schema library to the version that the converter supports, or use the library's own JSON Schema export.
+    Done: Each tool's input schema has `type: object` and its parameters, on a fresh install.
+    Bad: {"tools": [{"name": "a", "inputSchema": {"$schema": "x"}}, {"name": "b", "inputSchema": {"$schema": "x"}}]}
+    Good: {"tools": [{"name": "a"}, {"name": "b"}]}
+    """
+    if names := emptied(surface):
+        message = (
+            f"{len(names)} of {counted(len(surface.tools), 'tool')} have an input schema with nothing but `$schema`. The likely "
+            "cause is `zod-to-json-schema`, which reads zod 3, being installed beside zod 4."
+        )
+        yield Fault(
+            message, "Pin `zod@3`, or convert with zod 4's own `z.toJSONSchema`.", evidence=", ".join(sorted(names))
+        )
+
+
+def _wrong_type(pointer: str, value: Json, kind: type) -> Fault:
+    place = code(".".join(steps(pointer)))
+    return Fault(
+        f"{place} must be {_KINDS[kind]}, not {code(sorted_json(value))}.",
+        f"Send {place} as {_KINDS[kind]}.",
+        pointer,
+        sorted_json(value),
+    )
+
+
+@rule("P0", theme="load")
+def malformed_tool(tool: Tool, surface: Surface) -> Faults:
+    """Definitions that do not have the protocol's shape.
+
+    SDK clients validate the whole page, so one malformed tool can hide every tool of the server.
+
+    Need: Send each key with the type that the protocol gives it, and an input schema with `type: object`.
+    Done: The list validates against the schema of the revision that the server speaks.
+    Bad: {"inputSchema": {}}
+    Good: {"inputSchema": {"type": "object"}}
+    """
+    if not isinstance(tool.sent, dict):
+        yield Fault(
+            f"An entry of the list is {code(sorted_json(tool.sent))}, not a tool.",
+            "Remove the entry.",
+            "",
+            sorted_json(tool.sent),
+        )
+        return
+    if not as_text(tool.raw.get("name")):
+        yield Fault("The tool has no name.", "Give it a name, as a string.", "/name", sorted_json(tool.raw.get("name")))
+    for key, (kind, since) in _KEYS.items():
+        if key in tool.raw and not isinstance(tool.raw[key], kind) and surface.revision >= since:
+            yield _wrong_type(f"/{key}", tool.raw[key], kind)
+    for hint, value in tool.annotations.items() if surface.revision >= "2025-03-26" else ():
+        if (hint in _HINTS and not isinstance(value, bool)) or (hint == "title" and not isinstance(value, str)):
+            yield _wrong_type(f"/annotations/{hint}", value, str if hint == "title" else bool)
+    support = as_dict(tool.raw.get("execution")).get("taskSupport", "optional")
+    if surface.revision == "2025-11-25" and support not in ("forbidden", "optional", "required"):
+        yield Fault(
+            f"`taskSupport` is {code(support)}.",
+            "Use `forbidden`, `optional` or `required`.",
+            "/execution/taskSupport",
+            sorted_json(support),
+        )
+    if tool.input.raw.get("type") != "object" and not (tool.input.raw.keys() == {"$schema"} and emptied(surface)):
+        message = (
+            "The input schema does not have `type: object` at its root."
+            if "inputSchema" in tool.raw
+            else "The tool has no input schema."
+        )
+        yield Fault(
+            message,
+            "Send an input schema with `type: object`, even for no parameters.",
+            "/inputSchema",
+            sorted_json(tool.input.raw.get("type")),
+        )
+    if (
+        isinstance(tool.raw.get("outputSchema"), dict)
+        and tool.output.raw.get("type") != "object"
+        and "2025-06-18" <= surface.revision < "2026-07-28"
+    ):
+        message = f"The output schema's root is not `type: object`, which revision {surface.revision} demands."
+        yield Fault(
+            message, "Wrap the result in an object.", "/outputSchema/type", sorted_json(tool.output.raw.get("type"))
+        )
+
+
+@rule("P0", theme="load")
+def invalid_schema(tool: Tool, surface: Surface) -> Faults:
+    """Schemas that are not valid JSON Schema.
+
+    Model APIs check each schema, and some refuse the whole request for one fault.
+
+    Need: Make each schema valid under the dialect that it declares, or under 2020-12 if it declares none.
+    Done: Each schema passes its meta-schema, and each pattern compiles.
+    Bad: {"parameters": {"limit": {"type": "integer", "minimum": 0, "exclusiveMinimum": true}}}
+    Good: {"parameters": {"limit": {"type": "integer", "exclusiveMinimum": 0}}}
+    """
+    for schema in _schemas(tool, surface):
+        name = dialect(schema.raw)
+        if name is None:
+            declared = schema.raw["$schema"]
+            yield Fault(
+                f"The schema declares an unknown dialect, {code(declared)}.",
+                "Drop `$schema`.",
+                f"{schema.pointer}/$schema",
+                sorted_json(declared),
+                severity="P1",
+            )
+            continue
+        errors = schema_errors(schema, name)
+        if (
+            errors
+            and "$schema" not in schema.raw
+            and surface.revision < "2025-11-25"
+            and not schema_errors(schema, "draft-07")
+        ):
+            continue  # the older revisions name no default dialect
+        for pointer, value in sorted(errors.items())[:20]:
+            place = code(".".join(steps(pointer)[-2:]))
+            message = f"{place} is {code(sorted_json(value))}, which JSON Schema {name} does not allow there."
+            yield Fault(message, f"Correct {place}.", pointer, sorted_json(value))
+        for pointer, node in schema.nodes:
+            if isinstance(pattern := node.get("pattern"), str) and len(pattern) < 2000 and not is_pattern(pattern):
+                yield Fault(
+                    f"The pattern {code(pattern)} does not compile.",
+                    "Correct the pattern.",
+                    f"{pointer}/pattern",
+                    pattern,
+                )
+
+
+@rule("P0", theme="load")
+def dangling_reference(tool: Tool, surface: Surface) -> Faults:
+    """References that lead nowhere, or out of the schema.
+
+    A client cannot build a validator for the tool, and must not fetch a schema from the network.
+
+    Need: Put each referenced definition under `$defs` of the same schema, or inline it.
+    Done: Each `$ref` resolves inside its own schema.
+    Bad: {"parameters": {"shelf": {"$ref": "#/$defs/Shelf"}}}
+    Good: {"parameters": {"shelf": {"$ref": "#/properties/bay"}, "bay": {"type": "string"}}}
+    """
+    for schema in _schemas(tool, surface):
+        for pointer, node in schema.nodes:
+            if not isinstance(reference := node.get("$ref"), str):
+                continue
+            if (target := local_target(node)) is not None:
+                found = isinstance(lookup(schema.raw, target), dict | bool)
+            else:
+                found = any(
+                    reference in (other.get("$id"), f"#{other.get('$anchor')}") for _, other in schema.nodes[:2000]
+                )
+            if not found:
+                message = f"The reference {code(reference)} {'leads nowhere' if reference.startswith('#') else 'leads out of the schema'}."
+                yield Fault(
+                    message,
+                    f"Define {code(reference)} in this schema, or inline it.",
+                    f"{pointer}/$ref",
+                    reference,
+                    item=code(reference),
+                )
+
+
+@rule("P0", theme="load")
+def bad_name(tool: Tool, surface: Surface) -> Faults:
+    """Names that repeat, or that the protocol does not allow.
+
+    Of two tools with one name a client keeps one, and not predictably which. Other characters break model APIs.
+
+    Need: Give each tool a name of its own, of 1 to 128 letters, digits, `_`, `-` and `.`.
+    Done: Each name is unique and legal.
+    Bad: {"tools": [{"name": "get_book"}, {"name": "get_book"}]}
+    Good: {"tools": [{"name": "get_book"}, {"name": "get_loan"}]}
+    """
+    if name := as_text(tool.raw.get("name")):
+        if tool.occurrence:
+            yield Fault(
+                f"Another tool is also named {code(name)}.", "Rename or remove one of them.", "/name", name, "repeated"
+            )
+        if surface.revision >= "2025-11-25" and not re.fullmatch(r"[A-Za-z0-9_.-]{1,128}", name):
+            yield Fault(
+                "The name is not 1 to 128 letters, digits, `_`, `-` and `.`.",
+                "Rename the tool.",
+                "/name",
+                name,
+                "illegal",
+            )
+
+
+def _header_fault(pointer: str, node: Object, used: Counter[str]) -> str:
+    header = node["x-mcp-header"]
+    if not re.fullmatch(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+", as_text(header)):
+        return "is not an HTTP header name"
+    if not re.fullmatch(r"/inputSchema(?:/properties/[^/]*)+", pointer):
+        return "is not on a property that `properties` alone lead to"
+    if not isinstance(node.get("type"), str) or not declared_types(node) & {"string", "integer", "boolean"}:
+        return "is on a property that is not a string, an integer or a boolean"
+    return "is used twice" if used[header.lower()] > 1 else ""
+
+
+@rule("P0", theme="load")
+def bad_header(tool: Tool, surface: Surface) -> Faults:
+    """An `x-mcp-header` that breaks the rules of revision 2026-07-28.
+
+    Clients on Streamable HTTP must drop such a tool.
+
+    Need: Use a unique HTTP token, on a string, integer or boolean property.
+    Done: Each `x-mcp-header` is valid.
+    Bad: {"protocol": "2026-07-28", "parameters": {"branch": {"type": "string", "x-mcp-header": "Home Branch"}}}
+    Good: {"protocol": "2026-07-28", "parameters": {"branch": {"type": "string", "x-mcp-header": "Branch"}}}
+    """
+    marked = [(pointer, node) for pointer, node in tool.input.nodes if "x-mcp-header" in node]
+    used = Counter(as_text(node["x-mcp-header"]).lower() for _, node in marked) if marked else Counter[str]()
+    for pointer, node in marked:
+        if fault := _header_fault(pointer, node, used):
+            severity = "P0" if surface.revision >= "2026-07-28" else "P2"
+            yield Fault(
+                f"The `x-mcp-header` {code(node['x-mcp-header'])} {fault}.",
+                "Correct or remove it.",
+                f"{pointer}/x-mcp-header",
+                sorted_json(node["x-mcp-header"]),
+                severity=severity,
+            )
+
+
+@rule("P2", theme="load")
+def bad_icon(tool: Tool, surface: Surface) -> Faults:
+    """Icons that a client must refuse.
+
+    Clients load an icon only from an `https:` or `data:` address.
+
+    Need: Give each icon a `src` that starts with `https:` or `data:`.
+    Done: Each icon has such a source.
+    Bad: {"icons": [{"src": "file:///book.png"}]}
+    Good: {"icons": [{"src": "https://example.org/book.png"}]}
+    """
+    for position, icon in enumerate(as_list(tool.raw.get("icons")) if surface.revision >= "2025-11-25" else ()):
+        source = as_dict(icon).get("src")
+        if not as_text(source).lower().startswith(("https://", "data:")):
+            severity = "P2" if isinstance(source, str) else "P0"
+            yield Fault(
+                f"An icon's source is {code(source)}.",
+                "Use an `https:` or `data:` address.",
+                f"/icons/{position}",
+                sorted_json(source),
+                severity=severity,
+            )
+
+
+@rule("P3", theme="choose")
+def no_title(surface: Surface) -> Faults:
+    """Tools with no title for people.
+
+    A client shows the raw name when it asks a user to approve a call.
+
+    Need: Give each tool a short `title`.
+    Done: Each tool has a title.
+    Bad: {"tools": [{"name": "get_book"}, {"name": "get_loan"}]}
+    Good: {"tools": [{"name": "get_book", "title": "Get a book"}, {"name": "get_loan", "title": "Get a loan"}]}
+    """
+    untitled = sorted(
+        tool.name for tool in surface.tools if not (tool.raw.get("title") or tool.annotations.get("title"))
+    )
+    if untitled and len(surface.tools) > 1 and surface.revision >= "2025-06-18":
+        which = "any tool" if len(untitled) == len(surface.tools) else codes(untitled, 5)
+        yield Fault(f"There is no `title` on {which}.", "Give each tool a short `title`.", evidence=which)
+
+
+@rule("P3", theme="call", confidence="medium")
+def long_job_without_task(tool: Tool, surface: Surface) -> Faults:
+    """Long jobs that hold the call open.
+
+    Clients time out after about a minute, and a model then starts the job again.
+
+    Need: Support tasks, or return a job ID at once with a tool that reports on it.
+    Done: No call has to stay open for minutes.
+    Bad: {"description": "Reindexes the catalogue. Takes several minutes."}
+    Good: {"description": "Reindexes the catalogue. Takes several minutes.", "execution": {"taskSupport": "optional"}}
+    """
+    said = lower_description(tool)
+    supported = as_dict(tool.raw.get("execution")).get("taskSupport") in (
+        "optional",
+        "required",
+    ) or "tasks" in sorted_json(surface.snapshot.capabilities.get("extensions"))
+    if (
+        surface.revision >= "2025-11-25"
+        and ("minutes" in said or "hours" in said or "long-running" in said)
+        and not supported
+    ):
+        if (match := _LONG_JOB.search(said)) and not re.search(
+            r"poll|background|immediately|job ?id|status|asynchron", said
+        ):
+            yield Fault(
+                f"The description says {quote(match[0])}, and the tool does not support tasks.",
+                "",
+                "/description",
+                match[0],
+            )
+
+
+@rule("P2", theme="load")
+def idle_capability(surface: Surface) -> Faults:
+    """Capabilities that do not match what the server serves.
+
+    Clients ask for whatever is declared, and only for that.
+
+    Need: Declare the capabilities that the server has, and no others.
+    Done: Each declared capability answers with something, and `tools` is declared.
+    Bad: {"capabilities": {"tools": {}, "prompts": {}}, "listings": {"prompts": "Method not found"}}
+    Good: {"capabilities": {"tools": {}, "prompts": {}}, "listings": {"prompts": 2}}
+    """
+    snapshot = surface.snapshot
+    for kind, found in snapshot.listings.items():
+        if isinstance(found, str):
+            yield Fault(
+                f"The server declares {code(kind)}, but listing them fails: {quote(found)}.",
+                f"Serve {code(kind + '/list')}, or drop the capability.",
+                "",
+                found,
+                kind,
+            )
+        elif not found:
+            yield Fault(
+                f"The server declares {code(kind)} and has none.",
+                f"Drop the capability for {code(kind)}.",
+                "",
+                "0",
+                kind,
+                "P3",
+            )
+    if snapshot.transport != "file" and surface.tools and "tools" not in snapshot.capabilities:
+        yield Fault(
+            "The server has tools but does not declare the `tools` capability.",
+            "Declare `tools`.",
+            subject="tools",
+            severity="P1",
+        )
+    if not surface.tools:
+        yield Fault(
+            "The list holds no tools.", "Check the server's flags and credentials.", subject="none", severity="P1"
+        )
+
+
+@rule("P1", theme="load")
+def rough_connection(surface: Surface) -> Faults:
+    """Noise on stdout, paging that does not end, and redirects.
+
+    We read past these. Many clients do not: they drop the connection, loop, or lose tools.
+
+    Need: Log to stderr only, leave `nextCursor` out of the last page, and publish the final address.
+    Done: A plain client gets the whole list with nothing skipped or followed.
+    Bad: {"noise": ["Server started"]}
+    Good: {"noise": []}
+    """
+    snapshot = surface.snapshot
+    if snapshot.noise:
+        yield Fault(
+            f"The server writes text that is not JSON-RPC to stdout, such as {quote(snapshot.noise[0])}.",
+            "Send logs and banners to stderr.",
+            "",
+            "text on stdout",
+            "noise",
+        )
+    if snapshot.cut_short:
+        saved = snapshot.transport == "file"
+        fix = (
+            "Save every page, or pull from the server."
+            if saved
+            else "Give each page a new cursor, and none on the last."
+        )
+        yield Fault(
+            f"The tool list may be incomplete: {snapshot.cut_short}.",
+            fix,
+            "",
+            snapshot.cut_short,
+            "paging",
+            "P2" if saved else "P1",
+        )
+    if snapshot.redirect:
+        yield Fault(
+            f"The address answers with a redirect ({code(snapshot.redirect)}).",
+            "Serve at the published address.",
+            "",
+            snapshot.redirect,
+            "redirect",
+            "P3",
+        )
+
+
+@rule("P2", theme="load")
+def old_revision(surface: Surface) -> Faults:
+    """A protocol revision from before structured results.
+
+    Output schemas and titles came with 2025-06-18, and annotations with 2025-03-26. Clients may ignore them before that.
+
+    Need: Upgrade the server's SDK.
+    Done: The server speaks revision 2025-06-18 or later.
+    Bad: {"protocol": "2024-11-05"}
+    Good: {"protocol": "2025-11-25"}
+    """
+    if surface.snapshot.protocol and surface.revision < "2025-06-18":
+        yield Fault(f"The server speaks only revision {surface.revision}.", "Upgrade its SDK.", "", surface.revision)
