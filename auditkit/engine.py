@@ -111,3 +111,12 @@ def run_own_rule(surfaces: Sequence[Surface], rule: Rule) -> list[Finding]:
         one_of("severity", finding.severity, SEVERITIES)
         one_of("confidence", finding.confidence, CONFIDENCES)
     return findings
+
+
+def check_tool(tool: Tool, surface: Surface) -> Checked:
+    """One definition, judged as if it stood on this surface."""
+    checked = Checked(verdicts={tool.name: {}})
+    for rule in RULES.values():
+        if rule.scope == "tool":
+            _apply(checked, rule, (surface,), tool, tool, surface)
+    return checked

@@ -136,3 +136,18 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
         *audit.caveats,
     ]
     return (aligned(rows) + "\n" if len(rows) > 1 else "") + "".join(one_line(line) + "\n" for line in summary)
+
+
+def routing_table(run: Object) -> str:
+    missed = [row for row in run["results"] if row["counted"] and row["ranked"][:1] != [row["tool"]]]
+    rows = [(clip(row["prompt"], 70), row["tool"], next(iter(row["ranked"]), "(nothing)")) for row in missed]
+    lines = [f"Ranker: {run['ranker']}. This is retrieval, and not a model's choice."]
+    for key in ("with_names", "without_names"):
+        score, prompts = run[key], max(run[key]["prompts"], 1)
+        pairs = ", ".join(f"{pair['tool']} → {pair['with']} ({pair['times']})" for pair in score["confused"][:3])
+        shares = f"top-1 {score['top1'] / prompts:.1%}, top-5 {score['top5'] / prompts:.1%} of {score['prompts']}"
+        lines.append(one_line(f"{key.replace('_', ' ').capitalize()}: {shares}. Most confused: {pairs or 'none'}."))
+    lines.append(
+        f"Not counted, for being quoted in the description: {sum(not row['counted'] for row in run['results'])}."
+    )
+    return (aligned([("MISSED PROMPT", "WANTED", "FOUND"), *rows]) + "\n" if rows else "") + "\n".join(lines) + "\n"

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from auditkit.model.text import one_line, visible
+from auditkit.model.text import visible
 
 _SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
-_MARKUP = re.compile(r"[\\`*\[\]{}|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|^[-+=]|(?<=\d)[.)](?= |$)")
+_MARKUP = re.compile(
+    r"[\\`*\[\]{}|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|(?:^|(?<=^ ))[-+=]|(?<=\d)[.)](?= |$)"
+)
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -19,7 +21,7 @@ class Markdown(str):
 
 def _escape(text: str, first: bool) -> str:
     def escaped(match: re.Match[str]) -> str:
-        opens_list = first and (not match.start() or text[: match.start()].isdigit())
+        opens_list = first and match.start() < 12 and re.fullmatch(r" ?\d*", text[: match.start()])
         harmless = match[0] in ".)-+=" and not opens_list and not text.endswith("www", 0, match.start())
         return match[0] if harmless else "\\" + match[0]
 
@@ -30,12 +32,12 @@ def inline(value: object) -> Markdown:
     """One line of text, whose backtick pairs become code."""
     if isinstance(value, Markdown):
         return value
-    parts = _SPAN.split(one_line(f"{value:,}" if isinstance(value, int) else str(value)))
+    parts = _SPAN.split(re.sub(r"\s+", " ", visible(f"{value:,}" if isinstance(value, int) else str(value))))
     return Markdown("".join(f"`{part}`" if n % 2 else _escape(part, n == 0) for n, part in enumerate(parts)))
 
 
 def paragraphs(text: str) -> Markdown:
-    return Markdown("\n\n".join(inline(part) for part in re.split(r"\n\s*\n", text.strip())))
+    return Markdown("\n\n".join(inline(part.strip()) for part in re.split(r"\n\s*\n", text.strip())))
 
 
 def fenced(text: str, language: str = "text") -> Markdown:

@@ -1,0 +1,293 @@
+"""The tables and pictures of the audit spec."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from auditkit import fixes
+from auditkit.analysis.handoffs import Handoff, handoffs
+from auditkit.analysis.inventory import inventory
+from auditkit.analysis.results import definition_digest
+from auditkit.analysis.routing import surface_digest
+from auditkit.analysis.tokens import share
+from auditkit.analysis.waste import boilerplate, dead_definitions, repeated_subschema
+from auditkit.audit import Audit
+from auditkit.model.data import Object
+from auditkit.model.finding import PRINCIPLES
+from auditkit.model.markdown import Markdown, fenced, table
+from auditkit.model.surface import Surface
+from auditkit.model.text import code, codes, counted, listing
+from auditkit.rules import RULES
+from auditkit.rules.clients import chosen_clients, title
+
+MARKS = {"pass": "✓", "fail": "✗", "na": "·", "unknown": "?"}
+_BAR = {"description": "█", "input": "▒", "output": "░"}
+_TRANSPORTS = {"file": "saved list", "stdio": "stdio", "http": "Streamable HTTP", "sse": "legacy SSE"}
+_WHOLE_TABLE = 30  # rows; a longer table shows only its top
+
+
+def reached(audit: Audit) -> list[Surface]:
+    return [surface for surface in audit.surfaces if surface.reached]
+
+
+def version(surface: Surface) -> str:
+    info = surface.snapshot.server_info
+    return " ".join(str(info[key]) for key in ("name", "version") if info.get(key))
+
+
+def surfaces(audit: Audit) -> Markdown:
+    def row(surface: Surface) -> Sequence[object]:
+        snapshot = surface.snapshot
+        if not surface.reached:
+            return code(surface.name), "not reached", "", "", ""
+        count = f"{len(surface.tools):,}{' (cut short)' if snapshot.cut_short else ''}"
+        revision = surface.revision + ("" if snapshot.protocol else " (assumed)")
+        when = snapshot.captured_at[:10] + (" (the last pull failed)" if surface.error else "")
+        return (
+            code(surface.name),
+            f"{_TRANSPORTS.get(snapshot.transport, '')}, {code(snapshot.origin)}",
+            count,
+            revision,
+            when,
+        )
+
+    return table(("Surface", "Source", "Tools", "Revision", "Pulled"), map(row, audit.surfaces))
+
+
+def clients(audit: Audit) -> Markdown:
+    """What each client makes of each surface."""
+    relevant = [
+        f
+        for f in audit.all
+        if f.status != "false-positive"
+        and (f.clients or (f.severity == "P0" and f.rule in RULES and RULES[f.rule].theme == "load"))
+    ]
+
+    def cell(client: str, surface: Surface) -> str:
+        here = [f for f in relevant if surface.name in f.surfaces and (client in f.clients or not f.clients)]
+        if not here:
+            return "✓ no known obstacle"
+        said = []
+        for mark, level in (("✗", ("P0",)), ("⚠", ("P1", "P2", "P3"))):
+            found = [f for f in here if f.severity in level]
+            tools = {f.tool for f in found if f.tool}
+            causes = listing(
+                (re.sub(r"-\d+$", "", f.subject if f.clients else f.rule).replace("-", " ") for f in found), 3
+            )
+            said += [
+                f"{mark} {causes}{f' ({counted(len(tools), noun)})' if tools else ''}" for noun in ["tool"] if found
+            ]
+        return "; ".join(said)
+
+    rows = [
+        (title(client), *(cell(client, s) for s in reached(audit))) for client in chosen_clients(audit.settings.clients)
+    ]
+    return table(("Client", *(code(surface.name) for surface in reached(audit))), rows)
+
+
+def presence(audit: Audit) -> Markdown:
+    """The tools, grouped by the surfaces that have them."""
+    found = inventory(audit.surfaces)
+    everywhere = [name for name, having in found.offered.items() if len(having) == len(found.surfaces)]
+    groups = {tuple(found.surfaces): everywhere} | found.partial()
+    rows = [
+        (
+            "every surface" if having == tuple(found.surfaces) else f"only {codes(having)}",
+            len(names),
+            _sample(audit, names, len(having) < len(found.surfaces)),
+        )
+        for having, names in groups.items()
+    ]
+    rows += [
+        (f"differ in {kind}", len(names), _sample(audit, names, True)) for kind, names in found.by_difference().items()
+    ]
+    return table(("Tools", "Count", "Names"), rows)
+
+
+def _sample(audit: Audit, names: list[str], differ: bool) -> str:
+    """A few names, or for many their first words, which show the families."""
+    families = Counter(re.split(r"(?<=.)[_.-]", name)[0] for name in names).most_common(5)
+    text = codes(names, 6)
+    if len(names) > 20 and families[0][1] > 3:
+        rest = len(names) - sum(count for _, count in families)
+        text = listing(
+            [f"{code(first + '…')} ({count})" for first, count in families] + [f"{rest} others"] * bool(rest)
+        )
+    reasons = [reason for name in names if differ and (reason := audit.settings.intention(name))]
+    return text + (f". Intended for {len(reasons)}: {'; '.join(dict.fromkeys(reasons))}" if reasons else "")
+
+
+def scorecard(audit: Audit) -> Markdown:
+    rows = [
+        (code(t.name), t.quality, *(MARKS[v] for v in t.verdicts.values())) for _, t in sorted(audit.graded.items())
+    ]
+    return table(("Tool", "Quality", *map(str, range(1, len(PRINCIPLES) + 1))), rows)
+
+
+def tallies(audit: Audit) -> dict[str, Counter[str]]:
+    return {principle: Counter(tool.verdicts[principle] for tool in audit.graded.values()) for principle in PRINCIPLES}
+
+
+def principles(audit: Audit) -> Markdown:
+    rows = [(n, PRINCIPLES[p], *(counts[v] for v in MARKS)) for n, (p, counts) in enumerate(tallies(audit).items(), 1)]
+    return table(("No.", "Principle", "Pass", "Fail", "Does not apply", "Unknown"), rows)
+
+
+def _parts(tokens: Sequence[dict[str, int]]) -> list[int]:
+    return [sum(counts[part] for counts in tokens) for part in ("total", *_BAR)]
+
+
+def surface_tokens(audit: Audit) -> Markdown:
+    window = audit.settings.thresholds["context_window"]
+    rows = [
+        (code(s.name), *_parts([tool.tokens for tool in s.tools]), f"{s.tokens / window:.1%}") for s in reached(audit)
+    ]
+    total = "Tokens" if audit.tokens_exact else "Tokens (estimate)"
+    return table(
+        ("Surface", total, "Descriptions", "Input schemas", "Output schemas", f"Of a context of {window:,}"), rows
+    )
+
+
+def tool_tokens(audit: Audit) -> Markdown:
+    """The dearest tools, each with a bar."""
+    tools = sorted(
+        (tool.definition for tool in audit.graded.values()), key=lambda tool: (-tool.tokens["total"], tool.name)
+    )
+    scale = 30 / max([1, *(tool.tokens["total"] for tool in tools[:1])])
+    rows = [
+        (
+            code(tool.name),
+            *_parts([tool.tokens]),
+            "".join(mark * round(tool.tokens[part] * scale) for part, mark in _BAR.items()),
+        )
+        for tool in tools[: 10 if len(tools) > 15 else None]
+    ]
+    total = "Tokens" if audit.tokens_exact else "Tokens (estimate)"
+    return table(("Dearest tools", total, "█ Description", "▒ Input", "░ Output", "Chart"), rows)
+
+
+def savings(surface: Surface) -> list[str]:
+    sources = {
+        "dropping definitions that nothing refers to": [
+            waste.tokens for tool in surface.tools for waste in dead_definitions(tool)
+        ],
+        "writing repeated objects once": [
+            waste.tokens for tool in surface.tools if (waste := repeated_subschema(tool))
+        ],
+        "saying repeated sentences once": [waste.tokens for waste in boilerplate(surface)],
+    }
+    lines = [
+        f"About {sum(saved):,} tokens ({sum(saved) / surface.tokens:.0%}) can be saved by {how}."
+        for how, saved in sources.items()
+        if sum(saved)
+    ]
+    added = sum(
+        share(tool, len(" ".join(fixes.additions(tool, p, surface)))) for tool in surface.tools for p in tool.parameters
+    )
+    return lines + [
+        f"Stating the defaults, enum values and sources that the schemas already hold would add about {added:,}."
+    ] * bool(added)
+
+
+def all_handoffs(audit: Audit) -> list[Handoff]:
+    found = {(h.consumer.name, h.parameter.name): h for surface in reversed(audit.surfaces) for h in handoffs(surface)}
+    return [found[key] for key in sorted(found)]
+
+
+def _by_handle(audit: Audit) -> list[list[Handoff]]:
+    groups = defaultdict(list)
+    for passed in all_handoffs(audit):
+        groups[passed.handle].append(passed)
+    return sorted(groups.values(), key=lambda group: -len(group))
+
+
+def _issuers(group: list[Handoff]) -> list[tuple[str, bool]]:
+    """The tools that issue a handle, each with whether that is only a guess from its name."""
+    named = Counter((producer.tool, producer.basis == "name") for passed in group for producer in passed.producers)
+    sure = [key for key, _ in named.most_common() if not key[1]]
+    return (sure or [key for key, _ in named.most_common()])[:3]
+
+
+def handoff_table(audit: Audit) -> Markdown:
+    rows = [
+        (
+            codes((passed.parameter.name for passed in group), 2),
+            listing(code(tool) + " (by its name)" * guess for tool, guess in _issuers(group)) or "none seen",
+            codes((passed.consumer.name for passed in group), 2),
+            ", ".join(f"{count} {state}" for state, count in Counter(passed.state for passed in group).most_common()),
+        )
+        for group in _by_handle(audit)[:_WHOLE_TABLE]
+    ]
+    return table(("Handle", "Issued by", "Taken by", "State"), rows)
+
+
+def handoff_picture(audit: Audit) -> Markdown:
+    """The eight handles that most tools take, with their consumers folded into one box when there are many."""
+    nodes: dict[str, str] = {}
+
+    def node(label: str, brackets: str = '["{}"]', key: str = "") -> str:
+        safe = re.sub(r"[^\w .,-]", "", label)[:48] or "unnamed"  # Mermaid has no escape that every renderer honours
+        return nodes.setdefault(key or label, f"n{len(nodes)}") + brackets.replace("{}", safe)
+
+    lines = ["flowchart LR"]
+    for group in _by_handle(audit)[:8]:
+        handle = node(group[0].parameter.name, '(["{}"])', f" {group[0].handle}")
+        lines += [f"  {node(tool)} {'-.->' if guess else '-->'} {handle}" for tool, guess in _issuers(group)]
+        takers = list(dict.fromkeys(passed.consumer.name for passed in group))
+        boxes = takers if len(takers) <= 3 else [f"{takers[0]} and {len(takers) - 1} more"]
+        lines += [f"  {handle} --> {node(box, key=f'{box} takes {group[0].handle}')}" for box in boxes]
+    return fenced("\n".join(lines), "mermaid")
+
+
+def probes(audit: Audit) -> Markdown:
+    """Facts about each call. Its arguments and values stay out."""
+    surfaces = {surface.name: surface for surface in audit.surfaces}
+
+    def row(probe: Object) -> Sequence[object]:
+        tool = surfaces[probe["surface"]].by_name.get(probe["tool"]) if probe["surface"] in surfaces else None
+        stale = tool is None or definition_digest(tool) != probe["definition"]
+        outcome = (
+            probe["outcome"]
+            + ("" if probe["arguments_valid"] else ", on a bad argument")
+            + " (stale: the definition has changed)" * stale
+        )
+        content = ", ".join(
+            ["structured"] * probe["structured"] + [kind.replace("_", " ") for kind in probe["content"]]
+        )
+        return (
+            code(probe["tool"]),
+            outcome,
+            content,
+            f"{'' if probe['tokens_exact'] else 'about '}{probe['tokens']:,}",
+            probe["ms"],
+            probe["cold_start_ms"],
+        )
+
+    return table(
+        ("Tool", "Outcome", "Content", "Tokens", "Call (ms)", "Cold start (ms)"), map(row, audit.evidence.probes)
+    )
+
+
+def routing(run: Object) -> Markdown:
+    rows = [
+        (label, score["prompts"], *(f"{score[key] / max(score['prompts'], 1):.1%}" for key in ("top1", "top5")))
+        for label, score in (
+            ("Names and descriptions", run["with_names"]),
+            ("Descriptions alone", run["without_names"]),
+        )
+    ]
+    return table(("Ranked by", "Prompts", "Top 1", "Top 5"), rows)
+
+
+def routing_is_stale(audit: Audit, run: Object) -> bool:
+    return not any(s.name == run["surface"] and surface_digest(s) == run["definitions"] for s in audit.surfaces)
+
+
+def missed(run: Object, pair: Object) -> str:
+    return str(
+        next(
+            row["prompt"]
+            for row in run["results"]
+            if row["counted"] and [row["tool"], *row["ranked"][:1]] == [pair["tool"], pair["with"]]
+        )
+    )

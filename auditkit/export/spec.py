@@ -1,0 +1,228 @@
+"""The audit spec, and any one of its sections, as Markdown."""
+
+import re
+from collections import Counter
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+from auditkit.analysis.effects import verb_action
+from auditkit.analysis.inventory import inventory
+from auditkit.analysis.results import seen_schema, usable
+from auditkit.analysis.siblings import name_prefix
+from auditkit.analysis.waste import dead_definitions
+from auditkit.analysis.words import name_style, name_words
+from auditkit.audit import Audit
+from auditkit.export import figures
+from auditkit.export.outline import Outline
+from auditkit.files import locate, write_text
+from auditkit.model import markdown, text
+from auditkit.model.data import Object, compact, one_of
+from auditkit.model.finding import PRINCIPLES, SEVERITIES, Finding
+from auditkit.model.markdown import Markdown
+from auditkit.model.text import code, codes, counted, listing
+from auditkit.model.tool import Tool
+from auditkit.rules.clients import profiles
+from auditkit.workspace import Workspace
+
+VIEWS = ("verdict", "surfaces", "clients", "inventory", "scorecard", "tokens", "handoffs", "probes", "routing")
+Auditable = Audit | Workspace | str | Path
+
+
+def audit_of(subject: Auditable) -> Audit:
+    if isinstance(subject, Audit):
+        return subject
+    return (subject if isinstance(subject, Workspace) else Workspace(subject)).audit
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    # Every value is escaped on its way out, unless it is finished Markdown.
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        finalize=markdown.inline,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    helpers = (
+        text.code,
+        text.codes,
+        text.counted,
+        text.listing,
+        text.quote,
+        markdown.paragraphs,
+        markdown.fenced,
+        markdown.table,
+        compact,
+    )
+    environment.globals |= {helper.__name__: helper for helper in helpers} | {
+        "figures": figures,
+        "markdown": Markdown,
+        "SEVERITIES": SEVERITIES,
+        "PRINCIPLES": PRINCIPLES,
+    }
+    return environment
+
+
+def render(template: str, **values: object) -> Markdown:
+    rendered = _templates().get_template(f"{template}.md.j2").render(values)
+    return Markdown(re.sub(r"\n{3,}", "\n\n", re.sub(r"(?<! ) +\n", "\n", rendered)).strip() + "\n")
+
+
+class _Prose:
+    """The passages that are worked out from the whole audit."""
+
+    def __init__(self, audit: Audit) -> None:
+        self.audit, self.tallies = audit, figures.tallies(audit)
+
+    def own(self, section: str) -> str:
+        return self.audit.judgement.texts.get((section, ""), "")
+
+    @property
+    def date(self) -> str:
+        audit = self.audit
+        moments = (
+            [s.snapshot.captured_at for s in audit.surfaces]
+            + [e["time"] for e in audit.judgement.events]
+            + [p["at"] for p in audit.evidence.probes]
+        )
+        return str(max(moments)[:10] or "unknown")
+
+    @property
+    def auditors(self) -> str:
+        return (
+            listing(
+                filter(None, [self.audit.settings.auditor, *(event["author"] for event in self.audit.judgement.events)])
+            )
+            or "not named"
+        )
+
+    @property
+    def standing(self) -> str:
+        audit, reached = self.audit, figures.reached(self.audit)
+        if not audit.offered:
+            return ""
+        passed, failed = (sum(counts[verdict] for counts in self.tallies.values()) for verdict in ("pass", "fail"))
+        cost = listing(f"{s.tokens:,}{' on ' + code(s.name) if len(reached) > 1 else ''}" for s in reached)
+        said = [
+            f"The server offers {counted(len(audit.offered), 'tool')}, at {'a' if audit.tokens_exact else 'an estimated'} cost in tokens of {cost}.",
+            f"Of the checklist's verdicts that could be decided, {passed / max(passed + failed, 1):.0%} pass.",
+        ]
+        ranked = sorted(audit.graded.values(), key=lambda tool: (-tool.score, tool.name))
+        if best := [tool.name for tool in ranked if tool.quality in ("strong", "good")][:3]:
+            said.append(
+                f"{codes(best)} {'is' if len(best) == 1 else 'are'} the best defined, and can serve as a pattern."
+            )
+        if worst := [tool.name for tool in reversed(ranked) if tool.quality in ("thin", "weak")][:3]:
+            said.append(f"{codes(worst)} need{'s' * (len(worst) == 1)} the most work.")
+        return " ".join(said)
+
+    @property
+    def strengths(self) -> str:
+        met = [PRINCIPLES[p] for p, counts in self.tallies.items() if counts["pass"] > 1 and not counts["fail"]]
+        return "; ".join(sentence[0].lower() + sentence[1:] for sentence in met[:4])
+
+    @property
+    def progress(self) -> list[str]:
+        """What was mended since the baseline."""
+        mended: dict[str, list[Finding]] = {}
+        for finding in self.audit.resolved:
+            mended.setdefault(finding.rule, []).append(finding)
+        lines = []
+        for rule, findings in mended.items():
+            places = [
+                code(f.tool) + ("" if f.tool in self.audit.offered else " (removed)") if f.tool else "the server"
+                for f in findings
+            ]
+            lines.append(f"{self.audit.rule_text(rule, 'title')}: {listing(places, 5)}.")
+        return lines
+
+    @property
+    def changes(self) -> Counter[str]:
+        return Counter(finding.change for finding in self.audit.standing)
+
+    @property
+    def names(self) -> str:
+        names = list(self.audit.offered)
+        styles = Counter(sorted(filter(None, map(name_style, names))))
+        prefix = sorted(name_prefix(figures.reached(self.audit)[0]))
+        with_verb = sum(any(map(verb_action, name_words(name))) for name in names)
+        style = (
+            f"The names are {listing(f'{s} ({n})' if len(styles) > 1 else s for s, n in styles.most_common())}."
+            if styles
+            else "Each name is one word."
+        )
+        shared = (
+            f"Most share the prefix {codes(prefix)}." if prefix else "They share no prefix." if len(names) > 1 else ""
+        )
+        return f"{style} {shared} A common verb stands in {with_verb} of {len(names)}, and the longest has {max(map(len, names))} characters."
+
+    @property
+    def dismissed(self) -> list[str]:
+        groups: dict[tuple[str, str, str], list[Finding]] = {}
+        for finding in self.audit.all:
+            if finding.status in ("accepted", "false-positive"):
+                groups.setdefault((finding.status, finding.rule, finding.note), []).append(finding)
+        lines = []
+        for (status, rule, note), findings in groups.items():
+            what = (
+                findings[0].message
+                if len({f.message for f in findings}) == 1
+                else f"{self.audit.rule_text(rule, 'title')}."
+            )
+            where = codes((f.tool for f in findings if f.tool), 5) or "the server"
+            lines.append(
+                f"{'Accepted as it is' if status == 'accepted' else 'False finding'}, on {where}: {what} Reason: {note or 'none given.'}"
+            )
+        return lines
+
+    def rewrite(self, tool: str) -> Object | None:
+        """A kept rewrite as pairs of before and after, unless the definition has moved on."""
+        event, definition = self.audit.judgement.rewrites.get(tool), self.audit.graded[tool].definition
+        if not event:
+            return None
+        before, after = event["before"], event["after"]
+        now = {"the description": definition.description} | {code(p.name): p.description for p in definition.parameters}
+        pairs = [("the description", before["description"], after["description"])]
+        pairs += [(code(name), before["parameters"].get(name, ""), text) for name, text in after["parameters"].items()]
+        open_pairs = [
+            (label, now[label], new) for label, old, new in pairs if old != new and now.get(label, new) != new
+        ]
+        return (
+            event | {"pairs": open_pairs}
+            if open_pairs or (after["drop_unused"] and dead_definitions(definition))
+            else None
+        )
+
+    def drafted_schema(self, tool: str) -> Object:
+        drafts = (
+            seen_schema(s.by_name[tool], s)
+            for s in self.audit.offered[tool]
+            if not usable(s.by_name[tool].output_fields)
+        )
+        return next((draft for draft in drafts if usable(Tool({"outputSchema": draft}).output_fields)), {})
+
+
+def _values(audit: Audit) -> Object:
+    return {
+        "audit": audit,
+        "outline": Outline(audit),
+        "prose": _Prose(audit),
+        "inventory": inventory(audit.surfaces),
+        "limits_read": profiles()[0],
+    }
+
+
+def report(subject: Auditable, to: str | Path | None = None) -> Markdown:
+    """The audit spec of an audit, a workspace or a folder. With `to`, it is also written to that file."""
+    spec = render("spec", **_values(audit_of(subject)))
+    if to:
+        write_text(locate(to), spec)
+    return spec
+
+
+def show(subject: Auditable, view: str) -> Markdown:
+    """One part of the audit spec: verdict, surfaces, clients, inventory, scorecard, tokens, handoffs, probes or routing."""
+    return render("view", view=one_of("view", view, VIEWS), **_values(audit_of(subject)))
