@@ -38,12 +38,18 @@ class GradedTool:
     quality: str
 
 
-def grade(verdicts: Mapping[str, str], worst: str) -> tuple[float, str]:
+def _quality(verdicts: Mapping[str, str], worst: str) -> tuple[float, str]:
     """The share of decided principles that pass, polish counting half. A P0 makes it weak, and a P1 at best medium."""
     weights = {p: 0.5 if p in _POLISH else 1 for p, verdict in verdicts.items() if verdict in ("pass", "fail")}
     score = sum(weight for p, weight in weights.items() if verdicts[p] == "pass") / (sum(weights.values()) or 1)
     quality = next(word for word, least in _LEAST_SCORE.items() if score >= least)
     return score, max(quality, {"P0": "weak", "P1": "medium"}.get(worst, "strong"), key=QUALITIES.index)
+
+
+def frame(findings: Sequence[Finding]) -> "pandas.DataFrame":
+    import pandas
+
+    return pandas.DataFrame([[getattr(f, key) for key in FINDING_KEYS] for f in findings], columns=FINDING_KEYS)
 
 
 class Audit:
@@ -132,9 +138,10 @@ class Audit:
 
     @cached_property
     def graded(self) -> dict[str, GradedTool]:
-        return {name: self._graded(name, surfaces) for name, surfaces in self.offered.items()}
+        return {name: self.grade(name) for name in self.offered}
 
-    def _graded(self, name: str, surfaces: list[Surface]) -> GradedTool:
+    def grade(self, name: str) -> GradedTool:
+        surfaces = self.offered[name]
         verdicts, findings = dict(self.checked.verdicts[name]), self.by_tool.get(name, [])
         true = {f.principle for f in findings if f.decides and f.status != "false-positive"}
         for principle, verdict in verdicts.items():
@@ -142,7 +149,7 @@ class Audit:
                 verdicts[principle] = overruled["verdict"]
             elif principle in true or verdict == "fail":
                 verdicts[principle] = "fail" if principle in true else "pass"
-        score, quality = grade(verdicts, min((f.severity for f in findings if f.stands), default="P3"))
+        score, quality = _quality(verdicts, min((f.severity for f in findings if f.stands), default="P3"))
         quality = self.judgement.qualities.get(name, quality)
         return GradedTool(
             name, [surface.name for surface in surfaces], surfaces[0].by_name[name], verdicts, score, quality
@@ -210,9 +217,7 @@ class Audit:
     @property
     def findings(self) -> "pandas.DataFrame":
         """One row a finding, the worst first, with those of low confidence and those dismissed."""
-        import pandas
-
-        return pandas.DataFrame([[getattr(f, key) for key in FINDING_KEYS] for f in self.all], columns=FINDING_KEYS)
+        return frame(self.all)
 
     @property
     def scorecard(self) -> "pandas.DataFrame":

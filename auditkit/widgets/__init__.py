@@ -1,0 +1,1 @@
+"""Thin views over a workspace. The browser code is in static/."""

@@ -1,0 +1,52 @@
+// The verdict, the counts, and the heat map of tools by principle.
+
+const MARKS = { pass: "✓", fail: "✗", na: "·", unknown: "?" };
+const MEANINGS = { pass: "pass", fail: "fail", na: "does not apply", unknown: "not decided" };
+
+function overview(store) {
+  const head = h("div.summary");
+  const columns = h("div.heat-head");
+  const body = h("div.heat-body");
+  const toggle = (next) => {
+    const same = JSON.stringify(next) === JSON.stringify(store.filters);
+    store.setFilters(same ? {} : next);
+  };
+  let tools = [];
+
+  const list = virtualList(body, 22, (n) => {
+    const { name, quality, verdicts } = store.tools.get(tools[n]);
+    const cell = (principle, column) => h(`span.cell.${verdicts[column]}`, {
+      title: `${name}, ${principle}: ${MEANINGS[verdicts[column]]}`,
+      onclick: () => toggle({ tool: name, principle }),
+    }, MARKS[verdicts[column]]);
+    return h("div.heat-row", { "aria-current": store.filters.tool === name },
+      h("span.heat-name", { title: name, onclick: () => toggle({ tool: name }) }, visible(name)),
+      h("span.heat-quality", null, quality),
+      Object.keys(store.principles).map(cell));
+  });
+
+  function draw() {
+    const { name, headline, verdict, counts, decided, total, hidden, resolved, caveats } = store.summary;
+    const chip = (label, filters) => button(label, () => toggle(filters));
+    fill(head,
+      h("p.headline", null, h("b", null, visible(name)), " ", prose(verdict || headline)),
+      h("div.bar", null,
+        SEVERITIES.map((severity) => chip([badge(severity), ` ${counts[severity]}`], { severity })),
+        hidden > 0 && chip(`${hidden} hidden`, { confidence: "low" }),
+        resolved > 0 && chip(`${resolved} mended`, { change: "resolved" }),
+        h("span.spacer"),
+        h("progress", { max: total || 1, value: decided }),
+        h("span", null, `${decided} of ${total} decided`)),
+      caveats.map((caveat) => h("p.caveat", null, "⚠ ", prose(caveat))));
+    fill(columns,
+      h("span.legend", null, Object.keys(MARKS).map((v) => h("span", null, h(`span.cell.${v}`, null, MARKS[v]), MEANINGS[v]))),
+      Object.entries(store.principles).map(([principle, title]) => h("span.heat-column", null,
+        h("span", { title, "aria-current": store.filters.principle === principle, onclick: () => toggle({ principle }) }, principle))));
+    tools = [...store.tools.keys()];
+    list.draw(tools.length);
+  }
+
+  store.on("load change filters", draw);
+  return h("div.overview", null, head,
+    h("details", { open: "", ontoggle: () => list.draw() }, h("summary", null, "Tools by principle"), columns, body));
+}

@@ -1,0 +1,99 @@
+"""The workbench widget."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from threading import RLock
+from typing import TYPE_CHECKING, Any
+
+import anywidget
+import traitlets
+
+from auditkit.audit import frame
+from auditkit.model.data import AuditError, Object, compact, one_of
+from auditkit.model.markdown import inline, table
+from auditkit.model.text import code, counted
+from auditkit.widgets.desk import Desk
+from auditkit.widgets.fallback import with_fallback
+from auditkit.workspace import Workspace
+
+if TYPE_CHECKING:
+    import pandas
+
+PARTS = ("overview", "findings", "export")
+_STATIC = Path(__file__).with_name("static")
+_SCRIPTS = ("dom", "store", "overview", "findings", "detail", "editors", "main")
+_FALLBACK_ROWS = 50
+
+
+class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
+    """`view` is the findings that the table shows, as a DataFrame. `part(name)` shows one part alone."""
+
+    # anywidget takes one module, and the scripts share its scope. Nothing is built, and nothing comes from a CDN.
+    _esm = "\n".join((_STATIC / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
+    _css = (_STATIC / "workbench.css").read_text(encoding="utf-8")
+    parts = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    filters = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, workspace: Workspace, parts: Sequence[str]) -> None:
+        super().__init__(parts=[one_of("part", part, PARTS) for part in parts])
+        self.workspace, self._desk = workspace, Desk(workspace)
+        self._shown: list[str] | None = None
+        self._busy = RLock()  # a kernel may answer the browser while a cell runs
+        workspace.audit  # noqa: B018  (a fault in the folder should show in the cell, not in the browser)
+        workspace._watch(self._tell)
+        self.on_msg(self._hear)
+
+    def _post(self, message: Object) -> None:
+        self.send({}, [compact(message).encode(errors="replace")])  # as a buffer, which Jupyter does not walk through
+
+    def _tell(self) -> None:
+        with self._busy:
+            if update := self._desk.update():
+                self._post({"update": update})
+
+    def _hear(self, _widget: object, request: Object, _buffers: object) -> None:
+        if request["action"] == "shown":
+            self._shown = request["ids"]
+            return
+        with self._busy:
+            try:
+                reply = {"result": self._desk.answer(request["action"], request["arguments"])}
+                self._tell()
+            except Exception as error:  # whatever the cause, a failure must not look like a success
+                reply = {"error": str(error) if isinstance(error, AuditError) else repr(error)}
+            self._post({"reply": request["id"], **reply})
+
+    @property
+    def view(self) -> "pandas.DataFrame":
+        audit = self.workspace.audit
+        known = {finding.id: finding for finding in audit.all + audit.resolved}
+        shown = [f.id for f in audit.all if not f.hidden] if self._shown is None else self._shown
+        return frame([known[id_] for id_ in shown if id_ in known])
+
+    def part(self, name: str) -> "Workbench":
+        """The overview, the findings or the export alone, sharing this workbench's filters."""
+        alone = Workbench(self.workspace, [name])
+        traitlets.link((self, "filters"), (alone, "filters"))
+        return alone
+
+    def _repr_mimebundle_(self, **_: Any) -> Object:
+        audit = self.workspace.audit
+        text = audit._repr_markdown_() if "findings" not in self.parts else f"**{inline(audit.headline)}**"
+        if "findings" in self.parts:
+            shown = [finding for finding in audit.all if not finding.hidden]
+            rows = [
+                (f.severity, code(f.tool) if f.tool else "", f.message, f.status, f.note)
+                for f in shown[:_FALLBACK_ROWS]
+            ]
+            text += f"\n\n{table(('Severity', 'Tool', 'Finding', 'Status', 'Note'), rows)}\n\n"
+            text += f"{len(rows)} of {counted(len(audit.all), 'finding')} shown. Run this cell in JupyterLab to work through them."
+        return with_fallback(self, text)
+
+
+def workbench(subject: Workspace | str | Path, parts: Sequence[str] = PARTS) -> Workbench:
+    """The workbench on a workspace or an audit folder."""
+    if not isinstance(subject, Workspace | str | Path):
+        raise AuditError("Decisions need an audit folder to be kept in. Pass what auditkit.pull() returns.")
+    return Workbench(
+        subject if isinstance(subject, Workspace) else Workspace(subject), [parts] if isinstance(parts, str) else parts
+    )
