@@ -22,7 +22,7 @@ _VERBS: dict[Action, str] = {
     "acts": "run execute exec start stop restart cancel close open click type press drag hover scroll select fill "
     "navigate toggle enable disable trigger deploy install approve reject lock unlock archive mark star unstar "
     "subscribe unsubscribe checkout switch retry apply transfer pay refund launch resize interact manage sync pause "
-    "resume link unlink attach detach download export generate convert render capture take resolve evaluate",
+    "resume link unlink attach detach download export generate convert render capture take resolve evaluate wait reload refresh",
 }
 _ACTIONS: dict[str, Action] = {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
 # As often a noun as a verb: they count at the head of a name, and where the description agrees.
@@ -116,7 +116,9 @@ def _main_action(tool: Tool) -> tuple[Action, str, str]:
     opening, sentence = _opening_verb(tool)
     verbs = [word for word in parts if word in _ACTIONS]
     plain = [word for word in verbs if word not in _ALSO_NOUNS]
-    if opening in verbs and not (opening in _ALSO_NOUNS and plain and plain[0] == parts[0]):
+    if verbs[1:] == ["list"] and verbs[0] == parts[0] and len(parts) > 2 and _ACTIONS.get(opening) != "reads":
+        verb = verbs[0]  # "export_shopping_list"
+    elif opening in verbs and not (opening in _ALSO_NOUNS and plain and plain[0] == parts[0]):
         verb = opening
     elif plain and not (verbs[0] == parts[0] != plain[0] and plain[0] != parts[-1]):
         verb = plain[0]
@@ -134,7 +136,11 @@ def _main_action(tool: Tool) -> tuple[Action, str, str]:
         action, verb = "reads", opening
     elif verb in ("query", "drop") and opening not in ("", verb):
         action, verb = _ACTIONS[opening], opening
-    if (verb == "drop" and " onto " in sentence) or (verb == "query" and not opening):
+    if (
+        (verb == "drop" and " onto " in sentence)
+        or (verb == "query" and not opening)
+        or (verb == "put" and verb not in parts)
+    ):
         action = "acts"
     elif action == "acts" and re.search(r"\b(?:SELECT|[Rr]ead-only)\b", sentence):
         action = "reads"

@@ -16,7 +16,7 @@ _NOT_ISSUED = re.compile(
 _CHOSEN_OR_KNOWN = re.compile(
     r"^(?:an? |the |optional )*(?:unique |stable )?(?:caller|client|user)[- ](?:chosen|generated|supplied|defined|provided)"
     r"|(?:you|caller) (?:choose|chooses|make up)|\bid or (?:[\w-]+ ){0,3}(?:path|name|slug|username|key)\b"
-    r"|\b(?:name|path|slug|username|key) or (?:[\w-]+ ){0,2}id\b|@handle"
+    r"|\b(?:name|path|slug|username|key) or (?:[\w-]+ ){0,2}id\b|@\w|\bchannel handle"
 )
 _DESCRIBED_AS_ID = re.compile(
     r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|uuid)\b(?: of| for| to| from| returned|[.,]|$)"
@@ -77,7 +77,10 @@ def kind(parameter: Parameter) -> Kind:
         return "cursor"
     if name in ("after", "before", "offset", "page", "next") and re.search("cursor|token", prose) and "string" in types:
         return "cursor"
-    if last in _ID_WORDS or _DESCRIBED_AS_ID.match(prose):
+    issued = last in ("key", "token", "ref", "index", "reference") and re.search(
+        r"\b(?:response|(?:returned|printed|issued) by)\b", prose
+    )
+    if last in _ID_WORDS or issued or _DESCRIBED_AS_ID.match(prose):
         known = _NOT_ISSUED.search(name) or _CHOSEN_OR_KNOWN.search(prose) or last in ("iid", "iids", "number", "name")
         return "other" if known else "id"
     if re.search(r"time|second|\bms\b|retr|concurren|rate", name) or types & {"array"}:
@@ -97,7 +100,13 @@ def is_handle(parameter: Parameter) -> bool:
 def shape(parameter: Parameter) -> str:
     """The kind of text whose form a model could get wrong, or nothing for free text."""
     name = spoken(parameter)
-    if not parameter.takes_text or parameter.enum or kind(parameter) in ("cursor", "limit") or _CREDENTIAL.search(name):
+    if (
+        not parameter.takes_text
+        or parameter.types & {"integer", "number"}
+        or parameter.enum
+        or kind(parameter) in ("cursor", "limit")
+        or _CREDENTIAL.search(name)
+    ):
         return ""
     if kind(parameter) == "id" or name.rpartition(" ")[2] in _ID_WORDS:
         return "ID"

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from auditkit.analysis.effects import effect
 from auditkit.analysis.parameters import kind, spoken
-from auditkit.analysis.words import lower_sentences, name_words, stem, vocabulary
+from auditkit.analysis.words import is_plural, lower_sentences, name_words, stem, vocabulary
 from auditkit.model.data import Json, Object, as_dict, as_list, canonical, compact, digest
 from auditkit.model.schema import declared_types
 from auditkit.model.surface import Surface
@@ -18,9 +18,6 @@ _ASIDE = re.compile(
 _UNBOUNDED = vocabulary(
     "list search log history content text diff tree children transcript snapshot markdown html output feed "
     "timeline query file graph news documentation doc"
-)
-_SINGULAR = frozenset(
-    "details status stats statistics settings address analysis metrics contents alias series coordinates".split()
 )
 _NOT_AN_OPTION = re.compile(r"timeout|token$|api key|origin|^reason$")
 _SHAPES_RESULT = re.compile(r"^(?:include|dry run|output type|output format|format|verbose|fields|return|preview)")
@@ -63,7 +60,12 @@ def opaque_payload(fields: list[Parameter]) -> list[Parameter]:
 def options(tool: Tool) -> list[Parameter]:
     """The optional parameters that change what comes back."""
     optional = [p for p in tool.parameters if not p.required and not _NOT_AN_OPTION.search(spoken(p))]
-    if effect(tool).action in ("reads", "unclear") or tool.annotations.get("readOnlyHint") is True:
+    action, read_only = effect(tool).action, tool.annotations.get("readOnlyHint")
+    if (
+        action == "reads"
+        or (read_only is True and effect(tool).verb != "wait")
+        or (action == "unclear" and read_only is None)
+    ):
         return optional
     return [p for p in optional if kind(p) == "limit" or _SHAPES_RESULT.search(spoken(p))]
 
@@ -84,11 +86,14 @@ def unbounded(tool: Tool) -> bool:
         or stem(last) in _UNBOUNDED
     ):
         return "media" not in parts
-    if last.endswith("s") and not last.endswith("ss") and last not in _SINGULAR:
+    if is_plural(last):
         return not any(p.required and "array" in p.types for p in tool.parameters)
     opening = next(iter(lower_sentences(tool)), "")
     return bool(
-        re.search(r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents) of\b|^\w+ all\b|列表|搜索", opening)
+        re.search(
+            r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents) of\b|^\w+ all\b|\b(?:visible text|body|output)\b|列表|搜索",
+            opening,
+        )
     )
 
 
@@ -98,7 +103,11 @@ def creates(tool: Tool) -> bool:
     does, name = effect(tool), " ".join(name_words(tool.name))
     if does.verb in ("add", "send", "append") and _NOT_A_NEW_THING.search(name) and "comment" not in name:
         return False
-    return bool(does.file_evidence) or "creates" in does.actions or does.verb in ("start", "open", "export", "download")
+    return (
+        bool(does.file_evidence)
+        or "creates" in does.actions
+        or (does.verb in ("start", "open", "export", "download") and does.verb in name.split())
+    )
 
 
 def definition_digest(tool: Tool) -> str:

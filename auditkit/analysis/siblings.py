@@ -1,47 +1,70 @@
 """Which tools a model could well pick for the same request."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from auditkit.analysis.effects import effect, verb_action
-from auditkit.analysis.words import FUNCTION_WORDS, description_sentences, name_words, stem, stems, vocabulary
+from auditkit.analysis.words import (
+    FUNCTION_WORDS,
+    description_sentences,
+    is_plural,
+    lower_description,
+    name_words,
+    named_tools,
+    stem,
+    stems,
+    vocabulary,
+)
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Tool, fact
 
 _QUALIFIERS = frozenset("by with from for in as of to on".split())
-_EMPTY_NOUNS = vocabulary("a an the all and or api tool mcp info information detail data content my")
+# Words for how a thing is handled or shown, not for which thing it is.
 _MANNERS = vocabulary(
-    "batch bulk multiple many single one full raw simple advanced quick latest recent text async new v"
+    "a an the all and or api tool mcp detail data content my batch bulk multiple many single one full raw simple force "
+    "advanced quick latest recent async new v markdown html json text tree field"
 )
 _FAMILIES = {
-    verb: family
-    for family, verbs in {
-        "get": "get read fetch retrieve show view describe lookup inspect extract scrape download return",
-        "list": "list browse",
-        "search": "search find query discover locate",
-        "create": "create add insert append post new make upload save write push",
-        "update": "update edit modify patch set replace change put upsert",
-        "delete": "delete remove drop destroy purge erase clear",
-        "stop": "kill terminate stop cancel",
-        "run": "run execute exec evaluate start",
-    }.items()
-    for verb in verbs.split()
+    "get": "get read fetch retrieve show view describe lookup inspect extract scrape download return",
+    "list": "list browse search find query discover suggest harvest",
+    "create": "create add insert append post new make upload save push write",
+    "update": "update edit modify patch set replace change put write upsert",
+    "delete": "delete remove destroy purge erase clear",
+    "stop": "kill terminate stop cancel",
+    "run": "run execute exec evaluate",
+    "enter": "type fill",
+    "drag": "drag drop",
+    "capture": "capture take",
 }
+_CRUD = {"get", "list", "create", "update", "delete", "run"}
+_SEARCHES = frozenset("search find query suggest harvest".split())
 _SAME_THING = {
-    stem(a): stem(b)
-    for a, b in (("repo", "repository"), ("folder", "directory"), ("dir", "directory"), ("doc", "documentation"))
+    stem(word): stem(group.split()[0])
+    for group in (
+        "repository repo",
+        "directory folder dir",
+        "documentation doc",
+        "file pdf",
+        "log error",
+        "screenshot snapshot",
+        "process session",
+    )
+    for word in group.split()
 }
+_COMPARES = re.compile(r"\b(?:instead|prefer\w*|rather|than|similar to|unlike|alternative\w*|handled by|falls? back)\b")
 _NEIGHBOURS = 12  # compared on each side within a group, so that the work grows with the list and not its square
 
 
 @dataclass(frozen=True)
 class _Job:
-    tool: Tool
-    family: str
+    name: str
+    verb: str
+    families: frozenset[str]
     head: str  # the thing worked on
     nouns: frozenset[str]
-    qualifiers: frozenset[str]
     gist: frozenset[str]  # of the first sentence
+    needs: frozenset[str]  # the required parameters
 
 
 @fact
@@ -52,39 +75,50 @@ def name_prefix(surface: Surface) -> frozenset[str]:
     return frozenset(word for word, count in counts.items() if count >= least and not verb_action(word))
 
 
+_VERB_FAMILIES = {
+    verb: frozenset(f for f, verbs in _FAMILIES.items() if verb in verbs.split())
+    for verb in " ".join(_FAMILIES.values()).split()
+}
+
+
 def _job(tool: Tool, prefix: frozenset[str]) -> _Job:
-    does = effect(tool)
-    parts = [word for word in name_words(tool.name) if word not in prefix]
+    verb, parts = effect(tool).verb, [word for word in name_words(tool.name) if word not in prefix]
     cut = next((n for n, word in enumerate(parts) if word in _QUALIFIERS and n > 1), len(parts))
-    things = [word for word in parts[:cut] if word != does.verb and stem(word) not in _EMPTY_NOUNS | _MANNERS]
-    things = [word for word in things if word not in _FAMILIES or word == things[-1] != does.verb] or things
+    things = [
+        word
+        for n, word in enumerate(parts[:cut])
+        if word != verb and stem(word) not in _MANNERS and not (n == 0 and word in _VERB_FAMILIES)
+    ]
     nouns = [_SAME_THING.get(stem(word), stem(word)) for word in things]
-    family = _FAMILIES.get(does.verb, does.verb or "get")
-    plural = (
-        bool(things)
-        and things[-1].endswith("s")
-        and stem(things[-1] + "x")[:-1] != stem(things[-1])
-        and things[-1][-2:] not in ("ss", "us")
-    )
-    if family == "get" and plural and not _MANNERS.intersection(map(stem, parts)):
-        family = "list"
+    families = _VERB_FAMILIES.get(verb, frozenset([verb or tool.name]))
+    if "get" in families and ("tree" in parts or (things and is_plural(things[-1]) and "multiple" not in parts)):
+        families = frozenset(["list"])
     gist = stems(" ".join(description_sentences(tool)[:1])[:300]) - FUNCTION_WORDS
-    return _Job(tool, family, nouns[-1] if nouns else "", frozenset(nouns), frozenset(parts[cut:]), frozenset(gist))
+    needs = frozenset(parameter.name for parameter in tool.parameters if parameter.required)
+    return _Job(tool.name, verb, families, nouns[-1] if nouns else "", frozenset(nouns), frozenset(gist), needs)
 
 
 def _compete(one: _Job, other: _Job, common: set[str]) -> bool:
-    families = {one.family, other.family}
-    if len(families) > 1 and families != {"list", "search"}:
+    if one.head == other.head == "screenshot":
+        return bool(one.nouns & other.nouns)
+    shared = one.families & other.families
+    if not shared:
         return False
-    if one.head == other.head and (one.nouns <= other.nouns or other.nouns <= one.nouns):
-        return True
+    nested = one.nouns <= other.nouns or other.nouns <= one.nouns
+    searches = [job for job in (one, other) if job.verb in _SEARCHES]
+    if one.head == other.head and nested:
+        # A list of what is allowed or starred, which asks for nothing, is no rival of one that asks for a place.
+        return one.nouns == other.nouns or bool(searches) or bool(one.needs) == bool(other.needs)
+    if shared.isdisjoint(_CRUD):
+        return nested or bool(one.nouns & other.nouns)
     gists = one.gist - common, other.gist - common
     overlap = len(gists[0] & gists[1]) / max(len(gists[0] | gists[1]), 1)
-    if one.head == other.head:
-        return one.family in ("list", "get", "search") and overlap >= 0.6
-    if families == {"search"} and name_words(one.tool.name)[-1:] == name_words(other.tool.name)[-1:] == ("search",):
-        return True
-    return False
+    if len(searches) == 2 and one.name.lower().endswith("search") and other.name.lower().endswith("search"):
+        return len(one.nouns) == len(other.nouns)  # several kinds of one search
+    if len(searches) == 1:
+        listed = other if searches[0] is one else one
+        return bool(listed.nouns) and listed.nouns <= searches[0].gist | searches[0].nouns
+    return one.head == other.head and shared <= {"get", "list"} and overlap >= 0.6
 
 
 @fact
@@ -92,16 +126,32 @@ def siblings(surface: Surface) -> dict[str, list[str]]:
     jobs = [_job(tool, name_prefix(surface)) for tool in surface.by_name.values()]
     counts = Counter(word for job in jobs for word in job.gist)
     common = {word for word, count in counts.items() if count > max(3, len(jobs) * 0.3)}
-    groups: dict[str, list[_Job]] = defaultdict(list)
-    for job in sorted(jobs, key=lambda job: (sorted(job.nouns), job.tool.name)):
-        groups[job.head].append(job)
-        if job.family == "search":
-            groups[" search"].append(job)
-    found: dict[str, set[str]] = defaultdict(set)
-    for group in groups.values():
-        for position, one in enumerate(group):
-            for other in group[position + 1 : position + 1 + _NEIGHBOURS]:
-                if _compete(one, other, common):
-                    found[one.tool.name].add(other.tool.name)
-                    found[other.tool.name].add(one.tool.name)
-    return {name: sorted(others) for name, others in found.items()}
+    heads = {job.head for job in jobs}
+    groups: dict[tuple[str, str], list[_Job]] = defaultdict(list)
+    for job in sorted(jobs, key=lambda job: (sorted(job.nouns), job.name)):
+        keys = {("thing", job.head), *(("verb", family) for family in job.families - _CRUD)}
+        if job.verb in _SEARCHES:
+            keys |= {("verb", "search"), *(("thing", word) for word in job.gist & heads)}
+        for key in keys:
+            groups[key].append(job)
+    pairs = {
+        (one.name, other.name)
+        for group in groups.values()
+        for position, one in enumerate(group)
+        for other in group[position + 1 : position + 1 + _NEIGHBOURS]
+        if _compete(one, other, common)
+    }
+    for tool in surface.by_name.values():  # what one description compares itself with is a sibling of it
+        for sentence in description_sentences(tool) if _COMPARES.search(lower_description(tool)) else ():
+            if match := _COMPARES.search(sentence.lower()):
+                nearby = sentence[max(0, match.start() - 50) : match.end() + 50]
+                pairs |= {
+                    (tool.name, name)
+                    for name in named_tools(nearby, tool, surface)
+                    if name in named_tools(sentence, tool, surface) and f"from {name}" not in sentence
+                }
+    found = defaultdict(set)
+    for one, other in pairs:  # type: ignore[assignment]
+        found[one].add(other)
+        found[other].add(one)
+    return {name: sorted(others, key=lambda other: (len(other), other)) for name, others in found.items()}

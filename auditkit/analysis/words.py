@@ -117,6 +117,24 @@ def has_word(text: str, word: str) -> bool:
     return False
 
 
+def is_plural(word: str) -> bool:
+    singular = (
+        "ss",
+        "us",
+        "is",
+        "details",
+        "stats",
+        "statistics",
+        "settings",
+        "metrics",
+        "contents",
+        "alias",
+        "series",
+        "coordinates",
+    )
+    return word == "children" or (word.endswith("s") and not word.endswith(singular))
+
+
 def is_compound(name: str) -> bool:
     """Whether a name cannot be mistaken for an ordinary word."""
     return not name.isalpha() or not (name[1:].islower() or name.isupper())

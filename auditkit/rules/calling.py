@@ -30,7 +30,7 @@ from auditkit.rules.base import NA, UNKNOWN, Fault, Faults, rule
 
 _LABEL_WORDS = FUNCTION_WORDS | vocabulary(
     "id identifier name number unique string value text specific specified given target new existing optional required "
-    "get fetch retrieve create update delete use search list array set add remove read type parameter field object"
+    "get fetch retrieve create update delete use search list array set add remove read type parameter field object sort ref"
 )
 _EXAMPLE = re.compile(
     r"e\.g\b|\beg[.:, ]|examples?\b|for instance|such as|\blike [`'\"@\w]*[\d`'\"]|\bex[.:]|yyyy|hh:mm|iso[ -]?\d{3}|rfc ?\d{3}|\biana\b|bcp[ -]?47|"
@@ -47,7 +47,7 @@ _MAXIMUM = re.compile(
 )
 _GUARD = re.compile(
     r"\b(?:do not|don't|never|must not|not) (?:\w+ (?:or )?){0,2}?(?:invent|guess|make (?:\w+ )?up|construct|fabricate|modify|edit)|"
-    r"\b(?:use|pass|send|give) only\b|\bonly (?:use|pass|an? |the |ids?|values?)|\bexact(?:ly)?\b|\bverbatim\b|\bunchanged\b|"
+    r"\b(?:use|pass|send|give) only\b|\bonly (?:use |pass )?(?:an? |the )?(?:\w+ )?(?:ids?|values?|cursors?)\b|\bexact\b|\bexactly as\b|\bverbatim\b|\bunchanged\b|"
     r"\bmust (?:come|be (?:one|a value|an id|obtained|taken))|不要(?:编造|猜)|不能(?:编造|猜)|严禁"
 )
 _SEE_OTHER = re.compile(r"\b(?:see|refer to|same as|as (?:described|documented|explained) (?:in|for|under))\b")
@@ -276,7 +276,13 @@ def no_invent_guard(tool: Tool, surface: Surface) -> Faults:
 def unnamed_values(tool: Tool, parameter: Parameter) -> list[str]:
     prose = f"{lower(parameter)}\n{lower_description(tool)}"
     values = sorted(map(plain, parameter.enum)) if 2 <= len(parameter.enum) <= 12 else []
-    return [v for v in values if not any(has_word(prose, form) for form in (v.lower(), v.lower().replace("_", " ")))]
+    return [
+        v
+        for v in values
+        if not any(
+            has_word(prose, form) for form in (v.lower(), v.lower().replace("_", " "), v.lower().removesuffix("s"))
+        )
+    ]
 
 
 @rule("P3", principle="stands-alone")

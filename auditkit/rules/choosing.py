@@ -31,16 +31,17 @@ _FILLER = FUNCTION_WORDS | vocabulary(
     "execute run go new existing specific specified given single one multiple all available current provided certain "
     "detail information info data tool id name filter filtering option optional optionally use allow provide relative "
     "parent previous repository repo project organization group database workspace account page web browser server "
-    "system cluster namespace instance workbook worksheet sheet api mcp object item history operation various"
+    "system cluster namespace instance workbook worksheet sheet api mcp object item history operation various field"
 )
 _STATUS_CODES = re.compile(r"(?is)\b(?:error )?responses?:\s*\**\d{3}\b.*")
 _TRIGGER = re.compile(
-    r"\b(?:use|call|invoke|run|try)(?: (?:this|it)(?: tool| function| method)?)?(?: only| proactively| first| always)? "
+    r"(?<!to )(?<!can )\b(?:use|call|invoke|try)(?: (?:this|it)(?: tool| function| method)?)?(?: only| proactively| first| always)? "
     r"(?:when|whenever|if|before|after|for|once|during|while|at the|as (?:a|the) (?:first|last|fallback))\b|"
+    r"\bstart here\b|^(?:\d\. )?use (?:this|it) [^.]{0,80}\bwhen\b|\b(?:primary|main|preferred) (?:way|tool) (?:to|for)\b|"
     r"\b(?:use|call|run) (?:this|it)(?: tool)? (?:first|instead)|\bwhen to use\b|\buse cases?:|"
     r"\b(?:useful|helpful|handy|best|ideal|perfect|great|good|essential|suitable|suited|recommended|intended) (?:for|when|if|to)\b|"
-    r"\b(?:when|whenever|if) (?:you|the user|a user|users?|someone|the \w+) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|is looking|are looking|provides?)\b|"
-    r"\b(?:be|is|are) (?:used|called|invoked) (?:when|before|after|first|for)\b|\bmust (?:call|use) this\b|\bwhen asked\b|"
+    r"\b(?:when|whenever|if) (?:you|the user|a user|users?|someone|the (?:agent|caller|customer|query|request)) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|is looking|are looking|provides?)\b|"
+    r"\b(?:should|must|is) (?:only |always )?(?:be )?(?:used|called|invoked) (?:when|before|after|first|for)\b|\bmust (?:call|use) this\b|\bwhen asked\b|"
     r"^(?:always )?(?:use|call) (?:this|it)\b[^.]{0,120}\b(?:when|before|after)\b|^before \w+ing\b|\btrigger(?:s|ed)? (?:on|when|phrases)|"
     r"\banswers? (?:\w+ )?questions|\bwhen (?:the )?(?:task|work|job) is (?:done|finished)|\bwhen (?:done|finished)\b|"
     r"当.{1,40}时|适用于|适合|使用场景|如果用户|用户(?:想|需要|询问|要求)|之前(?:调用|使用)"
@@ -51,7 +52,7 @@ _KEEPS_AWAY = re.compile(
     r"\buse (?:this |it )?(?:tool )?only (?:when|if)\b|不要(?:使用|用于|调用)|不适用|请勿"
 )
 _REDIRECTS = re.compile(
-    r"\b(?:instead|prefer\w*|rather|otherwise|better|handled by|deprecated|superseded|alternatively)\b"
+    r"\b(?:instead|prefer\w*|rather|otherwise|better|handled by|deprecated|superseded|alternatively|falls? back)\b"
 )
 _POINTS_TO = re.compile(r"\b(?:use|see|try|call)\b|请使用|改用")
 _A_STEP = re.compile(
@@ -146,7 +147,9 @@ def boundaries(tool: Tool, surface: Surface) -> list[str]:
     """The sentences that say when not to use the tool."""
     found = []
     for sentence, lower in zip(description_sentences(tool), lower_sentences(tool), strict=True):
-        redirects = _REDIRECTS.search(lower) or (_POINTS_TO.search(lower) and not _A_STEP.search(lower))
+        redirects = _REDIRECTS.search(lower) or (
+            len(lower) < 300 and _POINTS_TO.search(lower) and not _A_STEP.search(lower)
+        )
         if _KEEPS_AWAY.search(lower) or (redirects and named_tools(sentence, tool, surface)):
             found.append(sentence)
     return found

@@ -118,7 +118,7 @@ def no_resolved_inputs(tool: Tool, surface: Surface) -> Faults:
         return
     outer = [set(map(stem, name_words(field.name))) for field in fields if not field.nested]
     missing = [p for p in options(tool) if not any(set(map(stem, name_words(p.name))) <= name for name in outer)]
-    if len(missing) > len(options(tool)) * 0.75 and not any(_ECHO.search(spoken(f)) for f in fields if not f.nested):
+    if len(missing) > len(options(tool)) * 0.8 and not any(_ECHO.search(spoken(f)) for f in fields if not f.nested):
         names = codes(sorted(parameter.name for parameter in missing), 4)
         yield Fault(
             f"The result does not say what was used for {names}.",
