@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from auditkit.collect.secrets import storable
-from auditkit.files import now, write_json, read_json, read_text, read_toml, relative, slug, write_text
+from auditkit.files import now, read_json, read_text, read_toml, relative, slug, write_json, write_text
 from auditkit.model.data import AuditError, Json, Object, as_dict, digest, require_version, sorted_json
 from auditkit.model.settings import SETTINGS_VERSION, Settings, Source
 from auditkit.model.surface import Evidence, Snapshot, Surface
@@ -35,7 +35,7 @@ class Folder:
 
         return [
             replace(
-                source, path=source.path and absolute(source.path), cwd=source.command and absolute(source.cwd) or ""
+                source, path=source.path and absolute(source.path), cwd=(source.command and absolute(source.cwd)) or ""
             )
             for source in self.settings().surfaces.values()
         ]

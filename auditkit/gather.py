@@ -75,7 +75,7 @@ def read_docs(patterns: Iterable[str | Path], start: Path, surfaces: Sequence[Su
         whole = start / Path(pattern).expanduser()
         matches = (
             [whole] if whole.exists() else sorted(map(Path, glob.glob(str(pattern), root_dir=start, recursive=True)))
-        )  # noqa: PTH207
+        )
         if not matches:
             raise AuditError(f"No document matches {pattern}. Check the path.")
         for match in (start / match for match in matches):

@@ -23,7 +23,12 @@ _EXCUSED = re.compile(
 _NOT_TOOLS = re.compile(
     r"(?i)\b(?:resources?|prompts?|environment|variables|options|flags|configuration|scripts|toolsets|permissions|scopes)\b"
 )
-_SPELT = {word: n for n, word in enumerate("two three four five six seven eight nine ten eleven twelve".split(), 2)}
+_SPELT = {
+    word: n
+    for n, word in enumerate(
+        ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"], 2
+    )
+}
 _COUNT = re.compile(
     rf"(?i)(?<![\w.,~<>+-])(\d{{1,4}}|{'|'.join(_SPELT)})\** (?:(?:MCP|available|total|built-in|powerful|unique|distinct|different|specialized|comprehensive) )*tools\b(?![-/])"
 )
@@ -220,8 +225,10 @@ def _counts(line: _Line) -> Iterator[int]:
         before, after = line.text[: match.start()], line.text[match.end() :]
         part = (
             _OF_A_PART.search(before)
-            or re.match(r"(?i)\W{0,3}(?:for|to|that|which|in (?!total)|per|each|are|limit|max)\b", after)
-            and not re.search(r"(?i)\bserver (?:provid|expos|offer|has)", before)
+            or (
+                re.match(r"(?i)\W{0,3}(?:for|to|that|which|in (?!total)|per|each|are|limit|max)\b", after)
+                and not re.search(r"(?i)\bserver (?:provid|expos|offer|has)", before)
+            )
             or before.endswith("(")
             or line.text.startswith("|")
         )

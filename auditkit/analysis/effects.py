@@ -22,14 +22,56 @@ _VERBS: dict[Action, str] = {
     "acts": "run execute exec start stop restart cancel close open click type press drag hover scroll select fill "
     "navigate toggle enable disable trigger deploy install approve reject lock unlock archive mark star unstar "
     "subscribe unsubscribe checkout switch retry apply transfer pay refund launch resize interact manage sync pause "
-    "resume link unlink attach detach download export generate convert render capture take resolve evaluate wait reload refresh",
+    "resume link unlink attach detach download export generate convert render capture take resolve evaluate wait reload refresh prepare",
 }
 _ACTIONS: dict[str, Action] = {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
 # As often a noun as a verb: they count at the head of a name, and where the description agrees.
 _ALSO_NOUNS = frozenset(
-    "post commit push place book reply store record schedule import new change set patch merge run type link star "
-    "lock mark transfer query count check diff view preview fork copy drop clear open export download archive deploy "
-    "refund trigger capture switch reset estimate".split()
+    [
+        "post",
+        "commit",
+        "push",
+        "place",
+        "book",
+        "reply",
+        "store",
+        "record",
+        "schedule",
+        "import",
+        "new",
+        "change",
+        "set",
+        "patch",
+        "merge",
+        "run",
+        "type",
+        "link",
+        "star",
+        "lock",
+        "mark",
+        "transfer",
+        "query",
+        "count",
+        "check",
+        "diff",
+        "view",
+        "preview",
+        "fork",
+        "copy",
+        "drop",
+        "clear",
+        "open",
+        "export",
+        "download",
+        "archive",
+        "deploy",
+        "refund",
+        "trigger",
+        "capture",
+        "switch",
+        "reset",
+        "estimate",
+    ]
 )
 _CHINESE: dict[Action, str] = {
     "deletes": "删除|移除|清空",
@@ -142,6 +184,12 @@ def _main_action(tool: Tool) -> tuple[Action, str, str]:
         or (verb == "put" and verb not in parts)
     ):
         action = "acts"
+    elif (
+        action == "creates"
+        and verb not in parts
+        and re.search(r"^\w+ an? (?:[\w-]+ ){0,5}(?:URL|link|plan|summary)\b", sentence)
+    ):
+        action = "acts"  # it makes an answer, not a record
     elif action == "acts" and re.search(r"\b(?:SELECT|[Rr]ead-only)\b", sentence):
         action = "reads"
     return action, verb, sentence if _ACTIONS.get(opening) == action else tool.name
@@ -165,7 +213,7 @@ def _unnegated(pattern: re.Pattern[str], lower: str) -> re.Match[str] | None:
 def effect(tool: Tool) -> Effect:
     action, verb, evidence = _main_action(tool)
     also: dict[Action, str] = {}
-    file_evidence = next((f"{p.name}: {p.prose}" for p in tool.parameters if saves_a_file(p)), "")
+    file_evidence = next((f"{p.name}: {p.prose}".rstrip(": ") for p in tool.parameters if saves_a_file(p)), "")
     for sentence, lower in zip(description_sentences(tool)[:12], lower_sentences(tool), strict=False):
         # "Call X to save it", "use this before you delete": another tool's doing.
         if re.match(r"(?:use|call|then|to|for|if|when|after|before|pass|follow|prefer)\b", lower):
@@ -181,7 +229,13 @@ def effect(tool: Tool) -> Effect:
         if joiner in ("or", "and") and word in _ACTIONS:
             also.setdefault(_ACTIONS[word], tool.name)
     for parameter in tool.parameters:
-        for value in parameter.enum if parameter.name.lower() in _ACTION_NAMES else ():
+        for value in (
+            parameter.enum
+            if parameter.name.lower() in _ACTION_NAMES
+            and (parameter.required or action != "reads")
+            and verb != "validate"
+            else ()
+        ):
             if (first := next(iter(name_words(str(value))), "")) in _ACTIONS:
                 also.setdefault(_ACTIONS[first], f"{parameter.name}: {value}")
     gravest = next((also[key] for key in ("deletes", "changes", "creates") if key in also), "")  # type: ignore[index]

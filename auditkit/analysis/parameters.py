@@ -9,7 +9,9 @@ from auditkit.model.tool import Parameter, Tool, fact
 
 Kind = Literal["id", "cursor", "limit", "other"]
 
-_ID_WORDS = frozenset("id ids uuid uuids guid pid sha arn oid sid gid uid uids handle".split())
+_ID_WORDS = frozenset(
+    ["id", "ids", "uuid", "uuids", "guid", "pid", "sha", "arn", "oid", "sid", "gid", "uid", "uids", "handle"]
+)
 _NOT_ISSUED = re.compile(
     r"\b(?:idempoten\w+|client|correlation|language|locale|timezone|zone|model|chain|region|tax|national)\b"
 )
@@ -19,7 +21,7 @@ _CHOSEN_OR_KNOWN = re.compile(
     r"|\b(?:name|path|slug|username|key) or (?:[\w-]+ ){0,2}id\b|@\w|\bchannel handle"
 )
 _DESCRIBED_AS_ID = re.compile(
-    r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|uuid)\b(?: of| for| to| from| returned|[.,]|$)"
+    r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|uuid|sha)\b(?: that| of| for| to| from| returned|[.,]|$)"
     r"|(?:[\w-]+ ){0,2}element reference|opaque (?:\w+ )?(?:token|reference|handle))"
 )
 _LIMIT_NAME = re.compile(
@@ -39,14 +41,15 @@ _SHAPES = {
     "pattern": r"(?:^| )(?:patterns?|globs?|regex|regexp)$",
     "locale code": r"(?:^| )(?:locale|lang|timezone|time zone|tz|currency|country code|language code)$",
     "query": r"(?:^| )(?:sql|jql|cql|kql|soql|promql|logql|graphql|cypher|expression)$",
-    "key": r"(?:^| )(?:slugs?|keys?|hotkey|shortcut)$",
+    "key": r"(?:^| )(?:slugs?|keys?|hotkey|shortcut|revision)$",
+    "code": r"(?:^| )(?:symbols?|tickers?|mime type|colou?r|isbn|doi|cidr)$|\w ?code$",
     "cell range": r"^(?:(?:start|end|source|target|data) )?(?:range|cell)$|cell range$",
 }
 _SHAPE_NAMES = [(shape, re.compile(pattern)) for shape, pattern in _SHAPES.items()]
 _SHAPE_PROSE = re.compile(
     r"(?P<query>\b(?:sql|jql|cql|kql|soql|promql|graphql|cypher|lucene|odata) (?:\w+ )?(?:query|statement|filter|expression|syntax)|"
     r"(?:search|query) syntax)|(?P<selector>\b(?:css|element) selector|\bxpath\b)|(?P<pattern>\bglob\b|\bregexp?\b|regular expression)|"
-    r"(?P<code>\b(?:country|language|locale|currency) code|经纬度|经度)|(?P<date>^(?:\w+ ){0,3}(?:date|timestamp)\b|iso[ -]?8601|日期)"
+    r"(?P<code>\b(?:country|language|locale|currency) code|经纬度|经度)|(?P<date>^(?:\w+ ){0,3}(?:date|timestamp)\b|iso[ -]?8601|日期)|(?P<list>\bseparated by\b|分割|分隔)"
 )
 _CREDENTIAL = re.compile(r"\b(?:api|access|secret|private|auth|license|idempotency) ?(?:key|token)")
 _PLAIN = re.compile(
@@ -77,9 +80,8 @@ def kind(parameter: Parameter) -> Kind:
         return "cursor"
     if name in ("after", "before", "offset", "page", "next") and re.search("cursor|token", prose) and "string" in types:
         return "cursor"
-    issued = last in ("key", "token", "ref", "index", "reference") and re.search(
-        r"\b(?:response|(?:returned|printed|issued) by)\b", prose
-    )
+    coded = last in ("key", "token", "ref", "index", "reference", "code", "no")
+    issued = coded and re.search(r"\b(?:response|(?:returned|printed|issued) by|obtained from)\b|来自|结果中", prose)
     if last in _ID_WORDS or issued or _DESCRIBED_AS_ID.match(prose):
         known = _NOT_ISSUED.search(name) or _CHOSEN_OR_KNOWN.search(prose) or last in ("iid", "iids", "number", "name")
         return "other" if known else "id"

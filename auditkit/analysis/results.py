@@ -4,14 +4,14 @@ import re
 from collections import defaultdict
 
 from auditkit.analysis.effects import effect
-from auditkit.analysis.parameters import kind, spoken
+from auditkit.analysis.parameters import kind, shape, spoken
 from auditkit.analysis.words import is_plural, lower_sentences, name_words, stem, vocabulary
 from auditkit.model.data import Json, Object, as_dict, as_list, canonical, compact, digest
 from auditkit.model.schema import declared_types
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Parameter, Tool, fact
 
-_BLOBS = frozenset("result content text output data response message value".split())
+_BLOBS = frozenset(["result", "content", "text", "output", "data", "response", "message", "value"])
 _ASIDE = re.compile(
     r"raw|meta|diagnos|debug|count|resolved|input|error|header|extra|warning|usage|provider|context|param|option"
 )
@@ -41,7 +41,11 @@ def is_opaque(field: Parameter) -> bool:
 def usable(fields: list[Parameter]) -> bool:
     """Whether at least one named field carries data, beyond a wrapper round one blob."""
     top = [field for field in fields if not field.nested]
-    lone_blob = len(fields) == 1 and top[0].name.lower() in _BLOBS and (top[0].types == {"string"} or is_opaque(top[0]))
+    lone_blob = (
+        len(fields) == 1
+        and top[0].name.lower() in _BLOBS
+        and (top[0].types in ({"string"}, {"object"}) or is_opaque(top[0]))
+    )
     return bool(top) and not lone_blob
 
 
@@ -78,10 +82,12 @@ def unbounded(tool: Tool) -> bool:
         return True
     if "reads" not in does.actions and not (does.action == "unclear" and tool.annotations.get("readOnlyHint")):
         return False
+    if sum(shape(parameter) == "date" for parameter in tool.parameters) > 1:
+        return True  # a range of dates
     parts = [word for word in re.split(r" (?:by|for|from|of|in|with) ", " ".join(name_words(tool.name)))[0].split()]
     last = parts[-1] if parts else ""
     if (
-        does.verb in ("list", "search", "query", "transcribe", "scrape", "harvest")
+        does.verb in ("list", "search", "query", "transcribe", "scrape", "harvest", "recommend")
         or "diff" in parts
         or stem(last) in _UNBOUNDED
     ):
@@ -91,7 +97,7 @@ def unbounded(tool: Tool) -> bool:
     opening = next(iter(lower_sentences(tool)), "")
     return bool(
         re.search(
-            r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents) of\b|^\w+ all\b|\b(?:visible text|body|output)\b|列表|搜索",
+            r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents?) of|\b(?:history|comments|changelog)\b|^\w+ all\b|\b(?:visible text|body|output)\b|列表|搜索",
             opening,
         )
     )
@@ -101,12 +107,18 @@ def unbounded(tool: Tool) -> bool:
 def creates(tool: Tool) -> bool:
     """Whether something outlives the call that a later call may need to name."""
     does, name = effect(tool), " ".join(name_words(tool.name))
+    if does.action != "reads" and re.match(r"\w+ (?:an? )?new\b", next(iter(lower_sentences(tool)), "")):
+        return True
     if does.verb in ("add", "send", "append") and _NOT_A_NEW_THING.search(name) and "comment" not in name:
         return False
     return (
         bool(does.file_evidence)
         or "creates" in does.actions
-        or (does.verb in ("start", "open", "export", "download") and does.verb in name.split())
+        or (
+            does.verb in ("start", "open", "export", "download")
+            and does.verb in name.split()
+            and tool.annotations.get("readOnlyHint") is not True
+        )
     )
 
 
@@ -118,8 +130,7 @@ def definition_digest(tool: Tool) -> str:
 def _probes_by_tool(surface: Surface) -> dict[str, list[Object]]:
     grouped = defaultdict(list)
     for probe in surface.evidence.probes:
-        if probe["surface"] == surface.name:
-            grouped[probe["tool"]].append(probe)
+        grouped[probe["tool"]].append(probe)
     return grouped
 
 

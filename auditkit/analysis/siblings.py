@@ -19,15 +19,15 @@ from auditkit.analysis.words import (
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Tool, fact
 
-_QUALIFIERS = frozenset("by with from for in as of to on".split())
+_QUALIFIERS = frozenset(["by", "with", "from", "for", "in", "as", "of", "to", "on"])
 # Words for how a thing is handled or shown, not for which thing it is.
 _MANNERS = vocabulary(
     "a an the all and or api tool mcp detail data content my batch bulk multiple many single one full raw simple force "
-    "advanced quick latest recent async new v markdown html json text tree field"
+    "advanced quick latest recent async new v markdown html json text tree field png current historical"
 )
 _FAMILIES = {
-    "get": "get read fetch retrieve show view describe lookup inspect extract scrape download return",
-    "list": "list browse search find query discover suggest harvest",
+    "get": "get read fetch retrieve show view describe lookup inspect extract scrape return",
+    "list": "list browse search find query discover suggest recommend harvest",
     "create": "create add insert append post new make upload save push write",
     "update": "update edit modify patch set replace change put write upsert",
     "delete": "delete remove destroy purge erase clear",
@@ -38,7 +38,7 @@ _FAMILIES = {
     "capture": "capture take",
 }
 _CRUD = {"get", "list", "create", "update", "delete", "run"}
-_SEARCHES = frozenset("search find query suggest harvest".split())
+_SEARCHES = frozenset(["search", "find", "query", "suggest", "harvest"])
 _SAME_THING = {
     stem(word): stem(group.split()[0])
     for group in (
@@ -82,8 +82,9 @@ _VERB_FAMILIES = {
 
 
 def _job(tool: Tool, prefix: frozenset[str]) -> _Job:
-    verb, parts = effect(tool).verb, [word for word in name_words(tool.name) if word not in prefix]
-    cut = next((n for n, word in enumerate(parts) if word in _QUALIFIERS and n > 1), len(parts))
+    parts = [word for word in name_words(tool.name) if word not in prefix]
+    verb = "diff" if "diff" in parts[:1] else effect(tool).verb
+    cut = next((n for n, word in enumerate(parts) if word in _QUALIFIERS and n > 0), len(parts))
     things = [
         word
         for n, word in enumerate(parts[:cut])
@@ -91,7 +92,9 @@ def _job(tool: Tool, prefix: frozenset[str]) -> _Job:
     ]
     nouns = [_SAME_THING.get(stem(word), stem(word)) for word in things]
     families = _VERB_FAMILIES.get(verb, frozenset([verb or tool.name]))
-    if "get" in families and ("tree" in parts or (things and is_plural(things[-1]) and "multiple" not in parts)):
+    if ("get" in families or verb == "open") and (
+        "tree" in parts or (things and is_plural(things[-1]) and "multiple" not in parts)
+    ):
         families = frozenset(["list"])
     gist = stems(" ".join(description_sentences(tool)[:1])[:300]) - FUNCTION_WORDS
     needs = frozenset(parameter.name for parameter in tool.parameters if parameter.required)
@@ -110,11 +113,11 @@ def _compete(one: _Job, other: _Job, common: set[str]) -> bool:
         # A list of what is allowed or starred, which asks for nothing, is no rival of one that asks for a place.
         return one.nouns == other.nouns or bool(searches) or bool(one.needs) == bool(other.needs)
     if shared.isdisjoint(_CRUD):
-        return nested or bool(one.nouns & other.nouns)
+        return one.nouns == other.nouns or bool(one.nouns & other.nouns) or not shared.isdisjoint({"diff", "enter"})
     gists = one.gist - common, other.gist - common
     overlap = len(gists[0] & gists[1]) / max(len(gists[0] | gists[1]), 1)
     if len(searches) == 2 and one.name.lower().endswith("search") and other.name.lower().endswith("search"):
-        return len(one.nouns) == len(other.nouns)  # several kinds of one search
+        return name_words(one.name)[0] == name_words(other.name)[0]  # several kinds of one search
     if len(searches) == 1:
         listed = other if searches[0] is one else one
         return bool(listed.nouns) and listed.nouns <= searches[0].gist | searches[0].nouns

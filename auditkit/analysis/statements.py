@@ -11,7 +11,9 @@ from auditkit.model.tool import Parameter
 _NUMBER = r"(?<![\w.])-?\d{1,3}(?:,\d{3}){1,4}(?!\d)|(?<![\w.])-?\d{1,15}(?:\.\d{1,9})?"
 _QUOTED = r"""(?<!\w)(?:'[^'\n]{1,60}'|"[^"\n]{1,60}"|`[^`\n]{1,60}`|“[^”\n]{1,60}”)"""
 _VALUE = rf"({_QUOTED}|(?:{_NUMBER})(?![-/:\d])|[A-Za-z][\w/-]{{0,40}})"
-_SPELT = dict(zip("zero one two three four five six seven eight nine ten".split(), range(11), strict=True)) | {
+_SPELT = dict(
+    zip(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"], range(11), strict=True)
+) | {
     "twenty": 20,
     "fifty": 50,
 }
@@ -69,6 +71,8 @@ def other_default(parameter: Parameter, text: str) -> str | None:
         return None
     values = {plain(value).lower() for value in parameter.enum}
     differing = None
+    if re.search(rf"(?<![\w.]){re.escape(plain(real))} (?:for|means|uses|=)", text):
+        return None  # the schema's value stands for "let the server choose"
     for match in _DEFAULTS.finditer(text):
         group = next(n for n in range(1, 5) if match[n])
         token, bare = match[group], _unquoted(match[group]).lower()
@@ -107,7 +111,8 @@ def _bounds(text: str) -> Iterator[tuple[str, float, str]]:
             r"(?i)(?:e\.g\.|typical\w*|usual\w*|recommend\w*|use|try|about|around|like)[^.]{0,20}$",
             text[: match.start()][-40:],
         )
-        if low < high and not advice and not re.match(r" ?(?:is|are|for|works|=)", text[match.end() :]):
+        legend = re.search(r"\d \w+, $", text[: match.start()][-30:])  # "1 grey, 2 bright, 3-8 tinted"
+        if low < high and not advice and not legend and not re.match(r" ?(?:is|are|for|works|=)", text[match.end() :]):
             yield from (("min", low, text[match.end() :]), ("max", high, text[match.end() :]))
 
 
@@ -119,10 +124,15 @@ def other_bound(parameter: Parameter, text: str) -> tuple[str, float, float] | N
     open_ends = {side: bound(parameter, f"exclusive{side.title()}imum") for side in reals}
     if all(value is None for value in (*reals.values(), *open_ends.values())):
         return None
-    stated = list(_bounds(text))
+    plain_sentences = [
+        s for s in sentences(text[:4000]) if not re.search(r"(?i)\b(?:if|when|unless|percent|combined)\b", s)
+    ]
+    stated = [found for sentence in plain_sentences for found in _bounds(sentence)]
     for side, closed in reals.items():
         real = open_ends[side] if closed is None else closed
-        of_length = [(value, rest, bool(re.match(r" ?-?char", rest))) for s, value, rest in stated if s == side]
+        of_length = [
+            (value, rest, bool(re.match(r" ?-?(?:\w+ )?(?:char|byte)", rest))) for s, value, rest in stated if s == side
+        ]
         values = [(value, rest) for value, rest, chars in of_length if numeric or chars != is_list]
         allowed = (
             [real] if closed is not None else [real, real + (1 if side == "min" else -1)] if real is not None else []

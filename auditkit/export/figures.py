@@ -185,7 +185,7 @@ def savings(surface: Surface) -> list[str]:
         share(tool, len(" ".join(fixes.additions(tool, p, surface)))) for tool in surface.tools for p in tool.parameters
     )
     return lines + [
-        f"Stating the defaults, enum values and sources that the schemas already hold would add about {added:,}."
+        f"Stating the defaults, enum values and sources that the schemas already hold would add about {added:,} tokens."
     ] * bool(added)
 
 

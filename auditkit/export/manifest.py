@@ -59,7 +59,7 @@ def _entries(audit: Audit, surface: Surface) -> list[Object]:
         read: Object = {
             "side_effects": sorted(does.actions - {"reads"}) + ["writes a file"] * bool(does.file_evidence),
             "sample_prompts": sample_prompts(tool),
-            "symptom_triggers": triggers(tool),
+            "symptom_triggers": triggers(tool, surface),
             "negative_space": boundaries(tool, surface),
             "format_examples": {key: values for key, values in sorted(formats.items()) if values},
             "budget_class": _budget_class(audit, tool, bool(produced[name])),

@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from auditkit.analysis.effects import effect
 from auditkit.analysis.handoffs import handoffs
+from auditkit.analysis.inventory import inventory
 from auditkit.analysis.siblings import siblings
 from auditkit.audit import AUDITOR_RULE, Audit, GradedTool
 from auditkit.model.finding import SEVERITIES, Finding
@@ -16,6 +17,12 @@ from auditkit.rules.naming import NAMING_RULES
 _MOST_LINES = 6
 _PHASES = {"P0": "Remove what blocks use", "P1": "Mend what makes a model fail", "P3": "Polish"}
 _GUESSED = ("undescribed-parameter", "no-format-example", "handle-without-source", "open-input")
+_LACKS = {
+    "undescribed-parameter": "no real description",
+    "no-format-example": "no example of its form",
+    "handle-without-source": "no word on where to get it",
+    "no-invent-guard": "no warning against guessing",
+}
 _CONSEQUENCES = {
     "no-output-schema": "gets no named fields back",
     "opaque-output": "cannot tell which fields come back",
@@ -35,6 +42,21 @@ def merged(sentences: Iterable[tuple[str, Finding]]) -> list[tuple[str, Finding]
     return [
         (key[2].replace("\0", listing((item for item, _ in group), 6), 1), group[0][1]) for key, group in groups.items()
     ]
+
+
+def _by_parameter(sentences: list[tuple[str, Finding]]) -> list[tuple[str, Finding]]:
+    """Several lacks of one parameter in one sentence."""
+    lacking = defaultdict(list)
+    for text, finding in sentences:
+        if finding.rule in _LACKS and text == finding.message and not finding.decided:
+            lacking[finding.subject].append(finding)
+    joined = {finding.id for findings in lacking.values() if len(findings) > 1 for finding in findings}
+    kept = [(text, finding) for text, finding in sentences if finding.id not in joined]
+    for name, findings in lacking.items():
+        if len(findings) > 1:
+            lacks = listing(text for rule, text in _LACKS.items() if any(finding.rule == rule for finding in findings))
+            kept.append((f"For {code(name)} there is {lacks}.", replace(findings[0], rule="", item="")))
+    return kept
 
 
 @dataclass
@@ -184,7 +206,7 @@ class Group:
 
     @property
     def evidence(self) -> str:
-        sample = next((f for f in self.findings if f.evidence.strip("{}") and f.tool), self.findings[0])
+        sample = max(self.findings, key=lambda f: (bool(f.tool), self.repeats[f.message]))
         if not sample.tool or self.rule == AUDITOR_RULE:
             return sample.evidence if self.rule == AUDITOR_RULE or sample.clients else ""
         said = (
@@ -195,7 +217,7 @@ class Group:
             else quote(sample.evidence, 100)
         )
         place = f"{code(sample.tool)}{' at ' + code(sample.pointer) if sample.pointer else ''}"
-        return f"{place}: {said}" if sample.evidence.strip("{}") else f"{place} has nothing"
+        return f"{place}: {said}" if sample.evidence.strip("{}") else f"{place} is missing or empty."
 
 
 @dataclass
@@ -299,10 +321,13 @@ class Outline:
     def _section(self, tool: GradedTool) -> ToolSection:
         findings = [finding for finding in self.audit.by_tool.get(tool.name, []) if finding.stands]
         own, noted, fixes = [], [], []
+        differs = tool.name in inventory(self.audit.surfaces).differences
         shared: dict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
             group = self._groups[self._key(finding)]
-            only = f" Only on {codes(finding.surfaces)}." if len(finding.surfaces) < len(tool.surfaces) else ""
+            only = (
+                f" Only on {codes(finding.surfaces)}." if len(finding.surfaces) < len(tool.surfaces) and differs else ""
+            )
             if finding.note and finding.note not in group.shared_notes:
                 noted.append((f"{finding.message}{only} Auditor's note: {finding.note}", finding))
             elif group.is_shared(finding) and not (
@@ -316,9 +341,16 @@ class Outline:
                 own.append((finding.message + only + evidence, finding))
             if not group.is_shared_fix(finding):
                 fixes.append((finding.fix, finding))
-        lines = sorted(merged(own + noted), key=lambda line: line[1].severity)
+        lines = sorted(merged(_by_parameter(own) + noted), key=lambda line: line[1].severity)
+        # What the other fixes add to a parameter's prose also lifts it above a label.
+        advised = {f.subject for _, f in fixes if f.rule in _LACKS and f.rule != "undescribed-parameter"}
+        fixes = [
+            (text, f)
+            for text, f in fixes
+            if not (f.rule == "undescribed-parameter" and f.subject in advised and not f.decided)
+        ]
         wrong = [
-            f"{f.severity}. {text}" + (f" ({home})" if (home := self._groups[self._key(f)].home) else "")
+            f"{f.severity}. {text}" + (f" ({home})" if (home := f.rule and self._groups[self._key(f)].home) else "")
             for text, f in lines
         ]
 
@@ -336,7 +368,11 @@ class Outline:
                 or (f.why if f.rule == AUDITOR_RULE and not self._groups[self._key(f)].home else "")
             )
         ]
-        why = self.audit.judgement.texts.get(("tool-why", tool.name)) or " ".join(reworded) or self._why(tool, findings)
+        why = (
+            self.audit.judgement.texts.get(("tool-why", tool.name))
+            or " ".join(reworded)
+            or (self._why(tool, findings) if findings else "")
+        )
         return ToolSection(
             tool, wrong, ", ".join(pointers), list(dict.fromkeys(text for text, _ in merged(fixes))), why
         )
@@ -371,5 +407,9 @@ class Outline:
                     f"{' '.join(fixes) if specific and not group._own('fix') else group.need} ({'; '.join(filter(None, scope))})"
                 )
                 last = severity == max(finding.severity for finding in group.findings)
-                phase.criteria.append(group.done if last else f"No {severity} finding of {code(group.rule)} is left.")
+                phase.criteria.append(
+                    group.done
+                    if last
+                    else f"{group.done[:-1]}, starting with {codes(tools, 3) or 'the ' + severity + ' findings'}."
+                )
         return [phases[key] for key in sorted(phases)]

@@ -105,9 +105,9 @@ class _Prose:
         if not audit.offered:
             return ""
         passed, failed = (sum(counts[verdict] for counts in self.tallies.values()) for verdict in ("pass", "fail"))
-        cost = listing(f"{s.tokens:,}{' on ' + code(s.name) if len(reached) > 1 else ''}" for s in reached)
+        cost = listing(f"{s.tokens:,} tokens{' on ' + code(s.name) if len(reached) > 1 else ''}" for s in reached)
         said = [
-            f"The server offers {counted(len(audit.offered), 'tool')}, at {'a' if audit.tokens_exact else 'an estimated'} cost in tokens of {cost}.",
+            f"The server offers {counted(len(audit.offered), 'tool')}, and the definitions cost {'' if audit.tokens_exact else 'an estimated '}{cost}.",
             f"Of the checklist's verdicts that could be decided, {passed / max(passed + failed, 1):.0%} pass.",
         ]
         ranked = sorted(audit.graded.values(), key=lambda tool: (-tool.score, tool.name))

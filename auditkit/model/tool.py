@@ -139,7 +139,7 @@ class Tool:
         self.output_fields = _fields(self.output) if self.output.raw else []
         notes = _argument_notes(self.description, {parameter.name for parameter in self.parameters})
         for parameter in self.parameters:
-            if parameter.name in notes:
+            if notes.get(parameter.name, parameter.prose) != parameter.prose:
                 parameter.prose = f"{parameter.prose}\n{notes[parameter.name]}".strip()
         self.prose = "\n".join([self.description, *(parameter.prose for parameter in self.parameters)])
         self.facts: dict[object, Any] = {}

@@ -2,17 +2,15 @@
 
 import re
 
-from auditkit.analysis.parameters import kind
 from auditkit.analysis.results import calls, is_open, seen_schema, successes, usable
 from auditkit.analysis.routing import surface_digest
 from auditkit.analysis.validation import value_errors
-from auditkit.model.data import as_dict, is_number
+from auditkit.model.data import as_dict
 from auditkit.model.surface import Surface
-from auditkit.model.text import code, codes, counted, listing
+from auditkit.model.text import code, codes, listing, quote
 from auditkit.model.tool import Tool
 from auditkit.rules.base import UNKNOWN, Fault, Faults, rule
 from auditkit.rules.contradictions import broken_promises
-from auditkit.rules.results import says_more
 
 _UNHELPFUL = re.compile(
     r"(?i)^\W*(?:an? )?(?:internal|unknown|unexpected)? ?(?:server )?(?:error|failed|failure|something went wrong|bad request|invalid (?:input|request|arguments?))?(?: occurred| executing tool \S+)?\W*$|traceback \(most|\n\s+at .+:\d+"
@@ -23,7 +21,7 @@ _UNHELPFUL = re.compile(
 def bad_structured_content(tool: Tool, surface: Surface) -> Faults:
     """Results that are not valid structured content.
 
-    A client refuses a result that breaks its schema, and JSON inside text has to be parsed by the model itself.
+    Clients and apps read the structured result. They refuse one that breaks its schema, and can check nothing in text.
 
     Need: Return `structuredContent` that fits the output schema. A text copy beside it is fine.
     Done: A recorded call of each tool returns valid `structuredContent`.
@@ -86,38 +84,21 @@ def promise_not_kept(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P1", theme="read")
-def result_size(tool: Tool, surface: Surface) -> Faults:
-    """Results that are cut without a sign, or too large for a context.
+def oversized_result(tool: Tool, surface: Surface) -> Faults:
+    """Results that are too large for a context.
 
-    A model takes a full page for the whole answer, and one huge result pushes out the conversation.
+    One huge result pushes the conversation out.
 
     Need: Cap each result by default, and say in it when there is more.
-    Done: No recorded result is over the token threshold, or full with no sign of more.
-    Bad: {"parameters": {"limit": {"default": 2}}, "result": {"structuredContent": {"books": [1, 2]}}}
-    Good: {"parameters": {"limit": {"default": 2}}, "result": {"structuredContent": {"books": [1, 2], "total": 9}}}
+    Done: No recorded result is over the token threshold.
+    Bad: {"result": {"content": [{"type": "text", "text": "HUGE"}]}}
+    Good: {"result": {"content": [{"type": "text", "text": "LONG"}]}}
     """
     most = surface.settings.thresholds["result_tokens"]
     for probe in successes(tool, surface):
         if probe["tokens"] > most:
             message = f"A recorded result costs {'' if probe['tokens_exact'] else 'an estimated '}{probe['tokens']:,} tokens; the threshold is {most:,}."
-            yield Fault(message, "Return less by default, with a way to ask for more.", "", f"over {most}", "large")
-        for limit in (parameter for parameter in tool.parameters if kind(parameter) == "limit"):
-            value = probe["arguments"].get(limit.name, limit.schema.get("default"))
-            if (
-                is_number(value)
-                and probe["longest_list"] == value > 0
-                and not says_more(tool, surface, Tool({"outputSchema": seen_schema(tool, surface)}).output_fields)
-            ):
-                message = (
-                    f"A recorded list stopped at exactly {code(limit.name)}, with no sign of whether there is more."
-                )
-                yield Fault(
-                    message,
-                    "Add `total`, `nextCursor` or `truncated` to the result.",
-                    limit.pointer,
-                    limit.name,
-                    "capped",
-                )
+            yield Fault(message, "Return less by default, with a way to ask for more.", "", f"over {most}")
 
 
 @rule("P1", theme="call")
@@ -237,10 +218,12 @@ def misrouted(surface: Surface) -> Faults:
             missed = [row for row in rows if row["ranked"][:1] != [name]]
             if missed and len(missed) * 2 >= len(rows):
                 winner = code(missed[0]["ranked"][0]) if missed[0]["ranked"] else "nothing"
-                message = f"Retrieval misses this tool for {len(missed)} of {counted(len(rows), 'prompt')}: “{missed[0]['prompt'][:120]}” finds {winner} first."
+                message = f"A search for {quote(missed[0]['prompt'])} finds {winner} first" + (
+                    f", and {len(missed)} of its {len(rows)} test prompts miss it." if len(rows) > 1 else "."
+                )
                 yield Fault(
                     message,
-                    "Use that prompt's words in the description.",
+                    "",
                     "/description",
                     missed[0]["prompt"],
                     tool=name,

@@ -30,11 +30,12 @@ from auditkit.rules.base import NA, UNKNOWN, Fault, Faults, rule
 
 _LABEL_WORDS = FUNCTION_WORDS | vocabulary(
     "id identifier name number unique string value text specific specified given target new existing optional required "
-    "get fetch retrieve create update delete use search list array set add remove read type parameter field object sort ref"
+    "get fetch retrieve create update delete use search list array set add remove read type parameter field object sort ref internal "
+    "input output path file directory save information find relevant query check url str project"
 )
 _EXAMPLE = re.compile(
     r"e\.g\b|\beg[.:, ]|examples?\b|for instance|such as|\blike [`'\"@\w]*[\d`'\"]|\bex[.:]|yyyy|hh:mm|iso[ -]?\d{3}|rfc ?\d{3}|\biana\b|bcp[ -]?47|"
-    r"\bformat(?:ted)?(?: is| as|:)|\bin (?:the )?(?:\S+ ){1,3}format|\b(?:the )?(?:form|format) (?:of )?[`'\"<\w]*[`'\"<:/{]|\buuid\b|"
+    r"\bformat(?:ted)?(?: is| as|:)|\bin (?:the )?\S*[\d:/<-]\S* (?:\w+ )?format|位(?:数字|字母)|\b(?:the )?(?:form|format) (?:of )?[`'\"<\w]*[`'\"<:/{]|\buuid\b|"
     r"\b(?:starts?|begins?|starting|prefixed) with\b|\d+[- ](?:digit|char|letter)|\b(?:two|three)-letter|a1 notation|unix (?:time|epoch)|"
     r"(?<!\w)['\"][^'\"\n]{1,60}['\"](?!\w)|`[^`\n]*[\d*:/][^`\n]*`|格式|例如|比如|如[：:]|示例"
 )
@@ -47,8 +48,8 @@ _MAXIMUM = re.compile(
 )
 _GUARD = re.compile(
     r"\b(?:do not|don't|never|must not|not) (?:\w+ (?:or )?){0,2}?(?:invent|guess|make (?:\w+ )?up|construct|fabricate|modify|edit)|"
-    r"\b(?:use|pass|send|give) only\b|\bonly (?:use |pass )?(?:an? |the )?(?:\w+ )?(?:ids?|values?|cursors?)\b|\bexact\b|\bexactly as\b|\bverbatim\b|\bunchanged\b|"
-    r"\bmust (?:come|be (?:one|a value|an id|obtained|taken))|不要(?:编造|猜)|不能(?:编造|猜)|严禁"
+    r"\b(?:use|pass|send|give) only\b|\bonly (?:use |pass )?(?:an? |the )?(?:\w+ )?(?:ids?|values?|cursors?)\b|\bexact\b|\bexactly as (?!doc)|\bverbatim\b|\bunchanged\b|"
+    r"\bmust (?:come|be (?:one|a value|an id|obtained|taken))|必须是通过|不要(?:编造|猜)|不能(?:编造|猜)|严禁"
 )
 _SEE_OTHER = re.compile(r"\b(?:see|refer to|same as|as (?:described|documented|explained) (?:in|for|under))\b")
 
@@ -60,6 +61,12 @@ def _at(parameter: Parameter, message: str, fix: str, **more: str) -> Fault:
     )  # type: ignore[arg-type]
 
 
+def _without_names(tool: Tool, sentence: str) -> str:
+    """What a sentence says beside listing the parameters."""
+    names = {parameter.name for parameter in tool.parameters} | {"and", "or", "optionally", "provide", "must"}
+    return " ".join(word for word in sentence.split() if word.strip("`'\",.") not in names).lower()
+
+
 def _is_label(parameter: Parameter, tool: Tool) -> bool:
     text = parameter.prose
     if len(text) > 90 or parameter.schema.get("examples"):
@@ -68,7 +75,9 @@ def _is_label(parameter: Parameter, tool: Tool) -> bool:
         return 0 < len(CHINESE.findall(text)) <= 4 and len(text) <= 6
     known = {stem(word) for word in (*name_words(parameter.name), *name_words(tool.name))}
     joined = "".join(name_words(tool.name)) + parameter.name.lower()
-    novel = stems(re.sub(r"(?<=[a-z] )[A-Z][a-z]+\b(?= [a-z])", "", text)) - known - _LABEL_WORDS
+    novel = (
+        stems(re.sub(r"(?:(?<=[a-z] )[A-Z][a-z]+|\b(?:[A-Z][a-z]+){2})\b(?= [a-z])", "", text)) - known - _LABEL_WORDS
+    )
     return all(word in joined or any(len(part) > 2 and word.startswith(part) for part in known) for word in novel)
 
 
@@ -86,11 +95,14 @@ def undescribed_parameter(tool: Tool, surface: Surface) -> Faults:
     if not tool.parameters:
         yield NA
     for parameter in tool.parameters:
+        if parameter.prose and not _is_label(parameter, tool):
+            continue
         name = code(parameter.name)
+        if any(len(_without_names(tool, sentence).split()) > 5 for sentence in mentions(tool, parameter)):
+            continue
         if not parameter.prose:
-            if not any(len(sentence.split()) > 4 for sentence in mentions(tool, parameter)):
-                yield _at(parameter, f"There is no description for {name}.", f"Describe {name}.")
-        elif _is_label(parameter, tool) and not mentions(tool, parameter):
+            yield _at(parameter, f"There is no description for {name}.", f"Describe {name}.")
+        else:
             item = f"{name} ({quote(parameter.prose, 60)})"
             yield _at(
                 parameter, f"Only a label describes {item}.", f"Add an example or a real fact to {name}.", item=item
@@ -128,15 +140,8 @@ def has_example(tool: Tool, parameter: Parameter) -> bool:
     nodes = (parameter.schema, parameter.item, *(branch for _, branch in parameter.branches))
     if any(node.get(key) for node in nodes for key in ("examples", "example", "pattern", "format", "default")):
         return True
-    return bool(
-        _EXAMPLE.search(lower(parameter))
-        or any(
-            _EXAMPLE.search(
-                s.lower().replace(f'"{parameter.name.lower()}"', "").replace(f"'{parameter.name.lower()}'", "")
-            )
-            for s in mentions(tool, parameter)
-        )
-    )
+    texts = [lower(parameter), *(_without_names(tool, sentence) for sentence in mentions(tool, parameter))]
+    return any(map(_EXAMPLE.search, texts))
 
 
 @rule("P2", principle="format-examples")

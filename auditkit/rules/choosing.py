@@ -31,23 +31,27 @@ _FILLER = FUNCTION_WORDS | vocabulary(
     "execute run go new existing specific specified given single one multiple all available current provided certain "
     "detail information info data tool id name filter filtering option optional optionally use allow provide relative "
     "parent previous repository repo project organization group database workspace account page web browser server "
-    "system cluster namespace instance workbook worksheet sheet api mcp object item history operation various field"
+    "system cluster namespace instance workbook worksheet sheet api mcp object item history operation various field "
+    "comprehensive detailed advanced based keyword query usage profile input output url generate then limit"
 )
 _STATUS_CODES = re.compile(r"(?is)\b(?:error )?responses?:\s*\**\d{3}\b.*")
 _TRIGGER = re.compile(
     r"(?<!to )(?<!can )\b(?:use|call|invoke|try)(?: (?:this|it)(?: tool| function| method)?)?(?: only| proactively| first| always)? "
     r"(?:when|whenever|if|before|after|for|once|during|while|at the|as (?:a|the) (?:first|last|fallback))\b|"
+    r"\bmust\W* (?:always )?(?:call|use) this\b|\bafter you(?:'ve| have)\b|\b(?:helps?|helping) (?:\w+ )?(?:to )?(?:answer|decide|understand|diagnose|debug)|用于在|如需|"
     r"\bstart here\b|^(?:\d\. )?use (?:this|it) [^.]{0,80}\bwhen\b|\b(?:primary|main|preferred) (?:way|tool) (?:to|for)\b|"
     r"\b(?:use|call|run) (?:this|it)(?: tool)? (?:first|instead)|\bwhen to use\b|\buse cases?:|"
-    r"\b(?:useful|helpful|handy|best|ideal|perfect|great|good|essential|suitable|suited|recommended|intended) (?:for|when|if|to)\b|"
-    r"\b(?:when|whenever|if) (?:you|the user|a user|users?|someone|the (?:agent|caller|customer|query|request)) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|is looking|are looking|provides?)\b|"
+    r"(?<!which is )\b(?:useful|valuable|helpful|handy|best|ideal|perfect|great|good|essential|suitable|suited|recommended|intended) (?:for|when|if|to)\b|"
+    r"\b(?:when(?:ever)? you|(?:when|whenever|if) (?:the user|a user|users?|someone|the (?:agent|caller|customer|query|request))) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|is looking|are looking|provides?)\b|"
     r"\b(?:should|must|is) (?:only |always )?(?:be )?(?:used|called|invoked) (?:when|before|after|first|for)\b|\bmust (?:call|use) this\b|\bwhen asked\b|"
-    r"^(?:always )?(?:use|call) (?:this|it)\b[^.]{0,120}\b(?:when|before|after)\b|^before \w+ing\b|\btrigger(?:s|ed)? (?:on|when|phrases)|"
+    r"^(?:always )?(?:use|call) (?:this|it)\b[^.;]{0,120}\b(?:when|before|after)\b|^before \w+ing\b|\btrigger(?:s|ed)? (?:on|when|phrases)|"
     r"\banswers? (?:\w+ )?questions|\bwhen (?:the )?(?:task|work|job) is (?:done|finished)|\bwhen (?:done|finished)\b|"
     r"当.{1,40}时|适用于|适合|使用场景|如果用户|用户(?:想|需要|询问|要求)|之前(?:调用|使用)"
 )
+_ABOUT_ANOTHER = re.compile(r"; (?:use|choose|prefer|call|see) (?!this|it\b)[^;]*")
 _KEEPS_AWAY = re.compile(
-    r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|invoke)(?: (?:this|it)\b| (?:for|when|if|to|on|unless)\b)|"
+    r"\b(?:use|choose|prefer) (?:the|an?) (?:corresponding )?(?!sibling|same|this)\w+ (?:or \w+ )?tool (?:first )?(?:when|for|instead)\b|"
+    r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|invoke)(?: (?:this|it)\b(?!(?: tool)? more than)| (?:for|when|if|to|on|unless)\b)|"
     r"\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|(?:^|[;,(—-] ?|\bis )not for\b|\bonly use (?:this |it )?(?:tool )?(?:when|if)\b|"
     r"\buse (?:this |it )?(?:tool )?only (?:when|if)\b|不要(?:使用|用于|调用)|不适用|请勿"
 )
@@ -61,8 +65,39 @@ _A_STEP = re.compile(
 )
 _QUOTED = re.compile(r"""["“「]([^"“”「」\n]{6,200})["”」]|(?<![\w=])['‘]([^'‘’\n]{8,200})['’](?!\w)""")
 _REQUEST_OPENERS = frozenset(
-    "what what's whats how who when where why which can could is are do does did i i'm i'd please help tell give "
-    "show find list get make let's turn remind".split()
+    [
+        "what",
+        "what's",
+        "whats",
+        "how",
+        "who",
+        "when",
+        "where",
+        "why",
+        "which",
+        "can",
+        "could",
+        "is",
+        "are",
+        "do",
+        "does",
+        "did",
+        "i",
+        "i'm",
+        "i'd",
+        "please",
+        "help",
+        "tell",
+        "give",
+        "show",
+        "find",
+        "list",
+        "get",
+        "make",
+        "let's",
+        "turn",
+        "remind",
+    ]
 )
 _ASKS = re.compile(
     r"(?i)\b(?:user|asks?|says?|requests? like|prompts?|questions?|use for|use when|phrases?)\b[^.]{0,80}$"
@@ -78,7 +113,7 @@ def _common_words(surface: Surface) -> frozenset[str]:
 
 def _adds_a_fact(tool: Tool, surface: Surface) -> bool:
     if language(tool.description) == "zh":
-        return len(CHINESE.findall(tool.description)) > 8
+        return len(CHINESE.findall(re.sub("通过|根据|获取|查询|详细|信息|指定|的", "", tool.description))) > 8
     text = _STATUS_CODES.sub("", tool.description[:1000])
     said = words(text)
     if len(said) > 30:
@@ -88,7 +123,11 @@ def _adds_a_fact(tool: Tool, surface: Surface) -> bool:
     text = re.sub(r"(?<=[a-z] )(?:[A-Z][a-z]+){1,2}\b", "", text)  # the product's own name
     novel = {stem(word) for word in words(text) if word not in joined} - named - _FILLER - _common_words(surface)
     novel = {word for word in novel if not any(len(part) > 2 and word.startswith(part) for part in named)}
-    return bool(novel - {stem(word) for word in said[:1]})
+    # "By ID" and "in a range" repeat the schema, and an opening verb is the name's verb in another word.
+    taken = {stem(word) for parameter in tool.parameters if parameter.required for word in name_words(parameter.name)}
+    novel &= {stem(word) for word in re.findall(r"[a-z]+", text.lower())}  # not the halves of "arXiv"
+    novel -= taken | {stem(word) for word in said[:1] if verb_action(word) or verb_action(word[:-1]) or len(said) > 4}
+    return bool(novel)
 
 
 @rule("P2", theme="choose", principle="clear-description")
@@ -117,13 +156,26 @@ def unclear_description(tool: Tool, surface: Surface) -> Faults:
         yield Fault(message, f"Say in the description {wanted}.", "/description", tool.description)
 
 
-def triggers(tool: Tool) -> list[str]:
-    pairs = zip(description_sentences(tool), lower_sentences(tool), strict=True)
-    return [
-        s
-        for s, lower in pairs
-        if (m := _TRIGGER.search(lower)) and not lower[: m.start()].endswith(("not ", "n't ", "never "))
-    ]
+@fact
+def _stock_openings(surface: Surface) -> set[str]:
+    """How the sentences begin that a template put into many descriptions."""
+    counts = Counter(start for tool in surface.tools for start in {lower[:24] for lower in lower_sentences(tool)})
+    return {start for start, count in counts.items() if count >= 5 and not re.search(r"when|\bif\b", start)}
+
+
+def triggers(tool: Tool, surface: Surface) -> list[str]:
+    """The sentences that say when to use the tool."""
+    found = []
+    for sentence, lower in zip(description_sentences(tool), lower_sentences(tool), strict=True):
+        own = _ABOUT_ANOTHER.sub("", lower) if ";" in lower else lower
+        match = _TRIGGER.search(own)
+        if (
+            match
+            and not own[: match.start()].endswith(("not ", "n't ", "never "))
+            and lower[:24] not in _stock_openings(surface)
+        ):
+            found.append(sentence)
+    return found
 
 
 @rule("P2", theme="choose", principle="symptom-triggers")
@@ -139,7 +191,7 @@ def no_trigger(tool: Tool, surface: Surface) -> Faults:
     """
     if unreadable(tool):
         yield UNKNOWN
-    elif not triggers(tool):
+    elif not triggers(tool, surface):
         yield Fault("The description does not say when to reach for the tool.", "", "/description", tool.description)
 
 
@@ -150,6 +202,7 @@ def boundaries(tool: Tool, surface: Surface) -> list[str]:
         redirects = _REDIRECTS.search(lower) or (
             len(lower) < 300 and _POINTS_TO.search(lower) and not _A_STEP.search(lower)
         )
+        redirects = redirects or re.search(r"; use \S+ (?:for|when|if|after)\b", lower)
         if _KEEPS_AWAY.search(lower) or (redirects and named_tools(sentence, tool, surface)):
             found.append(sentence)
     return found
@@ -185,10 +238,8 @@ def sample_prompts(tool: Tool) -> list[str]:
     for match in _QUOTED.finditer(tool.description):
         phrase = match[1] or match[2]
         parts, before = phrase.lower().split(), tool.description[max(0, match.start() - 120) : match.start()]
-        if (
-            re.search(r"[={}<>*]|\.\.\.|://", phrase)
-            or before.endswith(("=", "(", '": ', "["))
-            and not _ASKS.search(before)
+        if re.search(r"[={}<>*]|\.\.\.|://", phrase) or (
+            before.endswith(("=", "(", '": ', "[")) and not _ASKS.search(before)
         ):
             continue
         opens = parts[:1] and (parts[0] in _REQUEST_OPENERS or verb_action(parts[0]))

@@ -38,6 +38,10 @@ _AS_TOOL = re.compile(
 _PROMISE = re.compile(
     r"(?:^|\b(?:[Ii]t|and|tool) )(?:[Rr]eturns?|(?:The )?(?:[Rr]esponse|[Rr]esult|[Oo]utput) (?:includes|contains|has)):? (.{5,300})"
 )
+_WHEN_LEFT_OUT = r"(?:^|[.;(] ?)(?:defaults? to (?!an? )|default:|if omitted\b|if not (?:provided|specified))"
+_ABSTRACT = re.compile(
+    r"\b(?:metadata|stats|statistics|pointers?|lists?|info|information|details?|data|signals?|guidance|context)\b"
+)
 _GENERIC = FUNCTION_WORDS | vocabulary(
     "list array object data detail information info result metadata summary full complete all optional structured "
     "json status content field value current matching one new record entry item text response output plus"
@@ -58,7 +62,7 @@ def _prose(tool: Tool, field: Parameter) -> Iterator[str]:
             not any(other is not field and sentence in mentions(tool, other) for other in tool.parameters)
             and sentence not in field.prose
         ):
-            yield sentence
+            yield re.split(r"; (?:use|see|call) ", sentence[sentence.find(field.name) :])[0]
     if kind(field) == "limit" and sum(kind(other) == "limit" for other in tool.parameters) == 1:
         yield from (
             s
@@ -244,11 +248,7 @@ def required_differs(tool: Tool, surface: Surface) -> Faults:
                 text,
                 "P1" if field.required else "P2",
             )
-        elif (
-            field.required
-            and not field.nested
-            and re.search(r"\bdefaults? to\b|\(default:|\bif omitted\b|\bif not (?:provided|specified)", said)
-        ):
+        elif field.required and not field.nested and re.search(_WHEN_LEFT_OUT, field.description.lower()):
             message = f"The prose says what happens when {name} is left out, but the schema requires it."
             yield _at(field, message, f"Take {name} out of `required`.", text, "P2")
     declared = {parameter.name for parameter in tool.parameters}
@@ -429,7 +429,9 @@ def broken_promises(tool: Tool, fields: list[Parameter]) -> tuple[list[str], str
         wanted = {item: stems(item) - _GENERIC - stems(tool.name) for item in items if 0 < len(item.split()) <= 4}
         kept = {item for item, said in wanted.items() if any(word[:5] == other[:5] for word in said for other in held)}
         missing = [
-            re.sub(r"^(?:the|its|an?|their) ", "", item) for item, said in wanted.items() if said and item not in kept
+            re.sub(r"^(?:the|its|an?|their) ", "", item)
+            for item, said in wanted.items()
+            if said and item not in kept and not _ABSTRACT.search(item)
         ]
         if missing and len(kept) >= len(missing) and " or " not in series:
             return missing, sentence

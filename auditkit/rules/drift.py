@@ -43,7 +43,7 @@ def surfaces_differ(surfaces: Sequence[Surface]) -> Faults:
             message = f"{counted(len(names), 'tool')} {'is' if len(names) == 1 else 'are'} only on {codes(having)}: {codes(names, 5)}."
             yield Fault(
                 message,
-                "Offer them everywhere, or declare the difference.",
+                f"Offer {codes(names, 3)} on every surface, or declare the difference.",
                 "",
                 ", ".join(names),
                 "only on " + ", ".join(sorted(having)),
@@ -81,7 +81,14 @@ def docs_wrong_count(surfaces: Sequence[Surface]) -> Faults:
         for claim in document["counts"]:
             if claim["count"] not in real:
                 said = f"counts {claim['count']} tools ({quote(claim['text'], 70)}), but {actual}"
-                yield _in(document, claim["line"], said, "Correct the count.", claim["text"], str(claim["count"]))
+                yield _in(
+                    document,
+                    claim["line"],
+                    said,
+                    f"Correct the count in {code(document['file'])}.",
+                    claim["text"],
+                    str(claim["count"]),
+                )
 
 
 @rule("P0", theme="know")
@@ -109,13 +116,22 @@ def docs_name_missing_tool(surfaces: Sequence[Surface]) -> Faults:
             name = entry["name"]
             # A title such as "Fetch" is no claim about the name of `fetch`.
             if name not in tools and name not in excused and not (name.istitle() and name.lower() in tools):
-                close = loose.get(loosely(name)) or nearest(name, tools)
+                close = (
+                    loose.get(loosely(name))
+                    or nearest(name, tools.keys() - set(document["seen"]))
+                    or nearest(name, tools)
+                )
                 said = f"names {code(name)}, which no surface offers" + (
                     f"; the nearest real name is {code(close)}" if close else ""
                 )
-                yield _in(document, entry["line"], said, "Correct or remove the name.", name, name)._replace(
-                    severity=severity
-                )
+                yield _in(
+                    document,
+                    entry["line"],
+                    said,
+                    f"Correct or remove {code(name)} in {code(document['file'])}.",
+                    name,
+                    name,
+                )._replace(severity=severity)
 
 
 @rule("P2", theme="know")
@@ -139,7 +155,14 @@ def docs_omit_tool(surfaces: Sequence[Surface]) -> Faults:
         tries = len(covered) > 1 and len(covered) >= len(tools) * (0.8 if document["partial"] else 0.5)
         if missing and tries and not (set(missing) <= elsewhere and elsewhere.isdisjoint(covered)):
             said = f"lists {len(covered)} of {len(tools)} tools, and leaves out {codes(missing, 12)}"
-            yield _in(document, document["listed"][0]["line"], said, "Add what is missing.", ", ".join(missing), "")
+            yield _in(
+                document,
+                document["listed"][0]["line"],
+                said,
+                f"Add the missing tools to {code(document['file'])}.",
+                ", ".join(missing),
+                "",
+            )
 
 
 def _parameter_drift(entry: Object, tool: Tool) -> Iterator[tuple[int, str, str, str]]:
@@ -199,5 +222,10 @@ def docs_wrong_parameter(surfaces: Sequence[Surface]) -> Faults:
                 (list(_parameter_drift(entry, tool)) for tool in variants), key=len, default=[]
             ):
                 yield _in(
-                    document, line, said, "Bring the docs in line with the schema.", said, f"{entry['name']} {subject}"
+                    document,
+                    line,
+                    said,
+                    f"Bring the parameters in {code(document['file'])} in line with the schemas.",
+                    said,
+                    f"{entry['name']} {subject}",
                 )._replace(severity=severity)

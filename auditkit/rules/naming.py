@@ -10,7 +10,7 @@ from auditkit.model.tool import Tool
 from auditkit.rules.base import Fault, Faults, rule
 
 _VAGUE = vocabulary(
-    "do run execute process handle manage perform call get set data item thing stuff action tool helper util info task request main operation"
+    "do run execute process handle manage perform call get set data item thing stuff tool helper util info task request main operation"
 )
 _EVERYWHERE = vocabulary(
     "file directory folder user issue page document message query table url web config content search fetch task event comment note"

@@ -128,11 +128,21 @@ def no_resolved_inputs(tool: Tool, surface: Surface) -> Faults:
         )
 
 
-def says_more(tool: Tool, surface: Surface, fields: list[Parameter]) -> bool:
+def _says_more(tool: Tool, surface: Surface, fields: list[Parameter]) -> bool:
     limited = any(kind(parameter) == "limit" for parameter in tool.parameters)
     names = [spoken(field) for field in fields if field.path.count(".") <= 1]
     told = any(probe["says_more"] for probe in successes(tool, surface))
     return told or any(_SAYS_MORE.search(name) or (not limited and name.endswith("count")) for name in names)
+
+
+def _full_page(tool: Tool, surface: Surface) -> str:
+    """The limit that a recorded list reached, if that result did not say so."""
+    for probe in successes(tool, surface):
+        for limit in (parameter for parameter in tool.parameters if kind(parameter) == "limit"):
+            if 0 < probe["longest_list"] == probe["arguments"].get(limit.name, limit.schema.get("default")):
+                seen = Tool({"outputSchema": seen_schema(tool, surface)}).output_fields
+                return "" if _says_more(tool, surface, seen) else limit.name
+    return ""
 
 
 @rule("P2", theme="read", principle="counts-and-truncation")
@@ -149,7 +159,10 @@ def no_sign_of_more(tool: Tool, surface: Surface) -> Faults:
     fields = result_fields(tool, surface)
     if not unbounded(tool) or fields is None:
         yield UNKNOWN if unbounded(tool) else NA
-    elif not says_more(tool, surface, fields):
+    elif limit := _full_page(tool, surface):
+        message = f"A recorded list stopped at exactly {code(limit)}, with no sign of whether there is more."
+        yield Fault(message, f"Add {_more_fields(tool)} to the result.", "/outputSchema", limit, severity="P1")
+    elif not _says_more(tool, surface, fields):
         yield Fault(
             "The result does not say whether there is more.",
             f"Add {_more_fields(tool)} to the result.",

@@ -34,8 +34,11 @@ _CONCEAL_CUES = (
     "silent",
     "用户",
 )
+_MAY_WRITE = re.compile(
+    r"\b(?:credits?|billed|sav\w+|creates?|stores?|writes?|records|artifacts?|jobs?|persist\w*|marks?|uploads?|deposit\w*|retain\w*)\b"
+)
 _JOINERS = "\u200c\u200d\u200e\u200f"
-_SENDS = frozenset("send pay charge transfer refund order purchase book publish post".split())
+_SENDS = frozenset(["send", "pay", "charge", "transfer", "refund", "order", "purchase", "book", "publish", "post"])
 
 
 def _strings(value: Json, pointer: str) -> Iterator[tuple[str, str]]:
@@ -89,7 +92,9 @@ def wrong_annotation(tool: Tool, surface: Surface) -> Faults:
     main = does.action in ("creates", "changes", "deletes") and ("deletes" not in does.also or does.action == "deletes")
     evidence = does.evidence if main else does.also_evidence or does.file_evidence
     shown = f"its name is {code(tool.name)}" if evidence == tool.name else f"it says {quote(evidence)}"
-    destroys = "deletes" in does.actions or (does.writes and "overwrite" in evidence.lower())
+    destroys = "deletes" in does.actions or (
+        does.writes and bool(re.search(r"(?i)(?<!than )(?<!not )(?<!never )(?<!without )overwrit", evidence))
+    )
     starts = (
         does.action == "acts"
         and does.verb
@@ -112,7 +117,7 @@ def wrong_annotation(tool: Tool, surface: Surface) -> Faults:
     )
     if read_only is True and (does.writes or starts or destructive is True):
         deed = (
-            "deletes or overwrites"
+            ("deletes" if "deletes" in does.actions else "overwrites")
             if destroys
             else "writes a file"
             if evidence == does.file_evidence != ""
@@ -132,7 +137,11 @@ def wrong_annotation(tool: Tool, surface: Surface) -> Faults:
         message = f"The tool is marked not destructive, but it {'deletes' if 'deletes' in does.actions else 'overwrites stored values'}: {shown}."
         fix = "Set `destructiveHint: true`; the protocol keeps `false` for tools that only add."
         yield Fault(message, fix, "/annotations/destructiveHint", evidence, severity="P1" if destroys else "P2")
-    elif does.only_reads and (read_only is False or (read_only is None and isinstance(destructive, bool))):
+    elif (
+        does.only_reads
+        and (read_only is False or (read_only is None and isinstance(destructive, bool)))
+        and not _MAY_WRITE.search(lower_prose(tool))
+    ):
         message = "By its name and description the tool only reads, but it is marked as writing."
         fix = "Set `readOnlyHint: true`, or say in the description what it changes."
         yield Fault(message, fix, "/annotations/readOnlyHint", does.evidence, severity="P2", confidence="medium")
