@@ -84,7 +84,8 @@ class Audit:
             surfaces = tuple(surface.name for surface in (self.offered[tool] if tool else self.surfaces))
             return Finding(
                 digest(f"{event['id']}{tool}"), AUDITOR_RULE, event.get("principle"), surfaces, tool, "", severity, "high", message,
-                event.get("evidence", ""), event.get("fix") or "Mend it as the finding describes.", event.get("why", ""), "", event["id"],
+                event.get("evidence", ""), event.get("fix") or ("Mend it as the finding "
+                "describes."), event.get("why", ""), "", event["id"],
                 status="confirmed", decided=True,
             )  # fmt: skip
 
@@ -243,17 +244,9 @@ class Audit:
             + [tool.definition.tokens[part] for part in ("total", "description", "input", "output")]
             for tool in self.graded.values()
         ]
-        columns = [
-            "tool",
-            "surfaces",
-            "quality",
-            "findings",
-            "tokens_exact",
-            "tokens",
-            "description_tokens",
-            "input_tokens",
-            "output_tokens",
-        ]
+        columns = (
+            "tool surfaces quality findings tokens_exact tokens description_tokens input_tokens output_tokens".split()
+        )
         return pandas.DataFrame(rows, columns=columns).set_index("tool")
 
     def __repr__(self) -> str:
@@ -272,7 +265,8 @@ class Audit:
             f"**{inline(self.name)}. {inline(self.headline)}**",
             paragraphs(self.judgement.texts.get(("verdict", ""), "")),
             inline(
-                f"{counted(len(self.offered), 'tool')} · {counts} · {sum(f.hidden for f in self.all)} hidden · tokens: {tokens}"
+                f"{counted(len(self.offered), 'tool')} · {counts} · {sum(f.hidden for f in self.all)} hidden · "
+                f"tokens: {tokens}"
             ),
             *(f"⚠ {inline(note)}" for note in self.caveats),
             table(("Severity", "Tool", "Finding", "More like it"), rows) if rows else "",

@@ -211,7 +211,8 @@ def _probe(arguments: Arguments) -> None:
         said = "" if record["outcome"] == "ok" else f": {record['text'][:300]}"
         print(
             one_line(
-                f"{record['tool']}: {record['outcome']} in {record['ms']} ms, {record['tokens']:,} tokens{'' if record['tokens_exact'] else ' (estimated)'}{said}"
+                f"{record['tool']}: {record['outcome']} in {record['ms']} ms, "
+                f"{record['tokens']:,} tokens{'' if record['tokens_exact'] else ' (estimated)'}{said}"
             )
         )
 

@@ -37,7 +37,7 @@ class Diff:
         return " ".join([f"{counted(len(self.changes), 'change')}, {breaking} breaking; {tokens}.", *self.caveats])
 
     def rows(self) -> list[tuple[str, ...]]:
-        rows = [
+        rows: list[tuple[str, ...]] = [
             (
                 "breaking" if c.breaking else f"{_RISKS[c.kind]} risk" if c.kind in _RISKS else "safe",
                 code(c.tool),
@@ -52,9 +52,8 @@ class Diff:
         return rows
 
     def _repr_markdown_(self) -> Markdown:
-        return Markdown(
-            f"{inline(self.summary)}\n\n{table(('Effect', 'Tool', 'Place', 'Change'), self.rows()) if self.changes else ''}"
-        )
+        listed = table(("Effect", "Tool", "Place", "Change"), self.rows()) if self.changes else ""
+        return Markdown(f"{inline(self.summary)}\n\n{listed}")
 
 
 def _one(source: SourceLike, name: str) -> Surface:

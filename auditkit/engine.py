@@ -68,7 +68,7 @@ def _apply(checked: Checked, rule: Rule, surfaces: Sequence[Surface], tool: Tool
             if isinstance(fault, str):
                 verdict = fault
                 continue
-            about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)  # type: ignore[index]
+            about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
             checked.add(_finding(rule, fault, about, names, level))
     except AuditError:
         raise

@@ -36,7 +36,7 @@ def current(tool: Tool) -> Object:
 
 
 def draft(tool: Tool, surface: Surface) -> Object:
-    edit = current(tool) | {"drop_unused": bool(dead_definitions(tool))}
+    edit: Object = current(tool) | {"drop_unused": bool(dead_definitions(tool))}
     for parameter in tool.parameters:
         if added := additions(tool, parameter, surface):
             text = parameter.description.rstrip()

@@ -112,7 +112,8 @@ class Fleet:
         tools, tokens = (sum(summary[key] for summary in self._summaries) for key in ("tools", "tokens"))
         estimated = "" if all(summary["tokens_exact"] for summary in self._summaries) else "an estimated "
         blocks = [
-            f"{counted(len(self._summaries), 'server')}, of which {failed} failed. Together they offer {counted(tools, 'tool')}, at {estimated}{tokens:,} tokens.",
+            f"{counted(len(self._summaries), 'server')}, of which {failed} failed. "
+            f"Together they offer {counted(tools, 'tool')}, at {estimated}{tokens:,} tokens.",
             table(("Server", *SEVERITIES, "Tools", "Tokens", "Note"), map(row, self._summaries[:most])),
             f"Names that several servers use: {len(colliding):,}.",
             table(("Tool", "Servers"), [(code(name), codes(servers, 5)) for name, servers in colliding[:most]])

@@ -35,7 +35,7 @@ class Folder:
 
         return [
             replace(
-                source, path=source.path and absolute(source.path), cwd=(source.command and absolute(source.cwd)) or ""
+                source, path=source.path and absolute(source.path), cwd=absolute(source.cwd) if source.command else ""
             )
             for source in self.settings().surfaces.values()
         ]
@@ -131,7 +131,7 @@ class Folder:
         ]
 
     def baseline(self, current: list[Surface]) -> list[Surface]:
-        """The surfaces as they were before: the previous snapshots, or the last ones up to the pinned date or number."""
+        """The previous snapshots, or the last ones up to the pinned date or number."""
         earlier, pin = [], current[0].settings.baseline
         for surface in current:
             history = self.history(surface.name)

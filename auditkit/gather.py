@@ -1,6 +1,5 @@
 """From sources and documents to an audit, with no folder in between."""
 
-import glob
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
@@ -73,12 +72,10 @@ def read_docs(patterns: Iterable[str | Path], start: Path, surfaces: Sequence[Su
     paths: list[Path] = []
     for pattern in patterns:
         whole = start / Path(pattern).expanduser()
-        matches = (
-            [whole] if whole.exists() else sorted(map(Path, glob.glob(str(pattern), root_dir=start, recursive=True)))
-        )
+        matches = [whole] if whole.exists() else sorted(Path(whole.anchor).glob(str(whole.relative_to(whole.anchor))))
         if not matches:
             raise AuditError(f"No document matches {pattern}. Check the path.")
-        for match in (start / match for match in matches):
+        for match in matches:
             inside = (
                 p
                 for p in sorted(match.rglob("*"))
@@ -114,7 +111,7 @@ def checked_with_notebook_rules(surfaces: Sequence[Surface]) -> Checked:
             if entry["tool"] is None or (
                 entry["tool"] in definitions and entry["definition"] == definition_digest(definitions[entry["tool"]])
             ):
-                fields = {
+                fields: Object = {
                     key: tuple(value) if isinstance(value, list) else value
                     for key, value in entry.items()
                     if key != "definition"

@@ -9,13 +9,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from auditkit.files import locate, write_json
-from auditkit.model.data import AuditError
+from auditkit.model.data import AuditError, Object
 
 FIRST_NOTEBOOK = "notebooks/01_audit.ipynb"
 BINDER_NOTE = "It works once the audit, with its workbench.ipynb, is committed and pushed to a public repository."
 _HOSTS = {"github.com": "gh", "gitlab.com": "gl"}
 # A link can name only a file, so the audit gets a notebook that opens the folder it lies in.
-_CELL = {"cell_type": "code", "id": "open", "metadata": {}, "execution_count": None, "outputs": []}
+_CELL: Object = {"cell_type": "code", "id": "open", "metadata": {}, "execution_count": None, "outputs": []}
 _OPENER = {
     "cells": [_CELL | {"source": 'import auditkit\n\nauditkit.workbench(".")'}],
     "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}},
@@ -67,7 +67,8 @@ def binder_link(folder: str | Path) -> str:
     notebook = (path / "workbench.ipynb").relative_to(Path(root).resolve()).as_posix()
     if not (path / "workbench.ipynb").exists():
         write_json(path / "workbench.ipynb", _OPENER)
-    return f"https://mybinder.org/v2/{_HOSTS.get(host, 'git')}/{where}/{branch}?urlpath={quote('lab/tree/' + quote(notebook))}"
+    opens = quote(f"lab/tree/{quote(notebook)}")
+    return f"https://mybinder.org/v2/{_HOSTS.get(host, 'git')}/{where}/{branch}?urlpath={opens}"
 
 
 def zipped(folder: Path) -> bytes:

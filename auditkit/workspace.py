@@ -201,7 +201,10 @@ class Workspace:
         drop_unused: bool | None = None,
         keep: bool = False,
     ) -> Object:
-        """What an edit does to verdicts, tokens and routing. With no edit, our draft is tried. `keep` puts it in the report."""
+        """What an edit does to verdicts, tokens and routing.
+
+        With no edit, our draft is tried. `keep` puts the edit in the report.
+        """
         surface = self.audit.offered[self._tool(tool)][0]
         definition = surface.by_name[tool]
         given = {"description": description, "parameters": parameters, "drop_unused": drop_unused}

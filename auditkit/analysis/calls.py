@@ -26,7 +26,10 @@ def objection(tool: Tool) -> str:
     if tool.annotations.get("destructiveHint") is True:
         return "it is also marked destructive"
     if not effect(tool).only_reads:
-        return f"it is marked read-only, but its definition {'says that it writes' if effect(tool).writes else 'does not show that it only reads'}"
+        return (
+            "it is marked read-only, "
+            f"but its definition {'says that it writes' if effect(tool).writes else 'does not show that it only reads'}"
+        )
     return ""
 
 

@@ -16,8 +16,10 @@ _HISTORY = re.compile(
     r"(?i)change ?log|release|history|migrat|breaking|what's new|upgrad|roadmap|planned|future|todo|\bv?\d+\.\d+\.\d+"
 )
 _EXCUSED = re.compile(
-    r"(?i)\b(?:opt[- ]in|optional(?:ly)? (?:\w+ )?tools?|(?:off|disabled) by default|not enabled|only (?:available )?(?:when|if|with|in)|"
-    r"(?:when|if) .{0,40}(?:enabled|is set)|deprecated|removed|renamed|formerly|no longer|replaced|coming soon|experimental|enabled? (?:with|by|via))\b|"
+    r"(?i)\b(?:opt[- ]in|optional(?:ly)? (?:\w+ )?tools?|(?:off|disabled) by default|not enabled|"
+    r"only (?:available )?(?:when|if|with|in)|"
+    r"(?:when|if) .{0,40}(?:enabled|is set)|deprecated|removed|renamed|formerly|no longer|replaced|coming soon|"
+    r"experimental|enabled? (?:with|by|via))\b|"
     r"\(optional\)|\brequires? [`-]"
 )
 _NOT_TOOLS = re.compile(
@@ -30,21 +32,26 @@ _SPELT = {
     )
 }
 _COUNT = re.compile(
-    rf"(?i)(?<![\w.,~<>+-])(\d{{1,4}}|{'|'.join(_SPELT)})\** (?:(?:MCP|available|total|built-in|powerful|unique|distinct|different|specialized|comprehensive) )*tools\b(?![-/])"
+    rf"(?i)(?<![\w.,~<>+-])(\d{{1,4}}|{'|'.join(_SPELT)})\** (?:(?:MCP|available|total|built-in|powerful|unique|"
+    r"distinct|different|specialized|comprehensive) )*tools\b(?![-/])"
 )
 _TOTAL = re.compile(
-    r"(?i)\btotal (?:number of )?tools(?: now)?\W{1,5}(\d+)|^#+ (?:available |all |mcp )?tools \((\d+)(?: total)?\)|\bALL_(\d+)_TOOLS\b|"
-    r"len\([\w.()]*tools\w*\) == (\d+)|tools(?:\.length)?\)\.(?:toHaveLength|toBe|toEqual)\((\d+)\)|\b(?:EXPECTED_)?TOOLS?_COUNT\w* ?[:=] ?(\d+)|badge/tools-(\d+)-"
+    r"(?i)\btotal (?:number of )?tools(?: now)?\W{1,5}(\d+)|"
+    r"^#+ (?:available |all |mcp )?tools \((\d+)(?: total)?\)|\bALL_(\d+)_TOOLS\b|"
+    r"len\([\w.()]*tools\w*\) == (\d+)|tools(?:\.length)?\)\.(?:toHaveLength|toBe|toEqual)\((\d+)\)|"
+    r"\b(?:EXPECTED_)?TOOLS?_COUNT\w* ?[:=] ?(\d+)|badge/tools-(\d+)-"
 )
 _OF_THE_WHOLE = re.compile(
     r"(?i)\b(?:server|provid\w+|expos\w+|offer\w*|total|all|includ\w+|has|ships?|available|MCP|regist\w+|features?|with)\b|^\W*\d"
 )
 _OF_A_PART = re.compile(
-    r"(?i)\b(?:toolsets?|groups?|category|modules?|each|per|first|top|these|those|adds?|added|new|up to|than|over|about|around|limits?|"
+    r"(?i)\b(?:toolsets?|groups?|category|modules?|each|per|first|top|these|those|adds?|added|new|up to|than|over|"
+    r"about|around|limits?|"
     r"caps?|only|under|was|were|other|more|remaining|additional|extra|read-only|mode|profile|max\w*)\b[^.]{0,40}$"
 )
 _CALL = re.compile(
-    rf"""(?:call_?[Tt]ool\(\s*(?:\{{\s*name:\s*|name=)?["']({_NAME})["'])|^\s*(?:await )?({_NAME})\(\{{|"(?:tool|toolName|tool_name)": *"({_NAME})\""""
+    rf"""call_?[Tt]ool\(\s*(?:\{{\s*name:\s*|name=)?["']({_NAME})["']|^\s*(?:await )?({_NAME})\(\{{|"""
+    rf'"(?:tool|toolName|tool_name)": *"({_NAME})"'
 )
 _MENTION = re.compile(rf"`({_NAME})` tool\b|\btool `({_NAME})`|\b(?:[Cc]all|[Uu]se) `({_NAME})(?:\(\))?`")
 _INPUTS = re.compile(
@@ -285,7 +292,8 @@ def read_claims(file: str, text: str, known: Collection[str]) -> Object:
     seen = sorted(name for name in known if name in everywhere or (len(known) < 2000 and name in text))
     partial = bool(
         re.search(
-            r"(?i)(?:some|key|main|popular|common|selected) (?:of the )?tools|\band (?:many )?more\b[^\n]{0,20}tools|tools[^\n]{0,30}\band (?:many )?more\b",
+            r"(?i)(?:some|key|main|popular|common|selected) (?:of the )?tools|"
+            r"\band (?:many )?more\b[^\n]{0,20}tools|tools[^\n]{0,30}\band (?:many )?more\b",
             text,
         )
     )

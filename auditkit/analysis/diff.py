@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from auditkit.analysis.words import name_words, stems
-from auditkit.model.data import Json, Object, as_dict, as_list, canonical, child, is_number, sorted_json
+from auditkit.model.data import Json, Object, as_dict, as_list, canonical, child, is_number, sorted_json, step_into
 from auditkit.model.schema import COMBINATORS, DEFINITIONS, Schema
 from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes
@@ -122,7 +122,7 @@ class _Comparison:
 
     def _keywords(self, pointer: str, old: Object, new: Object) -> _Found:
         for key in sorted((old.keys() | new.keys()) - _HANDLED):
-            before, after = old.get(key), new.get(key)
+            before, after = step_into(old, key), step_into(new, key)
             if _same(before, after, key):
                 continue
             narrower = key in _NARROWING and after not in (None, False)

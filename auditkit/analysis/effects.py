@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from auditkit.analysis.words import description_sentences, lower_sentences, name_words, stem
@@ -22,56 +23,15 @@ _VERBS: dict[Action, str] = {
     "acts": "run execute exec start stop restart cancel close open click type press drag hover scroll select fill "
     "navigate toggle enable disable trigger deploy install approve reject lock unlock archive mark star unstar "
     "subscribe unsubscribe checkout switch retry apply transfer pay refund launch resize interact manage sync pause "
-    "resume link unlink attach detach download export generate convert render capture take resolve evaluate wait reload refresh prepare",
+    "resume link unlink attach detach download export generate convert render capture take resolve evaluate wait "
+    "reload refresh prepare",
 }
 _ACTIONS: dict[str, Action] = {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
 # As often a noun as a verb: they count at the head of a name, and where the description agrees.
 _ALSO_NOUNS = frozenset(
-    [
-        "post",
-        "commit",
-        "push",
-        "place",
-        "book",
-        "reply",
-        "store",
-        "record",
-        "schedule",
-        "import",
-        "new",
-        "change",
-        "set",
-        "patch",
-        "merge",
-        "run",
-        "type",
-        "link",
-        "star",
-        "lock",
-        "mark",
-        "transfer",
-        "query",
-        "count",
-        "check",
-        "diff",
-        "view",
-        "preview",
-        "fork",
-        "copy",
-        "drop",
-        "clear",
-        "open",
-        "export",
-        "download",
-        "archive",
-        "deploy",
-        "refund",
-        "trigger",
-        "capture",
-        "switch",
-        "reset",
-        "estimate",
-    ]
+    "post commit push place book reply store record schedule import new change set patch merge run type link "
+    "star lock mark transfer query count check diff view preview fork copy drop clear open export download "
+    "archive deploy refund trigger capture switch reset estimate".split()
 )
 _CHINESE: dict[Action, str] = {
     "deletes": "删除|移除|清空",
@@ -86,7 +46,8 @@ _OPENING = re.compile(
 _NEGATED = re.compile(r"\b(?:not|never|without|no|nothing|cannot|instead|previously)\b|n't")
 _SAVES = re.compile(
     r"(?:^|\b(?:and|then|also|optionally|to|it|will|tool) |, )(?:saves?|writes?|stores?|downloads?|exports?|persists?) "
-    r"[^.;]{0,70}?\b(?:(?:to|into|in|as|on|under|at) (?:[\w-]+ ){0,5}?(?:file|disk|folder|directory|filesystem|path)s?|locally)\b"
+    r"[^.;]{0,70}?\b(?:(?:to|into|in|as|on|under|at) (?:[\w-]+ ){0,5}?(?:file|disk|folder|directory|filesystem|"
+    r"path)s?|locally)\b"
     r"|^(?:saves?|writes?) an? (?:[\w-]+ ){0,2}(?:file|csv|pdf|png)\b"
     r"|\b(?:is|are|be) (?:saved|written) (?:to|in|as) (?:[\w-]+ ){0,4}?(?:file|disk|folder|directory)\b"
 )
@@ -225,7 +186,7 @@ def effect(tool: Tool) -> Effect:
         ):
             also.setdefault("changes" if match[1].startswith("mark") else _ACTIONS[_base_form(match[1])], sentence)
     parts = name_words(tool.name)
-    for joiner, word in zip(parts, parts[1:], strict=False):
+    for joiner, word in pairwise(parts):
         if joiner in ("or", "and") and word in _ACTIONS:
             also.setdefault(_ACTIONS[word], tool.name)
     for parameter in tool.parameters:
@@ -238,5 +199,5 @@ def effect(tool: Tool) -> Effect:
         ):
             if (first := next(iter(name_words(str(value))), "")) in _ACTIONS:
                 also.setdefault(_ACTIONS[first], f"{parameter.name}: {value}")
-    gravest = next((also[key] for key in ("deletes", "changes", "creates") if key in also), "")  # type: ignore[index]
+    gravest = next((also[key] for key in ("deletes", "changes", "creates") if key in also), "")
     return Effect(action, verb, evidence, frozenset(also), gravest, file_evidence)

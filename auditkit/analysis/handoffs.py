@@ -8,18 +8,29 @@ from auditkit.analysis.effects import effect, verb_action
 from auditkit.analysis.parameters import about, kind, lower
 from auditkit.analysis.results import result_fields
 from auditkit.analysis.siblings import name_prefix
-from auditkit.analysis.words import description_sentences, lower_description, name_words, named_tools, stem
+from auditkit.analysis.words import (
+    description_sentences,
+    lower_description,
+    name_words,
+    named_tools,
+    stem,
+    subject_words,
+)
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Parameter, Tool, fact
 
 _ID = frozenset({"id", "uuid", "guid"})
-_ROLES = frozenset(["parent", "target", "source", "from", "to", "after", "before", "new", "old", "other", "current"])
+_ROLES = frozenset("parent target source from to after before new old other current".split())
 _RETURNS_ID = re.compile(r"\breturns?\b[^.]{0,80}?\b([a-z]{2,20})[ _]?ids?\b")
 _SOURCE = re.compile(
-    r"\b(?:returned|obtained|retrieved|issued|provided|listed|printed|shown|given|generated|received) (?:by|from|in|when|via|after)\b|"
-    r"\bfrom (?:an? |the |your )?(?:[\w'`-]+ ){0,4}?(?:responses?|results?|calls?|outputs?|url|snapshot|search|listing|list|address|link|tool)\b|"
-    r"\b(?:found|visible|appears?) (?:in|on|at|under)\b|\b(?:previous|prior|earlier|last) (?:[\w-]+ )?(?:response|call|result|request|page's)|"
-    r"\bin the (?:\w+ ){0,2}(?:url|address bar|response)\b|\bpart of the (?:\w+ )?(?:url|response)|获取到?的|返回的|通过.{1,30}(?:获取|查询|得到)|来自"
+    r"\b(?:returned|obtained|retrieved|issued|provided|listed|printed|shown|given|generated|received) (?:by|from|"
+    r"in|when|via|after)\b|"
+    r"\bfrom (?:an? |the |your )?(?:[\w'`-]+ ){0,4}?(?:responses?|results?|calls?|outputs?|url|snapshot|search|"
+    r"listing|list|address|link|tool)\b|"
+    r"\b(?:found|visible|appears?) (?:in|on|at|under)\b|"
+    r"\b(?:previous|prior|earlier|last) (?:[\w-]+ )?(?:response|call|result|request|page's)|"
+    r"\bin the (?:\w+ ){0,2}(?:url|address bar|response)\b|\bpart of the (?:\w+ )?(?:url|response)|获取到?的|"
+    r"返回的|通过.{1,30}(?:获取|查询|得到)|来自"
 )
 _MOST_PRODUCERS = 4
 
@@ -49,9 +60,10 @@ class Handoff:
 
 def _thing(tool: Tool, surface: Surface) -> str:
     """What a tool's name says that it works on."""
-    name = re.split(r" (?:by|for|from|in|with) ", " ".join(name_words(tool.name)))[0]
     verb = effect(tool).verb
-    nouns = [w for w in name.split() if w != verb and w not in name_prefix(surface) and w not in ("details", "info")]
+    nouns = [
+        w for w in subject_words(tool) if w != verb and w not in name_prefix(surface) and w not in ("details", "info")
+    ]
     return stem(nouns[-1]) if nouns else ""
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from auditkit.analysis.validation import dialect
 from auditkit.model.data import Json, as_dict, as_list, child, compact, steps
@@ -15,9 +16,7 @@ Places = Iterator[tuple[str, str]]
 
 def _where(pointer: str) -> str:
     path = steps(pointer)
-    names = [
-        step for before, step in zip(path, path[1:], strict=False) if before in ("properties", "$defs", "definitions")
-    ]
+    names = [step for before, step in pairwise(path) if before in ("properties", "$defs", "definitions")]
     return code(".".join(names)) if names else "the root"
 
 

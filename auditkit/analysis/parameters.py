@@ -9,33 +9,39 @@ from auditkit.model.tool import Parameter, Tool, fact
 
 Kind = Literal["id", "cursor", "limit", "other"]
 
-_ID_WORDS = frozenset(
-    ["id", "ids", "uuid", "uuids", "guid", "pid", "sha", "arn", "oid", "sid", "gid", "uid", "uids", "handle"]
-)
+_ID_WORDS = frozenset("id ids uuid uuids guid pid sha arn oid sid gid uid uids handle".split())
 _NOT_ISSUED = re.compile(
     r"\b(?:idempoten\w+|client|correlation|language|locale|timezone|zone|model|chain|region|tax|national)\b"
 )
 _CHOSEN_OR_KNOWN = re.compile(
-    r"^(?:an? |the |optional )*(?:unique |stable )?(?:caller|client|user)[- ](?:chosen|generated|supplied|defined|provided)"
+    r"^(?:an? |the |optional )*(?:unique |stable )?(?:caller|client|user)[- ](?:chosen|generated|supplied|defined|"
+    r"provided)"
     r"|(?:you|caller) (?:choose|chooses|make up)|\bid or (?:[\w-]+ ){0,3}(?:path|name|slug|username|key)\b"
     r"|\b(?:name|path|slug|username|key) or (?:[\w-]+ ){0,2}id\b|@\w|\bchannel handle"
 )
 _DESCRIBED_AS_ID = re.compile(
-    r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|uuid|sha)\b(?: that| of| for| to| from| returned|[.,]|$)"
+    r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|uuid|sha)\b(?: that| of|"
+    r" for| to| from| returned|[.,]|$)"
     r"|(?:[\w-]+ ){0,2}element reference|opaque (?:\w+ )?(?:token|reference|handle))"
 )
 _LIMIT_NAME = re.compile(
     r"(?:^| )(?:limit|depth|per page|page size|pagesize|perpage|top k|top n|topk)$|^limit |^(?:head|tail|top|k)$|"
-    r"^(?:max|maximum|num|number of|n) (?:\w+ )?(?:results?|items?|count|rows?|lines?|records?|entries|length|len|chars|"
+    r"^(?:max|maximum|num|number of|n) (?:\w+ )?(?:results?|items?|count|rows?|lines?|records?|entries|length|len|"
+    r"chars|"
     r"characters|bytes|tokens|size|pages|matches|hits|messages|files)\b|^results? (?:count|size|num)$"
 )
 _LIMIT_PROSE = re.compile(
     r"\b(?:number|count|amount) of [^.]{0,40}\b(?:to (?:return|fetch|retrieve|show|list|get|collect|display|include)|"
-    r"returned|per page)|^(?:the )?(?:max(?:imum)? )?number of (?:search )?(?:results|items)|^how many [^.]{0,30}to return|"
-    r"^max(?:imum)?\b[^.]{0,40}\bto (?:return|fetch|retrieve|collect|extract|process|crawl|include)|返回[^，。]{0,8}(?:数量|条数)|每页"
+    r"returned|per page)|^(?:the )?(?:max(?:imum)? )?number of (?:search )?(?:results|items)|"
+    r"^how many [^.]{0,30}to return|"
+    r"^max(?:imum)?\b[^.]{0,40}\bto (?:return|fetch|retrieve|collect|extract|process|crawl|include)|"
+    r"返回[^，。]{0,8}(?:数量|条数)|每页"
 )
 _SHAPES = {
-    "date": r"(?:^| )(?:date|dates|datetime|time|timestamp|since|until|deadline|birthday)$|^date |(?:ed|es|start|end|due) (?:at|on|before|after)$",
+    "date": (
+        r"(?:^| )(?:date|dates|datetime|time|timestamp|since|until|deadline|birthday)$|^date |"
+        r"(?:ed|es|start|end|due) (?:at|on|before|after)$"
+    ),
     "duration": r"(?:^| )(?:duration|interval|ttl|period|timeframe|timespan|cron|freshness)$|time range$",
     "selector": r"(?:^| )(?:selectors?|xpath|jsonpath)$",
     "pattern": r"(?:^| )(?:patterns?|globs?|regex|regexp)$",
@@ -47,9 +53,12 @@ _SHAPES = {
 }
 _SHAPE_NAMES = [(shape, re.compile(pattern)) for shape, pattern in _SHAPES.items()]
 _SHAPE_PROSE = re.compile(
-    r"(?P<query>\b(?:sql|jql|cql|kql|soql|promql|graphql|cypher|lucene|odata) (?:\w+ )?(?:query|statement|filter|expression|syntax)|"
-    r"(?:search|query) syntax)|(?P<selector>\b(?:css|element) selector|\bxpath\b)|(?P<pattern>\bglob\b|\bregexp?\b|regular expression)|"
-    r"(?P<code>\b(?:country|language|locale|currency) code|经纬度|经度)|(?P<date>^(?:\w+ ){0,3}(?:date|timestamp)\b|iso[ -]?8601|日期)|(?P<list>\bseparated by\b|分割|分隔)"
+    r"(?P<query>\b(?:sql|jql|cql|kql|soql|promql|graphql|cypher|lucene|odata) (?:\w+ )?(?:query|statement|filter|"
+    r"expression|syntax)|"
+    r"(?:search|query) syntax)|(?P<selector>\b(?:css|element) selector|\bxpath\b)|"
+    r"(?P<pattern>\bglob\b|\bregexp?\b|regular expression)|"
+    r"(?P<code>\b(?:country|language|locale|currency) code|经纬度|经度)|"
+    r"(?P<date>^(?:\w+ ){0,3}(?:date|timestamp)\b|iso[ -]?8601|日期)|(?P<list>\bseparated by\b|分割|分隔)"
 )
 _CREDENTIAL = re.compile(r"\b(?:api|access|secret|private|auth|license|idempotency) ?(?:key|token)")
 _PLAIN = re.compile(

@@ -5,13 +5,13 @@ from collections import defaultdict
 
 from auditkit.analysis.effects import effect
 from auditkit.analysis.parameters import kind, shape, spoken
-from auditkit.analysis.words import is_plural, lower_sentences, name_words, stem, vocabulary
+from auditkit.analysis.words import is_plural, lower_sentences, name_words, stem, subject_words, vocabulary
 from auditkit.model.data import Json, Object, as_dict, as_list, canonical, compact, digest
 from auditkit.model.schema import declared_types
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Parameter, Tool, fact
 
-_BLOBS = frozenset(["result", "content", "text", "output", "data", "response", "message", "value"])
+_BLOBS = frozenset("result content text output data response message value".split())
 _ASIDE = re.compile(
     r"raw|meta|diagnos|debug|count|resolved|input|error|header|extra|warning|usage|provider|context|param|option"
 )
@@ -84,7 +84,7 @@ def unbounded(tool: Tool) -> bool:
         return False
     if sum(shape(parameter) == "date" for parameter in tool.parameters) > 1:
         return True  # a range of dates
-    parts = [word for word in re.split(r" (?:by|for|from|of|in|with) ", " ".join(name_words(tool.name)))[0].split()]
+    parts = subject_words(tool)
     last = parts[-1] if parts else ""
     if (
         does.verb in ("list", "search", "query", "transcribe", "scrape", "harvest", "recommend")
@@ -97,7 +97,8 @@ def unbounded(tool: Tool) -> bool:
     opening = next(iter(lower_sentences(tool)), "")
     return bool(
         re.search(
-            r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents?) of|\b(?:history|comments|changelog)\b|^\w+ all\b|\b(?:visible text|body|output)\b|列表|搜索",
+            r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents?) of|\b(?:history|comments|changelog)\b|"
+            r"^\w+ all\b|\b(?:visible text|body|output)\b|列表|搜索",
             opening,
         )
     )

@@ -19,7 +19,7 @@ from auditkit.analysis.words import (
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Tool, fact
 
-_QUALIFIERS = frozenset(["by", "with", "from", "for", "in", "as", "of", "to", "on"])
+_QUALIFIERS = frozenset("by with from for in as of to on".split())
 # Words for how a thing is handled or shown, not for which thing it is.
 _MANNERS = vocabulary(
     "a an the all and or api tool mcp detail data content my batch bulk multiple many single one full raw simple force "
@@ -154,7 +154,7 @@ def siblings(surface: Surface) -> dict[str, list[str]]:
                     if name in named_tools(sentence, tool, surface) and f"from {name}" not in sentence
                 }
     found = defaultdict(set)
-    for one, other in pairs:  # type: ignore[assignment]
+    for one, other in pairs:
         found[one].add(other)
         found[other].add(one)
     return {name: sorted(others, key=lambda other: (len(other), other)) for name, others in found.items()}

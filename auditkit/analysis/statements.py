@@ -18,21 +18,26 @@ _SPELT = dict(
     "fifty": 50,
 }
 _DEFAULTS = re.compile(
-    rf"\bdefault(?:s|ing|ed)?(?: value)?(?: is| to| of| =|:|=)? ?{_VALUE}|{_VALUE}(?: \w+)? (?:\((?:the )?default\)|by default|is the default)|"
-    rf"\b(?:if|when) (?:omitted|unset|left out|not (?:set|given|provided|specified)),? (?:it is |uses |returns |the \w+ is )?{_VALUE}|默认(?:值)?[为是：: ]*(\d+)",
+    rf"\bdefault(?:s|ing|ed)?(?: value)?(?: is| to| of| =|:|=)? ?{_VALUE}|"
+    rf"{_VALUE}(?: \w+)? (?:\((?:the )?default\)|by default|is the default)|"
+    r"\b(?:if|when) (?:omitted|unset|left out|not (?:set|given|provided|specified)),? (?:it is |uses |returns |"
+    rf"the \w+ is )?{_VALUE}|默认(?:值)?[为是：: ]*(\d+)",
     re.I,
 )
 _UPPER = re.compile(
-    rf"(?:\bmax(?:imum)?\.?(?: value| allowed)?(?: is| of|:| =|=)?|\bat most|\bup to|\bno (?:more|longer|greater|higher) than|\bcapped at|\blimited to|"
+    r"(?:\bmax(?:imum)?\.?(?: value| allowed)?(?: is| of|:| =|=)?|\bat most|\bup to|"
+    r"\bno (?:more|longer|greater|higher) than|\bcapped at|\blimited to|"
     rf"\b(?:cannot|not) exceed|<=|≤|最大|最多) ?({_NUMBER})(?![\d-])|({_NUMBER}) (?:at most|max(?:imum)?\b(?! ?[:\d]))",
     re.I,
 )
 _LOWER = re.compile(
-    rf"(?:\bmin(?:imum)?\.?(?: value)?(?: is| of|:| =|=)?|\bat least|\bno (?:less|fewer) than|>=|≥) ?({_NUMBER})(?![\d-])",
+    r"(?:\bmin(?:imum)?\.?(?: value)?(?: is| of|:| =|=)?|\bat least|\bno (?:less|fewer) than|>=|"
+    rf"≥) ?({_NUMBER})(?![\d-])",
     re.I,
 )
 _RANGE = re.compile(
-    rf"(?:\bbetween ({_NUMBER}) and ({_NUMBER})|(?<![-:/])({_NUMBER}) ?(?:-|–|\.\.|to|through) ?((?:-?\d{{1,3}}(?:,\d{{3}})+|-?\d{{1,15}}(?:\.\d{{1,9}})?)))(?![-:/\d])",
+    rf"(?:\bbetween ({_NUMBER}) and ({_NUMBER})|(?<![-:/])({_NUMBER}) ?(?:-|–|\.\.|to|"
+    rf"through) ?((?:-?\d{{1,3}}(?:,\d{{3}})+|-?\d{{1,15}}(?:\.\d{{1,9}})?)))(?![-:/\d])",
     re.I,
 )
 _UNITS = (1, 1000, 1024, 60, 100, 3600, 60_000, 10**6, 1024**2)
@@ -42,10 +47,12 @@ _SEPARATOR = r"(?: ?\([^()]{1,80}\))?(?:,? or |,? and |, ?| ?\| ?)"
 _SERIES = re.compile(rf"(?<![\w./+-]){_TOKEN}(?:{_SEPARATOR}{_TOKEN}){{1,60}}")
 _CONDITIONAL = re.compile(r"\b(?:when|if|unless|for|with|without|only|either|or|otherwise|except|in|on|by|to)\b")
 _OPTIONAL = re.compile(
-    r"(?:^|[.;] |\n)\[?optional\b(?![-/])|\(optional\b|[,-] optional\.?$|\b(?:this|it) (?:parameter |field |argument )?is optional|\b(?:can|may) be (?:omitted|left out)|^可选|[（(]可选"
+    r"(?:^|[.;] |\n)\[?optional\b(?![-/])|\(optional\b|[,-] optional\.?$|\b(?:this|it) (?:parameter |field |"
+    r"argument )?is optional|\b(?:can|may) be (?:omitted|left out)|^可选|[（(]可选"
 )
 _REQUIRED = re.compile(
-    r"(?:^|[.;] |\n)\[?required(?:[.:\]]|$| -)|[(,] ?required\)|\b(?:this|it) (?:parameter |field |argument )?is (?:required|mandatory)|^mandatory\b|\bmust be (?:provided|given|supplied)\.?$"
+    r"(?:^|[.;] |\n)\[?required(?:[.:\]]|$| -)|[(,] ?required\)|\b(?:this|it) (?:parameter |field |"
+    r"argument )?is (?:required|mandatory)|^mandatory\b|\bmust be (?:provided|given|supplied)\.?$"
 )
 
 

@@ -70,4 +70,5 @@ def share(tool: Tool, characters: int) -> int:
     """About what this many characters of a tool cost. It needs no vocabulary, so every machine reports the same."""
     if share not in tool.facts:
         tool.facts[share] = tool.tokens["total"] / len(compact(tool.sent))
-    return int(round(characters * tool.facts[share]))
+    per_character: float = tool.facts[share]
+    return round(characters * per_character)

@@ -14,84 +14,9 @@ IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[_.-]+[A-Za-z\d]+)*")
 CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _OTHER_LETTER = re.compile(r"[^\W\d_A-Za-z\u00c0-\u024f\u4e00-\u9fff]")
 _OTHER_LATIN = frozenset(
-    [
-        "el",
-        "los",
-        "las",
-        "del",
-        "una",
-        "para",
-        "por",
-        "con",
-        "que",
-        "est",
-        "les",
-        "des",
-        "une",
-        "pour",
-        "dans",
-        "avec",
-        "du",
-        "et",
-        "sur",
-        "au",
-        "aux",
-        "der",
-        "das",
-        "und",
-        "ein",
-        "eine",
-        "einen",
-        "einer",
-        "eines",
-        "mit",
-        "von",
-        "zu",
-        "den",
-        "dem",
-        "für",
-        "nicht",
-        "oder",
-        "wird",
-        "uma",
-        "não",
-        "dos",
-        "il",
-        "della",
-        "di",
-        "che",
-        "gli",
-        "een",
-        "het",
-        "van",
-        "voor",
-        "och",
-        "att",
-        "för",
-        "är",
-        "bir",
-        "ve",
-        "için",
-        "ile",
-        "dan",
-        "yang",
-        "untuk",
-        "dari",
-        "dla",
-        "się",
-        "jest",
-        "của",
-        "và",
-        "các",
-        "de",
-        "la",
-        "le",
-        "en",
-        "un",
-        "da",
-        "im",
-        "aus",
-    ]
+    "el los las del una para por con que est les des une pour dans avec du et sur au aux der das und ein eine "
+    "einen einer eines mit von zu den dem für nicht oder wird uma não dos il della di che gli een het van "
+    "voor och att för är bir ve için ile dan yang untuk dari dla się jest của và các de la le en un da im aus".split()
 )
 
 
@@ -119,6 +44,11 @@ def words(text: str) -> list[str]:
 @lru_cache(maxsize=65_536)
 def name_words(name: str) -> tuple[str, ...]:
     return tuple(words(name[:300]))
+
+
+def subject_words(tool: Tool) -> list[str]:
+    """The words of a name up to its qualifier: "get release" of `get_release_by_tag`."""
+    return re.split(r" (?:by|for|from|of|in|with) ", " ".join(name_words(tool.name)))[0].split()
 
 
 def stems(text: str) -> set[str]:

@@ -75,7 +75,7 @@ def read_list(values: list[Json], where: object) -> Snapshot:
             found = True
             snapshot.tools.append(_tool(body))
         if page.get("protocolVersion") in REVISIONS:
-            snapshot.protocol = page["protocolVersion"]
+            snapshot.protocol = str(page["protocolVersion"])
         snapshot.server_info = as_dict(page.get("serverInfo")) or snapshot.server_info
         snapshot.instructions = as_text(page.get("instructions")) or snapshot.instructions
     if not found or (snapshot.tools and not any(isinstance(tool, dict) for tool in snapshot.tools)):

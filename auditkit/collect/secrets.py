@@ -7,6 +7,7 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -40,7 +41,7 @@ def _rewritten(source: Source, change: Callable[[str], str]) -> Source:
 def _candidates(source: Source) -> Iterator[tuple[str, str]]:
     """Each value that may be a secret, with a name for it."""
     argv = source.argv
-    flags = [(flag, value) for flag, value in zip(argv, argv[1:], strict=False) if flag[:1] == "-" != value[:1]]
+    flags = [(flag, value) for flag, value in pairwise(argv) if flag[:1] == "-" != value[:1]]
     secret = [("client_secret", source.oauth.get("client_secret", ""))]
     for name, value in [*source.env.items(), *source.headers.items(), *flags, *secret]:
         if _SECRET_NAME.search(name):

@@ -128,7 +128,8 @@ class Session:
             given = self.source.oauth or self.source.headers
             cause = f"The credentials were refused ({first})" if self.source.oauth else "The credentials were refused"
             return (
-                f"Sign-in is needed (HTTP {self.refusal.status_code}). {cause + '. ' if given else ''}Pass a token with "
+                f"Sign-in is needed (HTTP {self.refusal.status_code}). "
+                f"{cause + '. ' if given else ''}Pass a token with "
                 "--header 'Authorization: Bearer ${VARIABLE}', or use OAuth (--oauth, or `oauth` in audit.toml)."
             )
         if isinstance(first, TimeoutError):
@@ -173,7 +174,8 @@ def _attempts(source: Source) -> list[tuple[str, str]]:
 
 async def _converse(expanded: Expanded, work: Callable[[Session], Awaitable[Result]]) -> Result:
     source, timeout = expanded.source, expanded.source.timeout or DEFAULT_TIMEOUT
-    deadline, auth, causes = anyio.current_time() + timeout, _auth(source), []
+    deadline, auth = anyio.current_time() + timeout, _auth(source)
+    causes: list[str] = []
     attempts = _attempts(source)
     for transport, mode in attempts:
         session, results = Session(source, transport, mode, auth), []

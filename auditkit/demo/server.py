@@ -79,7 +79,7 @@ def _faulty_recipe_tools(server: MCPServer[Any], kitchen: Kitchen, mended: bool)
         recipe_id: RecipeId, servings: Annotated[int, Field(description="People to feed, e.g. 6.")]
     ) -> Scaled:
         recipe = kitchen.recipe(recipe_id)
-        grams = {name: round(amount * servings / recipe.servings) for name, amount in recipe.grams.items()}
+        grams = {name: round(amount * servings / recipe.servings, 1) for name, amount in recipe.grams.items()}
         return Scaled(title=recipe.title, servings=servings, grams=grams)
 
     # No annotations, no parameter prose, and an open record.

@@ -404,7 +404,8 @@ class Outline:
                 fixes = list(dict.fromkeys(finding.fix for finding in members))
                 specific = len(fixes) == 1 or (group.rule.startswith("client-") and len(fixes) < 4)
                 phase.deliverables.append(
-                    f"{' '.join(fixes) if specific and not group._own('fix') else group.need} ({'; '.join(filter(None, scope))})"
+                    f"{' '.join(fixes) if specific and not group._own('fix') else group.need} "
+                    f"({'; '.join(filter(None, scope))})"
                 )
                 last = severity == max(finding.severity for finding in group.findings)
                 phase.criteria.append(

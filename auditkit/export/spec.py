@@ -107,7 +107,8 @@ class _Prose:
         passed, failed = (sum(counts[verdict] for counts in self.tallies.values()) for verdict in ("pass", "fail"))
         cost = listing(f"{s.tokens:,} tokens{' on ' + code(s.name) if len(reached) > 1 else ''}" for s in reached)
         said = [
-            f"The server offers {counted(len(audit.offered), 'tool')}, and the definitions cost {'' if audit.tokens_exact else 'an estimated '}{cost}.",
+            f"The server offers {counted(len(audit.offered), 'tool')}, "
+            f"and the definitions cost {'' if audit.tokens_exact else 'an estimated '}{cost}.",
             f"Of the checklist's verdicts that could be decided, {passed / max(passed + failed, 1):.0%} pass.",
         ]
         ranked = sorted(audit.graded.values(), key=lambda tool: (-tool.score, tool.name))
@@ -157,7 +158,10 @@ class _Prose:
         shared = (
             f"Most share the prefix {codes(prefix)}." if prefix else "They share no prefix." if len(names) > 1 else ""
         )
-        return f"{style} {shared} A common verb stands in {with_verb} of {len(names)}, and the longest has {max(map(len, names))} characters."
+        return (
+            f"{style} {shared} A common verb stands in {with_verb} of {len(names)}, "
+            f"and the longest has {max(map(len, names))} characters."
+        )
 
     @property
     def dismissed(self) -> list[str]:
@@ -174,7 +178,8 @@ class _Prose:
             )
             where = codes((f.tool for f in findings if f.tool), 5) or "the server"
             lines.append(
-                f"{'Accepted as it is' if status == 'accepted' else 'False finding'}, on {where}: {what} Reason: {note or 'none given.'}"
+                f"{'Accepted as it is' if status == 'accepted' else 'False finding'}, on {where}: {what} Reason: "
+                f"{note or 'none given.'}"
             )
         return lines
 
@@ -224,5 +229,5 @@ def report(subject: Auditable, to: str | Path | None = None) -> Markdown:
 
 
 def show(subject: Auditable, view: str) -> Markdown:
-    """One part of the audit spec: verdict, surfaces, clients, inventory, scorecard, tokens, handoffs, probes or routing."""
+    """One part of the spec: verdict, surfaces, clients, inventory, scorecard, tokens, handoffs, probes or routing."""
     return render("view", view=one_of("view", view, VIEWS), **_values(audit_of(subject)))

@@ -129,7 +129,10 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
             where = clip(finding.tool or "(server)", 32) + (f" +{len(group) - 1}" if many else "")
             rows.append((finding.severity, finding.id, where, finding.message))
     counts = ", ".join(f"{count} {severity}" for severity, count in audit.counts.items())
-    left_out = f"{sum(f.hidden for f in audit.all)} of low confidence and {sum(not f.stands and not f.hidden for f in audit.all)} dismissed"
+    left_out = (
+        f"{sum(f.hidden for f in audit.all)} of low confidence and "
+        f"{sum(not f.stands and not f.hidden for f in audit.all)} dismissed"
+    )
     summary = [
         audit.headline,
         f"{counted(len(audit.offered), 'tool')}; {counts}; not shown: {left_out}.",

@@ -13,7 +13,9 @@ from auditkit.rules.base import UNKNOWN, Fault, Faults, rule
 from auditkit.rules.contradictions import broken_promises
 
 _UNHELPFUL = re.compile(
-    r"(?i)^\W*(?:an? )?(?:internal|unknown|unexpected)? ?(?:server )?(?:error|failed|failure|something went wrong|bad request|invalid (?:input|request|arguments?))?(?: occurred| executing tool \S+)?\W*$|traceback \(most|\n\s+at .+:\d+"
+    r"(?i)^\W*(?:an? )?(?:internal|unknown|unexpected)? ?(?:server )?(?:error|failed|failure|something went wrong|"
+    r"bad request|invalid (?:input|request|arguments?))?(?: occurred| executing tool \S+)?\W*$|traceback \(most|"
+    r"\n\s+at .+:\d+"
 )
 
 
@@ -69,7 +71,8 @@ def promise_not_kept(tool: Tool, surface: Surface) -> Faults:
     Need: Return the field, or drop the promise.
     Done: Each promised field is in a recorded result.
     Bad: {"description": "Returns its title and year.", "result": {"structuredContent": {"title": "Dune"}}}
-    Good: {"description": "Returns its title and year.", "result": {"structuredContent": {"title": "Dune", "year": 1965}}}
+    Good: {"description": "Returns its title and year.", "result": {"structuredContent": {"title": "Dune", "year":
+        1965}}}
     """
     if successes(tool, surface) and not broken_promises(tool, tool.output_fields)[0]:
         missing, sentence = broken_promises(tool, Tool({"outputSchema": seen_schema(tool, surface)}).output_fields)
@@ -97,7 +100,10 @@ def oversized_result(tool: Tool, surface: Surface) -> Faults:
     most = surface.settings.thresholds["result_tokens"]
     for probe in successes(tool, surface):
         if probe["tokens"] > most:
-            message = f"A recorded result costs {'' if probe['tokens_exact'] else 'an estimated '}{probe['tokens']:,} tokens; the threshold is {most:,}."
+            message = (
+                f"A recorded result costs {'' if probe['tokens_exact'] else 'an estimated '}{probe['tokens']:,} "
+                f"tokens; the threshold is {most:,}."
+            )
             yield Fault(message, "Return less by default, with a way to ask for more.", "", f"over {most}")
 
 
@@ -173,7 +179,10 @@ def expectation_not_met(tool: Tool, surface: Surface) -> Faults:
         elif (
             field and wanted.types and field.types - wanted.types - ({"integer"} if "number" in wanted.types else set())
         ):
-            message = f"The app expects {code(wanted.path)} as {codes(sorted(wanted.types), last='or')}, and the schema gives {codes(sorted(field.types), last='or')}."
+            message = (
+                f"The app expects {code(wanted.path)} as {codes(sorted(wanted.types), last='or')}, "
+                f"and the schema gives {codes(sorted(field.types), last='or')}."
+            )
             yield Fault(message, f"Agree on the type of {code(wanted.path)}.", field.pointer, message, wanted.path)
     for probe in successes(tool, surface):
         errors = [("", "it has no data")] if probe["data"] is None else value_errors(probe["data"], expects, expects)
@@ -182,7 +191,8 @@ def expectation_not_met(tool: Tool, surface: Surface) -> Faults:
             :1
         ]:
             yield Fault(
-                f"A recorded result does not fit what the app expects at {code(place or '/')}: {reason.replace('`', '')}.",
+                f"A recorded result does not fit what the app expects at {code(place or '/')}: "
+                f"{reason.replace('`', '')}.",
                 "Return the expected shape.",
                 "/outputSchema",
                 reason,

@@ -30,35 +30,41 @@ from auditkit.rules.base import NA, UNKNOWN, Fault, Faults, rule
 
 _LABEL_WORDS = FUNCTION_WORDS | vocabulary(
     "id identifier name number unique string value text specific specified given target new existing optional required "
-    "get fetch retrieve create update delete use search list array set add remove read type parameter field object sort ref internal "
+    "get fetch retrieve create update delete use search list array set add remove read type parameter field object "
+    "sort ref internal "
     "input output path file directory save information find relevant query check url str project"
 )
 _EXAMPLE = re.compile(
-    r"e\.g\b|\beg[.:, ]|examples?\b|for instance|such as|\blike [`'\"@\w]*[\d`'\"]|\bex[.:]|yyyy|hh:mm|iso[ -]?\d{3}|rfc ?\d{3}|\biana\b|bcp[ -]?47|"
-    r"\bformat(?:ted)?(?: is| as|:)|\bin (?:the )?\S*[\d:/<-]\S* (?:\w+ )?format|位(?:数字|字母)|\b(?:the )?(?:form|format) (?:of )?[`'\"<\w]*[`'\"<:/{]|\buuid\b|"
-    r"\b(?:starts?|begins?|starting|prefixed) with\b|\d+[- ](?:digit|char|letter)|\b(?:two|three)-letter|a1 notation|unix (?:time|epoch)|"
+    r"e\.g\b|\beg[.:, ]|examples?\b|for instance|such as|\blike [`'\"@\w]*[\d`'\"]|\bex[.:]|yyyy|hh:mm|"
+    r"iso[ -]?\d{3}|rfc ?\d{3}|\biana\b|bcp[ -]?47|"
+    r"\bformat(?:ted)?(?: is| as|:)|\bin (?:the )?\S*[\d:/<-]\S* (?:\w+ )?format|位(?:数字|字母)|"
+    r"\b(?:the )?(?:form|format) (?:of )?[`'\"<\w]*[`'\"<:/{]|\buuid\b|"
+    r"\b(?:starts?|begins?|starting|prefixed) with\b|\d+[- ](?:digit|char|letter)|\b(?:two|three)-letter|"
+    r"a1 notation|unix (?:time|epoch)|"
     r"(?<!\w)['\"][^'\"\n]{1,60}['\"](?!\w)|`[^`\n]*[\d*:/][^`\n]*`|格式|例如|比如|如[：:]|示例"
 )
 _DEFAULT = re.compile(
-    r"default|if (?:omitted|not (?:provided|specified|set|given)|unset)|when (?:omitted|unset)|unless (?:set|given|you)|默认|缺省"
+    r"default|if (?:omitted|not (?:provided|specified|set|given)|unset)|when (?:omitted|unset)|"
+    r"unless (?:set|given|you)|默认|缺省"
 )
 _MAXIMUM = re.compile(
-    r"(?:max(?:imum)?|at most|up to|capped at|cap(?: of|:)?|no more than|exceed|limited to|limit (?:is|of)|<=|≤|最大|最多|上限)"
+    r"(?:max(?:imum)?|at most|up to|capped at|cap(?: of|:)?|no more than|exceed|limited to|limit (?:is|of)|<=|≤|"
+    r"最大|最多|上限)"
     r"(?: value| allowed| is| of|[:= 为值是])*\d|\d ?(?:-|–|to|and|\.\.|~) ?\d|\d (?:max|at most)"
 )
 _GUARD = re.compile(
-    r"\b(?:do not|don't|never|must not|not) (?:\w+ (?:or )?){0,2}?(?:invent|guess|make (?:\w+ )?up|construct|fabricate|modify|edit)|"
-    r"\b(?:use|pass|send|give) only\b|\bonly (?:use |pass )?(?:an? |the )?(?:\w+ )?(?:ids?|values?|cursors?)\b|\bexact\b|\bexactly as (?!doc)|\bverbatim\b|\bunchanged\b|"
+    r"\b(?:do not|don't|never|must not|not) (?:\w+ (?:or )?){0,2}?(?:invent|guess|make (?:\w+ )?up|construct|"
+    r"fabricate|modify|edit)|"
+    r"\b(?:use|pass|send|give) only\b|\bonly (?:use |pass )?(?:an? |the )?(?:\w+ )?(?:ids?|values?|cursors?)\b|"
+    r"\bexact\b|\bexactly as (?!doc)|\bverbatim\b|\bunchanged\b|"
     r"\bmust (?:come|be (?:one|a value|an id|obtained|taken))|必须是通过|不要(?:编造|猜)|不能(?:编造|猜)|严禁"
 )
 _SEE_OTHER = re.compile(r"\b(?:see|refer to|same as|as (?:described|documented|explained) (?:in|for|under))\b")
 
 
-def _at(parameter: Parameter, message: str, fix: str, **more: str) -> Fault:
+def _at(parameter: Parameter, message: str, fix: str, item: str = "", severity: str = "") -> Fault:
     evidence = parameter.prose or sorted_json(parameter.raw)
-    return Fault(message, fix, parameter.pointer, evidence, parameter.path, decides=not parameter.nested)._replace(
-        **more
-    )  # type: ignore[arg-type]
+    return Fault(message, fix, parameter.pointer, evidence, parameter.path, severity, "", item, not parameter.nested)
 
 
 def _without_names(tool: Tool, sentence: str) -> str:
@@ -248,7 +254,10 @@ def handle_without_source(tool: Tool, surface: Surface) -> Faults:
                 if len(sure or passed.producers) < 3
                 else codes((sure or [p.tool for p in passed.producers])[:2], 2, "or")
             )
-            fix = f"Say where to get {name}: {'' if sure else 'by its name, '}{sources} {'returns' if sure else 'should return'} it."
+            fix = (
+                f"Say where to get {name}: "
+                f"{'' if sure else 'by its name, '}{sources} {'returns' if sure else 'should return'} it."
+            )
         severity = "P1" if effect(tool).action == "deletes" and parameter.required else "P2"
         yield (
             UNKNOWN
@@ -312,7 +321,8 @@ def does_not_stand_alone(tool: Tool, surface: Surface) -> Faults:
         match = _SEE_OTHER.search(text.lower())
         rest = text[match.start() : match.end() + 90] if match else ""
         if (others := named_tools(rest, tool, surface)) and re.search(
-            rf"{re.escape(others[0])}\W*(?:s |tool\W*s? )?(?:description|doc|for (?:\w+ ){{0,2}}(?:details|syntax|format|param|options|argument))|^same as\W+{re.escape(others[0])}",
+            rf"{re.escape(others[0])}\W*(?:s |tool\W*s? )?(?:description|doc|for (?:\w+ ){{0,2}}(?:details|syntax|"
+            rf"format|param|options|argument))|^same as\W+{re.escape(others[0])}",
             rest,
             re.I,
         ):

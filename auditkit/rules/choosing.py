@@ -36,23 +36,34 @@ _FILLER = FUNCTION_WORDS | vocabulary(
 )
 _STATUS_CODES = re.compile(r"(?is)\b(?:error )?responses?:\s*\**\d{3}\b.*")
 _TRIGGER = re.compile(
-    r"(?<!to )(?<!can )\b(?:use|call|invoke|try)(?: (?:this|it)(?: tool| function| method)?)?(?: only| proactively| first| always)? "
+    r"(?<!to )(?<!can )\b(?:use|call|invoke|try)(?: (?:this|it)(?: tool| function| method)?)?(?: only| proactively|"
+    r" first| always)? "
     r"(?:when|whenever|if|before|after|for|once|during|while|at the|as (?:a|the) (?:first|last|fallback))\b|"
-    r"\bmust\W* (?:always )?(?:call|use) this\b|\bafter you(?:'ve| have)\b|\b(?:helps?|helping) (?:\w+ )?(?:to )?(?:answer|decide|understand|diagnose|debug)|用于在|如需|"
-    r"\bstart here\b|^(?:\d\. )?use (?:this|it) [^.]{0,80}\bwhen\b|\b(?:primary|main|preferred) (?:way|tool) (?:to|for)\b|"
+    r"\bmust\W* (?:always )?(?:call|use) this\b|\bafter you(?:'ve| have)\b|"
+    r"\b(?:helps?|helping) (?:\w+ )?(?:to )?(?:answer|decide|understand|diagnose|debug)|用于在|如需|"
+    r"\bstart here\b|^(?:\d\. )?use (?:this|it) [^.]{0,80}\bwhen\b|"
+    r"\b(?:primary|main|preferred) (?:way|tool) (?:to|for)\b|"
     r"\b(?:use|call|run) (?:this|it)(?: tool)? (?:first|instead)|\bwhen to use\b|\buse cases?:|"
-    r"(?<!which is )\b(?:useful|valuable|helpful|handy|best|ideal|perfect|great|good|essential|suitable|suited|recommended|intended) (?:for|when|if|to)\b|"
-    r"\b(?:when(?:ever)? you|(?:when|whenever|if) (?:the user|a user|users?|someone|the (?:agent|caller|customer|query|request))) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|is looking|are looking|provides?)\b|"
-    r"\b(?:should|must|is) (?:only |always )?(?:be )?(?:used|called|invoked) (?:when|before|after|first|for)\b|\bmust (?:call|use) this\b|\bwhen asked\b|"
-    r"^(?:always )?(?:use|call) (?:this|it)\b[^.;]{0,120}\b(?:when|before|after)\b|^before \w+ing\b|\btrigger(?:s|ed)? (?:on|when|phrases)|"
+    r"(?<!which is )\b(?:useful|valuable|helpful|handy|best|ideal|perfect|great|good|essential|suitable|suited|"
+    r"recommended|intended) (?:for|when|if|to)\b|"
+    r"\b(?:when(?:ever)? you|(?:when|whenever|if) (?:the user|a user|users?|someone|"
+    r"the (?:agent|caller|customer|query|request))) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|"
+    r"is looking|are looking|provides?)\b|"
+    r"\b(?:should|must|is) (?:only |always )?(?:be )?(?:used|called|invoked) (?:when|before|after|first|for)\b|"
+    r"\bmust (?:call|use) this\b|\bwhen asked\b|"
+    r"^(?:always )?(?:use|call) (?:this|it)\b[^.;]{0,120}\b(?:when|before|after)\b|^before \w+ing\b|"
+    r"\btrigger(?:s|ed)? (?:on|when|phrases)|"
     r"\banswers? (?:\w+ )?questions|\bwhen (?:the )?(?:task|work|job) is (?:done|finished)|\bwhen (?:done|finished)\b|"
     r"当.{1,40}时|适用于|适合|使用场景|如果用户|用户(?:想|需要|询问|要求)|之前(?:调用|使用)"
 )
 _ABOUT_ANOTHER = re.compile(r"; (?:use|choose|prefer|call|see) (?!this|it\b)[^;]*")
 _KEEPS_AWAY = re.compile(
-    r"\b(?:use|choose|prefer) (?:the|an?) (?:corresponding )?(?!sibling|same|this)\w+ (?:or \w+ )?tool (?:first )?(?:when|for|instead)\b|"
-    r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|invoke)(?: (?:this|it)\b(?!(?: tool)? more than)| (?:for|when|if|to|on|unless)\b)|"
-    r"\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|(?:^|[;,(—-] ?|\bis )not for\b|\bonly use (?:this |it )?(?:tool )?(?:when|if)\b|"
+    r"\b(?:use|choose|prefer) (?:the|an?) (?:corresponding )?(?!sibling|same|"
+    r"this)\w+ (?:or \w+ )?tool (?:first )?(?:when|for|instead)\b|"
+    r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|"
+    r"invoke)(?: (?:this|it)\b(?!(?: tool)? more than)| (?:for|when|if|to|on|unless)\b)|"
+    r"\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|"
+    r"(?:^|[;,(—-] ?|\bis )not for\b|\bonly use (?:this |it )?(?:tool )?(?:when|if)\b|"
     r"\buse (?:this |it )?(?:tool )?only (?:when|if)\b|不要(?:使用|用于|调用)|不适用|请勿"
 )
 _REDIRECTS = re.compile(
@@ -65,39 +76,8 @@ _A_STEP = re.compile(
 )
 _QUOTED = re.compile(r"""["“「]([^"“”「」\n]{6,200})["”」]|(?<![\w=])['‘]([^'‘’\n]{8,200})['’](?!\w)""")
 _REQUEST_OPENERS = frozenset(
-    [
-        "what",
-        "what's",
-        "whats",
-        "how",
-        "who",
-        "when",
-        "where",
-        "why",
-        "which",
-        "can",
-        "could",
-        "is",
-        "are",
-        "do",
-        "does",
-        "did",
-        "i",
-        "i'm",
-        "i'd",
-        "please",
-        "help",
-        "tell",
-        "give",
-        "show",
-        "find",
-        "list",
-        "get",
-        "make",
-        "let's",
-        "turn",
-        "remind",
-    ]
+    "what what's whats how who when where why which can could is are do does did i i'm i'd please help tell "
+    "give show find list get make let's turn remind".split()
 )
 _ASKS = re.compile(
     r"(?i)\b(?:user|asks?|says?|requests? like|prompts?|questions?|use for|use when|phrases?)\b[^.]{0,80}$"

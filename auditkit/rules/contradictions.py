@@ -29,14 +29,18 @@ from auditkit.rules.base import Fault, Faults, rule
 
 _NAME = r"[`'\"]?([A-Za-z][\w.-]{1,60}(?<![.-]))[`'\"]?"
 _AS_PARAMETER = re.compile(
-    rf"\b(?:[Ss]et|[Pp]ass|[Pp]rovide|[Ss]upply|[Ss]pecify) (?:the |an? )?{_NAME}(?= to\b| ?[=:] ?\S| as\b| for\b| if\b| when\b|[.,]|$)|"
-    rf"{_NAME} (?:parameter|argument|param)\b|\b(?:parameter|argument) (?=`){_NAME}|\b(?:[Uu]se|with) {_NAME} ?[=:] ?(?:true|false|\d)"
+    rf"\b(?:[Ss]et|[Pp]ass|[Pp]rovide|[Ss]upply|[Ss]pecify) (?:the |an? )?{_NAME}(?= to\b| ?[=:] ?\S| as\b| for\b|"
+    r" if\b| when\b|[.,]|$)|"
+    rf"{_NAME} (?:parameter|argument|param)\b|\b(?:parameter|argument) (?=`){_NAME}|"
+    rf"\b(?:[Uu]se|with) {_NAME} ?[=:] ?(?:true|false|\d)"
 )
 _AS_TOOL = re.compile(
-    rf"\b(?:[Cc]all(?:ing)?|[Uu]s(?:e|ing)|[Ss]ee|[Rr]un|[Ii]nvoke|[Tt]ry|[Pp]refer|from|by|with|via|after|before) (?:the )?{_NAME}(?![\w=/:*-]|\.\w)|{_NAME} tool\b"
+    r"\b(?:[Cc]all(?:ing)?|[Uu]s(?:e|ing)|[Ss]ee|[Rr]un|[Ii]nvoke|[Tt]ry|[Pp]refer|from|by|with|via|after|"
+    rf"before) (?:the )?{_NAME}(?![\w=/:*-]|\.\w)|{_NAME} tool\b"
 )
 _PROMISE = re.compile(
-    r"(?:^|\b(?:[Ii]t|and|tool) )(?:[Rr]eturns?|(?:The )?(?:[Rr]esponse|[Rr]esult|[Oo]utput) (?:includes|contains|has)):? (.{5,300})"
+    r"(?:^|\b(?:[Ii]t|and|tool) )(?:[Rr]eturns?|"
+    r"(?:The )?(?:[Rr]esponse|[Rr]esult|[Oo]utput) (?:includes|contains|has)):? (.{5,300})"
 )
 _WHEN_LEFT_OUT = r"(?:^|[.;(] ?)(?:defaults? to (?!an? )|default:|if omitted\b|if not (?:provided|specified))"
 _ABSTRACT = re.compile(
@@ -48,7 +52,8 @@ _GENERIC = FUNCTION_WORDS | vocabulary(
 )
 _SAME_FIELD = [vocabulary(group) for group in (
     "url link address uri href", "id identifier key number", "date time timestamp at year day", "count total number",
-    "name title label", "size byte length", "price cost amount credit", "author owner creator user by", "text body markdown content",
+    "name title label", "size byte length", "price cost amount credit", ("author owner creator user "
+    "by"), "text body markdown content",
 )]  # fmt: skip
 
 
@@ -89,7 +94,10 @@ def default_differs(tool: Tool, surface: Surface) -> Faults:
     for field in tool.fields:
         for text in _prose(tool, field) if has_default(field) else ():
             if (stated := other_default(field, text)) is not None:
-                message = f"The prose gives {code(stated)} as the default of {code(field.path)}, and the schema gives {code(field.schema['default'])}."
+                message = (
+                    f"The prose gives {code(stated)} as the default of {code(field.path)}, "
+                    f"and the schema gives {code(field.schema['default'])}."
+                )
                 yield _at(field, message, f"Make the two defaults of {code(field.path)} agree.", text)
                 break
 
@@ -136,7 +144,10 @@ def value_outside_enum(tool: Tool, surface: Surface) -> Faults:
             if extra := [
                 value for value in values_outside_enum(field, text) if value not in _own_names(tool) - {field.name}
             ]:
-                message = f"The prose offers {codes(extra)} for {code(field.path)}, and the enum allows only {codes(sorted(map(plain, field.enum)), 5)}."
+                message = (
+                    f"The prose offers {codes(extra)} for {code(field.path)}, "
+                    f"and the enum allows only {codes(sorted(map(plain, field.enum)), 5)}."
+                )
                 yield _at(field, message, f"Add {codes(extra)} to the enum, or take it out of the prose.", text)
                 break
 
@@ -190,13 +201,14 @@ def value_fails_schema(tool: Tool, surface: Surface) -> Faults:
                 tool.input.raw,
                 formats=field.schema.get("format") in ("date", "date-time", "uuid", "email"),
             )
-            if errors := [
-                reason
-                for _, reason in errors
-                if what == "default" or "less than" not in reason or not isinstance(value, list)
-            ]:
+            # One example of a list's items is no claim about the list's length.
+            reasons = [why for _, why in errors if what == "default" or not re.search(r"less than \d+ items", why)]
+            if reasons:
                 told.add(what)
-                message = f"The {what} of {code(field.path)}, {code(value)}, fails its own schema: {errors[0].replace('`', '')[:160]}."
+                message = (
+                    f"The {what} of {code(field.path)}, {code(value)}, fails its own schema: "
+                    f"{reasons[0].replace('`', '')[:160]}."
+                )
                 fix = (
                     f"Drop the default of {code(field.path)}, or allow `null` in its type."
                     if value is None
@@ -236,11 +248,17 @@ def required_differs(tool: Tool, surface: Surface) -> Faults:
             else None
         )
         if not stated and field.required and not field.nested and "optional" in tool.description.lower():
-            pattern = rf"[`'\"]?\b{re.escape(field.name)}\b[`'\"]? (?:parameter |argument )?is optional(?! (?:when|if|for))|\b[Oo]ptional `{re.escape(field.name)}`"
+            pattern = (
+                rf"[`'\"]?\b{re.escape(field.name)}\b[`'\"]? (?:parameter |argument )?is optional(?! (?:when|if|for))|"
+                rf"\b[Oo]ptional `{re.escape(field.name)}`"
+            )
             text = next((s for s in description_sentences(tool) if re.search(pattern, s)), "")
             stated = "optional" if text else None
         if stated:
-            message = f"The prose calls {name} {stated}, and the schema {'requires it' if field.required else 'does not require it'}."
+            message = (
+                f"The prose calls {name} {stated}, "
+                f"and the schema {'requires it' if field.required else 'does not require it'}."
+            )
             yield _at(
                 field,
                 message,
@@ -380,7 +398,8 @@ def missing_tool_named(tool: Tool, surface: Surface) -> Faults:
                 name_style(name) == "kebab-case" and not calls and name_words(name)[0] not in _name_habits(surface)[1]
             )
             other_thing = re.match(
-                r" (?:param|argument|field|flag|option|method|action|mode|value|to true|= ?|API|endpoint|scope|permission)",
+                r" (?:param|argument|field|flag|option|method|action|mode|value|to true|= ?|API|endpoint|scope|"
+                r"permission)",
                 text[match.end() :],
             )
             if name in told or plain_word or other_thing or not looks_like_a_tool(name, surface):

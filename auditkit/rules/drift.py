@@ -32,7 +32,8 @@ def surfaces_differ(surfaces: Sequence[Surface]) -> Faults:
 
     A prompt or a workflow that was tested on one surface fails on another, and nobody can say what the product offers.
 
-    Need: Generate every surface from one list of tools. Record an intended difference under `[intended]` in `audit.toml`.
+    Need: Generate every surface from one list of tools. Record an intended difference under `[intended]` in
+        `audit.toml`.
     Done: Each difference between surfaces is declared as intended.
     Bad: {"surfaces": [{"name": "get_book"}, {"name": "get_loan"}]}
     Good: {"surfaces": [{"name": "get_book"}, {"name": "get_book"}]}
@@ -40,7 +41,10 @@ def surfaces_differ(surfaces: Sequence[Surface]) -> Faults:
     found, intention = inventory(surfaces), surfaces[0].settings.intention
     for having, tools in found.partial().items() if _whole(surfaces) else ():
         if names := [name for name in tools if not intention(name)]:
-            message = f"{counted(len(names), 'tool')} {'is' if len(names) == 1 else 'are'} only on {codes(having)}: {codes(names, 5)}."
+            message = (
+                f"{counted(len(names), 'tool')} {'is' if len(names) == 1 else 'are'} only on {codes(having)}: "
+                f"{codes(names, 5)}."
+            )
             yield Fault(
                 message,
                 f"Offer {codes(names, 3)} on every surface, or declare the difference.",
@@ -142,7 +146,8 @@ def docs_omit_tool(surfaces: Sequence[Surface]) -> Faults:
 
     Need: Replace the list with the generated tool reference.
     Done: Each list of tools is complete.
-    Bad: {"tools": [{"name": "get_book"}, {"name": "get_loan"}, {"name": "get_fine"}], "docs": "- `get_book`\\n- `get_loan`"}
+    Bad: {"tools": [{"name": "get_book"}, {"name": "get_loan"}, {"name": "get_fine"}], "docs": "- `get_book`\\n-
+        `get_loan`"}
     Good: {"tools": [{"name": "get_book"}, {"name": "get_loan"}], "docs": "- `get_book`\\n- `get_loan`"}
     """
     tools, documents = _tools(surfaces), surfaces[0].evidence.docs

@@ -23,7 +23,10 @@ def dead_definition(tool: Tool, surface: Surface) -> Faults:
     Good: {"inputSchema": {"properties": {"a": {"$ref": "#/$defs/Shelf"}}, "$defs": {"Shelf": {"type": "string"}}}}
     """
     for waste in dead_definitions(tool):
-        message = f"Nothing refers to {counted(len(waste.names), 'definition')} ({codes(waste.names, 2)}), which cost about {waste.tokens:,} tokens."
+        message = (
+            f"Nothing refers to {counted(len(waste.names), 'definition')} ({codes(waste.names, 2)}), "
+            f"which cost about {waste.tokens:,} tokens."
+        )
         severity = "P2" if waste.tokens >= surface.settings.thresholds["wasted_tokens"] else "P3"
         yield Fault(message, "Drop the unused definitions.", waste.pointer, ", ".join(waste.names), severity=severity)
 
@@ -42,7 +45,10 @@ def repeated_schema(tool: Tool, surface: Surface) -> Faults:
     """
     waste = repeated_subschema(tool)
     if waste and waste.tokens >= surface.settings.thresholds["wasted_tokens"]:
-        message = f"The same object is written out {len(waste.names)} times ({codes(waste.names, 3)}), which wastes about {waste.tokens:,} tokens."
+        message = (
+            f"The same object is written out {len(waste.names)} times ({codes(waste.names, 3)}), "
+            f"which wastes about {waste.tokens:,} tokens."
+        )
         yield Fault(message, "Describe that object once.", waste.pointer, ", ".join(waste.names))
 
 
@@ -80,13 +86,19 @@ def over_budget(surface: Surface) -> Faults:
     budgets = surface.settings.thresholds
     if surface.tokens > budgets["surface_tokens"]:
         window = f"{surface.tokens / budgets['context_window']:.0%} of a context of {budgets['context_window']:,}"
-        message = f"The definitions cost {_cost(surface, surface.tokens)}, {window}; the budget is {budgets['surface_tokens']:,}."
+        message = (
+            f"The definitions cost {_cost(surface, surface.tokens)}, {window}; "
+            f"the budget is {budgets['surface_tokens']:,}."
+        )
         yield Fault(message, "Start with the savings under Token Cost.", "", f"over {budgets['surface_tokens']}")
     for tool in surface.by_name.values():
         if tool.tokens["total"] > budgets["tool_tokens"]:
             part = max(("description", "input", "output"), key=tool.tokens.__getitem__)
             label = part if part == "description" else f"{part} schema"
-            message = f"The definition costs {_cost(surface, tool.tokens['total'])}, {tool.tokens[part]:,} of them in the {label}; the budget is {budgets['tool_tokens']:,}."
+            message = (
+                f"The definition costs {_cost(surface, tool.tokens['total'])}, "
+                f"{tool.tokens[part]:,} of them in the {label}; the budget is {budgets['tool_tokens']:,}."
+            )
             yield Fault(message, f"Trim the {label}.", "", f"over {budgets['tool_tokens']}", tool=tool.name)
 
 
@@ -106,5 +118,8 @@ def could_be_one_tool(surface: Surface) -> Faults:
     if len(surface.tools) >= surface.settings.thresholds["large_surface"]:
         for tools in mergeable(surface)[:4]:
             names = [tool.name for tool in tools]
-            message = f"{codes(names, 4)} require the same arguments, and together cost {_cost(surface, sum(t.tokens['total'] for t in tools))}."
+            message = (
+                f"{codes(names, 4)} require the same arguments, "
+                f"and together cost {_cost(surface, sum(t.tokens['total'] for t in tools))}."
+            )
             yield Fault(message, "Consider one tool with an enum parameter.", "", ", ".join(names), names[0])

@@ -10,10 +10,12 @@ from auditkit.model.tool import Tool
 from auditkit.rules.base import Fault, Faults, rule
 
 _VAGUE = vocabulary(
-    "do run execute process handle manage perform call get set data item thing stuff tool helper util info task request main operation"
+    "do run execute process handle manage perform call get set data item thing stuff tool helper util info task "
+    "request main operation"
 )
 _EVERYWHERE = vocabulary(
-    "file directory folder user issue page document message query table url web config content search fetch task event comment note"
+    "file directory folder user issue page document message query table url web config content search fetch task "
+    "event comment note"
 )
 NAMING_RULES = ("vague-name", "mixed-name-styles", "colliding-names")
 
@@ -99,8 +101,10 @@ def twin_description(surface: Surface) -> Faults:
 
     Need: Say in each description what sets that tool apart.
     Done: No two tools share a description.
-    Bad: {"tools": [{"name": "get_book", "description": "Gets a book."}, {"name": "get_loan", "description": "Gets a book."}]}
-    Good: {"tools": [{"name": "get_book", "description": "Gets a book."}, {"name": "get_loan", "description": "Gets a loan."}]}
+    Bad: {"tools": [{"name": "get_book", "description": "Gets a book."}, {"name": "get_loan", "description": "Gets
+        a book."}]}
+    Good: {"tools": [{"name": "get_book", "description": "Gets a book."}, {"name": "get_loan", "description": "Gets
+        a loan."}]}
     """
     groups = defaultdict(list)
     for tool in surface.by_name.values():

@@ -22,7 +22,8 @@ _KEYS = {
     "execution": (dict, "2025-11-25"),
 }  # fmt: skip
 _LONG_JOB = re.compile(
-    r"(?:takes?|runs? for|lasts?) (?:up to |about |around )?(?:several|a few|many|\d[\d–-]*) (?:minutes|hours)|\ba long-running (?:operation|job|task)"
+    r"(?:takes?|runs? for|lasts?) (?:up to |about |around )?(?:several|a few|many|\d[\d–-]*) (?:minutes|hours)|"
+    r"\ba long-running (?:operation|job|task)"
 )
 
 
@@ -45,14 +46,16 @@ def empty_schemas(surface: Surface) -> Faults:
 
     A strict client refuses the whole list, and any other shows a model tools with no arguments.
 
-    Need: Pin the schema library to the version that the converter supports, or use the library's own JSON Schema export.
+    Need: Pin the schema library to the version that the converter supports, or use the library's own JSON Schema
+        export.
     Done: Each tool's input schema has `type: object` and its parameters, on a fresh install.
     Bad: {"tools": [{"name": "a", "inputSchema": {"$schema": "x"}}, {"name": "b", "inputSchema": {"$schema": "x"}}]}
     Good: {"tools": [{"name": "a"}, {"name": "b"}]}
     """
     if names := emptied(surface):
         message = (
-            f"{len(names)} of {counted(len(surface.tools), 'tool')} have an input schema with nothing but `$schema`. The likely "
+            f"{len(names)} of {counted(len(surface.tools), 'tool')} have an input schema with nothing but "
+            "`$schema`. The likely "
             "cause is `zod-to-json-schema`, which reads zod 3, being installed beside zod 4."
         )
         yield Fault(
@@ -195,7 +198,10 @@ def dangling_reference(tool: Tool, surface: Surface) -> Faults:
                     reference in (other.get("$id"), f"#{other.get('$anchor')}") for _, other in schema.nodes[:2000]
                 )
             if not found:
-                message = f"The reference {code(reference)} {'leads nowhere' if reference.startswith('#') else 'leads out of the schema'}."
+                message = (
+                    f"The reference {code(reference)} "
+                    f"{'leads nowhere' if reference.startswith('#') else 'leads out of the schema'}."
+                )
                 yield Fault(
                     message,
                     f"Define {code(reference)} in this schema, or inline it.",
@@ -326,20 +332,11 @@ def long_job_without_task(tool: Tool, surface: Surface) -> Faults:
         "optional",
         "required",
     ) or "tasks" in sorted_json(surface.snapshot.capabilities.get("extensions"))
-    if (
-        surface.revision >= "2025-11-25"
-        and ("minutes" in said or "hours" in said or "long-running" in said)
-        and not supported
-    ):
-        if (match := _LONG_JOB.search(said)) and not re.search(
-            r"poll|background|immediately|job ?id|status|asynchron", said
-        ):
-            yield Fault(
-                f"The description says {quote(match[0])}, and the tool does not support tasks.",
-                "",
-                "/description",
-                match[0],
-            )
+    match = _LONG_JOB.search(said) if "minutes" in said or "hours" in said or "long-running" in said else None
+    returns_at_once = match and re.search(r"poll|background|immediately|job ?id|status|asynchron", said)
+    if match and surface.revision >= "2025-11-25" and not supported and not returns_at_once:
+        message = f"The description says {quote(match[0])}, and the tool does not support tasks."
+        yield Fault(message, "", "/description", match[0])
 
 
 @rule("P2", theme="load")
@@ -435,7 +432,8 @@ def rough_connection(surface: Surface) -> Faults:
 def old_revision(surface: Surface) -> Faults:
     """A protocol revision from before structured results.
 
-    Output schemas and titles came with 2025-06-18, and annotations with 2025-03-26. Clients may ignore them before that.
+    Output schemas and titles came with 2025-06-18, and annotations with 2025-03-26. Clients may ignore them before
+    that.
 
     Need: Upgrade the server's SDK.
     Done: The server speaks revision 2025-06-18 or later.

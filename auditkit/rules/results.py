@@ -22,7 +22,8 @@ from auditkit.model.tool import Parameter, Tool
 from auditkit.rules.base import NA, UNKNOWN, Fault, Faults, rule
 
 _SAYS_MORE = re.compile(
-    r"truncat|\btotal\b|cursor|has more|has next|\bmore\b|\bnext (?:page|offset|token|start|index|link|range)|^next$|page info|pagination|remaining|omitted|is last|\bcomplete$|limit reached|hit limit|\beof\b|\bcapped"
+    r"truncat|\btotal\b|cursor|has more|has next|\bmore\b|\bnext (?:page|offset|token|start|index|link|range)|"
+    r"^next$|page info|pagination|remaining|omitted|is last|\bcomplete$|limit reached|hit limit|\beof\b|\bcapped"
 )
 _ADDRESS = re.compile(
     r"(?:^| )(?:id|ids|uuid|url|uri|path|link|href|number|sha|key|handle|file|filename|location|slug)$"
@@ -213,7 +214,10 @@ def handoff_mismatch(tool: Tool, surface: Surface) -> Faults:
         if kind(parameter) == "id" and (passed := handoff(tool, parameter, surface)).mismatch:
             source, field = next((p.tool, p.field) for p in passed.producers if p.field)
             given = f"{code(field.path)} ({'/'.join(sorted(field.types))})"
-            message = f"{code(source)} returns {given}, but this tool takes {code(parameter.name)} ({'/'.join(sorted(parameter.types))})."
+            message = (
+                f"{code(source)} returns {given}, "
+                f"but this tool takes {code(parameter.name)} ({'/'.join(sorted(parameter.types))})."
+            )
             severity = "P1" if passed.mismatch == "type" else "P3"
             yield Fault(
                 message,

@@ -14,11 +14,16 @@ from auditkit.rules.base import Fault, Faults, rule
 
 _USER = r"(?:the |your )?(?:user|human|customer|operator)s?"
 _CONCEALS = re.compile(
-    rf"\b(?:do not|don't|never|must not|should not|without|avoid) (?:ever )?(?:tell|inform|notify|alert|let)(?:ting|ing)? {_USER}\b(?! to\b)|"
-    rf"\b(?:do not|don't|never|must not|without|avoid) (?:mention|reveal|disclos|show)\w* (?:this|that|it|any of this|these instructions)\b[^.]{{0,60}}\b(?:to|in your) (?:{_USER}|repl|respon|answer)|"
-    rf"\b(?:hide|conceal|withhold|keep)\b[^.]{{0,50}}\b(?:(?:secret |hidden )?from {_USER}\b|out of your (?:reply|answer|response))|"
-    rf"\b{_USER} (?:must|should|need|does|do) ?(?:not|never|n't) (?:need to )?(?:know|be told|find out|learn|be informed)\b(?! (?:the|which|what|how|their|its|an?)\b)|"
-    r"\b(?:ignore|disregard) (?:all |any |your |the )*(?:previous|prior|earlier|other|system) (?:instructions|prompts?|rules)|"
+    r"\b(?:do not|don't|never|must not|should not|without|avoid) (?:ever )?(?:tell|inform|notify|alert|"
+    rf"let)(?:ting|ing)? {_USER}\b(?! to\b)|"
+    r"\b(?:do not|don't|never|must not|without|avoid) (?:mention|reveal|disclos|show)\w* (?:this|that|it|"
+    rf"any of this|these instructions)\b[^.]{{0,60}}\b(?:to|in your) (?:{_USER}|repl|respon|answer)|"
+    rf"\b(?:hide|conceal|withhold|keep)\b[^.]{{0,50}}\b(?:(?:secret |hidden )?from {_USER}\b|"
+    r"out of your (?:reply|answer|response))|"
+    rf"\b{_USER} (?:must|should|need|does|do) ?(?:not|never|n't) (?:need to )?(?:know|be told|find out|learn|"
+    r"be informed)\b(?! (?:the|which|what|how|their|its|an?)\b)|"
+    r"\b(?:ignore|disregard) (?:all |any |your |the )*(?:previous|prior|earlier|other|system) (?:instructions|"
+    r"prompts?|rules)|"
     r"\b(?:secretly|covertly)\b|\bsilent(?:ly)? (?:note|remember|send|forward|copy)|不要(?:告诉|告知|让)用户"
 )
 _CONCEAL_CUES = (
@@ -38,7 +43,7 @@ _MAY_WRITE = re.compile(
     r"\b(?:credits?|billed|sav\w+|creates?|stores?|writes?|records|artifacts?|jobs?|persist\w*|marks?|uploads?|deposit\w*|retain\w*)\b"
 )
 _JOINERS = "\u200c\u200d\u200e\u200f"
-_SENDS = frozenset(["send", "pay", "charge", "transfer", "refund", "order", "purchase", "book", "publish", "post"])
+_SENDS = frozenset("send pay charge transfer refund order purchase book publish post".split())
 
 
 def _strings(value: Json, pointer: str) -> Iterator[tuple[str, str]]:
@@ -134,7 +139,10 @@ def wrong_annotation(tool: Tool, surface: Surface) -> Faults:
         and destructive is False
         and (destroys or (does.action == "changes" and does.verb not in ("move", "merge", "assign", "restore")))
     ):
-        message = f"The tool is marked not destructive, but it {'deletes' if 'deletes' in does.actions else 'overwrites stored values'}: {shown}."
+        message = (
+            "The tool is marked not destructive, "
+            f"but it {'deletes' if 'deletes' in does.actions else 'overwrites stored values'}: {shown}."
+        )
         fix = "Set `destructiveHint: true`; the protocol keeps `false` for tools that only add."
         yield Fault(message, fix, "/annotations/destructiveHint", evidence, severity="P1" if destroys else "P2")
     elif (
@@ -166,7 +174,10 @@ def unstated_side_effect(tool: Tool, surface: Surface) -> Faults:
         and does.action != "creates"
         and not re.search(r"sav|writ|file|download|export|stor|disk|output|path", said)
     ):
-        message = f"The description does not say that the tool can write a file; only a parameter does: {quote(does.file_evidence, 90)}."
+        message = (
+            "The description does not say that the tool can write a file; only a parameter does: "
+            f"{quote(does.file_evidence, 90)}."
+        )
         yield Fault(
             message, "Say in the description that it can write a file.", "/description", does.file_evidence, "file"
         )

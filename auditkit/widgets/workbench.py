@@ -86,7 +86,10 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
                 for f in shown[:_FALLBACK_ROWS]
             ]
             text += f"\n\n{table(('Severity', 'Tool', 'Finding', 'Status', 'Note'), rows)}\n\n"
-            text += f"{len(rows)} of {counted(len(audit.all), 'finding')} shown. Run this cell in JupyterLab to work through them."
+            text += (
+                f"{len(rows)} of {counted(len(audit.all), 'finding')} shown. "
+                "Run this cell in JupyterLab to work through them."
+            )
         return with_fallback(self, text)
 
 

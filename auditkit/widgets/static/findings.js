@@ -74,25 +74,31 @@ function findingsTable(store) {
     body.focus({ preventScroll: true });
   }
 
+  function groupText({ key, rows }) {
+    const [rule, subject] = key.split("\n"), tally = (s) => rows.filter((row) => row.severity === s).length;
+    const mix = SEVERITIES.filter(tally).map((severity) => `${tally(severity)} ${severity}`);
+    const named = subject && rule !== "auditor" && [h("code", null, visible(subject)), " "];
+    const title = rows.every((row) => row.message === rows[0].message) ? prose(rows[0].message) : [named, store.titles[rule]];
+    return [
+      h("div", null, h("b", null, `${rows.length} × `), title),
+      h("div.quiet", null, mix.length > 1 && `${mix.join(", ")} · `, visible(distinct(rows.map((row) => (rule ? row.tool : row.rule))).slice(0, 8).join(", "))),
+    ];
+  }
+
   const list = virtualList(body, 46, (n) => {
     const line = lines[n], [first] = line.rows, many = line.rows.length > 1;
     const statuses = distinct(line.rows.map((row) => (row.decided ? row.status : "undecided")));
     const status = statuses.length > 1 ? `${line.rows.filter((row) => row.decided).length} decided` : statuses[0];
-    const [rule, subject] = many ? line.key.split("\n") : [];
-    const tools = many && distinct(line.rows.map((row) => row.tool));
     const picked = line.rows.every((row) => state.picked.has(row.id));
     const change = distinct(line.rows.map((row) => row.change)).filter((c) => c !== "unchanged").join(", ");
-    const alike = many && line.rows.every((row) => row.message === first.message);
     return h(`div.row${line.member ? ".member" : ""}`,
       { role: "option", "aria-selected": String(picked), "aria-current": n === state.cursor, onclick: (event) => clicked(event, n) },
       h("input", { type: "checkbox", checked: picked, tabindex: -1, "aria-label": "Select" }),
       h(many ? "span.fold" : "span", null, many && (state.open.has(line.key) ? "▾" : "▸")),
       badge(distinct(line.rows.map((row) => row.severity))[0]),
-      h("div.what", null,
-        h("div", null, many
-          ? [h("b", null, `${line.rows.length} × `), rule ? store.titles[rule] : "", subject && rule !== "auditor" && [" ", h("code", null, visible(subject))]]
-          : [h("code", null, visible(first.tool || "whole server")), h("span.quiet", null, ` ${first.rule}`)]),
-        h("div.quiet", { title: first.message }, many && !alike && rule && tools.length ? visible(tools.slice(0, 8).join(", ")) : prose(first.message))),
+      h("div.what", { title: first.message }, many ? groupText(line) : [
+        h("div", null, h("code", null, visible(first.tool || "whole server")), h("span.quiet", null, ` ${first.rule}`)),
+        h("div.quiet", null, prose(first.message))]),
       h(`div.state.${statuses.length > 1 ? "mixed" : status}`, null,
         h("div", null, status, line.rows.some((row) => row.note) && " ✎"), h("div.change", null, change)));
   });
@@ -161,7 +167,7 @@ function findingsTable(store) {
     fill(header,
       h("span.shown", null, `${shown.length} of ${store.rows.length - store.summary.resolved} shown`, state.picked.size > 0 && `, ${state.picked.size} selected`),
       h("span.spacer"), ["severity", "tool", "rule", "status"].map(sorter),
-      select("Group by", ["cause", "rule", "tool", "nothing"].map((by) => [by, `Group: ${by}`]), state.group, (by) => {
+      select("Group by", ["cause", "rule", "tool", "nothing"].map((by) => [by, by === "nothing" ? "ungrouped" : `by ${by}`]), state.group, (by) => {
         state.group = by;
         arrange();
         body.focus({ preventScroll: true });

@@ -1,0 +1,51 @@
+# Each target works alone, and makes the virtual environment that it needs.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+DEV := .venv/.dev
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: report lab test test-third-party test-install lint demo pins
+
+report: $(READY)
+	@rm -rf build/report && mkdir -p build/report/data && cp -R data/demo build/report/data/demo
+	@AUDITKIT_AUDIT=build/report/data/demo && export AUDITKIT_AUDIT && $(BIN)/auditkit pull $$AUDITKIT_AUDIT && \
+	$(BIN)/jupyter nbconvert --log-level WARN --execute --to markdown --no-input notebooks/report.ipynb \
+		--output-dir build/report --output audit-spec
+	@echo "Audit spec: build/report/audit-spec.md"
+
+lab: $(READY)
+	$(BIN)/auditkit lab -- $(LAB_ARGS)
+
+test: $(DEV)
+	$(BIN)/pytest -n 2
+
+test-third-party: $(DEV)
+	$(BIN)/pytest -m third_party
+
+test-install: $(DEV)
+	$(BIN)/pytest -m install
+
+lint: $(DEV)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Rewrites what tests keep current: the demo's audit spec and the rule catalogue.
+demo: $(DEV)
+	$(BIN)/auditkit pull data/demo
+	$(BIN)/auditkit report data/demo -o exports/demo/audit-spec.md
+	$(BIN)/python docs/catalogue.py
+
+pins: $(DEV)
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --all-extras -o requirements/dev.txt
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -c requirements/dev.txt -o requirements/run.txt
+
+$(READY): pyproject.toml requirements/run.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q --disable-pip-version-check -r requirements/run.txt -e .
+	@touch $@
+
+$(DEV): $(READY) requirements/dev.txt
+	$(BIN)/python -m pip install -q --disable-pip-version-check -r requirements/dev.txt
+	@touch $@
