@@ -83,10 +83,9 @@ class Audit:
         def finding(event: Object, tool: str | None, message: str, severity: str) -> Finding:
             surfaces = tuple(surface.name for surface in (self.offered[tool] if tool else self.surfaces))
             return Finding(
-                digest(f"{event['id']}{tool}"), AUDITOR_RULE, event.get("principle"), surfaces, tool, "", severity, "high", message,
-                event.get("evidence", ""), event.get("fix") or ("Mend it as the finding "
-                "describes."), event.get("why", ""), "", event["id"],
-                status="confirmed", decided=True,
+                digest(f"{event['id']}{tool}"), AUDITOR_RULE, event.get("principle"), surfaces, tool, "", severity,
+                "high", message, event.get("evidence", ""), event.get("fix") or "Mend it as the finding describes.",
+                event.get("why", ""), digest="", subject=event["id"], status="confirmed", decided=True,
             )  # fmt: skip
 
         found = [

@@ -1,0 +1,70 @@
+"""Short ways to write tools, audits and servers."""
+
+import json
+import sys
+from pathlib import Path
+
+from auditkit import Source
+from auditkit.analysis import calls, routing
+from auditkit.analysis.claims import read_claims
+from auditkit.analysis.tokens import with_tokens
+from auditkit.audit import Audit
+from auditkit.engine import run_rules
+from auditkit.model.settings import Settings
+from auditkit.model.surface import Evidence, Snapshot, Surface
+
+ROOT = Path(__file__).parent.parent
+SERVERS = Path(__file__).parent / "servers"
+_OF_THE_SURFACE = ("protocol", "capabilities", "listings", "noise", "instructions")
+_OF_THE_AUDIT = ("docs", "file", "result", "expects", "prompts", "times", "clients")
+
+
+def tool(name="get_book", description="Returns a book's shelf.", parameters=None, required=(), **keys):
+    """The shorthand of the rules' examples: `parameters` and `required` stand for an input schema."""
+    schema = {"type": "object", "properties": parameters or {}, "required": list(required)}
+    return {"name": name, "description": description, "inputSchema": schema} | keys
+
+
+def surface(case, name="library"):
+    own = {key: value for key, value in case.items() if key not in _OF_THE_SURFACE + _OF_THE_AUDIT}
+    tools, times = [tool(**keys) for keys in case.get("tools", [own])], case.get("times", 1)
+    tools = [t | {"name": f"{t['name']}_{n}"} for n in range(times) for t in tools] if times > 1 else tools
+    sent = {key: case[key] for key in _OF_THE_SURFACE if key in case}
+    settings = Settings(clients=case.get("clients", []), tools={"get_book": {"expects": case["expects"]}} if "expects" in case else {})
+    made = Surface(with_tokens(Snapshot(name, tools, **sent)), settings, Evidence())
+    if "docs" in case:
+        made.evidence.docs.append(read_claims(case.get("file", "README.md"), case["docs"], made.by_name))
+    if "result" in case:
+        outcome = {"result": case["result"], "arguments": {}, "ms": 1, "cold_start_ms": 1}
+        made.evidence.probes.append(calls.record(made.tools[0], outcome) | {"surface": name, "at": "2026-01-01"})
+    if "prompts" in case:
+        made.evidence.routing.append(routing.route(made, case["prompts"], "bm25"))
+    return made
+
+
+def audit(**case):
+    surfaces = [surface(part, f"s{n}") for n, part in enumerate(case["surfaces"])] if "surfaces" in case else [surface(case)]
+    made = Audit(surfaces, run_rules(surfaces))
+    assert not made.checked.skipped
+    return made
+
+
+def found(rule, **case):
+    return [finding for finding in audit(**case).all if finding.rule == rule]
+
+
+def save(path, *tools):
+    path.write_text(json.dumps({"tools": tools}), encoding="utf-8")
+    return path
+
+
+def plain(name="plain", env=None, timeout=30, **habits):
+    return Source([sys.executable, str(SERVERS / "plain.py"), json.dumps(habits, default=str)], name=name, env=env or {}, timeout=timeout)
+
+
+def all_text(folder):
+    return "\n".join(path.read_text(encoding="utf-8") for path in folder.rglob("*") if path.is_file())
+
+
+def first(workspace, rule, name=None):
+    return next(f for f in workspace.audit.all if f.rule == rule and name in (None, f.tool))

@@ -1,0 +1,90 @@
+"""An HTTP server with one habit for each path, and an OAuth authorisation server. It prints its port."""
+
+import base64
+import json
+import queue
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+TOKEN = "tok-5f1d9c77a0b3e2"
+events, seen = queue.Queue(), []
+
+
+def reply(request, size=0):
+    tool = {"name": "get_book", "description": "Reads a book. " + "word " * size, "inputSchema": {"type": "object"}}
+    results = {
+        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "web", "version": "1"}},
+        "tools/list": {"tools": [tool]},
+    }
+    body = {"result": results[request["method"]]} if request["method"] in results else {"error": {"code": -32601, "message": "No"}}
+    return {"jsonrpc": "2.0", "id": request["id"], **body}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def send(self, status, body=None, **headers):
+        self.send_response(status)
+        for name, value in ({"Content_Type": "application/json"} | headers).items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write((body if isinstance(body, str) else "" if body is None else json.dumps(body)).encode())
+
+    def do_GET(self):
+        url, base = urlsplit(self.path), f"http://{self.headers['Host']}"
+        if url.path != "/seen":
+            seen.append([url.path, self.headers.get("Authorization", "")])
+        query = {key: values[0] for key, values in parse_qs(url.query).items()}
+        if url.path in ("/sse", "/old"):
+            self.send(200, "event: endpoint\ndata: /messages\n\n", Content_Type="text/event-stream")
+            while True:
+                message = events.get()
+                self.wfile.write(f"event: message\ndata: {json.dumps(message)}\n\n".encode())
+                if "tools" in message.get("result", {}):
+                    return
+        elif url.path == "/seen":
+            self.send(200, seen)
+        elif url.path == "/odd/place":  # only the challenge leads here
+            self.send(200, {"resource": f"{base}/oauth", "authorization_servers": [f"{base}/issuer"]})
+        elif url.path == "/.well-known/oauth-authorization-server/issuer":
+            endpoints = {f"{name}_endpoint": f"{base}/issuer/{name}" for name in ("authorization", "token", "registration")}
+            grants = ["authorization_code", "client_credentials"]
+            self.send(200, {"issuer": f"{base}/issuer", "response_types_supported": ["code"], "grant_types_supported": grants, "code_challenge_methods_supported": ["S256"], **endpoints})
+        elif url.path == "/issuer/authorization":
+            self.send(302, Location=f"{query['redirect_uri']}?code=granted&state={query['state']}")
+        else:
+            self.send(404)
+
+    def do_POST(self):
+        text, url = self.rfile.read(int(self.headers["Content-Length"])).decode(), urlsplit(self.path)
+        given = self.headers.get("Authorization", "")
+        seen.append([url.path, given])
+        if url.path == "/issuer/registration":
+            return self.send(201, json.loads(text) | {"client_id": "registered"})
+        if url.path == "/issuer/token":
+            known = "code=granted" in text or "s3cret-value" in text or base64.b64encode(b"robot:s3cret-value").decode() in given
+            return self.send(200, {"access_token": TOKEN, "token_type": "Bearer"}) if known else self.send(401, {"error": "invalid_client"})
+        if url.path in ("/oauth", "/bare") and given != f"Bearer {TOKEN}":
+            challenge = {"WWW_Authenticate": f'Bearer resource_metadata="http://{self.headers["Host"]}/odd/place"'}
+            return self.send(401, **(challenge if url.path == "/oauth" else {}))
+        if url.path == "/moved":
+            return self.send(307, Location=parse_qs(url.query).get("to", ["/mcp"])[0])
+        if status := {"/forbidden": 403, "/sse": 405, "/old": 405, "/broken": 500}.get(url.path):
+            return self.send(status)
+        request = json.loads(text)
+        if "id" not in request or url.path == "/messages":
+            if "id" in request:
+                events.put(reply(request))
+            return self.send(202)
+        if url.path == "/huge":
+            return self.send(200, f"data: {json.dumps(reply(request, 400_000))}\n\n", Content_Type="text/event-stream")
+        return self.send(200, reply(request), Mcp_Session_Id="one")
+
+    def do_DELETE(self):
+        self.send(405)
+
+
+server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+print(server.server_port, flush=True)
+server.serve_forever()

@@ -1,0 +1,127 @@
+"""The audit spec and the other formats."""
+
+import csv
+import io
+import json
+import re
+import subprocess
+import sys
+
+import mistune
+import pytest
+from helpers import ROOT, audit, first, save, tool
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+import auditkit
+from auditkit.analysis import tokens
+from auditkit.model.markdown import inline, table
+
+NASTY = "=1+1 | a \\| b `x` ``y\n# Head\n<script>alert(1)</script> ![i](http://e.invalid/i.png) {{ 7*7 }} \x1b[31m $a$ ```"
+RENDERERS = [MarkdownIt("commonmark").enable(["table", "strikethrough"]).render, mistune.create_markdown(escape=False, plugins=["table", "url", "math"])]
+SECTIONS = ["Executive Verdict", "Surfaces Reviewed", "Inventory Drift", "Global Findings", "Tool-by-Tool Spec", "Remediation Plan", "Naming Assessment", "Done Definition"]
+
+
+@pytest.fixture
+def nasty(tmp_path):
+    parameters = {NASTY + "_id": {"type": "string", "description": NASTY, "enum": [NASTY, "b"], "default": "c"}, NASTY + "2_id": {"type": "string"}}
+    workspace = auditkit.pull("audit", auditkit.Source(path=save(tmp_path / "a.json", tool(NASTY, NASTY, parameters)), name=NASTY))
+    workspace.decide(workspace.audit.all[0].id, note=NASTY)
+    workspace.add_finding(NASTY, fix=NASTY, why=NASTY, evidence=NASTY)
+    workspace.reword("verdict", NASTY)
+    workspace.try_fix(NASTY, description=NASTY + "!", keep=True)
+    return workspace
+
+
+@pytest.mark.parametrize("render", RENDERERS)
+def test_a_servers_text_stays_text_in_markdown(nasty, render):
+    for text in (auditkit.report(nasty), nasty._repr_markdown_()):
+        html = render(str(text))
+        assert "\x1b" not in text and "alert(1)" in html and "{{ 7*7 }}" in html
+        assert not re.search(r"<(script|img|a |h\d>Head)|class=.math", html)
+        assert html.count("<table>") == len(re.findall(r"^\| ---", text, re.M))
+    assert re.findall("<h2>(.*)</h2>", render(str(auditkit.report(nasty))))[:8] == SECTIONS
+
+
+@pytest.mark.parametrize("form", ["table", "json", "csv", "sarif", "markdown"])
+def test_no_format_carries_a_terminal_escape(nasty, cli, form):
+    done = cli("check", nasty.path, "--format", form)
+    assert done.code == 0 and "\x1b" not in done.out and "alert(1)" in done.out
+
+
+def test_json_is_exact_and_csv_holds_no_formula(nasty, cli):
+    assert json.loads(cli("check", nasty.path, "--format", "json").out)["tools"][0]["name"] == NASTY
+    rows = list(csv.reader(io.StringIO(cli("check", nasty.path, "--format", "csv").out)))
+    assert len(rows) == len(nasty.audit.all) + 1 and not any(cell.startswith("=") for row in rows for cell in row)
+
+
+@given(st.text(alphabet="ab1 .)-+=*_`|\\<>&#[]!~$:/\n", min_size=1, max_size=14))
+def test_any_text_is_one_plain_paragraph_or_one_cell(text):
+    assert set(re.findall(r"<(\w+)", RENDERERS[0](f"{inline(text.strip())}"))) <= {"p", "code"}
+    assert "<td>end</td>" in RENDERERS[0](table(("a", "b"), [(text, "end")]))
+
+
+def test_what_many_tools_share_is_told_once(workspace):
+    spec = auditkit.report(workspace)
+    assert spec.count("The description does not say when to reach for the tool.") == 1
+    assert len(re.findall(r"G\d+ \(no trigger\)", spec)) == 6
+
+
+def test_the_auditors_severities_drive_verdict_order_and_plan(workspace):
+    assert "Priority: P0" not in auditkit.report(workspace)
+    workspace.decide(first(workspace, "no-sample-prompt", "get_shelf").id, severity="P0")
+    workspace.decide(first(workspace, "default-differs").id, status="false-positive", note="The server clamps it.")
+    spec = auditkit.report(workspace)
+    assert "**Not ready" in spec and "### 1. `get_shelf`" in spec and "Priority: P0" in spec
+    assert spec.index("The prose gives `50`") > spec.index("## Dismissed") and "The server clamps it." in spec
+
+
+def test_a_good_server_gets_a_short_report():
+    output = {"type": "object", "properties": {"shelf": {"type": "string"}}}
+    made = audit(description='Returns a shelf. Use when asked "where is Dune?"', outputSchema=output, annotations={"readOnlyHint": True})
+    spec = auditkit.report(made)
+    assert "It meets the bar, and nothing is left to mend." in spec and "Phase" not in spec and len(spec.split()) < 1300
+
+
+def test_the_demo_spec_is_current(cli):
+    assert cli("report", ROOT / "data/demo").out == (ROOT / "exports/demo/audit-spec.md").read_text(encoding="utf-8"), "run `make demo`"
+
+
+def test_the_demo_snapshots_are_current(project):
+    assert len(list(auditkit.pull("data/demo").path.glob("snapshots/*/*"))) == len(list(ROOT.glob("data/demo/snapshots/*/*"))), "run `make demo`"
+
+
+def test_the_same_bytes_on_any_machine(workspace):
+    def exported(seed):
+        env = {"PYTHONHASHSEED": seed, "USER": seed, "TZ": f"Etc/GMT+{seed}"}
+        return subprocess.run([sys.executable, "-m", "auditkit", "report", workspace.path], env=env, capture_output=True, check=True).stdout
+
+    assert exported("1") == exported("9") == auditkit.report(workspace).encode()
+
+
+def test_tokens_are_tiktokens(workspace, library):
+    if not tokens.is_exact():
+        pytest.skip("tiktoken's vocabulary cannot be loaded")
+    import tiktoken
+
+    counts = [len(tiktoken.get_encoding("o200k_base").encode_ordinary(json.dumps(t, separators=(",", ":")))) for t in library]
+    assert list(workspace.audit.tools["tokens"]) == counts
+
+
+def test_an_estimate_is_called_one(tmp_path, library, monkeypatch, cli):
+    monkeypatch.setattr(tokens, "_encoder", lambda: None)
+    path = save(tmp_path / "a.json", *library)
+    assert json.loads(cli("check", path, "--format", "json").out)["surfaces"][0]["tokens_exact"] is False
+    assert "estimates" in cli("check", path).out and "Cost: an estimated" in cli("check", path, "--format", "markdown").out
+
+
+def test_check_imports_nothing_heavy(workspace):
+    script = "import sys; from auditkit.cli import main; main(['check', sys.argv[1]]); print(*sys.modules, file=sys.stderr)"
+    loaded = subprocess.run([sys.executable, "-c", script, workspace.path], capture_output=True, text=True, check=True).stderr.split()
+    assert "auditkit.audit" in loaded and not {"mcp", "pandas", "jsonschema", "nbconvert", "ipywidgets"} & set(loaded)
+
+
+def test_the_public_names_are_documented():
+    manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    assert [name for name in auditkit.__all__ if f"`{name}" not in manual or not getattr(auditkit, name)] == []

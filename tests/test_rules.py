@@ -1,0 +1,136 @@
+"""Each rule's own examples, and what holds for all rules."""
+
+import json
+import runpy
+
+import pytest
+from helpers import ROOT, audit, found, save, tool
+
+import auditkit
+from auditkit.model.finding import PRINCIPLES
+from auditkit.rules import RULES
+
+LONG = "Books stand in the aisle that their number gives and are matched by title, " * 16
+
+
+def example(text):
+    return json.loads(text.replace("LONG", LONG).replace("HUGE", LONG * 60))
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_examples(name):
+    rule = RULES[name]
+    assert rule.why and rule.need.endswith(".") and rule.done.endswith(".")
+    assert found(name, **example(rule.bad))
+    assert not found(name, **example(rule.good))
+
+
+def test_catalogue_is_current():
+    assert runpy.run_path(ROOT / "docs/catalogue.py")["catalogue"]() == (ROOT / "docs/rules.md").read_text(encoding="utf-8")
+
+
+def test_each_fail_has_a_finding(workspace):
+    told = {(finding.tool, finding.principle) for finding in workspace.audit.all}
+    card = workspace.audit.scorecard
+    assert list(card.columns) == list(PRINCIPLES)
+    assert {pair for pair, verdict in card.stack().items() if verdict == "fail"} == {pair for pair in told if all(pair)}
+
+
+def test_ids_do_not_depend_on_order_or_surface(tmp_path):
+    def ids(order, name):
+        branches = [{"type": "array"}, {"type": "string"}][::order]
+        tools = [tool(parameters={"tags": {"anyOf": branches}}), tool("list_loans")][::order]
+        return {f.id: f.digest for f in auditkit.check(f"{name}={save(tmp_path / 't.json', *tools)}").all}
+
+    assert ids(1, "one") == ids(-1, "two")
+
+
+def test_repeated_names_get_ids_of_their_own():
+    assert len(found("no-trigger", tools=[{}, {}])) == 2
+
+
+@pytest.mark.parametrize(
+    "description",
+    ["Gibt das Regal eines Buches zurück und wird für die Suche verwendet.", "本の棚を返します。", "Возвращает полку книги."],
+)
+def test_prose_that_cannot_be_read_is_unknown(description):
+    verdicts = audit(description=description, parameters={"book_id": {"type": "string", "description": description}}).graded["get_book"].verdicts
+    unread = ("clear-description", "symptom-triggers", "sample-prompts", "handle-recovery", "format-examples")
+    assert {verdicts[principle] for principle in unread} == {"unknown"}
+
+
+def test_a_p0_makes_a_tool_weak():
+    good = {"description": 'Deletes a book with its loans. Use when asked "throw this book out".', "name": "delete_book"}
+    good["outputSchema"] = {"type": "object", "properties": {"deleted": {"type": "boolean"}}}
+    assert audit(**good, annotations={"destructiveHint": True}).graded["delete_book"].quality == "strong"
+    assert audit(**good, annotations={"readOnlyHint": True}).graded["delete_book"].quality == "weak"
+
+
+def configure(workspace, text):
+    config = workspace.path / "audit.toml"
+    config.write_text(config.read_text() + text)
+
+
+def test_rules_can_be_tuned(workspace):
+    configure(workspace, '[rules]\nno-trigger = "off"\nno-sample-prompt = "P1"\n[thresholds]\nsurface_tokens = 10\n')
+    rules = {finding.rule: finding.severity for finding in workspace.audit.all}
+    assert "no-trigger" not in rules and rules["no-sample-prompt"] == "P1" and "over-budget" in rules
+    assert set(workspace.audit.scorecard["symptom-triggers"]) == {"unknown"}
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ('[rules]\nno-triger = "off"', "Did you mean 'no-trigger'"),
+        ("[thresholds]\nsurface_token = 5", "Did you mean 'surface_tokens'"),
+        ("[rulez]\n", "Did you mean 'rules'"),
+        ('[thresholds]\nsurface_tokens = "many"', "must be a whole number"),
+        ("[surfaces.other]\ncomand = 'x'", "Did you mean 'command'"),
+        ("oops = ", "line"),
+    ],
+)
+def test_a_mistyped_setting_is_named(workspace, cli, text, hint):
+    configure(workspace, text)
+    done = cli("check", workspace.path)
+    assert done.code == 2 and hint in done.err
+
+
+def test_a_notebook_rule_reaches_the_report_and_lasts_while_its_tool_does(workspace, library, tmp_path):
+    @auditkit.rule("P1")
+    def no_owner(tool, surface):
+        """Tools that name no owning team."""
+        if tool.name == "get_book":
+            yield auditkit.Fault("No team owns it.", "Name the team.", "/description")
+
+    workspace.add_rules(no_owner)
+    assert "No team owns it." in auditkit.report(workspace.path)
+    library[2]["description"] = "Owned by the desk."
+    save(tmp_path / "library.json", *library)
+    assert "No team owns it." not in auditkit.report(workspace.pull())
+
+
+@pytest.mark.parametrize(
+    ("schema", "default", "with_all"),
+    [
+        ({"type": "array"}, {"openai", "azure-openai", "gemini", "vscode"}, None),
+        ({"type": "string", "format": "uri"}, set(), {"gemini"}),
+        ({"type": "object", "properties": {}}, set(), {"anthropic-strict", "openai-strict"}),
+    ],
+)
+def test_strict_and_lifted_limits_are_quiet_by_default(schema, default, with_all):
+    def clients(chosen):
+        findings = found("client-refuses-tool", parameters={"a": schema}, required=["a"], clients=chosen)
+        return {client for finding in findings if "/a" in finding.pointer for client in finding.clients}
+
+    assert clients([]) == default
+    assert with_all is None or clients(["all"]) == with_all
+
+
+def test_emptied_schemas_are_one_p0():
+    tools = [{"name": name, "inputSchema": {"$schema": "http://json-schema.org/draft-07/schema#"}} for name in ("a", "b", "c")]
+    assert ["zod" in finding.message for finding in audit(tools=tools).all if finding.severity == "P0"] == [True]
+
+
+def test_an_output_root_is_judged_by_the_revision():
+    case = {"outputSchema": {"type": "array", "items": {"type": "string"}}}
+    assert [bool(found("malformed-tool", protocol=p, **case)) for p in ("2025-03-26", "2025-06-18", "2026-07-28")] == [False, True, False]
