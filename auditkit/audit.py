@@ -175,7 +175,7 @@ class Audit:
             found = [f for f in self.standing if f.severity == severity]
             kinds = len({f.cause if f.rule == AUDITOR_RULE else f.rule for f in found})
             return counted(len(found), f"{severity} finding") + (
-                f" of {counted(kinds, 'kind')}" if kinds < len(found) else ""
+                f" with {counted(kinds, 'cause')}" if kinds < len(found) else ""
             )
 
         if not self.offered and not self.standing:
@@ -185,7 +185,9 @@ class Audit:
         if self.counts["P1"]:
             return f"Usable, but it needs work: nothing blocks it, and a model is likely to trip on {causes('P1')}."
         if self.counts["P2"]:
-            return f"Sound: nothing blocks it or is likely to make a model fail, with {causes('P2')} worth mending."
+            return (
+                f"Sound: nothing blocks it or is likely to make a model fail, and {causes('P2')} would repay mending."
+            )
         return "It meets the bar" + (
             ": only polish is left." if self.counts["P3"] else ", and nothing is left to mend."
         )

@@ -1,6 +1,7 @@
 """The `auditkit` command. Exit status: 0 done, 1 a gate tripped, 2 the job could not be done."""
 
 import argparse
+import atexit
 import gc
 import io
 import json
@@ -43,10 +44,9 @@ def _emit(text: str, arguments: Arguments) -> None:
         sys.stdout.write(text)
 
 
-def _json(value: Json, form: Callable[[Json], str] = pretty) -> str:
-    """JSON that is safe on a terminal too."""
-    text = form(value).rstrip("\n") + "\n"
-    return INVISIBLE.sub(lambda match: json.dumps(match[0]).strip('"').replace("\x7f", "\\u007f"), text)
+def _json(value: Json) -> str:
+    """Indented JSON that is safe on a terminal too."""
+    return INVISIBLE.sub(lambda match: json.dumps(match[0]).strip('"'), pretty(value))
 
 
 def _pairs(given: Sequence[str], separator: str, form: str) -> dict[str, str]:
@@ -105,7 +105,7 @@ def _check(arguments: Arguments) -> int:
         )
         text = _json(tables.to_sarif(audit, findings, (given / "audit.toml" if given.is_dir() else given).as_posix()))
     elif arguments.format == "json":
-        text = _json(tables.to_json(audit, findings), compact)
+        text = json.dumps(tables.to_json(audit, findings), check_circular=False) + "\n"
     else:
         text = tables.findings_csv(findings) if arguments.format == "csv" else tables.to_terminal(audit, findings)
     _emit(text, arguments)
@@ -384,7 +384,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(encoding="utf-8", errors="replace")
     if argv is None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that servers are ended too
-        gc.set_threshold(200_000, 50, 50)  # an audit makes millions of objects that all live to its end
+        gc.disable()  # an audit makes millions of objects that all live to its end
+        atexit.register(gc.freeze)
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:

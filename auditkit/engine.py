@@ -1,5 +1,6 @@
 """Runs rules over surfaces, and gives each finding its id."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,7 @@ from auditkit.rules import RULES
 from auditkit.rules.base import Fault, Rule
 
 _EVIDENCE_SHOWN = 600
+_HAS_INDEX = re.compile(r"/\d")
 _PRECEDENCE = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
 
 
@@ -39,7 +41,7 @@ class Checked:
 
 def _place(sent: Json, pointer: str) -> str:
     """The pointer with each array index replaced by that member's value, so that order does not matter."""
-    if not any(step.isdecimal() for step in pointer.split("/")):
+    if not _HAS_INDEX.search(pointer):
         return pointer
     parts = []
     for step in steps(pointer):
@@ -56,27 +58,25 @@ def _finding(rule: Rule, fault: Fault, tool: Tool | None, surfaces: tuple[str, .
     return Finding(
         digest(identity), rule.name, rule.principle, fault.surfaces or surfaces, tool.name if tool else None,
         fault.pointer, level or fault.severity or rule.severity, fault.confidence or rule.confidence, fault.message,
-        clip(fault.evidence, _EVIDENCE_SHOWN), fault.fix or rule.need, rule.why, digest(fault.evidence), fault.subject,
-        fault.item, fault.decides, fault.clients, fault.location,
+        clip(fault.evidence, _EVIDENCE_SHOWN), fault.fix or rule.need, rule.why,
+        digest(fault.evidence + fault.basis), fault.subject, fault.item, fault.decides, fault.clients, fault.location,
     )  # fmt: skip
 
 
 def _apply(checked: Checked, rule: Rule, surfaces: Sequence[Surface], tool: Tool | None, *arguments: object) -> None:
-    level, names, verdict = surfaces[0].settings.rules.get(rule.name), tuple(s.name for s in surfaces), "pass"
+    level, verdict = surfaces[0].settings.rules.get(rule.name), "pass"
     try:
         for fault in ("unknown",) if level == "off" else rule.check(*arguments) or ():
             if isinstance(fault, str):
                 verdict = fault
-                continue
-            about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
-            checked.add(_finding(rule, fault, about, names, level))
-    except AuditError:
-        raise
+            else:
+                about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
+                checked.add(_finding(rule, fault, about, tuple([surface.name for surface in surfaces]), level))
     except Exception as error:
-        if RULES.get(rule.name) is not rule:
+        if isinstance(error, AuditError) or RULES.get(rule.name) is not rule:
             raise
         # One odd tool must not stop the others, nor look as if it had passed.
-        checked.skipped.append(f"{code(rule.name)} on {code(tool.name if tool else names[0])} ({type(error).__name__})")
+        checked.skipped.append(f"{code(rule.name)} on {code((tool or surfaces[0]).name)} ({type(error).__name__})")
         verdict = "unknown"
     if tool and rule.principle:
         checked.judge(tool.name, rule.principle, verdict)

@@ -19,7 +19,7 @@ _MARKS = (
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\Z)'
 _COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)|^[ \t]*#[^\n]*|^```\w*$", re.S | re.M)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.S)
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_LONE_SURROGATE = re.compile(r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|[c-fC-F](?<!\\u[dD][89abAB]..\\u..))")
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
@@ -104,7 +104,7 @@ def parse_documents(text: str, where: object) -> list[Json]:
         raise AuditError(f"{where} holds a number with thousands of digits. Mend it.") from None
     if not values:
         raise AuditError(f"{where} is empty. Save it again.")
-    if _SURROGATE_ESCAPE.search(text):  # half of a pair could not be written to any output
+    if _LONE_SURROGATE.search(text):  # half of a pair could not be written to any output
         whole = json.dumps(values, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         values = json.loads(whole)
     return values

@@ -10,7 +10,9 @@ from hypothesis import HealthCheck, settings
 import auditkit
 from auditkit.cli import main
 
-settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "quick", derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("quick")
 
 

@@ -30,7 +30,9 @@ def surface(case, name="library"):
     tools, times = [tool(**keys) for keys in case.get("tools", [own])], case.get("times", 1)
     tools = [t | {"name": f"{t['name']}_{n}"} for n in range(times) for t in tools] if times > 1 else tools
     sent = {key: case[key] for key in _OF_THE_SURFACE if key in case}
-    settings = Settings(clients=case.get("clients", []), tools={"get_book": {"expects": case["expects"]}} if "expects" in case else {})
+    settings = Settings(
+        clients=case.get("clients", []), tools={"get_book": {"expects": case["expects"]}} if "expects" in case else {}
+    )
     made = Surface(with_tokens(Snapshot(name, tools, **sent)), settings, Evidence())
     if "docs" in case:
         made.evidence.docs.append(read_claims(case.get("file", "README.md"), case["docs"], made.by_name))
@@ -43,7 +45,9 @@ def surface(case, name="library"):
 
 
 def audit(**case):
-    surfaces = [surface(part, f"s{n}") for n, part in enumerate(case["surfaces"])] if "surfaces" in case else [surface(case)]
+    surfaces = (
+        [surface(part, f"s{n}") for n, part in enumerate(case["surfaces"])] if "surfaces" in case else [surface(case)]
+    )
     made = Audit(surfaces, run_rules(surfaces))
     assert not made.checked.skipped
     return made
@@ -59,7 +63,12 @@ def save(path, *tools):
 
 
 def plain(name="plain", env=None, timeout=30, **habits):
-    return Source([sys.executable, str(SERVERS / "plain.py"), json.dumps(habits, default=str)], name=name, env=env or {}, timeout=timeout)
+    return Source(
+        [sys.executable, str(SERVERS / "plain.py"), json.dumps(habits, default=str)],
+        name=name,
+        env=env or {},
+        timeout=timeout,
+    )
 
 
 def all_text(folder):

@@ -11,7 +11,12 @@ from auditkit.analysis.handoffs import handoffs
 from auditkit.analysis.routing import read_prompts
 
 READS = {"readOnlyHint": True}
-TITLE = {"type": "object", "properties": {"title": {"type": "string"}}, "required": ["title"], "additionalProperties": False}
+TITLE = {
+    "type": "object",
+    "properties": {"title": {"type": "string"}},
+    "required": ["title"],
+    "additionalProperties": False,
+}
 
 
 def text(said, **more):
@@ -44,18 +49,32 @@ def test_a_call_decides_what_was_unknown_and_drafts_a_schema():
     definition = tool("list_books", parameters={"limit": {"type": "integer"}})
     workspace = probed(definition, text(json.dumps({"books": [{"title": "Private Diary"}] * 50})), {"limit": 50})
     verdicts, spec = workspace.audit.graded["list_books"].verdicts, auditkit.report(workspace)
-    assert [verdicts[p] for p in ("high-signal-output", "resolved-inputs", "counts-and-truncation")] == ["pass", "fail", "fail"]
+    assert [verdicts[p] for p in ("high-signal-output", "resolved-inputs", "counts-and-truncation")] == [
+        "pass",
+        "fail",
+        "fail",
+    ]
     assert "stopped at exactly `limit`" in spec and '"books":{"type":"array"' in spec and "Private Diary" not in spec
     assert len(workspace.audit.evidence.probes[0]["data"]["books"]) == 3
 
 
-@pytest.mark.parametrize(("habits", "subject"), [({}, "protocol"), ({"dies_on": "tools/call"}, "crash"), ({"hangs_on": "tools/call", "timeout": 4}, "timeout")])
+@pytest.mark.parametrize(
+    ("habits", "subject"),
+    [({}, "protocol"), ({"dies_on": "tools/call"}, "crash"), ({"hangs_on": "tools/call", "timeout": 4}, "timeout")],
+)
 def test_a_bad_argument(habits, subject):
     made = probed(tool(parameters={"n": {"type": "integer"}}), None, {"n": "x"}, **habits).audit
     assert [(f.subject, "bad argument" in f.message) for f in made.all if f.rule == "bad-failure"] == [(subject, True)]
 
 
-@pytest.mark.parametrize("definition", [tool("delete_book", annotations=READS), tool(), tool(description="Gets a book and then deletes it.", annotations=READS)])
+@pytest.mark.parametrize(
+    "definition",
+    [
+        tool("delete_book", annotations=READS),
+        tool(),
+        tool(description="Gets a book and then deletes it.", annotations=READS),
+    ],
+)
 def test_a_writer_marked_read_only_is_not_called(tmp_path, cli, definition):
     workspace = auditkit.pull("audit", plain(tools=[definition], result=text("Done"), log=tmp_path / "calls"))
     refused = cli("probe", "audit", definition["name"])
@@ -79,7 +98,9 @@ def test_a_changed_definition_is_not_called_and_its_evidence_is_stale(tmp_path):
 def test_a_secret_in_a_result_is_removed(tmp_path, monkeypatch):
     monkeypatch.setenv("DESK_KEY", "key-77aa88bb")
     workspace = auditkit.pull("audit", plain(tools=[tool(annotations=READS)], result=text("Signed with ${DESK_KEY}")))
-    assert workspace.probe("get_book")[0]["text"] == "Signed with ${DESK_KEY}" and "77aa88bb" not in all_text(workspace.path)
+    assert workspace.probe("get_book")[0]["text"] == "Signed with ${DESK_KEY}" and "77aa88bb" not in all_text(
+        workspace.path
+    )
 
 
 def test_the_plan_takes_defaults_and_examples(project):
@@ -92,14 +113,25 @@ def test_handoffs():
     def takes(name, parameter, prose="", kind="string"):
         return {"name": name, "parameters": {parameter: {"type": kind, "description": prose}}}
 
-    issuer = {"name": "open_session", "outputSchema": {"type": "object", "properties": {"session_id": {"type": "string"}}}}
+    issuer = {
+        "name": "open_session",
+        "outputSchema": {"type": "object", "properties": {"session_id": {"type": "string"}}},
+    }
     takers = [
         takes("click", "session_id", "From open_session."), takes("scroll", "session_id"), takes("zoom", "sessionId"),
         takes("close", "session_id", kind="integer"), takes("play", "replay_id"),
     ]  # fmt: skip
     made = audit(tools=[issuer, *takers])
-    assert [h.state for h in handoffs(made.surfaces[0])] == ["aligned", "source not named", "name differs", "type differs", "no producer"]
-    assert "1 of 5 handoffs (20%)" in auditkit.show(made, "handoffs") and '["open_session"] -->' in auditkit.show(made, "handoffs")
+    assert [h.state for h in handoffs(made.surfaces[0])] == [
+        "aligned",
+        "source not named",
+        "name differs",
+        "type differs",
+        "no producer",
+    ]
+    assert "1 of 5 handoffs (20%)" in auditkit.show(made, "handoffs") and '["open_session"] -->' in auditkit.show(
+        made, "handoffs"
+    )
 
 
 PROMPTS = [{"prompt": "where is the café, then?", "tool": "get_shelf"}]
@@ -122,7 +154,14 @@ def test_prompts_as_people_save_them(tmp_path, content):
     assert read_prompts(tmp_path / "prompts.txt") == PROMPTS
 
 
-@pytest.mark.parametrize(("content", "cause"), [("prompt,tool\nwell, where,get_shelf", "line 2: more cells"), ("a,b", "no header row"), ("prompt,tool\nx,get_shelve", "'get_shelf'")])
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("prompt,tool\nwell, where,get_shelf", "line 2: more cells"),
+        ("a,b", "no header row"),
+        ("prompt,tool\nx,get_shelve", "'get_shelf'"),
+    ],
+)
 def test_bad_prompts(workspace, tmp_path, content, cause):
     (tmp_path / "p.csv").write_text(content)
     with pytest.raises(AuditError, match=cause):
@@ -130,11 +169,23 @@ def test_bad_prompts(workspace, tmp_path, content, cause):
 
 
 def test_routing_and_what_a_rewrite_does_to_it(workspace, tmp_path):
-    (tmp_path / "p.csv").write_text("prompt,tool\nshow my fines,get_fine\nwhich aisle has this book,get_shelf\nget a member,get_member")
+    (tmp_path / "p.csv").write_text(
+        "prompt,tool\nshow my fines,get_fine\nwhich aisle has this book,get_shelf\nget a member,get_member"
+    )
     run = workspace.route("p.csv", ranker="bm25")
-    assert run["with_names"] == {"prompts": 2, "top1": 1, "top5": 1, "confused": [{"tool": "get_shelf", "with": "get_book", "times": 1}]}
+    assert run["with_names"] == {
+        "prompts": 2,
+        "top1": 1,
+        "top5": 1,
+        "confused": [{"tool": "get_shelf", "with": "get_book", "times": 1}],
+    }
     assert "ranked by BM25" in auditkit.report(workspace.path)
-    assert workspace.try_fix("get_shelf", description="The aisle of a book.")["routing"] == {"ranker": "bm25", "prompts": 2, "before": 1, "after": 2}
+    assert workspace.try_fix("get_shelf", description="The aisle of a book.")["routing"] == {
+        "ranker": "bm25",
+        "prompts": 2,
+        "before": 1,
+        "after": 2,
+    }
     assert workspace.try_fix("get_shelf", description="Which aisle has this book?")["routing"]["after"] == 1
 
 

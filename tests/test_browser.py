@@ -20,7 +20,9 @@ HTML = '<img src="http://127.0.0.1:9/x" onerror="window.hit = 1">\u202e'
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
     if not CHROMIUM:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH, so the browser tests cannot run")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "Chromium is not on PATH, so the browser tests cannot run"
+        )
     with running_lab(tmp_path_factory.mktemp("lab")) as running:
         yield running
         assert [url for url in running.requests if not url.startswith((running.url, "blob:", "data:"))] == []
@@ -56,7 +58,9 @@ class Bench:
         with self.page.expect_download() as download:
             self.click("Download audit-spec.md")
         text = download.value.path().read_text(encoding="utf-8")
-        assert text == (self.lab.root / "exports" / self.workspace.path.name / "audit-spec.md").read_text(encoding="utf-8")
+        assert text == (self.lab.root / "exports" / self.workspace.path.name / "audit-spec.md").read_text(
+            encoding="utf-8"
+        )
         return text
 
 
@@ -80,7 +84,10 @@ def test_keyboard_triage_reaches_the_export_and_survives_a_restart(bench):
     bench.press("?")
     expect(bench.page.locator(".ak-help")).to_be_visible()
     expect(bench.page.locator(".jp-Notebook .jp-Cell")).to_have_count(2)  # running the last cell added one
-    assert "P0. The prose gives `50` as the default of `limit`, and the schema gives `20`. Auditor's note: a bad default, dd" in bench.export()
+    assert (
+        "P0. The prose gives `50` as the default of `limit`, and the schema gives `20`. Auditor's note: "
+        "a bad default, dd" in bench.export()
+    )
     bench.page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     bench.rows.first.click()
     bench.press("3", "Not saved")
@@ -136,10 +143,16 @@ def test_an_added_finding_an_overruled_verdict_and_a_rewrite(bench):
     bench.click("Keep for the report")
     bench.says("Saved: the rewrite")
     spec = bench.export()
-    assert "It hides lost books." in spec and "**strong**" in spec and "After:  Gives the shelf. Use when a reader is lost." in spec
+    assert (
+        "It hides lost books." in spec
+        and "**strong**" in spec
+        and "After:  Gives the shelf. Use when a reader is lost." in spec
+    )
     with bench.page.expect_download() as download:
         bench.click("Download the audit folder")
-    assert any(name.endswith(".jsonl") for name in zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes())).namelist())
+    assert any(
+        name.endswith(".jsonl") for name in zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes())).namelist()
+    )
 
 
 def test_a_repull_brings_changed_evidence_back(bench, library):

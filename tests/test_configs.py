@@ -20,14 +20,26 @@ def remote(section, placeholder, key="url"):
 
 CONFIGS = {
     ".mcp.json": (remote("mcpServers", "${UNSET_ONE:-abc}"), SIGNED),
-    ".claude.json": (json.dumps({"projects": {"/a": {"mcpServers": {"desk": {"type": "sse", "url": URL}}}}}), {"transport": "sse"}),
+    ".claude.json": (
+        json.dumps({"projects": {"/a": {"mcpServers": {"desk": {"type": "sse", "url": URL}}}}}),
+        {"transport": "sse"},
+    ),
     "cursor.json": (remote("mcpServers", "${env:DESK_TOKEN}"), SIGNED),
     "vscode.json": ("// note\n" + remote("servers", "${input:desk-token}")[:-1] + ",}", SIGNED),
     "windsurf.json": (remote("mcpServers", "${file:token.txt}", "serverUrl"), SIGNED),
     "gemini.json": (remote("mcpServers", "$DESK_TOKEN", "httpUrl"), SIGNED),
-    "codex.toml": (f'[mcp_servers.desk]\nurl = "{URL}"\nbearer_token_env_var = "DESK_TOKEN"\nstartup_timeout_sec = 45', SIGNED | {"timeout": 45}),
-    "zed.json": (json.dumps({"context_servers": {"desk": {"command": {"path": "node", "args": ["a b.js"]}}}}), {"argv": ["node", "a b.js"]}),
-    "env-file.json": (json.dumps({"mcpServers": {"desk": {"command": "node", "envFile": "${workspaceFolder}/a.env"}}}), {"env": {"A": "b c"}}),
+    "codex.toml": (
+        f'[mcp_servers.desk]\nurl = "{URL}"\nbearer_token_env_var = "DESK_TOKEN"\nstartup_timeout_sec = 45',
+        SIGNED | {"timeout": 45},
+    ),
+    "zed.json": (
+        json.dumps({"context_servers": {"desk": {"command": {"path": "node", "args": ["a b.js"]}}}}),
+        {"argv": ["node", "a b.js"]},
+    ),
+    "env-file.json": (
+        json.dumps({"mcpServers": {"desk": {"command": "node", "envFile": "${workspaceFolder}/a.env"}}}),
+        {"env": {"A": "b c"}},
+    ),
 }
 
 
@@ -45,15 +57,27 @@ def test_each_dialect(tmp_path, monkeypatch, name):
 @pytest.mark.parametrize("spelling", ["registryType packageArguments", "registry_type package_arguments"])
 def test_a_registry_file(tmp_path, spelling):
     kind, arguments = spelling.split()
-    package = {kind: "npm", "identifier": "@a/b", "version": "1.2", arguments: [{"type": "named", "name": "--at", "default": "north"}]}
+    package = {
+        kind: "npm",
+        "identifier": "@a/b",
+        "version": "1.2",
+        arguments: [{"type": "named", "name": "--at", "default": "north"}],
+    }
     remotes = [{"type": "sse", "url": "https://{host}/sse", "variables": {"host": {"default": "a.invalid"}}}]
     (tmp_path / "server.json").write_text(json.dumps({"name": "a/b", "packages": [package], "remotes": remotes}))
-    assert auditkit.list_servers("server.json") == {"npm": "npx -y @a/b@1.2 --at north", "remote": "https://a.invalid/sse"}
+    assert auditkit.list_servers("server.json") == {
+        "npm": "npx -y @a/b@1.2 --at north",
+        "remote": "https://a.invalid/sse",
+    }
 
 
 def test_only_the_picked_server_starts_and_its_secrets_stay_in_the_config(tmp_path, cli):
     def entry(source):
-        return {"command": source.argv[0], "args": [*source.argv[1:], "--token", "flag-secret-1"], "env": {"SAID": "x", "API_KEY": "env-secret-2"}}
+        return {
+            "command": source.argv[0],
+            "args": [*source.argv[1:], "--token", "flag-secret-1"],
+            "env": {"SAID": "x", "API_KEY": "env-secret-2"},
+        }
 
     servers = {"picked": entry(plain()), "other": entry(plain(pids=tmp_path / "pids"))}
     (tmp_path / "config.json").write_text(json.dumps({"mcpServers": servers}))
@@ -66,5 +90,5 @@ def test_only_the_picked_server_starts_and_its_secrets_stay_in_the_config(tmp_pa
 
 
 def test_a_placeholder_of_another_dialect_never_goes_out():
-    with pytest.raises(AuditError, match="Not set in the environment: secrets.DESK"):
+    with pytest.raises(AuditError, match=r"Not set in the environment: secrets\.DESK"):
         auditkit.check(Source(url=URL, headers={"X-Key": "${secrets.DESK}"}))

@@ -18,15 +18,34 @@ import auditkit
 from auditkit.analysis import tokens
 from auditkit.model.markdown import inline, table
 
-NASTY = "=1+1 | a \\| b `x` ``y\n# Head\n<script>alert(1)</script> ![i](http://e.invalid/i.png) {{ 7*7 }} \x1b[31m $a$ ```"
-RENDERERS = [MarkdownIt("commonmark").enable(["table", "strikethrough"]).render, mistune.create_markdown(escape=False, plugins=["table", "url", "math"])]
-SECTIONS = ["Executive Verdict", "Surfaces Reviewed", "Inventory Drift", "Global Findings", "Tool-by-Tool Spec", "Remediation Plan", "Naming Assessment", "Done Definition"]
+NASTY = (
+    "=1+1 | a \\| b `x` ``y\n# Head\n<script>alert(1)</script> ![i](http://e.invalid/i.png) {{ 7*7 }} \x1b[31m $a$ ```"
+)
+RENDERERS = [
+    MarkdownIt("commonmark").enable(["table", "strikethrough"]).render,
+    mistune.create_markdown(escape=False, plugins=["table", "url", "math"]),
+]
+SECTIONS = [
+    "Executive Verdict",
+    "Surfaces Reviewed",
+    "Inventory Drift",
+    "Global Findings",
+    "Tool-by-Tool Spec",
+    "Remediation Plan",
+    "Naming Assessment",
+    "Done Definition",
+]
 
 
 @pytest.fixture
 def nasty(tmp_path):
-    parameters = {NASTY + "_id": {"type": "string", "description": NASTY, "enum": [NASTY, "b"], "default": "c"}, NASTY + "2_id": {"type": "string"}}
-    workspace = auditkit.pull("audit", auditkit.Source(path=save(tmp_path / "a.json", tool(NASTY, NASTY, parameters)), name=NASTY))
+    parameters = {
+        NASTY + "_id": {"type": "string", "description": NASTY, "enum": [NASTY, "b"], "default": "c"},
+        NASTY + "2_id": {"type": "string"},
+    }
+    workspace = auditkit.pull(
+        "audit", auditkit.Source(path=save(tmp_path / "a.json", tool(NASTY, NASTY, parameters)), name=NASTY)
+    )
     workspace.decide(workspace.audit.all[0].id, note=NASTY)
     workspace.add_finding(NASTY, fix=NASTY, why=NASTY, evidence=NASTY)
     workspace.reword("verdict", NASTY)
@@ -79,23 +98,33 @@ def test_the_auditors_severities_drive_verdict_order_and_plan(workspace):
 
 def test_a_good_server_gets_a_short_report():
     output = {"type": "object", "properties": {"shelf": {"type": "string"}}}
-    made = audit(description='Returns a shelf. Use when asked "where is Dune?"', outputSchema=output, annotations={"readOnlyHint": True})
+    made = audit(
+        description='Returns a shelf. Use when asked "where is Dune?"',
+        outputSchema=output,
+        annotations={"readOnlyHint": True},
+    )
     spec = auditkit.report(made)
     assert "It meets the bar, and nothing is left to mend." in spec and "Phase" not in spec and len(spec.split()) < 1300
 
 
 def test_the_demo_spec_is_current(cli):
-    assert cli("report", ROOT / "data/demo").out == (ROOT / "exports/demo/audit-spec.md").read_text(encoding="utf-8"), "run `make demo`"
+    assert cli("report", ROOT / "data/demo").out == (ROOT / "exports/demo/audit-spec.md").read_text(encoding="utf-8"), (
+        "run `make demo`"
+    )
 
 
 def test_the_demo_snapshots_are_current(project):
-    assert len(list(auditkit.pull("data/demo").path.glob("snapshots/*/*"))) == len(list(ROOT.glob("data/demo/snapshots/*/*"))), "run `make demo`"
+    assert len(list(auditkit.pull("data/demo").path.glob("snapshots/*/*"))) == len(
+        list(ROOT.glob("data/demo/snapshots/*/*"))
+    ), "run `make demo`"
 
 
 def test_the_same_bytes_on_any_machine(workspace):
     def exported(seed):
         env = {"PYTHONHASHSEED": seed, "USER": seed, "TZ": f"Etc/GMT+{seed}"}
-        return subprocess.run([sys.executable, "-m", "auditkit", "report", workspace.path], env=env, capture_output=True, check=True).stdout
+        return subprocess.run(
+            [sys.executable, "-m", "auditkit", "report", workspace.path], env=env, capture_output=True, check=True
+        ).stdout
 
     assert exported("1") == exported("9") == auditkit.report(workspace).encode()
 
@@ -105,7 +134,9 @@ def test_tokens_are_tiktokens(workspace, library):
         pytest.skip("tiktoken's vocabulary cannot be loaded")
     import tiktoken
 
-    counts = [len(tiktoken.get_encoding("o200k_base").encode_ordinary(json.dumps(t, separators=(",", ":")))) for t in library]
+    counts = [
+        len(tiktoken.get_encoding("o200k_base").encode_ordinary(json.dumps(t, separators=(",", ":")))) for t in library
+    ]
     assert list(workspace.audit.tools["tokens"]) == counts
 
 
@@ -113,12 +144,18 @@ def test_an_estimate_is_called_one(tmp_path, library, monkeypatch, cli):
     monkeypatch.setattr(tokens, "_encoder", lambda: None)
     path = save(tmp_path / "a.json", *library)
     assert json.loads(cli("check", path, "--format", "json").out)["surfaces"][0]["tokens_exact"] is False
-    assert "estimates" in cli("check", path).out and "Cost: an estimated" in cli("check", path, "--format", "markdown").out
+    assert (
+        "estimates" in cli("check", path).out and "Cost: an estimated" in cli("check", path, "--format", "markdown").out
+    )
 
 
 def test_check_imports_nothing_heavy(workspace):
-    script = "import sys; from auditkit.cli import main; main(['check', sys.argv[1]]); print(*sys.modules, file=sys.stderr)"
-    loaded = subprocess.run([sys.executable, "-c", script, workspace.path], capture_output=True, text=True, check=True).stderr.split()
+    script = (
+        "import sys; from auditkit.cli import main; main(['check', sys.argv[1]]); print(*sys.modules, file=sys.stderr)"
+    )
+    loaded = subprocess.run(
+        [sys.executable, "-c", script, workspace.path], capture_output=True, text=True, check=True
+    ).stderr.split()
     assert "auditkit.audit" in loaded and not {"mcp", "pandas", "jsonschema", "nbconvert", "ipywidgets"} & set(loaded)
 
 

@@ -12,13 +12,25 @@ from auditkit import AuditError
 from auditkit.export.tables import findings_csv
 
 TOOLS = [
-    tool("list_loans", "Lists the loans of a café. See http://x//y, ]", {"limit": {"type": "integer", "default": 5}}, annotations={"readOnlyHint": True}),
+    tool(
+        "list_loans",
+        "Lists the loans of a café. See http://x//y, ]",
+        {"limit": {"type": "integer", "default": 5}},
+        annotations={"readOnlyHint": True},
+    ),
     tool("delete_loan", "Delete a loan.", {"loan_id": {"type": "string"}}),
 ]
 CLEAN = json.dumps({"tools": TOOLS}, indent=1, ensure_ascii=False)
 REPLY = json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"tools": TOOLS}})
 DUMP = [
-    {"name": t["name"], "title": None, "description": t["description"], "input_schema": t["inputSchema"], "output_schema": None, "meta": None}
+    {
+        "name": t["name"],
+        "title": None,
+        "description": t["description"],
+        "input_schema": t["inputSchema"],
+        "output_schema": None,
+        "meta": None,
+    }
     | {"annotations": {"read_only_hint": True, "destructive_hint": None} if "annotations" in t else None}
     for t in TOOLS
 ]
@@ -26,7 +38,9 @@ FORMS = {
     "bare array": json.dumps(TOOLS).encode(),
     "reply": REPLY.encode(),
     "event stream": f": ping\nevent: message\nid: 4\ndata: {REPLY}\n\n".encode(),
-    "curl -i": f"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\nevent: message\r\ndata: {REPLY}\r\n\r\n".encode(),
+    "curl -i": (
+        f"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\nevent: message\r\ndata: {REPLY}\r\n\r\n"
+    ).encode(),
     "lines": "\n".join(map(json.dumps, TOOLS)).encode(),
     "pages": (json.dumps({"tools": TOOLS[:1], "nextCursor": "2"}) + json.dumps({"tools": TOOLS[1:]})).encode(),
     "SDK dump": json.dumps({"meta": None, "next_cursor": None, "tools": DUMP}).encode(),
@@ -50,10 +64,14 @@ def test_each_form_gives_the_clean_result(tmp_path, form):
     assert outcome(path) == outcome(save(tmp_path / "clean.json", *TOOLS))
 
 
-@pytest.mark.parametrize("shape", [lambda f: {"type": "function", "function": f}, lambda f: {"type": "function", "strict": True, **f}])
+@pytest.mark.parametrize(
+    "shape", [lambda f: {"type": "function", "function": f}, lambda f: {"type": "function", "strict": True, **f}]
+)
 def test_openai_arrays(tmp_path, shape):
     one = TOOLS[1]
-    (tmp_path / "a.json").write_text(json.dumps([shape({"name": one["name"], "description": one["description"], "parameters": one["inputSchema"]})]))
+    (tmp_path / "a.json").write_text(
+        json.dumps([shape({"name": one["name"], "description": one["description"], "parameters": one["inputSchema"]})])
+    )
     assert outcome(tmp_path / "a.json") == outcome(save(tmp_path / "clean.json", one))
 
 
@@ -89,13 +107,31 @@ def test_a_saved_first_page_is_marked_as_cut_short(tmp_path):
     assert "(cut short)" in auditkit.report(auditkit.check("a.json"))
 
 
-DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2, "properties": dict.fromkeys("ab", {"$ref": f"#/$defs/d{n + 1}"})} for n in range(60)}
+DOUBLING = {
+    f"d{n}": {
+        "allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2,
+        "properties": {key: {"$ref": f"#/$defs/d{n + 1}"} for key in "ab"},
+    }
+    for n in range(60)
+}
 HOSTILE = {
-    "doubling": tool(inputSchema={"type": "object", "properties": {"a": {"$ref": "#/$defs/d0", "default": 1}}, "$defs": DOUBLING | {"d60": {}}}),
+    "doubling": tool(
+        inputSchema={
+            "type": "object",
+            "properties": {"a": {"$ref": "#/$defs/d0", "default": 1}},
+            "$defs": DOUBLING | {"d60": {}},
+        }
+    ),
     "loop": tool(parameters={"a": {"$ref": "#/properties/b", "default": 1}, "b": {"$ref": "#/properties/a"}}),
     "backtracking": tool(parameters={"a": {"type": "string", "pattern": "^(?=a)(a+)+\\1$", "default": "a" * 60 + "!"}}),
-    "long word": tool("a" * 100_000, "a" * 3_000_000, {"b" * 100_000: {"type": "string", "description": "1" * 300_000, "enum": ["a", "b"], "default": "a"}}),
-    "spaces": tool(description="Use " + " " * 300_000 + "x", parameters={"a": {"maximum": 1, "description": "'a', " * 50_000}}),
+    "long word": tool(
+        "a" * 100_000,
+        "a" * 3_000_000,
+        {"b" * 100_000: {"type": "string", "description": "1" * 300_000, "enum": ["a", "b"], "default": "a"}},
+    ),
+    "spaces": tool(
+        description="Use " + " " * 300_000 + "x", parameters={"a": {"maximum": 1, "description": "'a', " * 50_000}}
+    ),
     "half a pair": tool(description="\ud83d <|endoftext|>"),
 }
 
@@ -118,13 +154,29 @@ def test_no_reference_is_fetched(tmp_path, web):
 
 
 KEYS = st.sampled_from(
-    "name description inputSchema outputSchema annotations readOnlyHint properties required type items enum default $ref $defs anyOf allOf "
-    "maximum pattern format examples const icons execution x-mcp-header $schema limit book_id action additionalProperties".split()
+    "name description inputSchema outputSchema annotations readOnlyHint properties required type items enum "
+    "default $ref $defs anyOf allOf "
+    "maximum pattern format examples const icons execution x-mcp-header $schema limit book_id action "
+    "additionalProperties".split()
 )
-LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=12) | st.sampled_from(["object", "array", "string", "#", "#/$defs/limit", "Default 3, max 9."])
-JSON = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=5), max_leaves=25)
-SCHEMAS = st.fixed_dictionaries({"properties": st.dictionaries(KEYS, st.dictionaries(KEYS, JSON, max_size=4), max_size=3)})
-ODD_TOOLS = st.lists(JSON | st.fixed_dictionaries({"name": st.text(max_size=9), "inputSchema": SCHEMAS, "outputSchema": SCHEMAS | JSON}), max_size=3)
+LEAVES = (
+    st.none()
+    | st.booleans()
+    | st.integers()
+    | st.floats()
+    | st.text(max_size=12)
+    | st.sampled_from(["object", "array", "string", "#", "#/$defs/limit", "Default 3, max 9."])
+)
+JSON = st.recursive(
+    LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=5), max_leaves=25
+)
+SCHEMAS = st.fixed_dictionaries(
+    {"properties": st.dictionaries(KEYS, st.dictionaries(KEYS, JSON, max_size=4), max_size=3)}
+)
+ODD_TOOLS = st.lists(
+    JSON | st.fixed_dictionaries({"name": st.text(max_size=9), "inputSchema": SCHEMAS, "outputSchema": SCHEMAS | JSON}),
+    max_size=3,
+)
 
 
 @given(ODD_TOOLS, ODD_TOOLS)
@@ -137,7 +189,14 @@ def test_any_tools_give_an_audit(tmp_path, old, new):
     assert not auditkit.diff(paths[0], paths[0]).changes
 
 
-CONFIGS = st.fixed_dictionaries({"mcpServers": st.dictionaries(st.text(max_size=3), st.dictionaries(st.sampled_from(["command", "args", "url", "env", "headers", "timeout", "env_vars"]), JSON))})
+CONFIGS = st.fixed_dictionaries(
+    {
+        "mcpServers": st.dictionaries(
+            st.text(max_size=3),
+            st.dictionaries(st.sampled_from(["command", "args", "url", "env", "headers", "timeout", "env_vars"]), JSON),
+        )
+    }
+)
 
 
 @given((JSON | CONFIGS).map(json.dumps).map(str.encode) | st.binary(max_size=60))
@@ -153,6 +212,8 @@ def test_any_file_gives_an_audit_or_our_error(tmp_path, content):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_audit_toml_from_windows(workspace, encoding):
     config = workspace.path / "audit.toml"
-    config.write_bytes(("# révisé\nprotocol = 2025-06-18\n" + config.read_text()).replace("\n", "\r\n").encode(encoding))
+    config.write_bytes(
+        ("# révisé\nprotocol = 2025-06-18\n" + config.read_text()).replace("\n", "\r\n").encode(encoding)
+    )
     assert workspace.pull().audit.surfaces[0].revision == "2025-06-18"
     assert "# révisé" in config.read_text(encoding="utf-8")

@@ -39,7 +39,10 @@ def test_credentials_do_not_follow_to_another_origin(web):
     assert json.load(urlopen(f"{other}/seen")) == []
 
 
-@pytest.mark.parametrize(("path", "cause"), [("/bare", "Sign-in is needed.*401.*--header"), ("/forbidden", "Sign-in is needed.*403"), ("/broken", "HTTP 500")])
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [("/bare", "Sign-in is needed.*401.*--header"), ("/forbidden", "Sign-in is needed.*403"), ("/broken", "HTTP 500")],
+)
 def test_a_refusal_is_named(web, path, cause):
     with pytest.raises(AuditError, match=cause):
         snapshot(web() + path)
@@ -61,12 +64,20 @@ def test_a_bearer_token_by_variable(web, cli, monkeypatch, tmp_path):
 def test_secrets_in_an_address_are_not_stored(web, tmp_path):
     url = web().replace("//", "//me:pass-word-1@") + "/s/Zk81hQp02LmXw73TbVn64RcY/mcp?api_key=query-secret&branch=north"
     stored = all_text(auditkit.pull("audit", url).path) + auditkit.report("audit")
-    assert not any(secret in stored for secret in ("pass-word-1", "Zk81hQp02", "query-secret")) and "branch=north" in stored
+    assert (
+        not any(secret in stored for secret in ("pass-word-1", "Zk81hQp02", "query-secret"))
+        and "branch=north" in stored
+    )
 
 
 def test_client_credentials(web):
     base = web()
-    oauth = {"flow": "client-credentials", "issuer": f"{base}/issuer", "client_id": "robot", "client_secret": "s3cret-value"}
+    oauth = {
+        "flow": "client-credentials",
+        "issuer": f"{base}/issuer",
+        "client_id": "robot",
+        "client_secret": "s3cret-value",
+    }
     assert "s3cret-value" not in all_text(auditkit.pull("audit", Source(url=f"{base}/oauth", oauth=oauth)).path)
     with pytest.raises(AuditError, match=r"Sign-in .*invalid_client") as raised:
         snapshot(f"{base}/oauth", oauth=oauth | {"client_secret": "wrong-value"})

@@ -13,27 +13,56 @@ from auditkit import AuditError
 
 
 def nbconvert(*arguments, **env):
-    subprocess.run([sys.executable, "-m", "nbconvert", "--execute", *arguments], env=os.environ | env, check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "nbconvert", "--execute", *arguments],
+        env=os.environ | env,
+        check=True,
+        capture_output=True,
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "shows"),
-    [("01_audit", "| Severity | Tool | Finding | Status | Note |"), ("02_surfaces", "breaking"), ("03_behaviour", "| Safe to call |"), ("04_fleet", "1 failed")],
+    [
+        ("01_audit", "| Severity | Tool | Finding | Status | Note |"),
+        ("02_surfaces", "breaking"),
+        ("03_behaviour", "| Safe to call |"),
+        ("04_fleet", "1 failed"),
+    ],
 )
 def test_a_notebook_runs_and_its_widgets_fall_back(project, name, shows):
     nbconvert("--to", "notebook", "--inplace", f"notebooks/{name}.ipynb")
-    outputs = [output for cell in nbformat.read(f"notebooks/{name}.ipynb", 4).cells for output in cell.get("outputs", [])]
+    outputs = [
+        output for cell in nbformat.read(f"notebooks/{name}.ipynb", 4).cells for output in cell.get("outputs", [])
+    ]
     assert shows in "\n".join(output.get("data", {}).get("text/markdown", "") for output in outputs)
-    assert not any(output.output_type == "stream" or "application/vnd.jupyter.widget-view+json" in output.data for output in outputs)
+    assert not any(
+        output.output_type == "stream" or "application/vnd.jupyter.widget-view+json" in output.data
+        for output in outputs
+    )
 
 
 def test_nbconvert_gives_the_same_spec(project):
-    nbconvert("--to", "markdown", "--no-input", "notebooks/report.ipynb", "--output-dir", "exports/demo", "--output", "audit-spec", AUDITKIT_AUDIT="data/demo")
-    assert (project / "exports/demo/audit-spec.md").read_text(encoding="utf-8").strip() == auditkit.report("data/demo").strip()
+    nbconvert(
+        "--to",
+        "markdown",
+        "--no-input",
+        "notebooks/report.ipynb",
+        "--output-dir",
+        "exports/demo",
+        "--output",
+        "audit-spec",
+        AUDITKIT_AUDIT="data/demo",
+    )
+    assert (project / "exports/demo/audit-spec.md").read_text(encoding="utf-8").strip() == auditkit.report(
+        "data/demo"
+    ).strip()
 
 
 def test_notebooks_are_stored_without_outputs():
-    assert not any(cell.get("outputs") for path in ROOT.glob("notebooks/*.ipynb") for cell in nbformat.read(path, 4).cells)
+    assert not any(
+        cell.get("outputs") for path in ROOT.glob("notebooks/*.ipynb") for cell in nbformat.read(path, 4).cells
+    )
 
 
 def test_lab_overwrites_nothing(tmp_path, cli):
@@ -57,6 +86,9 @@ def test_the_binder_link_is_for_this_remote_and_this_audit(workspace, cli, remot
         auditkit.binder_link(workspace.path)
     subprocess.run(["git", "remote", "add", "origin", remote], check=True)
     done = cli("binder", workspace.path)
-    assert done.out == f"https://mybinder.org/v2/{where}/main?urlpath=lab/tree/audit/workbench.ipynb\n" and "public repository" in done.err
+    assert (
+        done.out == f"https://mybinder.org/v2/{where}/main?urlpath=lab/tree/audit/workbench.ipynb\n"
+        and "public repository" in done.err
+    )
     nbconvert("--to", "markdown", "audit/workbench.ipynb")
     assert "list_loans" in (workspace.path / "workbench.md").read_text(encoding="utf-8")

@@ -19,13 +19,31 @@ def repull(workspace, tools):
 
 def test_a_decision_survives_a_restart_and_a_reordered_pull(workspace, library, cli):
     finding = first(workspace, "default-differs")
-    assert cli("annotate", workspace.path, finding.id, "--severity", "P0", "--status", "confirmed", "--note", "Seen | 締め切り").code == 0
+    assert (
+        cli(
+            "annotate",
+            workspace.path,
+            finding.id,
+            "--severity",
+            "P0",
+            "--status",
+            "confirmed",
+            "--note",
+            "Seen | 締め切り",
+        ).code
+        == 0
+    )
     event = json.loads((workspace.path / "review/first.jsonl").read_text(encoding="utf-8"))
     assert event.keys() >= {"version", "id", "time", "author", "kind", "target"} and event["author"] == "first"
     library[3]["description"] += " With its bay."
     repull(workspace, library[::-1])
     after = first(Workspace(workspace.path), "default-differs")
-    assert (after.severity, after.status, after.note, after.change) == ("P0", "confirmed", "Seen | 締め切り", "unchanged")
+    assert (after.severity, after.status, after.note, after.change) == (
+        "P0",
+        "confirmed",
+        "Seen | 締め切り",
+        "unchanged",
+    )
     assert workspace.audit.headline.startswith("Not ready")
 
 
@@ -41,7 +59,11 @@ def test_changed_evidence_comes_back_and_a_returning_finding_gets_its_decision(w
     limit["description"] = "Defaults to 70."
     repull(workspace, library)
     changed = first(workspace, "default-differs")
-    assert (changed.status, changed.change, changed.decided) == ("open", "changed", False) and "accepted, Known (first" in changed.earlier
+    assert (changed.status, changed.change, changed.decided) == (
+        "open",
+        "changed",
+        False,
+    ) and "accepted, Known (first" in changed.earlier
     limit["description"] = "Defaults to 20."
     assert [finding.rule for finding in repull(workspace, library).resolved] == ["default-differs"]
     assert "1 mended" in auditkit.report(workspace)
@@ -85,10 +107,15 @@ def test_undo_takes_back_only_ones_own(workspace):
 
 def test_two_processes_keep_all_their_decisions(workspace):
     ids = [finding.id for finding in workspace.audit.all]
-    script = "import sys, auditkit\nw = auditkit.Workspace(sys.argv[1])\nfor i in sys.argv[2:]: w.decide(i, status='confirmed')"
+    script = (
+        "import sys, auditkit\nw = auditkit.Workspace(sys.argv[1])\nfor i in sys.argv[2:]: w.decide(i, "
+        "status='confirmed')"
+    )
     writers = [subprocess.Popen([sys.executable, "-c", script, workspace.path, *ids[n::2]]) for n in (0, 1)]
     assert [writer.wait() for writer in writers] == [0, 0]
-    assert {finding.status for finding in workspace.audit.all} == {"confirmed"} and not workspace.audit.judgement.problems
+    assert {finding.status for finding in workspace.audit.all} == {
+        "confirmed"
+    } and not workspace.audit.judgement.problems
 
 
 def test_a_torn_line_costs_that_line_and_unknown_events_are_kept(workspace):
@@ -98,7 +125,9 @@ def test_a_torn_line_costs_that_line_and_unknown_events_are_kept(workspace):
     future = json.dumps({"version": 1, "id": "x", "time": "2020", "author": "a", "kind": "sign-off", "target": 1})
     log.write_bytes(log.read_bytes() + future.encode() + b'\n{"version": 1, "note": "\xe7\xb7')
     workspace.decide(two.id, note="After")
-    assert {f.note for f in workspace.audit.all} == {"", "Before é", "After"} and future in log.read_text(errors="replace")
+    assert {f.note for f in workspace.audit.all} == {"", "Before é", "After"} and future in log.read_text(
+        errors="replace"
+    )
     assert "line 3, is damaged" in auditkit.report(workspace)
 
 
@@ -111,7 +140,12 @@ def test_a_write_that_fails_raises(workspace):
 @pytest.mark.parametrize("names", [("first", "second"), ("first", "first")])
 def test_two_auditors_merge_in_git(workspace, names):
     def git(*arguments):
-        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", *arguments], cwd=workspace.path, check=True, capture_output=True)
+        subprocess.run(
+            ["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", *arguments],
+            cwd=workspace.path,
+            check=True,
+            capture_output=True,
+        )
 
     ids = [finding.id for finding in workspace.audit.all]
     git("init", "-b", "base")
@@ -140,8 +174,10 @@ def test_the_auditors_judgement_reaches_the_report(workspace):
     workspace.reword("why", "Desk staff said so.", "no-trigger")
     spec = auditkit.report(workspace.path)
     for text in (
-        "Fines are in cents.", "fines.py:3", "Say so.", "No rate limit is stated.", "Agents loop.", "Both leak addresses.", "Plain enough.",
-        "It overlaps with the map.", "**strong** (the auditor's word)", "Ship it after the fines.", "Money is at stake.",
+        "Fines are in cents.", "fines.py:3", "Say so.", ("No rate limit is "
+        "stated."), "Agents loop.", "Both leak addresses.", "Plain enough.",
+        "It overlaps with the map.", ("**strong** (the auditor's "
+        "word)"), "Ship it after the fines.", "Money is at stake.",
         "The page size is a lie.", "Desk staff said so.",
     ):  # fmt: skip
         assert text in spec
@@ -153,11 +189,22 @@ def test_a_draft_states_only_what_the_schemas_hold(tmp_path):
     from helpers import tool
 
     issuer = tool("create_loan", outputSchema={"type": "object", "properties": {"loan_id": {"type": "string"}}})
-    taker = tool("renew", parameters={"loan_id": {"type": "string"}, "card_id": {"type": "string"}, "span": {"enum": ["week", "month"], "default": "week"}})
+    taker = tool(
+        "renew",
+        parameters={
+            "loan_id": {"type": "string"},
+            "card_id": {"type": "string"},
+            "span": {"enum": ["week", "month"], "default": "week"},
+        },
+    )
     taker["inputSchema"]["$defs"] = {"Unused": {"type": "string"}}
     workspace = auditkit.pull("audit", save(tmp_path / "a.json", issuer, taker))
     tried = workspace.try_fix("renew", keep=True)
-    assert tried["edit"]["parameters"] == {"loan_id": "Use only a value returned by create_loan.", "card_id": "", "span": "One of week or month. Default: week."}
+    assert tried["edit"]["parameters"] == {
+        "loan_id": "Use only a value returned by create_loan.",
+        "card_id": "",
+        "span": "One of week or month. Default: week.",
+    }
     assert tried["verdicts"]["defaults-and-caps"] == ["fail", "pass"] and tried["edit"]["drop_unused"]
     assert "Before: (nothing)\nAfter:  One of week or month. Default: week." in auditkit.report(workspace)
 

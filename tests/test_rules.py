@@ -26,7 +26,9 @@ def test_examples(name):
 
 
 def test_catalogue_is_current():
-    assert runpy.run_path(ROOT / "docs/catalogue.py")["catalogue"]() == (ROOT / "docs/rules.md").read_text(encoding="utf-8")
+    assert runpy.run_path(ROOT / "docs/catalogue.py")["catalogue"]() == (ROOT / "docs/rules.md").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_each_fail_has_a_finding(workspace):
@@ -51,16 +53,27 @@ def test_repeated_names_get_ids_of_their_own():
 
 @pytest.mark.parametrize(
     "description",
-    ["Gibt das Regal eines Buches zurück und wird für die Suche verwendet.", "本の棚を返します。", "Возвращает полку книги."],
+    [
+        "Gibt das Regal eines Buches zurück und wird für die Suche verwendet.",
+        "本の棚を返します。",
+        "Возвращает полку книги.",
+    ],
 )
 def test_prose_that_cannot_be_read_is_unknown(description):
-    verdicts = audit(description=description, parameters={"book_id": {"type": "string", "description": description}}).graded["get_book"].verdicts
+    verdicts = (
+        audit(description=description, parameters={"book_id": {"type": "string", "description": description}})
+        .graded["get_book"]
+        .verdicts
+    )
     unread = ("clear-description", "symptom-triggers", "sample-prompts", "handle-recovery", "format-examples")
     assert {verdicts[principle] for principle in unread} == {"unknown"}
 
 
 def test_a_p0_makes_a_tool_weak():
-    good = {"description": 'Deletes a book with its loans. Use when asked "throw this book out".', "name": "delete_book"}
+    good = {
+        "description": 'Deletes a book with its loans. Use when asked "throw this book out".',
+        "name": "delete_book",
+    }
     good["outputSchema"] = {"type": "object", "properties": {"deleted": {"type": "boolean"}}}
     assert audit(**good, annotations={"destructiveHint": True}).graded["delete_book"].quality == "strong"
     assert audit(**good, annotations={"readOnlyHint": True}).graded["delete_book"].quality == "weak"
@@ -86,7 +99,7 @@ def test_rules_can_be_tuned(workspace):
         ("[rulez]\n", "Did you mean 'rules'"),
         ('[thresholds]\nsurface_tokens = "many"', "must be a whole number"),
         ("[surfaces.other]\ncomand = 'x'", "Did you mean 'command'"),
-        ("oops = ", "line"),
+        ("oops = ?\n", "line"),
     ],
 )
 def test_a_mistyped_setting_is_named(workspace, cli, text, hint):
@@ -127,10 +140,17 @@ def test_strict_and_lifted_limits_are_quiet_by_default(schema, default, with_all
 
 
 def test_emptied_schemas_are_one_p0():
-    tools = [{"name": name, "inputSchema": {"$schema": "http://json-schema.org/draft-07/schema#"}} for name in ("a", "b", "c")]
+    tools = [
+        {"name": name, "inputSchema": {"$schema": "http://json-schema.org/draft-07/schema#"}}
+        for name in ("a", "b", "c")
+    ]
     assert ["zod" in finding.message for finding in audit(tools=tools).all if finding.severity == "P0"] == [True]
 
 
 def test_an_output_root_is_judged_by_the_revision():
     case = {"outputSchema": {"type": "array", "items": {"type": "string"}}}
-    assert [bool(found("malformed-tool", protocol=p, **case)) for p in ("2025-03-26", "2025-06-18", "2026-07-28")] == [False, True, False]
+    assert [bool(found("malformed-tool", protocol=p, **case)) for p in ("2025-03-26", "2025-06-18", "2026-07-28")] == [
+        False,
+        True,
+        False,
+    ]

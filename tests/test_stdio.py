@@ -35,7 +35,11 @@ def all_gone(path):
 def test_each_revision_and_every_page(revision):
     snapshot = pulled(revision=revision, paging="one-by-one").surfaces[0].snapshot
     assert [t["name"] for t in snapshot.tools] == ["get_a", "get_b", "get_c"]
-    assert (snapshot.protocol, snapshot.server_info, snapshot.instructions) == (revision, {"name": "plain", "version": "7"}, "Be kind.")
+    assert (snapshot.protocol, snapshot.server_info, snapshot.instructions) == (
+        revision,
+        {"name": "plain", "version": "7"},
+        "Be kind.",
+    )
     assert snapshot.capabilities == {"tools": {}}
 
 
@@ -46,7 +50,9 @@ def test_a_malformed_tool_is_kept_as_sent():
     assert sum(finding.rule == "malformed-tool" for finding in audit.all) == 3
 
 
-@pytest.mark.parametrize("banner", ["\n> server@1.0.0 start\n\n[dotenv] injecting env\n", '{"level": "info"}\n', "Starting..."])
+@pytest.mark.parametrize(
+    "banner", ["\n> server@1.0.0 start\n\n[dotenv] injecting env\n", '{"level": "info"}\n', "Starting..."]
+)
 def test_noise_on_stdout_is_a_finding(banner):
     audit = pulled(banner=banner)
     assert len(audit.offered) == 3 and "not JSON-RPC" in messages(audit)
@@ -65,7 +71,10 @@ def test_a_program_that_is_not_there():
 
 
 def test_windows_commands(tmp_path, monkeypatch):
-    assert split_command(r'"C:\Program Files\node.exe" C:\srv\a.js', windows=True) == [r"C:\Program Files\node.exe", r"C:\srv\a.js"]
+    assert split_command(r'"C:\Program Files\node.exe" C:\srv\a.js', windows=True) == [
+        r"C:\Program Files\node.exe",
+        r"C:\srv\a.js",
+    ]
     (tmp_path / "npx.cmd").touch(0o755)
     monkeypatch.setenv("PATHEXT", ".cmd")
     monkeypatch.setattr(sys, "platform", "win32")
@@ -132,8 +141,13 @@ def test_an_interrupt_leaves_no_process(tmp_path, sent):
 
     pids = tmp_path / "pids"
     command = shlex.join(plain(pids=pids, hangs_on="tools/list").argv)
-    restore = "import signal, sys; from auditkit.cli import main; signal.signal(2, signal.default_int_handler); sys.exit(main())"
-    with subprocess.Popen([sys.executable, "-c", restore, "check", "--stdio", command], stderr=subprocess.PIPE, text=True) as process:
+    restore = (
+        "import signal, sys; from auditkit.cli import main; signal.signal(2, signal.default_int_handler); "
+        "sys.exit(main())"
+    )
+    with subprocess.Popen(
+        [sys.executable, "-c", restore, "check", "--stdio", command], stderr=subprocess.PIPE, text=True
+    ) as process:
         while not (pids.exists() and pids.read_text()):
             time.sleep(0.05)
         process.send_signal(sent)
@@ -160,7 +174,9 @@ def test_one_failure_keeps_the_others_and_the_earlier_snapshot(tmp_path, cli):
 def test_secrets_reach_no_file_or_message(tmp_path, monkeypatch):
     monkeypatch.setenv("MY_SETTING", "named-9f8e7d6c")
     workspace = auditkit.pull(
-        "audit", plain("echoes", env={"SAID": "${MY_SETTING}"}), plain("tells", env={"API_KEY": "clear-1a2b3c4d"}, tells="API_KEY")
+        "audit",
+        plain("echoes", env={"SAID": "${MY_SETTING}"}),
+        plain("tells", env={"API_KEY": "clear-1a2b3c4d"}, tells="API_KEY"),
     )
     stored = all_text(workspace.path) + auditkit.report(workspace)
     assert "9f8e7d6c" not in stored and "1a2b3c4d" not in stored

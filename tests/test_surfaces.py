@@ -10,7 +10,10 @@ from helpers import ROOT, audit, first, plain, save, tool
 import auditkit
 
 BOOKS = [
-    {"name": "get_book", "parameters": {"isbn": {"type": "string"}, "view": {"enum": ["short", "full"], "default": "short"}}},
+    {
+        "name": "get_book",
+        "parameters": {"isbn": {"type": "string"}, "view": {"enum": ["short", "full"], "default": "short"}},
+    },
     *({"name": name} for name in ("list_loans", "renew_loan", "get_fine")),
 ]
 LISTED = "## Tools\n\n- `get_book`\n- `list_loans`\n- `renew_loan`\n"
@@ -27,10 +30,18 @@ def drift(text, file="README.md"):
         ("## Tools (7)", 1, "counts 7 tools"),
         (LISTED, 3, "leaves out `get_fine`"),
         (LISTED + "- `get_fines`", 6, "nearest real name is `get_fine`"),
-        ("| Tool | Use |\n|---|---|\n| get_book | a |\n| list-loans | b |\n| renew_loan | c |\n| get_fine | d |", 4, "nearest real name is `list_loans`"),
+        (
+            "| Tool | Use |\n|---|---|\n| get_book | a |\n| list-loans | b |\n| renew_loan | c |\n| get_fine | d |",
+            4,
+            "nearest real name is `list_loans`",
+        ),
         ("Call `find_books` first.", 1, "names `find_books`"),
         ("### get_book\n\nInputs:\n- `isbn`: a code\n- `view`: 'short', 'full' or 'raw'", 5, "offers `raw`"),
-        ("### get_book\n\n| Parameter | Type |\n|---|---|\n| `isbn` | string |\n| `view` | string (default: full) |", 6, "gives `full` as the default"),
+        (
+            "### get_book\n\n| Parameter | Type |\n|---|---|\n| `isbn` | string |\n| `view` | string (default: full) |",
+            6,
+            "gives `full` as the default",
+        ),
         ("### get_book\n- Input: `{ isbn: string }`", 1, "without `view`"),
     ],
 )
@@ -85,7 +96,10 @@ def test_the_manifest_fits_its_schema_and_marks_what_the_auditor_gave(project):
     made = auditkit.manifest("data/demo")
     jsonschema.validate(made, json.loads((ROOT / "auditkit/export/manifest.schema.json").read_text()))
     tools = {entry["name"]: entry for entry in made["surfaces"]["hosted"]["tools"]}
-    assert tools["list_recipes"]["from_auditor"] == ["sample_prompts"] and tools["send_shopping_list"]["budget_class"] == "hosted_only"
+    assert (
+        tools["list_recipes"]["from_auditor"] == ["sample_prompts"]
+        and tools["send_shopping_list"]["budget_class"] == "hosted_only"
+    )
     assert tools["search_recipes"]["handles_produced"] == tools["get_recipe"]["handles_consumed"] == ["recipe_id"]
     assert tools["delete_recipe"]["side_effects"] == ["deletes"]
 
@@ -103,7 +117,11 @@ def test_a_stale_manifest_fails_the_check(tmp_path, library, cli):
 
 
 FIELDS = {"n": {"type": "integer", "maximum": 9}, "view": {"type": "string", "enum": ["a", "b"]}}
-BASE = tool(parameters=FIELDS, required=["n"], outputSchema={"type": "object", "properties": copy.deepcopy(FIELDS), "required": ["n"]})
+BASE = tool(
+    parameters=FIELDS,
+    required=["n"],
+    outputSchema={"type": "object", "properties": copy.deepcopy(FIELDS), "required": ["n"]},
+)
 
 
 @pytest.mark.parametrize(
@@ -141,7 +159,10 @@ def test_diff(tmp_path, pointer, value, kinds):
 
 
 def test_diff_gives_tokens_and_verdicts(tmp_path, cli):
-    paths = save(tmp_path / "old.json", BASE), save(tmp_path / "new.json", BASE | {"annotations": {"readOnlyHint": True}})
+    paths = (
+        save(tmp_path / "old.json", BASE),
+        save(tmp_path / "new.json", BASE | {"annotations": {"readOnlyHint": True}}),
+    )
     changed = json.loads(cli("diff", *paths, "--format", "json").out)["tools"][0]
     assert changed["tokens"] > 0 and changed["verdicts"]["side-effect-annotations"] == ["fail", "pass"]
 

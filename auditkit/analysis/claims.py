@@ -122,6 +122,8 @@ def _leading_name(text: str, alone: bool = False) -> tuple[str, str]:
     match = _LEAD.match(re.sub(r"</?(?:code|b|strong)>", "`", text.strip()))
     if not match:
         return "", ""
+    if "[" in match[1] and not re.match(r"\((?:#|[^)]*#)", match[5]):
+        return "", ""  # a link to another page
     rest, marked = match[5], bool(match[1] and match[4])
     set_off = re.match(r"\s*(?:$|[:：(|/,–—-]|\*\*)", rest) and (is_compound(match[2]) or not rest.strip())
     return (
@@ -173,7 +175,7 @@ def _parameters(entry: _Entry, body: list[_Line]) -> Iterator[Object]:
         text = bullet[2] if bullet else line.text.strip().lstrip("|#")
         if line.in_code or not text:
             continue
-        if inputs := _INPUTS.match(text):
+        if inputs := _INPUTS.match(text.partition("|")[0].strip() if line.text.startswith("|") else text):
             listing, level = True, None
             inline = re.sub(r"(?<=.)\{[^{}]*\}(?=.)|<[^<>]*>", "", inputs[1].strip("` "))
             for name, rest in (

@@ -1,11 +1,13 @@
 """What a tool does, read from its name, its prose and its parameters, never from its annotations."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
-from auditkit.analysis.words import description_sentences, lower_sentences, name_words, stem
+from auditkit.analysis.words import CACHED_TEXTS, description_sentences, lower_sentences, name_words, stem
 from auditkit.model.tool import Parameter, Tool, fact
 
 Action = Literal["reads", "creates", "changes", "deletes", "acts", "unclear"]
@@ -19,19 +21,19 @@ _VERBS: dict[Action, str] = {
     "changes": "update edit modify patch set replace overwrite rename move change put upsert merge rewrite revert "
     "restore assign",
     "deletes": "delete remove drop destroy purge erase wipe truncate kill terminate clear discard revoke uninstall "
-    "prune flush reset",
+    "prune flush reset empty",
     "acts": "run execute exec start stop restart cancel close open click type press drag hover scroll select fill "
     "navigate toggle enable disable trigger deploy install approve reject lock unlock archive mark star unstar "
     "subscribe unsubscribe checkout switch retry apply transfer pay refund launch resize interact manage sync pause "
     "resume link unlink attach detach download export generate convert render capture take resolve evaluate wait "
-    "reload refresh prepare",
+    "reload refresh prepare acknowledge silence",
 }
 _ACTIONS: dict[str, Action] = {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
 # As often a noun as a verb: they count at the head of a name, and where the description agrees.
 _ALSO_NOUNS = frozenset(
     "post commit push place book reply store record schedule import new change set patch merge run type link "
     "star lock mark transfer query count check diff view preview fork copy drop clear open export download "
-    "archive deploy refund trigger capture switch reset estimate".split()
+    "archive deploy refund trigger capture empty switch reset estimate".split()
 )
 _CHINESE: dict[Action, str] = {
     "deletes": "删除|移除|清空",
@@ -43,13 +45,17 @@ _OPENING = re.compile(
     r"^(?:[\w -]{1,24}[|:] |\[[^\]]{1,30}\] ?)?[\W\d]*(?:(?:use )?(?:this|the|a) (?:tool|function|endpoint) "
     r"(?:is used to |allows you to |lets you |can |will |to |that )?)?(?:[a-z]{3,20}ly )?([a-z]{2,20})"
 )
-_NEGATED = re.compile(r"\b(?:not|never|without|no|nothing|cannot|instead|previously)\b|n't")
+_NEGATED = re.compile(r"\b(?:not|never|without|no|nothing|cannot|instead|previously|except)\b|n't")
+_PLACE = (
+    r"(?:to|into|in|as|on|under|"
+    r"at) (?:[\w'-]+ ){0,5}?(?:(?:file|disk|folder|directory|filesystem|path)s?\b|~/)"
+)
 _SAVES = re.compile(
     r"(?:^|\b(?:and|then|also|optionally|to|it|will|tool) |, )(?:saves?|writes?|stores?|downloads?|exports?|persists?) "
-    r"[^.;]{0,70}?\b(?:(?:to|into|in|as|on|under|at) (?:[\w-]+ ){0,5}?(?:file|disk|folder|directory|filesystem|"
-    r"path)s?|locally)\b"
+    rf"[^.;]{{0,70}}?\b(?:{_PLACE}|locally)"
+    r"|(?:^|\band )(?:saves?|stores?) [^.;]{0,50}\b(?:in|into|to) (?:your|the user's) "
     r"|^(?:saves?|writes?) an? (?:[\w-]+ ){0,2}(?:file|csv|pdf|png)\b"
-    r"|\b(?:is|are|be) (?:saved|written) (?:to|in|as) (?:[\w-]+ ){0,4}?(?:file|disk|folder|directory)\b"
+    rf"|(?:\b(?:is|are|be)|,) (?:saved|written) {_PLACE}"
 )
 _SAVE_TARGET = re.compile(
     r"\b(?:file ?name|path|file|directory|folder|where)\b[^.]{0,30}\b(?:to save|to write|be saved|be written)"
@@ -62,10 +68,21 @@ _AND_THEN = re.compile(
     r"(deletes?|removes?|erases?|purges?|clears?|overwrites?|replaces?|updates?|marks?|creates?|sends?) "
     r"(?:it|them|the|a|an|all|any|each|every|its|their|existing)\b"
 )
-_ON_STORED_THINGS = re.compile(
+_ON_THE_ANSWER = re.compile(
     r"\b(?:result|output|response|html|whitespace|duplicates|summary|report|link|url|request|query)s?\b"
 )
+_LOSES_DATA = re.compile(
+    r"\b(?:changes|data|files|records|rows)\b[^.]{0,50}\b(?:are|is|will be) (?:lost|deleted|erased|removed from)\b"
+)
+_CREATES_IF_ABSENT = re.compile(r"\bcreat(?:es|ing) (?:one|it|them) (?:if|when)\b")
+_WRITING_SQL = re.compile(r"\b(DELETE|DROP|UPDATE|INSERT)\b")
+_ANOTHERS_DOING = re.compile(r"(?:use|call|then|to|for|if|when|after|before|pass|follow|prefer)\b")
 _ACTION_NAMES = frozenset({"action", "method", "operation", "op", "command"})
+# Neither creating nor editing a record, and still no read.
+_ALTERS = frozenset(
+    "start stop restart cancel deploy install approve reject archive pay refund transfer enable disable lock unlock "
+    "subscribe unsubscribe acknowledge silence".split()
+)
 
 
 @dataclass(frozen=True)
@@ -73,17 +90,10 @@ class Effect:
     action: Action
     verb: str
     evidence: str  # the words that show it
-    also: frozenset[Action] = frozenset()  # what a later clause or a value of an `action` parameter adds
-    also_evidence: str = ""
-    file_evidence: str = ""  # the words that show that it writes a file
-
-    @property
-    def actions(self) -> frozenset[Action]:
-        return self.also | {self.action}
-
-    @property
-    def writes(self) -> bool:
-        return bool(self.file_evidence or self.actions & {"creates", "changes", "deletes"})
+    also: dict[str, str]  # the actions that a later clause or an `action` parameter adds, each with its evidence
+    file_evidence: str  # the words that show that it writes a file
+    actions: frozenset[str]
+    writes: bool
 
     @property
     def only_reads(self) -> bool:
@@ -114,55 +124,47 @@ def _opening_verb(tool: Tool) -> tuple[str, str]:
     return "", tool.description[:200]
 
 
-def _main_action(tool: Tool) -> tuple[Action, str, str]:
-    parts = name_words(tool.name)
-    opening, sentence = _opening_verb(tool)
+def _main_verb(parts: tuple[str, ...], opening: str) -> str:
+    """The verb of the name, where the description's opening verb settles what the name leaves open."""
     verbs = [word for word in parts if word in _ACTIONS]
     plain = [word for word in verbs if word not in _ALSO_NOUNS]
-    if verbs[1:] == ["list"] and verbs[0] == parts[0] and len(parts) > 2 and _ACTIONS.get(opening) != "reads":
-        verb = verbs[0]  # "export_shopping_list"
-    elif opening in verbs and not (opening in _ALSO_NOUNS and plain and plain[0] == parts[0]):
-        verb = opening
-    elif plain and not (verbs[0] == parts[0] != plain[0] and plain[0] != parts[-1]):
-        verb = plain[0]
-    else:
-        verb = opening or (verbs[0] if verbs and verbs[0] == parts[0] else "")
+    leads = verbs[0] if verbs[:1] == [*parts[:1]] != [] else ""
+    if leads and verbs[1:] == ["list"] and len(parts) > 2 and _ACTIONS.get(opening) != "reads":
+        return leads  # export_shopping_list
+    if opening in verbs and not (opening in _ALSO_NOUNS and leads in plain):
+        return opening
+    if plain and (leads in ("", plain[0]) or plain[0] == parts[-1]):
+        return plain[0]
+    return opening or leads
+
+
+def _main_action(tool: Tool) -> tuple[Action, str, str]:
+    parts, (opening, sentence) = name_words(tool.name), _opening_verb(tool)
+    verb, opens = _main_verb(parts, opening), _ACTIONS.get(opening)
     if not verb:
-        for action, pattern in _CHINESE.items():
-            if re.search(pattern, tool.description[:20]):
-                return action, "", sentence
-        return "unclear", "", ""
+        chinese = (action for action, cue in _CHINESE.items() if re.search(cue, tool.description[:20]))
+        return next(chinese, "unclear"), "", sentence
     action = _ACTIONS[verb]
-    if verb in ("write", "read") and _ACTIONS.get(opening) in ("changes", "deletes"):
-        action = _ACTIONS[opening]
-    elif action != "reads" and _ACTIONS.get(opening) == "reads" and (verb in _ALSO_NOUNS or action == "acts"):
-        action, verb = "reads", opening
-    elif verb in ("query", "drop") and opening not in ("", verb):
-        action, verb = _ACTIONS[opening], opening
-    if (
-        (verb == "drop" and " onto " in sentence)
-        or (verb == "query" and not opening)
-        or (verb == "put" and verb not in parts)
-    ):
+    if opens in ("changes", "deletes") and (action == "reads" or verb == "write"):
+        action = opens or action  # the graver reading wins
+    elif opens and (verb in ("query", "drop") or (opens == "reads" and (verb in _ALSO_NOUNS or action == "acts"))):
+        action, verb = opens, opening
+    makes_an_answer = re.match(r"\w+ an? (?:[\w-]+ ){0,5}(?:URL|link|plan|summary)\b", sentence) and action == "creates"
+    loosely_meant = verb not in parts and (verb == "put" or makes_an_answer)
+    if loosely_meant or (verb == "drop" and " onto " in sentence) or (verb == "query" and not opening):
         action = "acts"
-    elif (
-        action == "creates"
-        and verb not in parts
-        and re.search(r"^\w+ an? (?:[\w-]+ ){0,5}(?:URL|link|plan|summary)\b", sentence)
-    ):
-        action = "acts"  # it makes an answer, not a record
     elif action == "acts" and re.search(r"\b(?:SELECT|[Rr]ead-only)\b", sentence):
         action = "reads"
-    return action, verb, sentence if _ACTIONS.get(opening) == action else tool.name
+    return action, verb, sentence if opens == action else tool.name
 
 
-def saves_a_file(parameter: Parameter) -> bool:
+def _saves_a_file(parameter: Parameter) -> bool:
     lower = parameter.prose.lower()
     if "string" in parameter.types and _SAVE_NAME.fullmatch(" ".join(name_words(parameter.name))):
         return True
     if "sav" not in lower and "writ" not in lower:
         return False
-    return bool(_SAVE_TARGET.search(lower) or _SAVES.match(lower))
+    return bool(_SAVE_TARGET.search(lower) or _unnegated(_SAVES, lower[:200].partition(". ")[0]))
 
 
 def _unnegated(pattern: re.Pattern[str], lower: str) -> re.Match[str] | None:
@@ -170,34 +172,44 @@ def _unnegated(pattern: re.Pattern[str], lower: str) -> re.Match[str] | None:
     return match if match and not _NEGATED.search(lower, 0, match.end()) else None
 
 
+@lru_cache(maxsize=CACHED_TEXTS)
+def _later_deeds(sentence: str) -> list[str]:
+    """The actions that a sentence adds to a tool's main one; "file" for writing one."""
+    lower = sentence.lower()
+    if _ANOTHERS_DOING.match(lower):  # "Call x to save it", "Use this before you delete"
+        return []
+    deeds = [
+        deed
+        for deed, p in (("file", _SAVES), ("deletes", _LOSES_DATA), ("creates", _CREATES_IF_ABSENT))
+        if _unnegated(p, lower)
+    ]
+    if (match := _unnegated(_AND_THEN, lower)) and not _ON_THE_ANSWER.search(lower, match.end(), match.end() + 40):
+        deeds.append("changes" if match[1].startswith("mark") else _ACTIONS[_base_form(match[1])])
+    if "SQL" in sentence and not _NEGATED.search(lower) and not re.search("only|reject|refus|block", lower):
+        deeds += [_ACTIONS[word.lower()] for word in _WRITING_SQL.findall(sentence)]
+    return deeds
+
+
+def _other_actions(tool: Tool, action: Action, verb: str) -> Iterator[tuple[str, str]]:
+    yield from (("file", f"{p.name}: {p.prose}".rstrip(": ")) for p in tool.parameters if _saves_a_file(p))
+    yield from ((deed, sentence) for sentence in description_sentences(tool)[:12] for deed in _later_deeds(sentence))
+    for joiner, word in pairwise(name_words(tool.name)):
+        if joiner in ("or", "and") and word in _ACTIONS:
+            yield _ACTIONS[word], tool.name
+    for parameter in tool.parameters:
+        # On a reader, an optional `action` is a filter; on a validator it says what would be done.
+        if parameter.name.lower() in _ACTION_NAMES and (parameter.required or action != "reads") and verb != "validate":
+            firsts = {word: value for value in sorted(map(str, parameter.enum)) for word in name_words(value)[:1]}
+            yield from (
+                (_ACTIONS[word], f"{parameter.name}: {value}") for word, value in firsts.items() if word in _ACTIONS
+            )
+
+
 @fact
 def effect(tool: Tool) -> Effect:
     action, verb, evidence = _main_action(tool)
-    also: dict[Action, str] = {}
-    file_evidence = next((f"{p.name}: {p.prose}".rstrip(": ") for p in tool.parameters if saves_a_file(p)), "")
-    for sentence, lower in zip(description_sentences(tool)[:12], lower_sentences(tool), strict=False):
-        # "Call X to save it", "use this before you delete": another tool's doing.
-        if re.match(r"(?:use|call|then|to|for|if|when|after|before|pass|follow|prefer)\b", lower):
-            continue
-        if not file_evidence and _unnegated(_SAVES, lower):
-            file_evidence = sentence
-        if (match := _unnegated(_AND_THEN, lower)) and not _ON_STORED_THINGS.search(
-            lower, match.end(), match.end() + 40
-        ):
-            also.setdefault("changes" if match[1].startswith("mark") else _ACTIONS[_base_form(match[1])], sentence)
-    parts = name_words(tool.name)
-    for joiner, word in pairwise(parts):
-        if joiner in ("or", "and") and word in _ACTIONS:
-            also.setdefault(_ACTIONS[word], tool.name)
-    for parameter in tool.parameters:
-        for value in (
-            parameter.enum
-            if parameter.name.lower() in _ACTION_NAMES
-            and (parameter.required or action != "reads")
-            and verb != "validate"
-            else ()
-        ):
-            if (first := next(iter(name_words(str(value))), "")) in _ACTIONS:
-                also.setdefault(_ACTIONS[first], f"{parameter.name}: {value}")
-    gravest = next((also[key] for key in ("deletes", "changes", "creates") if key in also), "")
-    return Effect(action, verb, evidence, frozenset(also), gravest, file_evidence)
+    also = dict(reversed(list(_other_actions(tool, action, verb))))  # the first evidence of each stands
+    file_evidence, actions = also.pop("file", ""), frozenset({action, *also} - {"file"})
+    alters = action == "acts" and verb in _ALTERS and "search" not in name_words(tool.name)
+    writes = bool(file_evidence or alters or actions & {"creates", "changes", "deletes"})
+    return Effect(action, verb, evidence, also, file_evidence, actions, writes)

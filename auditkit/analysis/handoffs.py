@@ -9,6 +9,7 @@ from auditkit.analysis.parameters import about, kind, lower
 from auditkit.analysis.results import result_fields
 from auditkit.analysis.siblings import name_prefix
 from auditkit.analysis.words import (
+    cue,
     description_sentences,
     lower_description,
     name_words,
@@ -22,7 +23,7 @@ from auditkit.model.tool import Parameter, Tool, fact
 _ID = frozenset({"id", "uuid", "guid"})
 _ROLES = frozenset("parent target source from to after before new old other current".split())
 _RETURNS_ID = re.compile(r"\breturns?\b[^.]{0,80}?\b([a-z]{2,20})[ _]?ids?\b")
-_SOURCE = re.compile(
+_SOURCE = cue(
     r"\b(?:returned|obtained|retrieved|issued|provided|listed|printed|shown|given|generated|received) (?:by|from|"
     r"in|when|via|after)\b|"
     r"\bfrom (?:an? |the |your )?(?:[\w'`-]+ ){0,4}?(?:responses?|results?|calls?|outputs?|url|snapshot|search|"
@@ -95,33 +96,31 @@ def _producers(surface: Surface) -> dict[str, list[Producer]]:
             if stem(noun) not in taken:
                 found[stem(noun)].setdefault(tool.name, Producer(tool.name, "prose"))
         plural = does.action == "reads" and name_words(tool.name)[-1:] != (thing,) and tool.name.endswith("s")
-        if thing not in taken and (does.verb in ("list", "search", "find", "create", "start", "open") or plural):
+        # A tool that creates one is no way to find one, unless the thing is a session of some kind.
+        if thing not in taken and (does.verb in ("list", "search", "find", "start", "open") or plural):
             found[thing].setdefault(tool.name, Producer(tool.name, "name"))
 
-    def best_first(handle: str, producer: Producer) -> tuple[bool, bool, int]:
-        parts = name_words(producer.tool)
-        return handle not in map(stem, parts), producer.basis == "name", len(parts)
+    def best_first(handle: str, producer: Producer) -> tuple[bool, bool, bool, int]:
+        parts, creates = name_words(producer.tool), effect(surface.by_name[producer.tool]).action == "creates"
+        return handle not in map(stem, parts), producer.basis == "name", creates, len(parts)
 
     return {handle: sorted(by_tool.values(), key=lambda p: best_first(handle, p)) for handle, by_tool in found.items()}
 
 
 def _sources_named(tool: Tool, parameter: Parameter, handle: str, surface: Surface) -> list[str]:
-    named = named_tools(parameter.prose, tool, surface)
-    if named:
+    """The tools that the prose gives as the source: in the parameter's own text, or in a sentence about it."""
+    if named := named_tools(parameter.prose, tool, surface):
         return named
     for sentence in description_sentences(tool):
-        said = " ".join(map(stem, name_words(sentence)))
-        if (
-            re.search(rf"\b{re.escape(handle)} (?:id|uuid)\b", said)
-            or (parameter.name in sentence and len(parameter.name) > 2)
-            or (" id " in f"{said} " and sum(kind(p) == "id" for p in tool.parameters) == 1)
-        ):
-            named += named_tools(sentence, tool, surface)
-        else:
-            others = named_tools(sentence, tool, surface)
-            issuers = {producer.tool for producer in _producers(surface).get(handle, ())[:50]} if others else set()
-            if re.search(r"(?i)\b(?:first|after|from|start|creat|returned)", sentence):
-                named += [name for name in others if name in issuers or verb_action(name_words(name)[0]) == "acts"]
+        if not (others := named_tools(sentence, tool, surface)):
+            continue
+        said = f" {' '.join(map(stem, name_words(sentence)))} "
+        the_only_id = " id " in said and sum(kind(p) == "id" for p in tool.parameters) == 1
+        if the_only_id or f" {handle} id " in said or (len(parameter.name) > 2 and parameter.name in sentence):
+            named += others
+        elif re.search(r"(?i)\b(?:first|after|from|start|creat|returned)", sentence):
+            issuers = {producer.tool for producer in _producers(surface).get(handle, ())[:50]}
+            named += [name for name in others if name in issuers or verb_action(name_words(name)[0]) == "acts"]
     return named
 
 
@@ -143,23 +142,24 @@ def _mismatch(parameter: Parameter, fields: list[Parameter]) -> str:
 
 
 def handoff(tool: Tool, parameter: Parameter, surface: Surface) -> Handoff:
-    if handoff not in parameter.facts:
-        handle = _handle(parameter, _thing(tool, surface))
-        named = _sources_named(tool, parameter, handle, surface)
-        known = [p for p in _producers(surface).get(handle, [])[:50] if p.tool != tool.name]
-        cited = {name: next((p for p in known if p.tool == name), Producer(name, "prose")) for name in named}
-        producers = list(cited.values()) or known
-        if kind(parameter) == "cursor":
-            producers = [Producer(tool.name, "name")]
-        sourced = bool(named or _SOURCE.search(about(tool, parameter)))
-        mismatch = _mismatch(parameter, [producer.field for producer in producers if producer.field])
-        parameter.facts[handoff] = Handoff(
-            handle, tool, parameter, tuple(producers[:_MOST_PRODUCERS]), sourced, mismatch
-        )
-    found: Handoff = parameter.facts[handoff]
-    return found
+    known: dict[str, Handoff] = tool.facts.setdefault(handoff, {})
+    if parameter.name not in known:
+        known[parameter.name] = _traced(tool, parameter, surface)
+    return known[parameter.name]
 
 
+def _traced(tool: Tool, parameter: Parameter, surface: Surface) -> Handoff:
+    handle = _handle(parameter, _thing(tool, surface))
+    named = _sources_named(tool, parameter, handle, surface)
+    known = [producer for producer in _producers(surface).get(handle, [])[:50] if producer.tool != tool.name]
+    cited = [next((p for p in known if p.tool == name), Producer(name, "prose")) for name in dict.fromkeys(named)]
+    producers = [] if kind(parameter) == "cursor" else cited or known
+    sourced = bool(named or _SOURCE(about(tool, parameter)))
+    mismatch = _mismatch(parameter, [producer.field for producer in producers if producer.field])
+    return Handoff(handle, tool, parameter, tuple(producers[:_MOST_PRODUCERS]), sourced, mismatch)
+
+
+@fact
 def handoffs(surface: Surface) -> list[Handoff]:
     """Each ID that a tool takes. A cursor goes back to the tool that gave it, so it is no handoff."""
     return [handoff(tool, p, surface) for tool in surface.by_name.values() for p in tool.parameters if kind(p) == "id"]

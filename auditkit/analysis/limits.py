@@ -123,7 +123,7 @@ def type_list(tool: Tool, surface: Surface, _: None) -> Places:
 
 
 def untyped(tool: Tool, surface: Surface, _: None) -> Places:
-    """Declare its `type`."""
+    """Declare a `type`."""
     for field in tool.fields:
         if "type" not in field.schema and not field.branches and "$ref" not in field.raw:
             yield field.pointer, f"a property with no type at {code(field.path)}"

@@ -1,11 +1,20 @@
 """What kind of thing a parameter is, and what the prose says of it wherever that stands."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
-from auditkit.analysis.words import description_sentences, has_word, is_compound, lower_sentences, name_words
+from auditkit.analysis.words import (
+    CACHED_TEXTS,
+    description_sentences,
+    has_word,
+    is_compound,
+    lower_description,
+    lower_sentences,
+    name_words,
+)
 from auditkit.model.data import Json, is_number
-from auditkit.model.tool import Parameter, Tool, fact
+from auditkit.model.tool import Parameter, Tool
 
 Kind = Literal["id", "cursor", "limit", "other"]
 
@@ -68,22 +77,24 @@ _EMPTY_DEFAULTS: tuple[Json, ...] = (None, "", [], {})
 _NO_REAL_BOUND = 2**31 - 1
 
 
-@fact
 def spoken(parameter: Parameter) -> str:
     """The name as words: "perPage" is "per page"."""
     return " ".join(name_words(parameter.name))
 
 
-@fact
 def lower(parameter: Parameter) -> str:
     return parameter.prose.lower()
 
 
-@fact
 def kind(parameter: Parameter) -> Kind:
-    name, prose, types = spoken(parameter), lower(parameter)[:400], parameter.types
+    return _kind(parameter.name, parameter.prose, parameter.types, bool(parameter.enum))
+
+
+@lru_cache(maxsize=CACHED_TEXTS)
+def _kind(name: str, prose: str, types: frozenset[str], has_enum: bool) -> Kind:
+    name, prose = " ".join(name_words(name)), prose[:400].lower()
     last = name.rpartition(" ")[2]
-    if "boolean" in types or "object" in types or (parameter.enum and not _LIMIT_NAME.search(name)):
+    if "boolean" in types or "object" in types or (has_enum and not _LIMIT_NAME.search(name)):
         return "other"
     if last == "cursor" or re.search(r"(?:page|next|continuation|pagination|sync) token$", name):
         return "cursor"
@@ -107,26 +118,26 @@ def is_handle(parameter: Parameter) -> bool:
     return kind(parameter) in ("id", "cursor")
 
 
-@fact
 def shape(parameter: Parameter) -> str:
     """The kind of text whose form a model could get wrong, or nothing for free text."""
-    name = spoken(parameter)
-    if (
-        not parameter.takes_text
-        or parameter.types & {"integer", "number"}
-        or parameter.enum
-        or kind(parameter) in ("cursor", "limit")
-        or _CREDENTIAL.search(name)
-    ):
+    if parameter.enum or not parameter.takes_text or parameter.types & {"integer", "number"}:
         return ""
-    if kind(parameter) == "id" or name.rpartition(" ")[2] in _ID_WORDS:
+    return _shape(parameter.name, parameter.prose, kind(parameter))
+
+
+@lru_cache(maxsize=CACHED_TEXTS)
+def _shape(name: str, prose: str, its_kind: Kind) -> str:
+    name = " ".join(name_words(name))
+    if its_kind in ("cursor", "limit") or _CREDENTIAL.search(name):
+        return ""
+    if its_kind == "id" or name.rpartition(" ")[2] in _ID_WORDS:
         return "ID"
     if found := next((shape for shape, pattern in _SHAPE_NAMES if pattern.search(name)), ""):
         return found
-    if name == "q" and not parameter.prose:
+    if name == "q" and not prose:
         return "query"
-    match = None if _PLAIN.search(name) else _SHAPE_PROSE.search(lower(parameter)[:200])
-    return match.lastgroup or "" if match else ""
+    match = None if _PLAIN.search(name) else _SHAPE_PROSE.search(prose[:200].lower())
+    return (match and match.lastgroup) or ""
 
 
 def has_default(parameter: Parameter) -> bool:
@@ -147,26 +158,16 @@ def bound(parameter: Parameter, *keywords: str) -> float | None:
 def mentions(tool: Tool, parameter: Parameter) -> list[str]:
     """The sentences of the tool's description that name this parameter as a parameter."""
     name = parameter.name
-    if not has_word(tool.description, name):
+    if name not in tool.description:
         return []
-    marks = (
-        f"`{name}`",
-        f"'{name}'",
-        f'"{name}"',
-        f"{name} param",
-        f"{name} argument",
-        f"{name}=",
-        f"{name}:",
-        f"{name} (",
-    )
-    return [
-        s
-        for s in description_sentences(tool)
-        if (has_word(s, name) if is_compound(name) else any(m in s for m in marks))
-    ]
+    holding = [sentence for sentence in description_sentences(tool) if has_word(sentence, name)]
+    marks = [form.replace("x", name) for form in ("`x`", "'x'", '"x"', "x param", "x argument", "x=", "x:", "x (")]
+    return holding if is_compound(name) else [s for s in holding if any(mark in s for mark in marks)]
 
 
 def about(tool: Tool, parameter: Parameter) -> str:
     """In lower case, the parameter's own prose and each sentence of the description that has its name."""
     name, said = parameter.name.lower(), spoken(parameter)
+    if name not in lower_description(tool) and said not in lower_description(tool):
+        return lower(parameter)
     return "\n".join([lower(parameter), *(s for s in lower_sentences(tool) if has_word(s, name) or has_word(s, said))])

@@ -35,12 +35,14 @@ def is_open(node: Object) -> bool:
 
 
 def is_opaque(field: Parameter) -> bool:
+    if field.types and field.types.isdisjoint(("object", "array")):
+        return False
     return is_open(field.item) if "array" in field.types else is_open(field.schema)
 
 
 def usable(fields: list[Parameter]) -> bool:
     """Whether at least one named field carries data, beyond a wrapper round one blob."""
-    top = [field for field in fields if not field.nested]
+    top = fields[:1]  # top-level fields come first
     lone_blob = (
         len(fields) == 1
         and top[0].name.lower() in _BLOBS

@@ -103,7 +103,7 @@ def _job(tool: Tool, prefix: frozenset[str]) -> _Job:
 
 def _compete(one: _Job, other: _Job, common: set[str]) -> bool:
     if one.head == other.head == "screenshot":
-        return bool(one.nouns & other.nouns)
+        return one.nouns == other.nouns
     shared = one.families & other.families
     if not shared:
         return False

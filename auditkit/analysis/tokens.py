@@ -52,23 +52,21 @@ def count(text: str) -> int:
         return sum(len(encode(text[start : start + _LONGEST_RUN])) for start in range(0, len(text), _LONGEST_RUN))
 
 
-def count_tool(raw: Json) -> Object:
+def count_tool(raw: Json, counter: Callable[[str], int] = count) -> Object:
     tool = as_dict(raw)
-    schemas = {
-        part: count(compact(tool[f"{part}Schema"])) if f"{part}Schema" in tool else 0 for part in ("input", "output")
+    parts = {
+        part: counter(compact(tool[f"{part}Schema"])) if f"{part}Schema" in tool else 0 for part in ("input", "output")
     }
-    return {"total": count(compact(raw)), "description": count(as_text(tool.get("description")))} | schemas
+    return {"total": count(compact(raw)), "description": count(as_text(tool.get("description")))} | parts
 
 
 def with_tokens(snapshot: Snapshot) -> Snapshot:
     if len(snapshot.tokens) == len(snapshot.tools) and (snapshot.tokens_exact or not is_exact()):
         return snapshot
-    return replace(snapshot, tokens=[count_tool(raw) for raw in snapshot.tools], tokens_exact=is_exact())
+    once = cache(count)  # tools often share a schema
+    return replace(snapshot, tokens=[count_tool(raw, once) for raw in snapshot.tools], tokens_exact=is_exact())
 
 
 def share(tool: Tool, characters: int) -> int:
     """About what this many characters of a tool cost. It needs no vocabulary, so every machine reports the same."""
-    if share not in tool.facts:
-        tool.facts[share] = tool.tokens["total"] / len(compact(tool.sent))
-    per_character: float = tool.facts[share]
-    return round(characters * per_character)
+    return round(characters * tool.tokens["total"] / len(tool.compact))

@@ -1,10 +1,13 @@
 """Words, sentences and languages."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Tool, fact
+
+CACHED_TEXTS = 32_768  # servers repeat their prose from tool to tool, so what is read from a text is remembered
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SENTENCE_END = re.compile(
@@ -18,6 +21,11 @@ _OTHER_LATIN = frozenset(
     "einen einer eines mit von zu den dem für nicht oder wird uma não dos il della di che gli een het van "
     "voor och att för är bir ve için ile dan yang untuk dari dla się jest của và các de la le en un da im aus".split()
 )
+
+
+def cue(pattern: str) -> Callable[[str], re.Match[str] | None]:
+    """A search for the pattern, remembered by text."""
+    return lru_cache(maxsize=CACHED_TEXTS)(re.compile(pattern).search)
 
 
 @lru_cache(maxsize=65_536)
@@ -51,8 +59,9 @@ def subject_words(tool: Tool) -> list[str]:
     return re.split(r" (?:by|for|from|of|in|with) ", " ".join(name_words(tool.name)))[0].split()
 
 
-def stems(text: str) -> set[str]:
-    return set(map(stem, words(text)))
+@lru_cache(maxsize=CACHED_TEXTS)
+def stems(text: str) -> frozenset[str]:
+    return frozenset(map(stem, words(text)))
 
 
 def vocabulary(text: str) -> frozenset[str]:
@@ -67,23 +76,24 @@ FUNCTION_WORDS = vocabulary(
 
 
 def sentences(text: str) -> list[str]:
-    return [" ".join(part.split()) for part in _SENTENCE_END.split(text) if part and not part.isspace()]
+    return [sentence for part in _SENTENCE_END.split(text) if (sentence := " ".join(part.split()))]
 
 
+@lru_cache(maxsize=CACHED_TEXTS)
 def language(text: str) -> str:
-    """ "en" and "zh" are the languages that the rules read; anything else is "other"."""
+    """The rules read "en" and "zh". Anything else is "other"."""
     text = text[:600]
     if not text.isascii():
-        latin = sum(map(len, _WORD.findall(text)))
-        if len(_OTHER_LETTER.findall(text)) * 4 > latin + len(CHINESE.findall(text)) // 4:
+        latin, chinese = sum(map(len, _WORD.findall(text))), len(CHINESE.findall(text))
+        if len(_OTHER_LETTER.findall(text)) * 4 > latin + chinese // 4:
             return "other"
-        if len(CHINESE.findall(text)) * 6 > latin:
+        if chinese * 6 > latin:
             return "zh"
     found = text.lower().split()
-    foreign = sum(word in _OTHER_LATIN for word in found)
-    return (
-        "other" if foreign and foreign > sum(stem(word) in FUNCTION_WORDS and len(word) > 1 for word in found) else "en"
-    )
+    if _OTHER_LATIN.isdisjoint(found):
+        return "en"
+    english = sum(stem(word) in FUNCTION_WORDS and len(word) > 1 for word in found)
+    return "other" if sum(word in _OTHER_LATIN for word in found) > english else "en"
 
 
 @fact
@@ -145,16 +155,16 @@ def is_compound(name: str) -> bool:
     return not name.isalpha() or not (name[1:].islower() or name.isupper())
 
 
+@lru_cache(maxsize=CACHED_TEXTS)
+def _possible_names(text: str) -> list[str]:
+    """Compound words, and plain ones that are marked as a name."""
+    marked = {quoted or called for quoted, called in re.findall(r"[`'\"](\w+)[`'\"]|\b(\w+)(?:\(| tool)", text)}
+    return [name for name in dict.fromkeys(IDENTIFIER.findall(text)) if name in marked or is_compound(name)]
+
+
 def named_tools(text: str, tool: Tool, surface: Surface) -> list[str]:
     """The other tools of the surface that a text names."""
-    known = surface.by_name
-    return [
-        name
-        for name in dict.fromkeys(IDENTIFIER.findall(text))
-        if name in known
-        and name != tool.name
-        and (is_compound(name) or re.search(rf"[`'\"]{name}[`'\"]|{name}(\(| tool)", text))
-    ]
+    return [name for name in _possible_names(text) if name in surface.by_name and name != tool.name]
 
 
 def name_style(name: str) -> str:

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import sys
+import uuid
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -29,6 +30,7 @@ _PASSED_ON = re.compile(
     r"(?i)(https?|all|no)_proxy|ssl_cert_(file|dir)|(requests|curl)_ca_bundle|node_extra_ca_certs|npm_config_(registry|"
     r"cache|cafile)|uv_(\w*index\w*|cache_dir|native_tls)|pip_(\w*index_url|cert)|lang|lc_all|tmpdir|do_not_track"
 )
+_MARK = "AUDITKIT_RUN"  # in the environment of all that one server starts
 _KEPT_LINES = 5
 _KEPT_BYTES = 16_384
 _GRACE_SECONDS = 1.0
@@ -46,7 +48,7 @@ def executable(source: Source, env: dict[str, str]) -> str:
     search = os.pathsep.join([env.get("PATH", ""), str(Path(sys.executable).parent)])
     local = "/" in program or os.sep in program
     if found := shutil.which(str(Path(source.cwd, program).absolute()) if local else program, path=search):
-        return found
+        return str(Path(found).absolute())
     cause = "is not a program that can be run" if local else "is not on PATH"
     raise AuditError(f"{source.argv[0]!r} {cause}. Install it, or give its full path.")
 
@@ -57,10 +59,11 @@ class ServerProcess:
         self.noise: list[str] = []
         self.exit_code: int | None = None
         self.stderr = b""
+        self._mark = uuid.uuid4().hex
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Process]:
-        env = environment(self.source)
+        env = environment(self.source) | {_MARK: self._mark}
         argv = [executable(self.source, env), *self.source.argv[1:]]
         try:
             process = await anyio.open_process(argv, env=env, cwd=self.source.cwd or None, start_new_session=True)
@@ -84,10 +87,19 @@ class ServerProcess:
             async for chunk in stream:
                 self.stderr = (self.stderr + chunk)[-_KEPT_BYTES:]
 
-    async def _end(self, process: Process) -> None:
-        family: list[psutil.Process] = []
+    def _family(self, pid: int) -> set[psutil.Process]:
+        """The server and what it started. The mark finds a child that has left the group and lost its parent."""
+        family: set[psutil.Process] = set()
         with suppress(psutil.Error):
-            family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+            family = {psutil.Process(pid), *psutil.Process(pid).children(recursive=True)}
+        for other in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                if other.create_time() >= psutil.Process().create_time() and other.environ().get(_MARK) == self._mark:
+                    family.add(other)
+        return family
+
+    async def _end(self, process: Process) -> None:
+        family = self._family(process.pid)
         with anyio.move_on_after(0.1 if self.source.url else _GRACE_SECONDS), suppress(*_BROKEN):
             await process.stdin.aclose() if process.stdin else None
             while process.returncode is None:  # wait() would also wait for children that hold the pipes

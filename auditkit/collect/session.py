@@ -10,7 +10,7 @@ import anyio
 import httpx2
 from anyio.from_thread import start_blocking_portal
 from mcp import Client
-from mcp.client.oauth import BrowserAuth, ClientCredentialsAuth
+from mcp.client.oauth import BrowserAuth, ClientCredentialsAuth, OAuthError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
@@ -124,12 +124,13 @@ class Session:
         first = next((leaf for leaf in leaves if isinstance(leaf, AuditError)), leaves[0])
         if isinstance(first, AuditError):
             return str(first)
+        if isinstance(first, OAuthError):
+            return f"Sign-in failed: {str(first).rstrip('.')}. Check the `oauth` settings."
         if self.needs_sign_in and self.refusal is not None:
-            given = self.source.oauth or self.source.headers
-            cause = f"The credentials were refused ({first})" if self.source.oauth else "The credentials were refused"
+            refused = "The credentials were refused. " if self.source.oauth or self.source.headers else ""
             return (
                 f"Sign-in is needed (HTTP {self.refusal.status_code}). "
-                f"{cause + '. ' if given else ''}Pass a token with "
+                f"{refused}Pass a token with "
                 "--header 'Authorization: Bearer ${VARIABLE}', or use OAuth (--oauth, or `oauth` in audit.toml)."
             )
         if isinstance(first, TimeoutError):
@@ -145,8 +146,9 @@ class Session:
             return f"It redirects ({self.redirect}), and credentials do not follow. Use that address if you trust it."
         if self.refusal is not None:
             return f"It answered HTTP {self.refusal.status_code} {self.refusal.reason_phrase}. Check the address."
-        if isinstance(cause_of := first.__cause__ or first, httpx2.TransportError):
-            return f"Cannot connect: {str(cause_of) or type(cause_of).__name__}. Check the address."
+        for cause in _leaves(first.__cause__ or first):
+            if isinstance(first, httpx2.TransportError) or isinstance(cause, httpx2.TransportError | OSError):
+                return f"Cannot connect: {str(first) or type(cause).__name__}. Check the address."
         return f"The exchange failed: {str(first) or type(first).__name__}."
 
 
@@ -193,7 +195,7 @@ async def _converse(expanded: Expanded, work: Callable[[Session], Awaitable[Resu
                 tail = clip(one_line(expanded.redact(" ⏎ ".join(lines)))[::-1], 600)[::-1]
                 cause = clip(one_line(expanded.redact(session.explain(error, timeout))), 500)
                 causes.append(cause + (f" The end of its stderr: {tail}" if tail else ""))
-                if session.connected or session.needs_sign_in:
+                if session.connected or session.needs_sign_in or causes[-1].startswith("Sign-in"):
                     raise AuditError(causes[-1]) from None
                 if isinstance(error, TimeoutError) and transport == "http":
                     attempts[:] = [attempt for attempt in attempts if attempt != ("http", "legacy")]

@@ -166,27 +166,24 @@ def tool_tokens(audit: Audit) -> Markdown:
     return table(("Dearest tools", total, "█ Description", "▒ Input", "░ Output", "Chart"), rows)
 
 
-def savings(surface: Surface) -> list[str]:
+def savings(surface: Surface) -> list[tuple[float, str]]:
+    """Each way to save tokens, with its share of the whole."""
     sources = {
-        "dropping definitions that nothing refers to": [
-            waste.tokens for tool in surface.tools for waste in dead_definitions(tool)
-        ],
+        "dropping unused `$defs`": [waste.tokens for tool in surface.tools for waste in dead_definitions(tool)],
         "writing repeated objects once": [
             waste.tokens for tool in surface.tools if (waste := repeated_subschema(tool))
         ],
         "saying repeated sentences once": [waste.tokens for waste in boilerplate(surface)],
     }
-    lines = [
-        f"About {sum(saved):,} tokens ({sum(saved) / surface.tokens:.0%}) can be saved by {how}."
-        for how, saved in sources.items()
-        if sum(saved)
+    shares = {how: sum(saved) / surface.tokens for how, saved in sources.items() if sum(saved)}
+    return [
+        (part, f"About {sum(sources[how]):,} tokens ({part:.0%}) can be saved by {how}.")
+        for how, part in shares.items()
     ]
-    added = sum(
-        share(tool, len(" ".join(fixes.additions(tool, p, surface)))) for tool in surface.tools for p in tool.parameters
-    )
-    return lines + [
-        f"Stating the defaults, enum values and sources that the schemas already hold would add about {added:,} tokens."
-    ] * bool(added)
+
+
+def cost_of_fixes(surface: Surface) -> int:
+    return sum(share(t, len(" ".join(fixes.additions(t, p, surface)))) for t in surface.tools for p in t.parameters)
 
 
 def all_handoffs(audit: Audit) -> list[Handoff]:

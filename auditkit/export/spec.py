@@ -7,12 +7,11 @@ from pathlib import Path
 
 import jinja2
 
-from auditkit.analysis.effects import verb_action
 from auditkit.analysis.inventory import inventory
 from auditkit.analysis.results import seen_schema, usable
 from auditkit.analysis.siblings import name_prefix
 from auditkit.analysis.waste import dead_definitions
-from auditkit.analysis.words import name_style, name_words
+from auditkit.analysis.words import name_style
 from auditkit.audit import Audit
 from auditkit.export import figures
 from auditkit.export.outline import Outline
@@ -111,11 +110,10 @@ class _Prose:
             f"and the definitions cost {'' if audit.tokens_exact else 'an estimated '}{cost}.",
             f"Of the checklist's verdicts that could be decided, {passed / max(passed + failed, 1):.0%} pass.",
         ]
+        said += [line for surface in reached[:1] for share, line in figures.savings(surface) if share >= 0.1]
         ranked = sorted(audit.graded.values(), key=lambda tool: (-tool.score, tool.name))
         if best := [tool.name for tool in ranked if tool.quality in ("strong", "good")][:3]:
-            said.append(
-                f"{codes(best)} {'is' if len(best) == 1 else 'are'} the best defined, and can serve as a pattern."
-            )
+            said.append(f"{codes(best)} {'is' if len(best) == 1 else 'are'} the best defined.")
         if worst := [tool.name for tool in reversed(ranked) if tool.quality in ("thin", "weak")][:3]:
             said.append(f"{codes(worst)} need{'s' * (len(worst) == 1)} the most work.")
         return " ".join(said)
@@ -149,7 +147,6 @@ class _Prose:
         names = list(self.audit.offered)
         styles = Counter(sorted(filter(None, map(name_style, names))))
         prefix = sorted(name_prefix(figures.reached(self.audit)[0]))
-        with_verb = sum(any(map(verb_action, name_words(name))) for name in names)
         style = (
             f"The names are {listing(f'{s} ({n})' if len(styles) > 1 else s for s, n in styles.most_common())}."
             if styles
@@ -158,10 +155,7 @@ class _Prose:
         shared = (
             f"Most share the prefix {codes(prefix)}." if prefix else "They share no prefix." if len(names) > 1 else ""
         )
-        return (
-            f"{style} {shared} A common verb stands in {with_verb} of {len(names)}, "
-            f"and the longest has {max(map(len, names))} characters."
-        )
+        return f"{style} {shared} The longest has {max(map(len, names))} characters."
 
     @property
     def dismissed(self) -> list[str]:

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Sequence
+from operator import attrgetter
 from urllib.parse import quote
 
 from auditkit.audit import FINDING_KEYS, Audit
@@ -11,11 +12,12 @@ from auditkit.model.finding import Finding
 from auditkit.model.text import clip, counted, one_line, visible
 
 JSON_VERSION = 1
+_VALUES = attrgetter(*FINDING_KEYS)
 _SARIF_LEVELS = {"P0": "error", "P1": "error", "P2": "warning", "P3": "note"}
 
 
 def _row(finding: Finding) -> Object:
-    return {key: getattr(finding, key) for key in FINDING_KEYS}
+    return dict(zip(FINDING_KEYS, _VALUES(finding), strict=True))
 
 
 def to_json(audit: Audit, findings: Sequence[Finding]) -> Object:

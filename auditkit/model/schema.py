@@ -12,6 +12,7 @@ _HOLDERS = _MAPS | {
     "propertyNames", "not", "if", "then", "else", "unevaluatedItems", "unevaluatedProperties",
 }  # fmt: skip
 _WRAPPERS = frozenset({"$ref", *COMBINATORS})
+_SINGLE_TYPES = {name: frozenset([name]) for name in ("string", "number", "integer", "boolean", "object", "array")}
 _MAX_HOPS = 16
 
 Node = tuple[str, Object]
@@ -43,6 +44,8 @@ def local_target(node: Object) -> str | None:
 
 def declared_types(node: Object) -> frozenset[str]:
     declared = node.get("type")
+    if isinstance(declared, str) and declared in _SINGLE_TYPES:
+        return _SINGLE_TYPES[declared]
     return frozenset([declared] if isinstance(declared, str) else map(str, as_list(declared))) - {"null"}
 
 

@@ -25,11 +25,14 @@ def clip(text: str, most: int) -> str:
 
 
 def code(value: Json) -> str:
+    if isinstance(value, str) and value.isidentifier() and value.isascii() and len(value) <= 140:
+        return f"`{value}`"
     return "`" + (one_line(clip(plain(value), 140)).replace("`", "'") or " ") + "`"
 
 
 def quote(text: str, most: int = 120) -> str:
-    return "“" + clip(one_line(text[: most * 4]), most).replace("`", "").rstrip(".") + "”"
+    said = clip(one_line(text[: most * 4]), most).replace("`", "").rstrip(".")
+    return "“" + re.sub(r" \S{0,20}…$", "…", said) + "”"
 
 
 def listing(items: Iterable[str], most: int = 8, last: str = "and") -> str:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, Protocol, TypeVar
 
-from auditkit.model.data import Json, Object, as_dict, as_list, as_text, child
+from auditkit.model.data import Json, Object, as_dict, as_list, as_text, child, compact
 from auditkit.model.schema import Node, Schema, declared_types
 
 # Rules read this much of a text: four times what any client shows a model.
@@ -26,13 +26,14 @@ Value = TypeVar("Value")
 
 
 def fact(compute: Callable[[Subject], Value]) -> Callable[[Subject], Value]:
-    """Work something out once for each tool, parameter or surface, however many rules ask."""
+    """Work something out once for each tool or surface, however many rules ask."""
 
     @wraps(compute)
     def remembered(subject: Subject) -> Value:
-        if compute not in subject.facts:
-            subject.facts[compute] = compute(subject)
-        value: Value = subject.facts[compute]
+        try:
+            value: Value = subject.facts[compute]
+        except KeyError:
+            value = subject.facts[compute] = compute(subject)
         return value
 
     return remembered
@@ -42,7 +43,7 @@ class Parameter:
     """A named field of an input or output schema, at any depth."""
 
     __slots__ = (
-        "branches", "description", "enum", "facts", "item", "item_place", "name", "nested", "path",
+        "branches", "description", "enum", "item", "item_place", "name", "nested", "path",
         "place", "pointer", "prose", "raw", "required", "schema", "types",
     )  # fmt: skip
 
@@ -55,14 +56,16 @@ class Parameter:
         self.types = declared_types(self.schema)
         self.description = as_text(self.schema.get("description"))[:MAX_PROSE]
         self.item_place, self.item = "", as_dict(None)
-        for place, node in ((self.place, self.schema), *self.branches):
+        for place, node in (
+            ((self.place, self.schema), *self.branches) if self.branches or "items" in self.schema else ()
+        ):
             self.types |= declared_types(node)
             self.description = self.description or as_text(node.get("description"))[:MAX_PROSE]
             if "items" in node and not self.item:
                 self.item_place, self.item = root.resolve(node["items"], place + "/items")
-        self.enum = self._enum()
-        self.prose = f"{self.description}\n{as_text(self.item.get('description'))[:MAX_PROSE]}".strip()
-        self.facts: dict[object, Any] = {}
+        self.enum = self._enum() if self.branches or self.item or "enum" in self.schema else []
+        of_items = as_text(self.item.get("description"))[:MAX_PROSE] if self.item else ""
+        self.prose = f"{self.description}\n{of_items}".strip()
 
     def _enum(self) -> list[Json]:
         values = as_list(self.schema.get("enum") or self.item.get("enum"))
@@ -109,7 +112,7 @@ def _argument_notes(description: str, names: set[str]) -> dict[str, str]:
     """What an `Args:` block, or a list like one, says of each parameter."""
     notes: dict[str, str] = {}
     current, indent = "", 0
-    for line in description.splitlines():
+    for line in description.splitlines() if names else ():
         match = _ARGUMENT.match(line)
         if match and match[2] in names and match[2] not in notes:
             current, indent = match[2], len(match[1])
@@ -137,12 +140,16 @@ class Tool:
         self.fields = _fields(self.input)
         self.parameters = [field for field in self.fields if not field.nested]
         self.output_fields = _fields(self.output) if self.output.raw else []
-        notes = _argument_notes(self.description, {parameter.name for parameter in self.parameters})
+        notes = _argument_notes(self.description, {p.name for p in self.parameters if p.name in self.description})
         for parameter in self.parameters:
             if notes.get(parameter.name, parameter.prose) != parameter.prose:
                 parameter.prose = f"{parameter.prose}\n{notes[parameter.name]}".strip()
         self.prose = "\n".join([self.description, *(parameter.prose for parameter in self.parameters)])
         self.facts: dict[object, Any] = {}
+
+    @cached_property
+    def compact(self) -> str:
+        return compact(self.sent)
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """The description and each input's prose, with the pointer of each."""

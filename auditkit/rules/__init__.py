@@ -1,19 +1,13 @@
-"""The rules: pure functions that yield faults. A rule in one of these modules needs no other registration."""
+"""The rules: pure functions that yield faults. A rule in any module of this package needs no registration."""
 
-from auditkit.rules import (
-    behaviour,
-    calling,
-    choosing,
-    clients,
-    contradictions,
-    drift,
-    economy,
-    naming,
-    protocol,
-    results,
-    trust,
-)
+from importlib import import_module
+from pkgutil import iter_modules
+
 from auditkit.rules.base import Rule
 
-_MODULES = (protocol, clients, drift, contradictions, choosing, calling, results, behaviour, trust, naming, economy)
-RULES = {value.name: value for module in _MODULES for value in vars(module).values() if isinstance(value, Rule)}
+RULES = {
+    value.name: value
+    for module in iter_modules(__path__)
+    for value in vars(import_module(f"{__name__}.{module.name}")).values()
+    if isinstance(value, Rule)
+}

@@ -10,7 +10,7 @@ from auditkit.model.data import AuditError, one_of
 from auditkit.model.finding import CONFIDENCES, PRINCIPLES, SEVERITIES
 
 THEMES = {
-    "load": "Make every tool load",
+    "load": "Work with every client",
     "know": "Make the surface knowable",
     "agree": "Make each definition agree with itself",
     "choose": "Help a model pick the right tool",
@@ -39,6 +39,7 @@ class Fault(NamedTuple):
     clients: tuple[str, ...] = ()
     location: str = ""
     surfaces: tuple[str, ...] = ()
+    basis: str = ""  # what else it rests on beside the evidence: a change in either reopens a decision
 
 
 Faults = Iterable[Fault | Literal["na", "unknown"]]

@@ -2,6 +2,7 @@
 
 import re
 
+from auditkit.analysis.references import broken_promises
 from auditkit.analysis.results import calls, is_open, seen_schema, successes, usable
 from auditkit.analysis.routing import surface_digest
 from auditkit.analysis.validation import value_errors
@@ -10,7 +11,6 @@ from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes, listing, quote
 from auditkit.model.tool import Tool
 from auditkit.rules.base import UNKNOWN, Fault, Faults, rule
-from auditkit.rules.contradictions import broken_promises
 
 _UNHELPFUL = re.compile(
     r"(?i)^\W*(?:an? )?(?:internal|unknown|unexpected)? ?(?:server )?(?:error|failed|failure|something went wrong|"

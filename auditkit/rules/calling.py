@@ -1,28 +1,29 @@
 """Principles 5 to 10: can a model fill in the arguments?"""
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 
 from auditkit.analysis.effects import effect
-from auditkit.analysis.handoffs import handoff
+from auditkit.analysis.handoffs import Handoff, handoff
 from auditkit.analysis.parameters import about, bound, has_default, is_handle, kind, lower, mentions, shape, spoken
 from auditkit.analysis.results import is_open
+from auditkit.analysis.statements import LEFT_OUT
 from auditkit.analysis.words import (
+    CACHED_TEXTS,
     CHINESE,
     FUNCTION_WORDS,
-    description_sentences,
+    cue,
     has_word,
     language,
-    lower_description,
     lower_prose,
     lower_sentences,
-    name_words,
     named_tools,
-    stem,
     stems,
     unreadable,
     vocabulary,
 )
-from auditkit.model.data import plain, sorted_json
+from auditkit.model.data import plain
 from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes, quote
 from auditkit.model.tool import Parameter, Tool
@@ -34,7 +35,7 @@ _LABEL_WORDS = FUNCTION_WORDS | vocabulary(
     "sort ref internal "
     "input output path file directory save information find relevant query check url str project"
 )
-_EXAMPLE = re.compile(
+_EXAMPLE = cue(
     r"e\.g\b|\beg[.:, ]|examples?\b|for instance|such as|\blike [`'\"@\w]*[\d`'\"]|\bex[.:]|yyyy|hh:mm|"
     r"iso[ -]?\d{3}|rfc ?\d{3}|\biana\b|bcp[ -]?47|"
     r"\bformat(?:ted)?(?: is| as|:)|\bin (?:the )?\S*[\d:/<-]\S* (?:\w+ )?format|位(?:数字|字母)|"
@@ -43,28 +44,33 @@ _EXAMPLE = re.compile(
     r"a1 notation|unix (?:time|epoch)|"
     r"(?<!\w)['\"][^'\"\n]{1,60}['\"](?!\w)|`[^`\n]*[\d*:/][^`\n]*`|格式|例如|比如|如[：:]|示例"
 )
-_DEFAULT = re.compile(
-    r"default|if (?:omitted|not (?:provided|specified|set|given)|unset)|when (?:omitted|unset)|"
+_DEFAULT = cue(
+    rf"default|{LEFT_OUT}|falls? back to|"
     r"unless (?:set|given|you)|默认|缺省"
 )
-_MAXIMUM = re.compile(
+_MAXIMUM = cue(
     r"(?:max(?:imum)?|at most|up to|capped at|cap(?: of|:)?|no more than|exceed|limited to|limit (?:is|of)|<=|≤|"
     r"最大|最多|上限)"
-    r"(?: value| allowed| is| of|[:= 为值是])*\d|\d ?(?:-|–|to|and|\.\.|~) ?\d|\d (?:max|at most)"
+    r"(?: value| allowed| is| of|[:=` 为值是])*\d|\d ?(?:-|–|to|and|\.\.|~) ?\d|\d (?:max|at most)"
 )
-_GUARD = re.compile(
+_GUARD = cue(
     r"\b(?:do not|don't|never|must not|not) (?:\w+ (?:or )?){0,2}?(?:invent|guess|make (?:\w+ )?up|construct|"
     r"fabricate|modify|edit)|"
     r"\b(?:use|pass|send|give) only\b|\bonly (?:use |pass )?(?:an? |the )?(?:\w+ )?(?:ids?|values?|cursors?)\b|"
     r"\bexact\b|\bexactly as (?!doc)|\bverbatim\b|\bunchanged\b|"
     r"\bmust (?:come|be (?:one|a value|an id|obtained|taken))|必须是通过|不要(?:编造|猜)|不能(?:编造|猜)|严禁"
 )
-_SEE_OTHER = re.compile(r"\b(?:see|refer to|same as|as (?:described|documented|explained) (?:in|for|under))\b")
+_ITS_TEXT = re.compile(
+    r"\W*(?:s |tool\W*s? )?(?:description|doc|for (?:\w+ ){0,2}(?:details|syntax|format|param|options|argument))"
+)
+_SEE_OTHER = cue(r"(?i)\b(?:see|refer to|same as|as (?:described|documented|explained) (?:in|for|under))\b")
 
 
 def _at(parameter: Parameter, message: str, fix: str, item: str = "", severity: str = "") -> Fault:
-    evidence = parameter.prose or sorted_json(parameter.raw)
-    return Fault(message, fix, parameter.pointer, evidence, parameter.path, severity, "", item, not parameter.nested)
+    decides = not parameter.nested
+    return Fault(
+        message, fix, parameter.pointer, parameter.prose, parameter.path, severity, "", item, decides, basis=item
+    )
 
 
 def _without_names(tool: Tool, sentence: str) -> str:
@@ -73,18 +79,26 @@ def _without_names(tool: Tool, sentence: str) -> str:
     return " ".join(word for word in sentence.split() if word.strip("`'\",.") not in names).lower()
 
 
+@lru_cache(maxsize=CACHED_TEXTS)
+def _beyond_the_name(text: str, name: str) -> list[str]:
+    """The words of a short description that are neither filler, a product's name nor the parameter's own."""
+    unbranded = re.sub(r"(?:(?<=[a-z] )[A-Z][a-z]+|\b(?:[A-Z][a-z]+){2})\b(?= [a-z])", "", text)
+    return [word for word in stems(unbranded) - _LABEL_WORDS if not _is_part_of(word, name)]
+
+
+def _is_part_of(word: str, name: str) -> bool:
+    """Also in full or in short: "repository" for `repo`, and the other way round."""
+    parts = stems(name)
+    return word in parts or word in name.lower() or any(len(part) > 2 and word.startswith(part) for part in parts)
+
+
 def _is_label(parameter: Parameter, tool: Tool) -> bool:
     text = parameter.prose
     if len(text) > 90 or parameter.schema.get("examples"):
         return False
     if language(text) != "en":
         return 0 < len(CHINESE.findall(text)) <= 4 and len(text) <= 6
-    known = {stem(word) for word in (*name_words(parameter.name), *name_words(tool.name))}
-    joined = "".join(name_words(tool.name)) + parameter.name.lower()
-    novel = (
-        stems(re.sub(r"(?:(?<=[a-z] )[A-Z][a-z]+|\b(?:[A-Z][a-z]+){2})\b(?= [a-z])", "", text)) - known - _LABEL_WORDS
-    )
-    return all(word in joined or any(len(part) > 2 and word.startswith(part) for part in known) for word in novel)
+    return all(_is_part_of(word, tool.name) for word in _beyond_the_name(text, parameter.name))
 
 
 @rule("P2", principle="parameter-descriptions")
@@ -147,7 +161,7 @@ def has_example(tool: Tool, parameter: Parameter) -> bool:
     if any(node.get(key) for node in nodes for key in ("examples", "example", "pattern", "format", "default")):
         return True
     texts = [lower(parameter), *(_without_names(tool, sentence) for sentence in mentions(tool, parameter))]
-    return any(map(_EXAMPLE.search, texts))
+    return any(map(_EXAMPLE, texts))
 
 
 @rule("P2", principle="format-examples")
@@ -176,7 +190,7 @@ def no_format_example(tool: Tool, surface: Surface) -> Faults:
 
 
 def states_default(tool: Tool, parameter: Parameter) -> bool:
-    if _DEFAULT.search(about(tool, parameter)):
+    if _DEFAULT(about(tool, parameter)):
         return True
     value = plain(parameter.schema.get("default")).lower()
     telling = has_default(parameter) and not isinstance(parameter.schema["default"], bool)
@@ -207,7 +221,7 @@ def unstated_default_or_cap(tool: Tool, surface: Surface) -> Faults:
             kind(parameter) != "limit"
             or parameter.enum
             or bound(parameter, "maximum", "exclusiveMaximum") is not None
-            or _MAXIMUM.search(about(tool, parameter))
+            or _MAXIMUM(about(tool, parameter))
         )
         if stated and capped:
             continue
@@ -224,6 +238,17 @@ def unstated_default_or_cap(tool: Tool, surface: Surface) -> Faults:
                 f"No {missing} is given for {name}.",
                 f"State the {missing.replace(' or ', ' and ')} of {name}.",
             )
+
+
+def _source_fix(passed: Handoff) -> str:
+    name = code(passed.parameter.name)
+    if kind(passed.parameter) == "cursor":
+        return f"Say which field of the previous response goes into {name}."
+    if sure := [producer.tool for producer in passed.producers if producer.basis != "name"]:
+        return f"Say where to get {name}: {codes(sure[:2], last='or')} returns it."
+    if likely := [producer.tool for producer in passed.producers]:
+        return f"Say where to get {name}: probably from {codes(likely[:2], last='or')}."
+    return f"Say where to get {name}."
 
 
 @rule("P2", principle="handle-recovery")
@@ -244,20 +269,7 @@ def handle_without_source(tool: Tool, surface: Surface) -> Faults:
         passed, name = handoff(tool, parameter, surface), code(parameter.name)
         if passed.sourced:
             continue
-        sure = [producer.tool for producer in passed.producers if producer.basis != "name"]
-        fix = f"Say where to get {name}: no tool here is seen to return it."
-        if kind(parameter) == "cursor":
-            fix = f"Say which field of the previous response goes into {name}."
-        elif passed.producers:
-            sources = (
-                codes(sure or [producer.tool for producer in passed.producers], 2, "or")
-                if len(sure or passed.producers) < 3
-                else codes((sure or [p.tool for p in passed.producers])[:2], 2, "or")
-            )
-            fix = (
-                f"Say where to get {name}: "
-                f"{'' if sure else 'by its name, '}{sources} {'returns' if sure else 'should return'} it."
-            )
+        fix = _source_fix(passed)
         severity = "P1" if effect(tool).action == "deletes" and parameter.required else "P2"
         yield (
             UNKNOWN
@@ -280,15 +292,15 @@ def no_invent_guard(tool: Tool, surface: Surface) -> Faults:
     handles = [parameter for parameter in tool.parameters if is_handle(parameter)]
     if not handles:
         yield NA
-    elif not any(_GUARD.search(s) and re.search(r"\bids\b|identifiers|an id\b", s) for s in lower_sentences(tool)):
+    elif not any(_GUARD(s) and re.search(r"\bids\b|identifiers|an id\b", s) for s in lower_sentences(tool)):
         for parameter in handles:
-            if not _GUARD.search(about(tool, parameter)):
+            if not _GUARD(about(tool, parameter)):
                 fault = _at(parameter, f"Nothing tells the model not to guess {code(parameter.name)}.", "")
                 yield UNKNOWN if unreadable(tool) else fault
 
 
 def unnamed_values(tool: Tool, parameter: Parameter) -> list[str]:
-    prose = f"{lower(parameter)}\n{lower_description(tool)}"
+    prose = lower_prose(tool)
     values = sorted(map(plain, parameter.enum)) if 2 <= len(parameter.enum) <= 12 else []
     return [
         v
@@ -297,6 +309,17 @@ def unnamed_values(tool: Tool, parameter: Parameter) -> list[str]:
             has_word(prose, form) for form in (v.lower(), v.lower().replace("_", " "), v.lower().removesuffix("s"))
         )
     ]
+
+
+def _borrowed_text(tool: Tool, surface: Surface) -> Iterator[Fault]:
+    """Where the prose says "see other_tool for the syntax"."""
+    for pointer, text in tool.texts():
+        match = _SEE_OTHER(text)
+        rest = text[match.start() : match.end() + 90] if match else ""
+        for other in named_tools(rest, tool, surface)[:1] if rest else ():
+            if rest.lower().startswith("same as") or _ITS_TEXT.match(rest.partition(other)[2]):
+                message = f"The prose sends the reader to the text of {code(other)}: {quote(rest, 90)}."
+                yield Fault(message, "Repeat here what a call needs.", pointer, rest, other)
 
 
 @rule("P3", principle="stands-alone")
@@ -316,21 +339,9 @@ def does_not_stand_alone(tool: Tool, surface: Surface) -> Faults:
             item = f"{code(parameter.name)} ({codes(missing, 4)})"
             fix = f"Say what each value of {code(parameter.name)} means."
             yield _at(parameter, f"The prose leaves out values of {item}.", fix, item=item)
-    texts = [("/description", s) for s in description_sentences(tool)] + [(p.pointer, p.prose) for p in tool.parameters]
-    for pointer, text in texts if _SEE_OTHER.search(lower_prose(tool)) else ():
-        match = _SEE_OTHER.search(text.lower())
-        rest = text[match.start() : match.end() + 90] if match else ""
-        if (others := named_tools(rest, tool, surface)) and re.search(
-            rf"{re.escape(others[0])}\W*(?:s |tool\W*s? )?(?:description|doc|for (?:\w+ ){{0,2}}(?:details|syntax|"
-            rf"format|param|options|argument))|^same as\W+{re.escape(others[0])}",
-            rest,
-            re.I,
-        ):
-            message = f"The prose sends the reader to the text of {code(others[0])}: {quote(rest, 90)}."
-            yield Fault(message, "Repeat here what a call needs.", pointer, text, others[0])
-            return
-    if not choices:
-        yield NA
+    borrowed = next(_borrowed_text(tool, surface), None)
+    if borrowed or not choices:
+        yield borrowed or NA
 
 
 @rule("P2")

@@ -8,6 +8,7 @@ from auditkit.analysis.siblings import siblings
 from auditkit.analysis.words import (
     CHINESE,
     FUNCTION_WORDS,
+    cue,
     description_sentences,
     is_compound,
     language,
@@ -16,6 +17,7 @@ from auditkit.analysis.words import (
     name_words,
     named_tools,
     stem,
+    stems,
     unreadable,
     vocabulary,
     words,
@@ -35,7 +37,7 @@ _FILLER = FUNCTION_WORDS | vocabulary(
     "comprehensive detailed advanced based keyword query usage profile input output url generate then limit"
 )
 _STATUS_CODES = re.compile(r"(?is)\b(?:error )?responses?:\s*\**\d{3}\b.*")
-_TRIGGER = re.compile(
+_TRIGGER = cue(
     r"(?<!to )(?<!can )\b(?:use|call|invoke|try)(?: (?:this|it)(?: tool| function| method)?)?(?: only| proactively|"
     r" first| always)? "
     r"(?:when|whenever|if|before|after|for|once|during|while|at the|as (?:a|the) (?:first|last|fallback))\b|"
@@ -44,7 +46,8 @@ _TRIGGER = re.compile(
     r"\bstart here\b|^(?:\d\. )?use (?:this|it) [^.]{0,80}\bwhen\b|"
     r"\b(?:primary|main|preferred) (?:way|tool) (?:to|for)\b|"
     r"\b(?:use|call|run) (?:this|it)(?: tool)? (?:first|instead)|\bwhen to use\b|\buse cases?:|"
-    r"(?<!which is )\b(?:useful|valuable|helpful|handy|best|ideal|perfect|great|good|essential|suitable|suited|"
+    r"(?<!which is )\b(?:useful|valuable|helpful|handy|best|ideal|perfect|great|good|essential|preferred|suitable|"
+    r"suited|"
     r"recommended|intended) (?:for|when|if|to)\b|"
     r"\b(?:when(?:ever)? you|(?:when|whenever|if) (?:the user|a user|users?|someone|"
     r"the (?:agent|caller|customer|query|request))) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|"
@@ -57,7 +60,7 @@ _TRIGGER = re.compile(
     r"当.{1,40}时|适用于|适合|使用场景|如果用户|用户(?:想|需要|询问|要求)|之前(?:调用|使用)"
 )
 _ABOUT_ANOTHER = re.compile(r"; (?:use|choose|prefer|call|see) (?!this|it\b)[^;]*")
-_KEEPS_AWAY = re.compile(
+_KEEPS_AWAY = cue(
     r"\b(?:use|choose|prefer) (?:the|an?) (?:corresponding )?(?!sibling|same|"
     r"this)\w+ (?:or \w+ )?tool (?:first )?(?:when|for|instead)\b|"
     r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|"
@@ -66,11 +69,12 @@ _KEEPS_AWAY = re.compile(
     r"(?:^|[;,(—-] ?|\bis )not for\b|\bonly use (?:this |it )?(?:tool )?(?:when|if)\b|"
     r"\buse (?:this |it )?(?:tool )?only (?:when|if)\b|不要(?:使用|用于|调用)|不适用|请勿"
 )
-_REDIRECTS = re.compile(
-    r"\b(?:instead|prefer\w*|rather|otherwise|better|handled by|deprecated|superseded|alternatively|falls? back)\b"
+_REDIRECTS = cue(
+    r"\b(?:instead|prefer\w*|rather|otherwise|better|handled by|deprecated|superseded|alternatively|falls? back)\b|"
+    r"; use \S+ (?:for|when|if|after)\b"
 )
-_POINTS_TO = re.compile(r"\b(?:use|see|try|call)\b|请使用|改用")
-_A_STEP = re.compile(
+_POINTS_TO = cue(r"\b(?:use|see|try|call)\b|请使用|改用")
+_A_STEP = cue(
     r"\b(?:first|before|after\w*|then|next|follow\w*|returned|from|ids?|results?|until|poll|prerequisites?|later|once|again)\b|"
     r"\bto (?:get|find|obtain|discover|identify|look up|retrieve|see|check|list|verify|confirm)\b"
 )
@@ -87,15 +91,15 @@ _ASKS = re.compile(
 @fact
 def _common_words(surface: Surface) -> frozenset[str]:
     """Words in so many descriptions that they say nothing of any one tool."""
-    counts = Counter(word for tool in surface.tools for word in set(map(stem, words(tool.description[:160]))))
+    counts = Counter(word for tool in surface.tools for word in stems(tool.description[:160]))
     return frozenset(word for word, count in counts.items() if count >= max(4, len(surface.tools) * 0.4))
 
 
 def _adds_a_fact(tool: Tool, surface: Surface) -> bool:
     if language(tool.description) == "zh":
         return len(CHINESE.findall(re.sub("通过|根据|获取|查询|详细|信息|指定|的", "", tool.description))) > 8
-    text = _STATUS_CODES.sub("", tool.description[:1000])
-    said = words(text)
+    text = _STATUS_CODES.sub("", tool.description[:400])
+    said = text.lower().split()
     if len(said) > 30:
         return True
     named = set(map(stem, name_words(tool.name)))
@@ -122,7 +126,7 @@ def unclear_description(tool: Tool, surface: Surface) -> Faults:
     Good: {"description": "Returns a book's title, author and shelf."}
     """
     does = effect(tool)
-    wanted = "which fields come back" if does.only_reads else "what it changes and what comes back"
+    wanted = "what it changes and what comes back" if does.action in ("creates", "changes") else "what comes back"
     if not tool.description.strip():
         yield Fault(
             "The tool has no description.", f"Describe what it does, and {wanted}.", "/description", severity="P1"
@@ -148,7 +152,7 @@ def triggers(tool: Tool, surface: Surface) -> list[str]:
     found = []
     for sentence, lower in zip(description_sentences(tool), lower_sentences(tool), strict=True):
         own = _ABOUT_ANOTHER.sub("", lower) if ";" in lower else lower
-        match = _TRIGGER.search(own)
+        match = _TRIGGER(own)
         if (
             match
             and not own[: match.start()].endswith(("not ", "n't ", "never "))
@@ -179,11 +183,8 @@ def boundaries(tool: Tool, surface: Surface) -> list[str]:
     """The sentences that say when not to use the tool."""
     found = []
     for sentence, lower in zip(description_sentences(tool), lower_sentences(tool), strict=True):
-        redirects = _REDIRECTS.search(lower) or (
-            len(lower) < 300 and _POINTS_TO.search(lower) and not _A_STEP.search(lower)
-        )
-        redirects = redirects or re.search(r"; use \S+ (?:for|when|if|after)\b", lower)
-        if _KEEPS_AWAY.search(lower) or (redirects and named_tools(sentence, tool, surface)):
+        redirects = _REDIRECTS(lower) or (len(lower) < 300 and _POINTS_TO(lower) and not _A_STEP(lower))
+        if _KEEPS_AWAY(lower) or (redirects and named_tools(sentence, tool, surface)):
             found.append(sentence)
     return found
 
@@ -209,7 +210,7 @@ def no_boundary(tool: Tool, surface: Surface) -> Faults:
         yield UNKNOWN
     else:
         rivals = codes(others, 3, "or")
-        message = f"A model could pick {rivals} for the same request, and the description does not say which is right."
+        message = f"A model could pick {rivals} for the same request, and is not told when that is the better choice."
         yield Fault(message, f"Say when to use {rivals} instead.", "/description", tool.description)
 
 

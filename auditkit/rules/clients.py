@@ -67,14 +67,16 @@ def _fault(hit: Iterable[Limit], pointer: str, what: str, fix: str) -> Fault:
     standing = [limit for limit in passed if limit.status == "standing"]
     first = min(standing or passed, key=lambda limit: limit.severity)
     clients = tuple(dict.fromkeys(limit.client for limit in standing or passed))
-    verb = "drop" if first.check in _DROPS else "refuse"
+    who, verb = listing(map(title, clients)), "drop" if first.check in _DROPS else "refuse"
     if not standing:
-        verb = f"used to {verb}" if first.status == "lifted" else f"may {verb}"
+        message = f"{who} {'used to' if first.status == 'lifted' else 'may'} {verb} {what}."
+    elif first.severity > "P1" and verb == "refuse":
+        message = f"Some versions of {who} refuse {what}."
     else:
-        verb = f"can {verb}" if first.severity > "P1" and verb == "refuse" else verb + "s" * (len(clients) == 1)
-    message = f"{listing(map(title, clients))} {verb} {what}."
+        message = f"{who} {verb}{'s' * (len(clients) == 1)} {what}."
     evidence = f"{what} (source: {first.source}, read {profiles()[0]})"
     item = what.rpartition(" at ")[2] if " at `" in what else ""
+    fix = f"{fix[:-1]} (at {item})." if item else fix
     return Fault(
         message,
         fix,
@@ -91,7 +93,8 @@ def _fault(hit: Iterable[Limit], pointer: str, what: str, fix: str) -> Fault:
 def client_refuses_tool(tool: Tool, surface: Surface) -> Faults:
     """Definitions that a client refuses or cuts.
 
-    These are valid MCP, but each client and model API takes only part of what the protocol allows.
+    Each client and model API takes only part of what the protocol allows, and one tool that it refuses can fail a
+    whole request.
 
     Need: Keep to what the clients that you support all accept.
     Done: The client table shows no refusal for a client that you support.

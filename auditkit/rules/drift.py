@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from auditkit.analysis.claims import loosely
 from auditkit.analysis.inventory import inventory
+from auditkit.analysis.references import looks_like_a_tool
 from auditkit.analysis.statements import other_default, values_outside_enum
 from auditkit.model.data import Object, nearest, plain
 from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes, counted, listing, quote
 from auditkit.model.tool import Tool
 from auditkit.rules.base import Fault, Faults, rule
-from auditkit.rules.contradictions import looks_like_a_tool
 
 
 def _tools(surfaces: Sequence[Surface]) -> dict[str, Tool]:

@@ -2,7 +2,7 @@
 
 from auditkit.analysis.waste import boilerplate, dead_definitions, mergeable, repeated_subschema
 from auditkit.model.surface import Surface
-from auditkit.model.text import codes, counted, quote
+from auditkit.model.text import codes, quote
 from auditkit.model.tool import Tool
 from auditkit.rules.base import Fault, Faults, rule
 
@@ -13,7 +13,7 @@ def _cost(surface: Surface, tokens: int) -> str:
 
 @rule("P2", theme="cost")
 def dead_definition(tool: Tool, surface: Surface) -> Faults:
-    """Definitions that nothing refers to.
+    """Unused `$defs`.
 
     They are sent to the model in every conversation, and describe nothing that it can use.
 
@@ -24,11 +24,11 @@ def dead_definition(tool: Tool, surface: Surface) -> Faults:
     """
     for waste in dead_definitions(tool):
         message = (
-            f"Nothing refers to {counted(len(waste.names), 'definition')} ({codes(waste.names, 2)}), "
+            f"Nothing refers to {len(waste.names)} of the `$defs` ({codes(waste.names, 2)}), "
             f"which cost about {waste.tokens:,} tokens."
         )
         severity = "P2" if waste.tokens >= surface.settings.thresholds["wasted_tokens"] else "P3"
-        yield Fault(message, "Drop the unused definitions.", waste.pointer, ", ".join(waste.names), severity=severity)
+        yield Fault(message, "Drop the unused `$defs`.", waste.pointer, ", ".join(waste.names), severity=severity)
 
 
 @rule("P2", theme="cost")

@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 
-from auditkit.analysis.effects import verb_action
+from auditkit.analysis.effects import effect, verb_action
 from auditkit.analysis.words import name_style, name_words, stem, vocabulary
 from auditkit.model.surface import Surface
-from auditkit.model.text import code, codes
+from auditkit.model.text import code, codes, listing
 from auditkit.model.tool import Tool
 from auditkit.rules.base import Fault, Faults, rule
 
@@ -17,7 +17,8 @@ _EVERYWHERE = vocabulary(
     "file directory folder user issue page document message query table url web config content search fetch task "
     "event comment note"
 )
-NAMING_RULES = ("vague-name", "mixed-name-styles", "colliding-names")
+_SYNONYMS = ({"get", "retrieve", "fetch"}, {"update", "patch", "modify"}, {"create", "post"})
+NAMING_RULES = ("vague-name", "mixed-name-styles", "mixed-verbs", "colliding-names")
 
 
 @rule("P2", theme="choose")
@@ -66,6 +67,24 @@ def mixed_name_styles(surface: Surface) -> Faults:
             "",
             ", ".join(odd),
         )
+
+
+@rule("P3", theme="choose", confidence="medium")
+def mixed_verbs(surface: Surface) -> Faults:
+    """Several verbs for one action.
+
+    A model takes two verbs to mean two behaviours, and guesses the wrong one when it recalls a name.
+
+    Need: Use one verb for each action, in the next breaking release.
+    Done: No two verbs in the names mean the same.
+    Bad: {"tools": [{"name": "get_book"}, {"name": "retrieve_loan"}], "times": 2}
+    Good: {"tools": [{"name": "get_book"}, {"name": "get_loan"}], "times": 2}
+    """
+    verbs = Counter(verb for tool in surface.tools if (verb := effect(tool).verb) in name_words(tool.name)[:2])
+    for synonyms in _SYNONYMS:
+        if len(used := sorted(verb for verb in synonyms if verbs[verb] > 1)) > 1:
+            counts = listing(f"{code(verb)} ({verbs[verb]})" for verb in used)
+            yield Fault(f"The names say {counts} for one kind of action.", "", "", ", ".join(used), min(synonyms))
 
 
 @rule("P3", theme="choose", confidence="medium")

@@ -4,7 +4,7 @@ import re
 
 from auditkit.analysis.effects import effect
 from auditkit.analysis.handoffs import handoff
-from auditkit.analysis.parameters import kind, spoken
+from auditkit.analysis.parameters import has_default, kind, spoken
 from auditkit.analysis.results import (
     creates,
     opaque_payload,
@@ -66,8 +66,8 @@ def no_output_schema(tool: Tool, surface: Surface) -> Faults:
         else []
     )
     wanted += ["the ID or path of what it creates"] * creates(tool) + [_more_fields(tool)] * unbounded(tool)
-    if options(tool):
-        wanted.append(f"`resolvedInputs` (for {codes((p.name for p in options(tool)), 3)})")
+    if filled_in := [p.name for p in options(tool) if (has_default(p) or kind(p) == "limit") and p.name != "debug"]:
+        wanted.append(f"`resolvedInputs` (for {codes(sorted(filled_in), 3)})")
     fix = f"Declare an output schema that includes {listing(wanted)}." if wanted else ""
     returns_data = effect(tool).action == "reads"
     yield Fault(message, fix, "/outputSchema", _names(tool.output_fields), severity="P1" if returns_data else "P2")
@@ -186,7 +186,7 @@ def no_artifact_handle(tool: Tool, surface: Surface) -> Faults:
     fields = result_fields(tool, surface)
     if not creates(tool) or fields is None:
         yield UNKNOWN if creates(tool) else NA
-    elif not any(_ADDRESS.search(spoken(field)) or (field.nested and field.name == "name") for field in fields):
+    elif not any(_ADDRESS.search(spoken(field)) or field.item.get("properties") for field in fields):
         thing = "path of the file" if effect(tool).file_evidence else "ID or address of what"
         yield Fault(
             f"The result does not carry the {thing} it creates.",

@@ -10,7 +10,9 @@ from pathlib import Path
 habits = json.loads(sys.argv[1])
 revision = habits.get("revision", "2025-11-25")
 tools = json.loads(Path(habits["file"]).read_text())["tools"] if "file" in habits else habits.get("tools")
-tools = tools or [{"name": f"get_{n}", "description": os.environ.get("SAID", ""), "inputSchema": {"type": "object"}} for n in "abc"]
+tools = tools or [
+    {"name": f"get_{n}", "description": os.environ.get("SAID", ""), "inputSchema": {"type": "object"}} for n in "abc"
+]
 greeting = {"capabilities": habits.get("capabilities", {"tools": {}}), "instructions": "Be kind."}
 info = habits.get("info", {"name": "plain", "version": "7"})
 
@@ -37,7 +39,13 @@ def answer(method, params):
         time.sleep(600)
     if method == "server/discover" and revision >= "2026":
         meta = {"io.modelcontextprotocol/serverInfo": info}
-        return greeting | {"supportedVersions": [revision], "_meta": meta, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+        return greeting | {
+            "supportedVersions": [revision],
+            "_meta": meta,
+            "resultType": "complete",
+            "ttlMs": 0,
+            "cacheScope": "private",
+        }
     if method == "initialize":
         return greeting | {"protocolVersion": revision, "serverInfo": info}
     if method == "tools/list":
@@ -50,7 +58,10 @@ def answer(method, params):
 
 
 if "pids" in habits:
-    children = [subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=own) for own in (False, True)]
+    children = [
+        subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=own)
+        for own in (False, True)
+    ]
     Path(habits["pids"]).write_text(json.dumps([os.getpid(), *(child.pid for child in children)]))
 if "needs" in habits and habits["needs"] not in os.environ:
     sys.exit(f"{habits['needs']} is not set")

@@ -13,10 +13,18 @@ events, seen = queue.Queue(), []
 def reply(request, size=0):
     tool = {"name": "get_book", "description": "Reads a book. " + "word " * size, "inputSchema": {"type": "object"}}
     results = {
-        "initialize": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "web", "version": "1"}},
+        "initialize": {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "web", "version": "1"},
+        },
         "tools/list": {"tools": [tool]},
     }
-    body = {"result": results[request["method"]]} if request["method"] in results else {"error": {"code": -32601, "message": "No"}}
+    body = (
+        {"result": results[request["method"]]}
+        if request["method"] in results
+        else {"error": {"code": -32601, "message": "No"}}
+    )
     return {"jsonrpc": "2.0", "id": request["id"], **body}
 
 
@@ -48,9 +56,20 @@ class Handler(BaseHTTPRequestHandler):
         elif url.path == "/odd/place":  # only the challenge leads here
             self.send(200, {"resource": f"{base}/oauth", "authorization_servers": [f"{base}/issuer"]})
         elif url.path == "/.well-known/oauth-authorization-server/issuer":
-            endpoints = {f"{name}_endpoint": f"{base}/issuer/{name}" for name in ("authorization", "token", "registration")}
+            endpoints = {
+                f"{name}_endpoint": f"{base}/issuer/{name}" for name in ("authorization", "token", "registration")
+            }
             grants = ["authorization_code", "client_credentials"]
-            self.send(200, {"issuer": f"{base}/issuer", "response_types_supported": ["code"], "grant_types_supported": grants, "code_challenge_methods_supported": ["S256"], **endpoints})
+            self.send(
+                200,
+                {
+                    "issuer": f"{base}/issuer",
+                    "response_types_supported": ["code"],
+                    "grant_types_supported": grants,
+                    "code_challenge_methods_supported": ["S256"],
+                    **endpoints,
+                },
+            )
         elif url.path == "/issuer/authorization":
             self.send(302, Location=f"{query['redirect_uri']}?code=granted&state={query['state']}")
         else:
@@ -63,8 +82,16 @@ class Handler(BaseHTTPRequestHandler):
         if url.path == "/issuer/registration":
             return self.send(201, json.loads(text) | {"client_id": "registered"})
         if url.path == "/issuer/token":
-            known = "code=granted" in text or "s3cret-value" in text or base64.b64encode(b"robot:s3cret-value").decode() in given
-            return self.send(200, {"access_token": TOKEN, "token_type": "Bearer"}) if known else self.send(401, {"error": "invalid_client"})
+            known = (
+                "code=granted" in text
+                or "s3cret-value" in text
+                or base64.b64encode(b"robot:s3cret-value").decode() in given
+            )
+            return (
+                self.send(200, {"access_token": TOKEN, "token_type": "Bearer"})
+                if known
+                else self.send(401, {"error": "invalid_client"})
+            )
         if url.path in ("/oauth", "/bare") and given != f"Bearer {TOKEN}":
             challenge = {"WWW_Authenticate": f'Bearer resource_metadata="http://{self.headers["Host"]}/odd/place"'}
             return self.send(401, **(challenge if url.path == "/oauth" else {}))

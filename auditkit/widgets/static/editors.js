@@ -76,7 +76,7 @@ function fixEditor(store, { tool, about }) {
   const tryIt = debounce(() => attempt().catch((error) => fill(outcome, error.message)), 120);
   tryIt();
   return h("div", { oninput: tryIt }, outcome, h("p.message", null, h("code", null, visible(tool))), description.node,
-    draft.drop_unused && h("label", null, drop, " Drop the definitions that nothing refers to"), parameters.map(([, { node }]) => node));
+    draft.drop_unused && h("label", null, drop, " Drop the unused $defs"), parameters.map(([, { node }]) => node));
 }
 
 const EDITORS = { text: textEditor, tool: toolEditor, fix: fixEditor };

@@ -1,0 +1,72 @@
+"""Prose that names a parameter, a tool or a result field which is not there."""
+
+from auditkit.analysis.references import broken_promises, missing_parameters, missing_tools, nearest_tool
+from auditkit.analysis.results import is_opaque
+from auditkit.model.data import nearest
+from auditkit.model.surface import Surface
+from auditkit.model.text import code, listing, quote
+from auditkit.model.tool import Tool
+from auditkit.rules.base import Fault, Faults, rule
+
+
+@rule("P1", theme="agree")
+def missing_parameter_named(tool: Tool, surface: Surface) -> Faults:
+    """Prose that names a parameter which the tool does not have.
+
+    A model passes it, and the server refuses the call or ignores the argument without a word.
+
+    Need: Add the parameter, or correct the prose.
+    Done: Each parameter that the prose names exists.
+    Bad: {"description": "Set `include_lost` to true to see lost copies.", "parameters": {"title": {}}}
+    Good: {"description": "Set `include_lost` to true to see lost copies.", "parameters": {"include_lost": {}}}
+    """
+    if "properties" not in tool.input.raw or any(p.types and is_opaque(p) for p in tool.parameters):
+        return  # it may be a key of the open record
+    for pointer, text in tool.texts():
+        for name, sentence in missing_parameters(text, tool, surface):
+            close = nearest(name, [parameter.name for parameter in tool.parameters], 0.7)
+            fix = (
+                f"Write {code(close)} for {code(name)}." if close else f"Add {code(name)}, or take it out of the prose."
+            )
+            message = f"The prose names a parameter {code(name)}, which the tool does not have."
+            yield Fault(message, fix, pointer, sentence, name)
+
+
+@rule("P1", theme="agree")
+def missing_tool_named(tool: Tool, surface: Surface) -> Faults:
+    """Prose that names a tool which this surface does not offer.
+
+    A model calls the name that it reads, and gets an error.
+
+    Need: Name the tool that does the job today, or say how to enable the missing one.
+    Done: Each tool that a definition names is on the same surface.
+    Bad: {"description": "Call find_books first to learn the ID."}
+    Good: {"tools": [{"description": "Call find_books first to learn the ID."}, {"name": "find_books"}]}
+    """
+    named = [(name, pointer, s) for pointer, text in tool.texts() for name, s in missing_tools(text, surface)]
+    for name, pointer, sentence in {found[0]: found for found in sorted(named, reverse=True)}.values():
+        fix = f"Take {code(name)} out of the prose, or offer it."
+        if (close := nearest_tool(name, surface)) not in (None, tool.name):
+            fix = f"Correct the name {code(name)}; the nearest is {code(close)}."
+        yield Fault(
+            f"The prose points to {code(name)}, which this surface does not offer.", fix, pointer, sentence, name
+        )
+
+
+@rule("P1", theme="agree", confidence="medium")
+def promised_field_missing(tool: Tool, surface: Surface) -> Faults:
+    """Fields that the description promises and the output schema lacks.
+
+    A model picks the tool for that field, and then cannot find it in the structured result.
+
+    Need: Add a field for each promise, or drop the promise.
+    Done: Each thing that a description promises has a field in the output schema.
+    Bad: {"description": "Returns its title and year.", "outputSchema": {"properties": {"title": {"type": "string"}}}}
+    Good: {"description": "Returns its title.", "outputSchema": {"properties": {"title": {"type": "string"}}}}
+    """
+    missing, sentence = broken_promises(tool, tool.output_fields)
+    if promised := listing(map(quote, missing)):
+        message = f"The description promises {promised}, and the output schema has no such field."
+        yield Fault(
+            message, f"Add a field for {promised}, or drop the promise.", "/description", sentence, basis=promised
+        )
