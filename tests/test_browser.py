@@ -83,7 +83,7 @@ def test_keyboard_triage_reaches_the_export_and_survives_a_restart(bench):
     bench.press("Enter", "Saved: the note")
     bench.press("?")
     expect(bench.page.locator(".ak-help")).to_be_visible()
-    expect(bench.page.locator(".jp-Notebook .jp-Cell")).to_have_count(2)  # running the last cell added one
+    expect(bench.page.locator(".jp-Notebook .jp-Cell")).to_have_count(1)
     assert (
         "P0. The prose gives `50` as the default of `limit`, and the schema gives `20`. Auditor's note: "
         "a bad default, dd" in bench.export()

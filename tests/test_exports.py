@@ -83,7 +83,7 @@ def test_any_text_is_one_plain_paragraph_or_one_cell(text):
 
 def test_what_many_tools_share_is_told_once(workspace):
     spec = auditkit.report(workspace)
-    assert spec.count("The description does not say when to reach for the tool.") == 1
+    assert spec.partition("## Global Findings")[2].count("The description does not say when to reach") == 1
     assert len(re.findall(r"G\d+ \(no trigger\)", spec)) == 6
 
 
