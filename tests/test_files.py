@@ -104,7 +104,8 @@ def test_a_file_over_the_limit_is_refused(tmp_path, cli):
 
 def test_a_saved_first_page_is_marked_as_cut_short(tmp_path):
     (tmp_path / "a.json").write_text(json.dumps({"tools": TOOLS, "nextCursor": "2"}))
-    assert "(cut short)" in auditkit.report(auditkit.check("a.json"))
+    audit = auditkit.check("a.json")
+    assert "(cut short)" in auditkit.report(audit) and "rough-connection" not in set(audit.findings["rule"])
 
 
 DOUBLING = {

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from auditkit.analysis.diff import tool_changes
+from auditkit.analysis.diff import Change, tool_changes
 from auditkit.model.surface import Surface
 
 _PARTS = {"inputSchema": "input schema", "outputSchema": "output schema", "annotations": "annotations"}
@@ -32,6 +32,14 @@ class Inventory:
         return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
+def _kind(change: Change) -> str:
+    if change.pointer.endswith("/$schema"):
+        return "schema dialect"
+    if change.kind.startswith("parameter-"):
+        return "set of parameters"
+    return "wording" if change.kind == "description" else _PARTS.get(change.pointer.split("/")[1], "metadata")
+
+
 def inventory(surfaces: Sequence[Surface]) -> Inventory:
     reached = [surface for surface in surfaces if surface.reached]
     if not reached:
@@ -45,9 +53,7 @@ def inventory(surfaces: Sequence[Surface]) -> Inventory:
         differences = {}
         for name, (first, *others) in offered.items():
             kinds = {
-                "wording" if change.kind == "description" else _PARTS.get(change.pointer.split("/")[1], "metadata")
-                for other in others
-                for change in tool_changes(first.by_name[name], other.by_name[name])
+                _kind(change) for other in others for change in tool_changes(first.by_name[name], other.by_name[name])
             }
             if kinds:
                 differences[name] = sorted(kinds)

@@ -20,7 +20,8 @@ from auditkit.model.tool import Tool
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 KEPT_RANKS = 5
-_MEANING_WEIGHT = 0.6  # chosen on the even-numbered prompts of two public sets: benchmarks/routing.py
+_MEANING_WEIGHT = 0.7  # chosen on the even-numbered prompts of two public sets: benchmarks/routing.py
+_MOST_TOKENS = 256  # what the model was made for
 _K1, _B = 1.2, 0.75
 _COLUMNS = {
     "prompt": ("prompt", "query", "request", "question"),
@@ -113,10 +114,12 @@ def _embedder(model: str) -> Callable[[str], object]:
             "tokenizer.json and onnx/model_quantized.onnx, or choose the ranker bm25."
         ) from None
 
+    tokenizer.padding = tokenizer.truncation = None
+    encode = tokenizer.compile().encode
+
     @cache
     def embed(text: str) -> object:
-        encoded = tokenizer.encode(text[:2000])
-        ids = numpy.array([[token for token in encoded.ids if token][:256]], dtype="int64")  # 0 is padding
+        ids = numpy.array([encode(text[:2000]).ids[:_MOST_TOKENS]], dtype="int64")
         inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
         vector = session.run(None, {i.name: inputs[i.name] for i in session.get_inputs()})[0][0].mean(axis=0)
         return vector / numpy.linalg.norm(vector)

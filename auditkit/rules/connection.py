@@ -68,21 +68,9 @@ def rough_connection(surface: Surface) -> Faults:
             "text on stdout",
             "noise",
         )
-    if snapshot.cut_short:
-        saved = snapshot.transport == "file"
-        fix = (
-            "Save every page, or pull from the server."
-            if saved
-            else "Give each page a new cursor, and none on the last."
-        )
-        yield Fault(
-            f"The tool list may be incomplete: {snapshot.cut_short}.",
-            fix,
-            "",
-            snapshot.cut_short,
-            "paging",
-            "P2" if saved else "P1",
-        )
+    if snapshot.cut_short and snapshot.transport != "file":  # one saved page is no fault of the server
+        message = f"The tool list may be incomplete: {snapshot.cut_short}."
+        yield Fault(message, "Give each page a new cursor, and none on the last.", "", snapshot.cut_short, "paging")
     if snapshot.redirect:
         yield Fault(
             f"The address answers with a redirect ({code(snapshot.redirect)}).",

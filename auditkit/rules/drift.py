@@ -57,7 +57,7 @@ def surfaces_differ(surfaces: Sequence[Surface]) -> Faults:
     for kind, tools in found.by_difference().items():
         if names := [name for name in tools if not intention(name)]:
             message = f"The surfaces differ in the {kind} of {counted(len(names), 'tool')}: {codes(names, 5)}."
-            severity = "P2" if kind in ("wording", "metadata") else "P1"
+            severity = "P2" if kind in ("wording", "metadata", "schema dialect") else "P1"
             yield Fault(
                 message,
                 "Serve one definition everywhere, or declare the difference.",

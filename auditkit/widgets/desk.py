@@ -32,7 +32,7 @@ _ROW = (
     "earlier",
 )
 _WRITES = ("decide", "add_finding", "overrule", "set_quality", "reword", "undo")
-_READS = ("state", "detail", "try_fix", "export", "download")
+_READS = ("state", "shown", "detail", "try_fix", "export", "download")
 
 
 def export_path(workspace: Workspace) -> Path:
@@ -44,6 +44,7 @@ class Desk:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._shown: Audit | None = None
+        self.listed: list[str] | None = None  # the ids in the table, in its order
 
     def answer(self, action: str, arguments: Object) -> Json:
         if (
@@ -125,6 +126,9 @@ class Desk:
         }
         names = {finding.tool for finding in changed if finding.tool} | overruled
         return {"summary": self._summary(audit), "rows": self._rows(audit, changed), "tools": self._tools(audit, names)}
+
+    def shown(self, ids: list[str]) -> None:
+        self.listed = ids
 
     def detail(self, finding: str = "", tool: str = "") -> Object:
         audit = self.workspace.audit

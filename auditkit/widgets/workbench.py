@@ -37,7 +37,6 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
     def __init__(self, workspace: Workspace, parts: Sequence[str]) -> None:
         super().__init__(parts=[one_of("part", part, PARTS) for part in parts])
         self.workspace, self._desk = workspace, Desk(workspace)
-        self._shown: list[str] | None = None
         self._busy = RLock()  # a kernel may answer the browser while a cell runs
         workspace.audit  # noqa: B018  (a fault in the folder should show in the cell, not in the browser)
         workspace._watch(self._tell)
@@ -52,9 +51,6 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
                 self._post({"update": update})
 
     def _hear(self, _widget: object, request: Object, _buffers: object) -> None:
-        if request["action"] == "shown":
-            self._shown = request["ids"]
-            return
         with self._busy:
             try:
                 reply = {"result": self._desk.answer(request["action"], request["arguments"])}
@@ -67,7 +63,7 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
     def view(self) -> "pandas.DataFrame":
         audit = self.workspace.audit
         known = {finding.id: finding for finding in audit.all + audit.resolved}
-        shown = [f.id for f in audit.all if not f.hidden] if self._shown is None else self._shown
+        shown = [f.id for f in audit.all if not f.hidden] if self._desk.listed is None else self._desk.listed
         return frame([known[id_] for id_ in shown if id_ in known])
 
     def part(self, name: str) -> "Workbench":

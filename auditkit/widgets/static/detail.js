@@ -79,8 +79,8 @@ function detailPane(store, table) {
   }
 
   const fetchAbout = debounce(async (row, tool) => {
-    const about = await store.ask("detail", { finding: row?.id || "", tool: tool || "" });
-    if (current.row !== row || current.tool !== tool) return;
+    const about = await store.ask("detail", { finding: row?.id || "", tool: tool || "" }).catch(() => null);
+    if (!about || current.row !== row || current.tool !== tool) return;
     if (mode === "finding") return row && about.history && drawMore(row, about);
     // An editor is drawn once for its subject, so that an update does not wipe what is being typed.
     const subject = `${mode} ${mode === "text" ? row?.id : tool}`;

@@ -117,7 +117,7 @@ function findingsTable(store) {
     detail.show();
   }
 
-  const tellKernel = debounce(() => store.model.send({ action: "shown", ids: shown.map((row) => row.id) }), 150);
+  const tellKernel = debounce(() => store.ask("shown", { ids: shown.map((row) => row.id) }).catch(() => {}), 150);
 
   // Decisions do not call this, so a row stays where it is while the auditor works on it.
   function arrange(keepPlace) {

@@ -45,7 +45,11 @@ class Store {
     return new Promise((resolve, reject) => {
       const id = Math.random().toString(36).slice(2);
       this.waiting.set(id, { resolve, reject });
-      this.model.send({ id, action, arguments: args });
+      try {
+        this.model.send({ id, action, arguments: args });
+      } catch {
+        reject(new Error("The kernel is gone. Run this cell again."));
+      }
     });
   }
 

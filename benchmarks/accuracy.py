@@ -1,0 +1,39 @@
+"""Cohen's kappa of our verdicts against labels, for each principle, and the precision of `fail`.
+
+usage: python benchmarks/accuracy.py LABELS.json FOLDER_OF_TOOL_LISTS
+"""
+
+import json
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import auditkit
+
+
+def kappa(pairs):
+    agreed = sum(label == ours for label, ours in pairs) / len(pairs)
+    labels, verdicts = Counter(label for label, _ in pairs), Counter(ours for _, ours in pairs)
+    chance = sum(count * verdicts[value] for value, count in labels.items()) / len(pairs) ** 2
+    return 1.0 if chance == 1 else (agreed - chance) / (1 - chance)
+
+
+def main(labels, folder):
+    pairs = defaultdict(list)
+    for server, tools in json.loads(Path(labels).read_bytes()).items():
+        card = auditkit.check(Path(folder, f"{server}.json")).scorecard
+        for tool, wanted in tools.items():
+            for principle, label in wanted.items():
+                pairs[principle].append((label, card.loc[tool, principle]))
+    del pairs["sample-prompts"]  # nearly every tool fails it, so its kappa would hang on two or three
+    for principle, judged in pairs.items():
+        print(f"{principle:26}{kappa(judged):.2f}")
+    said = [label for judged in pairs.values() for label, ours in judged if ours == "fail"]
+    print(
+        f"mean {sum(map(kappa, pairs.values())) / len(pairs):.2f}, "
+        f"precision of fail {said.count('fail') / len(said):.2f}"
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:]) if len(sys.argv) == 3 else sys.exit(__doc__)
