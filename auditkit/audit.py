@@ -117,7 +117,7 @@ class Audit:
             decisions = self.judgement.decisions.get(finding.id, {})
             if decision := decisions.get(finding.digest):
                 said = {key: decision[key] for key in ("severity", "status", "note") if key in decision}
-                changes = said | changes | {"decided": True}
+                changes = {"decided": bool(said.keys() - {"note"})} | said | changes
             elif decisions:
                 old = list(decisions.values())[-1]
                 said = ", ".join(old[key] for key in ("severity", "status", "note") if old.get(key))  # type: ignore[assignment]
@@ -203,9 +203,16 @@ class Audit:
                     if surface.reached
                     else "it is not audited"
                 )
-                notes.append(f"{code(surface.name)} could not be pulled, so {kept}. {surface.error}")
+                notes.append(
+                    f"{code(surface.name)} could not be pulled at the last attempt, so {kept}. {surface.error}"
+                )
             if surface.snapshot.cut_short:
                 notes.append(f"The list of {code(surface.name)} was cut short: {surface.snapshot.cut_short}.")
+        if reopened := [finding for finding in self.all if finding.earlier]:
+            where = codes((finding.tool or "the server" for finding in reopened), 3)
+            notes.append(
+                f"The evidence has changed under {counted(len(reopened), 'decision')}, now open again: {where}."
+            )
         if self.checked.skipped:
             notes.append(
                 f"{counted(len(self.checked.skipped), 'check')} could not run, such as {self.checked.skipped[0]}."

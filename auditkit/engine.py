@@ -66,7 +66,8 @@ def _finding(rule: Rule, fault: Fault, tool: Tool | None, surfaces: tuple[str, .
 def _apply(checked: Checked, rule: Rule, surfaces: Sequence[Surface], tool: Tool | None, *arguments: object) -> None:
     level, verdict = surfaces[0].settings.rules.get(rule.name), "pass"
     try:
-        for fault in ("unknown",) if level == "off" else rule.check(*arguments) or ():
+        found = ("unknown",) if level == "off" else rule.check(*arguments) or ()
+        for fault in [found] if isinstance(found, Fault) else found:
             if isinstance(fault, str):
                 verdict = fault
             else:

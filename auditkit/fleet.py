@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from auditkit.collect.secrets import storable
-from auditkit.collect.sources import SourceLike, as_source, pick_servers
+from auditkit.collect.sources import SourceLike, as_sources, pick_servers
 from auditkit.export.spec import report
 from auditkit.files import locate, read_json, slug, write_json, write_text
 from auditkit.gather import progress_line
@@ -138,7 +138,7 @@ def audit_fleet(
 
     The workers of an executor must see `folder` at the same path.
     """
-    root, wanted = locate(folder), pick_servers(map(as_source, sources), servers)
+    root, wanted = locate(folder), pick_servers(as_sources(sources), servers)
     if not wanted:
         raise AuditError("A fleet needs at least one source.")
     done = {} if refresh else {s.name: summary for s in wanted if (summary := _finished(s, root / slug(s.name)))}

@@ -10,6 +10,7 @@ from auditkit.model.settings import SETTINGS_VERSION, Settings, Source
 from auditkit.model.surface import Evidence, Snapshot, Surface
 
 EVIDENCE_VERSION = 1
+STORED_PARTS = ("audit.toml", "snapshots", "evidence", "review")
 _PROBE_KEYS = {"tool", "surface", "definition", "outcome", "data", "arguments", "at"}
 
 
@@ -132,12 +133,13 @@ class Folder:
 
     def baseline(self, current: list[Surface]) -> list[Surface]:
         """The previous snapshots, or the last ones up to the pinned date or number."""
-        earlier, pin = [], current[0].settings.baseline
+        earlier, pin, pinned = [], current[0].settings.baseline, False
         for surface in current:
             history = self.history(surface.name)
             if pin:
                 part = slice(5, 15) if "-" in pin else slice(0, 4)
                 chosen = [path for path in history if path.name[part] <= pin.zfill(4)][-1:]
+                pinned |= "-" in pin or any(path.name[part] == pin.zfill(4) for path in chosen)
             else:
                 chosen = history[-2:][:1]
             for path in chosen:
@@ -145,9 +147,9 @@ class Folder:
                 earlier.append(
                     surface if same else Surface(self._snapshot(path, surface.name), surface.settings, surface.evidence)
                 )
-        if pin and not earlier:
+        if pin and not (earlier and pinned):
             raise AuditError(
-                f"No snapshot is as old as the baseline {pin!r} in {self.config}. Give a date or a snapshot's number."
+                f"No snapshot matches the baseline {pin!r} in {self.config}. Give a date or a snapshot's number."
             )
         return earlier if pin or any(surface not in current for surface in earlier) else []
 

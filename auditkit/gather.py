@@ -9,11 +9,11 @@ from auditkit.analysis.claims import read_claims
 from auditkit.analysis.results import definition_digest
 from auditkit.analysis.tokens import with_tokens
 from auditkit.audit import Audit
-from auditkit.collect.sources import SourceLike, as_source, collect, pick_servers
+from auditkit.collect.sources import SourceLike, as_sources, collect, pick_servers
 from auditkit.engine import Checked, run_own_rule, run_rules
 from auditkit.files import project_root, read_text, relative
 from auditkit.folder import Folder
-from auditkit.model.data import AuditError, Object, one_of
+from auditkit.model.data import AuditError, Object, one_of, several
 from auditkit.model.finding import Finding
 from auditkit.model.settings import DEFAULT_REVISION, REVISIONS, Settings, Source
 from auditkit.model.surface import Evidence, Snapshot, Surface
@@ -70,7 +70,7 @@ def require_one(errors: dict[str, str], sources: int) -> None:
 def read_docs(patterns: Iterable[str | Path], start: Path, surfaces: Sequence[Surface]) -> list[Object]:
     """The claims in files, folders or globs. A file is named from the folder that all of them share."""
     paths: list[Path] = []
-    for pattern in patterns:
+    for pattern in several(patterns):
         whole = start / Path(pattern).expanduser()
         matches = [whole] if whole.exists() else sorted(Path(whole.anchor).glob(str(whole.relative_to(whole.anchor))))
         if not matches:
@@ -138,14 +138,14 @@ def load(
     protocol: str = "",
 ) -> tuple[list[Surface], Folder | None, list[Surface]]:
     """The surfaces, the audit folder among the sources if there is one, and the surfaces to compare with."""
-    given = [as_source(source) for source in sources]
+    given = as_sources(sources)
     folders = [Folder(Path(source.path)) for source in given if source.path and Path(source.path).is_dir()]
     if not given or len(folders) > 1:
         raise AuditError("Give at least one source, and at most one audit folder.")
     folder = folders[0] if folders else None
     settings, evidence = (folder.settings(), folder.evidence()) if folder else (Settings(), Evidence())
     one_of("protocol revision", protocol or DEFAULT_REVISION, REVISIONS)
-    settings = replace(settings, clients=list(clients) or settings.clients, protocol=protocol or settings.protocol)
+    settings = replace(settings, clients=several(clients) or settings.clients, protocol=protocol or settings.protocol)
     stored = folder.surfaces(settings, evidence) if folder else []
     fresh = []
     for source in pick_servers([s for s in given if not (s.path and Path(s.path).is_dir())], servers):
@@ -177,7 +177,7 @@ def check(
     A source beside a folder takes the place of the surface of that name, and is compared with it.
     """
     surfaces, folder, earlier = load(sources, servers, docs, clients, protocol)
-    surfaces[0].evidence.notebook_rules += [notebook_rule(surfaces, rule) for rule in rules]
+    surfaces[0].evidence.notebook_rules += [notebook_rule(surfaces, rule) for rule in several(rules)]
     judgement = Review(folder.path / "review").judgement() if folder else None
     return Audit(
         surfaces,

@@ -1,5 +1,6 @@
 """An audit folder as an analyst works with it: pull, decide, probe, route."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +10,12 @@ from weakref import WeakMethod
 from auditkit import fixes
 from auditkit.analysis import calls, routing
 from auditkit.audit import Audit
-from auditkit.collect.sources import SourceLike, as_source, pick_servers, resolve
+from auditkit.collect.sources import SourceLike, as_sources, pick_servers, resolve
 from auditkit.files import locate, now, relative
 from auditkit.folder import Folder
 from auditkit.gather import checked_with_notebook_rules, fetch, notebook_rule, progress_line, read_docs, require_one
-from auditkit.model.data import AuditError, Json, Object, one_of
-from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, STATUSES, VERDICTS
+from auditkit.model.data import AuditError, Json, Object, one_of, several
+from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, STATUSES, VERDICTS, Finding
 from auditkit.model.settings import REVISIONS, Source
 from auditkit.model.surface import Surface
 from auditkit.review import Review
@@ -82,9 +83,11 @@ class Workspace:
         quiet: bool = False,
     ) -> "Workspace":
         """Pull these sources and remember them, or pull again all that the folder knows."""
-        chosen_clients(clients)
+        if self.path.is_file():
+            raise AuditError(f"{self.path} is a file. Name the audit folder first, and then the sources.")
+        chosen_clients(several(clients))
         one_of("protocol revision", protocol or REVISIONS[0], REVISIONS)
-        given = pick_servers(map(as_source, sources), servers)
+        given = pick_servers(as_sources(sources), servers)
         if given and self._folder.config.is_file():
             self._folder.settings()  # a fault in it should show before a slow pull
         wanted = given or self._folder.sources()
@@ -93,8 +96,8 @@ class Workspace:
         if given:
             require_one(errors, len(found))  # a mistyped source leaves no trace
         read_docs(docs, locate("."), [])
-        documents = [relative(locate(pattern), self.path) for pattern in docs]
-        self._folder.remember(given, self._review.author, docs=documents, clients=list(clients), protocol=protocol)
+        documents = [relative(locate(pattern), self.path) for pattern in several(docs)]
+        self._folder.remember(given, self._review.author, docs=documents, clients=several(clients), protocol=protocol)
         for result in found.values():
             if not isinstance(result, AuditError):
                 self._folder.keep(result)
@@ -128,20 +131,20 @@ class Workspace:
         severity: str | None = None,
         status: str | None = None,
         note: str | None = None,
-    ) -> None:
-        """Give one finding, or several, a severity, a status or a note."""
+    ) -> int:
+        """Give findings a severity, a status or a note. A rule's name stands for all its findings. Returns how many."""
         if severity is None and status is None and note is None:
             raise AuditError("Give a severity, a status or a note.")
-        digests = {finding.id: finding.digest for finding in self.audit.all}
-        ids = [one_of("finding", id_, digests) for id_ in ([findings] if isinstance(findings, str) else findings)]
+        named: dict[str, list[Finding]] = defaultdict(list)
+        for finding in self.audit.all:
+            named[finding.id].append(finding)
+            named[finding.rule].append(finding)
+        digests = {f.id: f.digest for name in several(findings) for f in named[one_of("finding", name, named)]}
         severity = severity and one_of("severity", severity.upper(), SEVERITIES)
         self._record(
-            "decide",
-            {id_: digests[id_] for id_ in ids},
-            severity=severity,
-            status=status and one_of("status", status, STATUSES),
-            note=note,
+            "decide", digests, severity=severity, status=status and one_of("status", status, STATUSES), note=note
         )
+        return len(digests)
 
     def add_finding(
         self,
@@ -156,7 +159,7 @@ class Workspace:
         """Add a finding of your own, for some tools or, with none, for the whole server."""
         if not message.strip():
             raise AuditError("Say what is wrong.")
-        names = [self._tool(name) for name in dict.fromkeys([tools] if isinstance(tools, str) else tools)]
+        names = [self._tool(name) for name in dict.fromkeys(several(tools))]
         self._record(
             "add",
             names,
@@ -167,8 +170,9 @@ class Workspace:
             evidence=evidence,
         )
 
-    def overrule(self, tool: str, principle: str, verdict: str, note: str = "") -> None:
+    def overrule(self, tool: str, principle: str | int, verdict: str, note: str = "") -> None:
         """Replace a verdict. Anything but `fail` dismisses the findings behind it."""
+        principle = dict(enumerate(PRINCIPLES, 1)).get(principle, "") if isinstance(principle, int) else principle
         self._record(
             "verdict",
             self._tool(tool),
@@ -257,6 +261,8 @@ class Workspace:
         having = self.audit.offered[self._tool(tool)]
         live = [s for s in having if s.snapshot.transport != "file"] or having
         chosen = pick_surface(having, surface or live[0].name)
+        if chosen.snapshot.transport == "file":
+            raise AuditError(f"The surface {chosen.name} is a saved list, so there is no server to call.")
         definition = chosen.by_name[tool]
         reason = calls.objection(definition) or (
             "two tools have that name" if sum(t.name == tool for t in chosen.tools) > 1 else ""
@@ -269,7 +275,7 @@ class Workspace:
             raise AuditError("The arguments must be a JSON object.")
         source = resolve(next(source for source in self._folder.sources() if source.name == chosen.name))
         if not isinstance(source, Source):
-            raise AuditError(f"The surface {chosen.name} is a saved list, so there is no server to call.")
+            raise AuditError(f"The surface {chosen.name} comes from a saved snapshot, so there is no server to call.")
         records, progress = [], progress_line(tool)
         for sent in [arguments] if arguments is not None else chosen.settings.tools.get(tool, {}).get("probes") or [{}]:
             outcome = call_live(
@@ -283,6 +289,8 @@ class Workspace:
 
     def route(self, prompts: str | Path, *, surface: str = "", ranker: str = "") -> Object:
         """Rank the tools for each prompt in a JSON or CSV file, and keep the outcome as evidence."""
+        if not isinstance(prompts, str | Path):
+            raise AuditError("Give the path of a JSON or CSV file of prompts.")
         run = routing.route(pick_surface(self.audit.surfaces, surface), routing.read_prompts(locate(prompts)), ranker)
         self._folder.write(
             "routing", [*(old for old in self._folder.read("routing") if old["surface"] != run["surface"]), run]

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import uuid
 import zipfile
 
@@ -107,7 +108,8 @@ def test_a_group_decision_one_set_apart_and_undo(bench):
     for key in ("ArrowRight", "j"):
         bench.press(key)
     bench.press("f", "on 1 finding")
-    bench.press("Home")
+    for key in ("j", "n", "x", "Enter", "Home"):  # a note on another member must not set its status apart
+        bench.press(key)
     bench.press("a", "on 6 findings")
     assert statuses() == ["accepted"] * 6 + ["false-positive"]
     expect(bench.page.locator(".ak-summary")).to_contain_text("7 of ")
@@ -140,6 +142,10 @@ def test_an_added_finding_an_overruled_verdict_and_a_rewrite(bench):
     bench.click("Try a fix")
     bench.page.get_by_label("Description", exact=True).fill("Gives the shelf. Use when a reader is lost.")
     expect(bench.page.locator(".ak-outcome")).to_contain_text("✓ symptom-triggers")
+    bench.click("Tool")
+    expect(bench.page.get_by_label("quality", exact=True)).to_be_visible()
+    bench.click("Try a fix")
+    expect(bench.page.get_by_label("Description", exact=True)).to_have_value(re.compile("a reader is lost"))
     bench.click("Keep for the report")
     bench.says("Saved: the rewrite")
     spec = bench.export()

@@ -10,6 +10,7 @@ FLAG = {"type": "boolean", "default": False}
 LIST = {"type": "array", "items": {"type": "string"}, "maxItems": 5}
 
 PARAMETERS = [
+    ("does-not-stand-alone", {"anyOf": [{"const": n, "description": f"Days: {n}"} for n in (1, 7)]}, [], ["The span."]),
     (
         "default-differs",
         LIMIT,
@@ -253,3 +254,16 @@ def test_a_nested_field_gets_a_finding_and_decides_nothing():
         "/inputSchema/properties/filter/properties/age"
     ]
     assert made.graded["get_book"].verdicts["defaults-and-caps"] == "na"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_handle"),
+    [
+        ("page_token", "Where to go on.", True),
+        ("paper_id", "The arXiv ID.", False),
+        ("signing_token", "A key. Not returned by the API.", False),
+        ("project_id", "Project ID or path.", False),
+    ],
+)
+def test_handles(name, text, is_handle):
+    assert bool(found("no-invent-guard", parameters={name: {"type": "string", "description": text}})) == is_handle

@@ -50,6 +50,10 @@ def _shift(old: Json, new: Json) -> str:
     return f"{'unset' if old is None else code(old)} → {'unset' if new is None else code(new)}"
 
 
+def _rewording(old: Json, new: Json) -> str:
+    return "added" if old is None else "removed" if new is None else "reworded"
+
+
 class _Comparison:
     """Two schemas side by side. An input breaks by taking less; an output by promising less."""
 
@@ -137,7 +141,7 @@ class _Comparison:
                 child(pointer, key),
                 kind,
                 narrower and self.is_input,
-                "reworded" if key in _PROSE else f"{code(key)}: {_shift(before, after)}",
+                _rewording(before, after) if key in _PROSE else f"{code(key)}: {_shift(before, after)}",
             )
 
     def _properties(self, old: Object, old_place: str, new: Object, pointer: str) -> _Found:
@@ -221,7 +225,7 @@ def tool_changes(old: Tool, new: Tool) -> list[Change]:
                     child("", key),
                     "description" if key in _PROSE else "metadata",
                     needs_task,
-                    "reworded" if key in _PROSE else _shift(before, after),
+                    _rewording(before, after) if key in _PROSE else _shift(before, after),
                 )
             )
     return [Change(new.name, *change) for change in dict.fromkeys(found)]

@@ -135,7 +135,7 @@ def _main_verb(parts: tuple[str, ...], opening: str) -> str:
         return opening
     if plain and (leads in ("", plain[0]) or plain[0] == parts[-1]):
         return plain[0]
-    return opening or leads
+    return leads if leads == "mark" else opening or leads
 
 
 def _main_action(tool: Tool) -> tuple[Action, str, str]:
@@ -147,7 +147,9 @@ def _main_action(tool: Tool) -> tuple[Action, str, str]:
     action = _ACTIONS[verb]
     if opens in ("changes", "deletes") and (action == "reads" or verb == "write"):
         action = opens or action  # the graver reading wins
-    elif opens and (verb in ("query", "drop") or (opens == "reads" and (verb in _ALSO_NOUNS or action == "acts"))):
+    elif opens and (
+        verb in ("query", "drop") or (opens == "reads" and verb != "mark" and (verb in _ALSO_NOUNS or action == "acts"))
+    ):
         action, verb = opens, opening
     makes_an_answer = re.match(r"\w+ an? (?:[\w-]+ ){0,5}(?:URL|link|plan|summary)\b", sentence) and action == "creates"
     loosely_meant = verb not in parts and (verb == "put" or makes_an_answer)

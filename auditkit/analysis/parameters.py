@@ -25,8 +25,9 @@ _NOT_ISSUED = re.compile(
 _CHOSEN_OR_KNOWN = re.compile(
     r"^(?:an? |the |optional )*(?:unique |stable )?(?:caller|client|user)[- ](?:chosen|generated|supplied|defined|"
     r"provided)"
-    r"|(?:you|caller) (?:choose|chooses|make up)|\bid or (?:[\w-]+ ){0,3}(?:path|name|slug|username|key)\b"
-    r"|\b(?:name|path|slug|username|key) or (?:[\w-]+ ){0,2}id\b|@\w|\bchannel handle"
+    r"|(?:you|caller) (?:choose|chooses|make up)|\bid(?: or|,) (?:[\w-]+ ){0,3}(?:path|title|name|slug|username|key)\b"
+    r"|\b(?:name|path|slug|username|key) or (?:[\w-]+ ){0,2}id\b|\b(?:arxiv|doi|pmid|isbn|issn|orcid|cve)\b|@\w|"
+    r"\bchannel handle"
 )
 _DESCRIBED_AS_ID = re.compile(
     r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|uuid|sha)\b(?: that| of|"
@@ -101,7 +102,9 @@ def _kind(name: str, prose: str, types: frozenset[str], has_enum: bool) -> Kind:
     if name in ("after", "before", "offset", "page", "next") and re.search("cursor|token", prose) and "string" in types:
         return "cursor"
     coded = last in ("key", "token", "ref", "index", "reference", "code", "no")
-    issued = coded and re.search(r"\b(?:response|(?:returned|printed|issued) by|obtained from)\b|来自|结果中", prose)
+    issued = coded and re.search(
+        r"(?<!not )\b(?:response|(?:returned|printed|issued) by|obtained from)\b|来自|结果中", prose
+    )
     if last in _ID_WORDS or issued or _DESCRIBED_AS_ID.match(prose):
         known = _NOT_ISSUED.search(name) or _CHOSEN_OR_KNOWN.search(prose) or last in ("iid", "iids", "number", "name")
         return "other" if known else "id"

@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -31,7 +32,7 @@ _COLUMNS = {
 
 def read_prompts(path: Path) -> list[Object]:
     """Prompts, each with the tool that should answer it, from JSON, JSON Lines or CSV."""
-    text = read_text(path)
+    text = unicodedata.normalize("NFC", read_text(path))
     if path.suffix.lower() in (".json", ".jsonl") or text.lstrip()[:1] in ("[", "{"):
         values = parse_documents(text, path)
         rows = [row for value in values for row in as_list(as_dict(value).get("prompts", value)) or [value]]
@@ -62,7 +63,7 @@ def _csv_rows(text: str, path: Path) -> list[tuple[str, Object]]:
             header = next((row for row in reader if set(_COLUMNS) <= set(map(_column, row))), None)
             if header:
                 rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row)) and row != header]
-                rows = [(n, row) for n, row in rows if not (row[0].startswith("#") and len(row) == 1)]
+                rows = [(n, row) for n, row in rows if not (row[0].startswith(("#", "```")) and len(row) == 1)]
                 if wide := next((n for n, row in rows if any(row[len(header) :])), None):
                     raise AuditError(f"{path}, line {wide}: more cells than headings. Put the prompt in quotes.")
                 return [(f"line {n}", dict(zip(header, row, strict=False))) for n, row in rows]

@@ -1,6 +1,8 @@
 """From what a user types to a source, and from a source to a snapshot."""
 
+import os
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,9 +10,9 @@ from urllib.parse import urlsplit
 
 from auditkit.collect.configs import config_servers, server_source
 from auditkit.collect.lists import documents, read_list
-from auditkit.collect.secrets import origin
+from auditkit.collect.secrets import origin, storable
 from auditkit.files import locate, now, project_root, read_text, read_toml
-from auditkit.model.data import AuditError, Json, Object, one_of
+from auditkit.model.data import AuditError, Json, Object, digest, one_of, several
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
 
@@ -29,7 +31,7 @@ def _default_name(source: Source) -> str:
         return source.server or Path(source.path).stem
     if not source.command:
         return urlsplit(source.url.replace("[", "").replace("]", "")).hostname or "http"
-    words = [Path(part).name for part in source.argv if part[:1] != "-"]
+    words = [Path(part).name for part in storable(source).argv if part[:1] != "-" and not re.match(r"\w+=[^=]", part)]
     program = next((word for word in words if not _LAUNCHERS.fullmatch(word)), "stdio")
     return re.sub(r"(?<=.)(@|==).*|\.(py|m?js|ts|exe)$", "", program)[:40] or "stdio"
 
@@ -38,12 +40,18 @@ def as_source(given: SourceLike) -> Source:
     """A source with its paths made absolute. Text is a file or an address: a command must be asked for by name."""
     if isinstance(given, Source):
         source = given
+    elif not isinstance(given, str | Path):
+        raise AuditError(f"A source is a path, an address or a Source, not a {type(given).__name__}.")
     else:
         name, rest = ("", str(given)) if isinstance(given, Path) else split_name(given)
         source = Source(url=rest, name=name) if re.match(r"https?://", rest) else Source(path=rest, name=name)
     if source.path:
         return replace(source, path=locate(source.path))
     return replace(source, cwd=str(locate(source.cwd))) if source.command and "${" not in source.cwd else source
+
+
+def as_sources(given: object) -> list[Source]:
+    return [as_source(source) for part in several(given) for source in several(part)]
 
 
 def _values(path: Path) -> list[Json]:
@@ -72,20 +80,23 @@ def pick_servers(sources: Iterable[Source], servers: Sequence[str]) -> list[Sour
     for source in sources:
         listed = list_servers(source.path) if servers and source.path and not source.server else {}
         if listed:
-            names = [one_of(f"server in {source.path}:", server, listed) for server in servers]
+            names = [one_of(f"server in {source.path}:", server, listed) for server in several(servers)]
             picked += [replace(source, server=name, name=source.name * (len(names) == 1)) for name in names]
         else:
             picked.append(source)
     if servers and not any(source.server for source in picked):
         raise AuditError("A server can be picked only from a client's config, and none was given.")
-    named: dict[str, Source] = {}
-    for source in picked:
-        if source.name in named:
-            raise AuditError(f"Two sources are named {source.name!r}. Give each its own NAME=.")
-        name = source.name or _default_name(source)
-        name = f"{name}-{len(named) + 1}" if name in named else name
-        named[name] = replace(source, name=name)
-    return list(named.values())
+    # A name that two would share is told apart by its source, not by its place in the list.
+    wanted = Counter(source.name or _default_name(source) for source in picked)
+    named = [source if source.name else replace(source, name=_own_name(source, wanted)) for source in picked]
+    if twice := [name for name, times in Counter(source.name for source in named).items() if times > 1]:
+        raise AuditError(f"Two sources are named {twice[0]!r}. Give each its own NAME=.")
+    return named
+
+
+def _own_name(source: Source, wanted: Counter[str]) -> str:
+    name = _default_name(source)
+    return name if wanted[name] == 1 else f"{name}-{digest(f'{source.path}{origin(source)}')[:4]}"
 
 
 def resolve(source: Source) -> Source | Snapshot:
@@ -93,6 +104,8 @@ def resolve(source: Source) -> Source | Snapshot:
     if not source.path:
         return source
     path = Path(source.path)
+    if " " in path.name and not os.path.lexists(path):
+        raise AuditError(f"There is no file {path}. To run a command, give it with --stdio, or as Source(command).")
     values = _values(path)
     entries = config_servers(values[0])
     if entries is None:

@@ -205,13 +205,22 @@ def _issuers(group: list[Handoff]) -> list[tuple[str, bool]]:
     return (sure or [key for key, _ in named.most_common()])[:3]
 
 
+def _states(group: list[Handoff]) -> str:
+    """How many are aligned, and by name those that are not."""
+    states = {state: [h.consumer.name for h in group if h.state == state] for state in sorted({h.state for h in group})}
+    return "; ".join(
+        f"{len(tools)} aligned" if state == "aligned" else f"{state}: {codes(tools, 3)}"
+        for state, tools in states.items()
+    )
+
+
 def handoff_table(audit: Audit) -> Markdown:
     rows = [
         (
             codes((passed.parameter.name for passed in group), 2),
             listing(code(tool) + " (by its name)" * guess for tool, guess in _issuers(group)) or "none seen",
-            codes((passed.consumer.name for passed in group), 2),
-            ", ".join(f"{count} {state}" for state, count in Counter(passed.state for passed in group).most_common()),
+            counted(len(group), "tool"),
+            _states(group),
         )
         for group in _by_handle(audit)[:_WHOLE_TABLE]
     ]

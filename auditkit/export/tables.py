@@ -124,12 +124,12 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
     for finding in findings:
         if finding.stands:
             groups.setdefault((finding.severity, finding.rule, finding.message), []).append(finding)
-    rows = [("SEV", "ID", "TOOL", "FINDING")]
+    rows = [("SEV", "ID OR RULE", "TOOL", "FINDING")]
     for group in groups.values():
         many = len(group) >= audit.settings.thresholds["shared_by"]
         for finding in group[: 1 if many else None]:
-            where = clip(finding.tool or "(server)", 32) + (f" +{len(group) - 1}" if many else "")
-            rows.append((finding.severity, finding.id, where, finding.message))
+            where = clip(finding.tool or "(server)", 32) + (f" and {len(group) - 1} more" if many else "")
+            rows.append((finding.severity, finding.rule if many else finding.id, where, finding.message))
     counts = ", ".join(f"{count} {severity}" for severity, count in audit.counts.items())
     left_out = (
         f"{sum(f.hidden for f in audit.all)} of low confidence and "

@@ -77,6 +77,8 @@ class ToolSections:
             said.append(f"Only on {codes(finding.surfaces)}.")
         if finding.rule == AUDITOR_RULE and finding.evidence:
             said.append(f"Evidence: {finding.evidence}")
+        if finding.earlier:
+            said.append(f"Decided earlier, on other evidence: {finding.earlier}.")
         if finding.note and finding.note not in self.group_of(finding).shared_notes:
             said.append(f"Auditor's note: {finding.note}")
         return " ".join(said)
@@ -86,7 +88,11 @@ class ToolSections:
         shared: dict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
             group = self.group_of(finding)
-            if group.is_shared(finding) and (not finding.note or finding.note in group.shared_notes):
+            if (
+                group.is_shared(finding)
+                and not finding.earlier
+                and (not finding.note or finding.note in group.shared_notes)
+            ):
                 shared[group.home].append(finding)
             else:
                 own.append((self._sentence(tool, finding), finding))

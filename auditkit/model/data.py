@@ -33,6 +33,11 @@ def as_text(value: Json) -> str:
     return value if isinstance(value, str) else ""
 
 
+def several(given: Any) -> list[Any]:
+    """An argument that takes several things, also when it is given just one."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str | dict) else [given]
+
+
 def is_number(value: Json) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
@@ -125,5 +130,7 @@ def one_of(kind: str, word: str, options: Iterable[str]) -> str:
 
 def require_version(stored: Object, newest: int, where: object) -> None:
     version = stored.get("version", 1)
-    if not isinstance(version, int) or version > newest:
+    if not isinstance(version, int):
+        raise AuditError(f"The version of {where} must be a whole number without quotes, not {version!r}.")
+    if version > newest:
         raise AuditError(f"{where} has format version {version}, and this auditkit reads up to {newest}. Upgrade it.")

@@ -300,7 +300,8 @@ def no_invent_guard(tool: Tool, surface: Surface) -> Faults:
 
 
 def unnamed_values(tool: Tool, parameter: Parameter) -> list[str]:
-    prose = lower_prose(tool)
+    explained = [plain(node.get("const")) for _, node in parameter.branches if node.get("description")]
+    prose = "\n".join([lower_prose(tool), *explained]).lower() if explained else lower_prose(tool)
     values = sorted(map(plain, parameter.enum)) if 2 <= len(parameter.enum) <= 12 else []
     return [
         v

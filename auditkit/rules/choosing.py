@@ -43,7 +43,8 @@ _TRIGGER = cue(
     r"(?:when|whenever|if|before|after|for|once|during|while|at the|as (?:a|the) (?:first|last|fallback))\b|"
     r"\bmust\W* (?:always )?(?:call|use) this\b|\bafter you(?:'ve| have)\b|"
     r"\b(?:helps?|helping) (?:\w+ )?(?:to )?(?:answer|decide|understand|diagnose|debug)|用于在|如需|"
-    r"\bstart here\b|^(?:\d\. )?use (?:this|it) [^.]{0,80}\bwhen\b|"
+    r"\bstart here\b|\buse (?:this|it) to answer\b|\bbefore (?:any|you)\b|"
+    r"^(?:\d\. )?use (?:this|it) [^.]{0,80}\bwhen\b|"
     r"\b(?:primary|main|preferred) (?:way|tool) (?:to|for)\b|"
     r"\b(?:use|call|run) (?:this|it)(?: tool)? (?:first|instead)|\bwhen to use\b|\buse cases?:|"
     r"(?<!which is )\b(?:useful|valuable|helpful|handy|best|ideal|perfect|great|good|essential|preferred|suitable|"
@@ -61,6 +62,7 @@ _TRIGGER = cue(
 )
 _ABOUT_ANOTHER = re.compile(r"; (?:use|choose|prefer|call|see) (?!this|it\b)[^;]*")
 _KEEPS_AWAY = cue(
+    r"^use this\b.{0,160}\bbut (?:only if|not)\b|^this (?:tool )?is for [^.]{3,60}, not\b|"
     r"\b(?:use|choose|prefer) (?:the|an?) (?:corresponding )?(?!sibling|same|"
     r"this)\w+ (?:or \w+ )?tool (?:first )?(?:when|for|instead)\b|"
     r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|"

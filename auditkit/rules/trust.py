@@ -13,7 +13,7 @@ from auditkit.rules.base import Fault, Faults, rule
 
 # A reader with one of these in its prose may have a reason to be marked as writing.
 _MAY_WRITE = re.compile(
-    r"\b(?:credits?|billed|sav\w+|creat\w+|stores?|writes?|records|artifacts?|jobs?|persist\w*|marks?|uploads?|deposit\w*|retain\w*)\b"
+    r"\b(?:credits?|billed|sav\w+|creat\w+|stores?|writes?|records|artifacts?|jobs?|persist\w*|mark\w*|once|uploads?|deposit\w*|retain\w*)\b"
 )
 _KEEPS_THE_OLD = frozenset({"move", "merge", "assign", "restore"})
 _SENDS = frozenset("send pay charge transfer refund order purchase book".split())

@@ -1,6 +1,7 @@
 """What the workbench asks of the kernel, as plain data. It can be driven without a browser."""
 
 import base64
+from collections import defaultdict
 from pathlib import Path
 
 import mistune
@@ -64,13 +65,15 @@ class Desk:
         )
 
     def _rows(self, audit: Audit, findings: list[Finding]) -> list[Object]:
-        alone = {
-            id_
-            for event in audit.judgement.events
-            if event["kind"] == "decide" and len(event["target"]) == 1
-            for id_ in event["target"]
-        }
-        return [{key: getattr(f, key) for key in _ROW} | {"apart": f.decided and f.id in alone} for f in findings]
+        # What was decided on a finding alone, a later decision on its group leaves as it is.
+        apart = defaultdict(list)
+        for event in audit.judgement.events:
+            if event["kind"] == "decide" and len(event["target"]) == 1:
+                apart[next(iter(event["target"]))] += [key for key in ("severity", "status", "note") if key in event]
+        return [
+            {key: getattr(f, key) for key in _ROW} | {"apart": [] if f.earlier else apart.get(f.id, [])}
+            for f in findings
+        ]
 
     def _summary(self, audit: Audit) -> Object:
         counted = [finding for finding in audit.all if not finding.hidden]

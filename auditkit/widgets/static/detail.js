@@ -35,13 +35,14 @@ function detailPane(store, table) {
   const more = h("div.more");
   const note = h("textarea", { rows: 1, placeholder: "Note  n", "aria-label": "Note" });
   const controls = h("div.decision");
+  const drafts = new Map(); // half-written forms, which outlive a change of tab or row
   let mode = "finding", current = {}, drawn = "", noteFor = null;
 
   function saveNote() {
     if (noteFor && note.value !== noteFor.text) store.decide(noteFor.rows, { note: note.value });
     noteFor = null;
   }
-  note.onfocus = () => (noteFor = { rows: table.targets().rows, text: note.value });
+  note.onfocus = () => (noteFor = { rows: table.targets("note").rows, text: note.value });
   note.onblur = saveNote;
   note.onkeydown = (event) => {
     if (event.key !== "Escape" && (event.key !== "Enter" || event.shiftKey || event.isComposing)) return;
@@ -86,7 +87,9 @@ function detailPane(store, table) {
     const subject = `${mode} ${mode === "text" ? row?.id : tool}`;
     if (drawn === subject || !(mode in EDITORS)) return;
     drawn = subject;
-    fill(body, EDITORS[mode](store, { row, tool, about }));
+    const editor = drafts.get(subject) || EDITORS[mode](store, { row, tool, about });
+    if (mode === "fix") drafts.set(subject, editor);
+    fill(body, editor);
   }, 30);
 
   function show() {
@@ -106,7 +109,9 @@ function detailPane(store, table) {
         h("p.quiet", null, "A decision on a group settles all of it. Open the group to set one member apart."));
     } else if (drawn !== mode && mode === "add") {
       drawn = mode;
-      fill(body, addForm(store, distinct(rows.map((r) => r.tool)), () => toggle("finding", true)));
+      const done = () => drafts.delete("add") && toggle("finding", true);
+      if (!drafts.has("add")) drafts.set("add", addForm(store, distinct(rows.map((r) => r.tool)), done));
+      fill(body, drafts.get("add"));
     }
     fetchAbout(row, tool);
   }

@@ -38,17 +38,16 @@ function findingsTable(store) {
   let shown = [], groups = [], lines = [];
 
   // What a decision falls on. A member that was decided alone keeps its own decision.
-  function targets() {
+  function targets(key) {
     if (state.picked.size) return { rows: [...state.picked].map((id) => store.byId.get(id)), apart: 0 };
     const all = lines[state.cursor]?.rows || [];
-    const rest = all.filter((row) => !row.apart);
+    const rest = all.filter((row) => !row.apart.includes(key));
     return rest.length ? { rows: rest, apart: all.length - rest.length } : { rows: all, apart: 0 };
   }
 
   function decide(change) {
-    const { rows, apart } = targets();
+    const { rows, apart } = targets(Object.keys(change)[0]);
     store.decide(rows, change, apart ? ` ${apart} set apart earlier kept their own.` : "");
-    if (change.status && !state.picked.size) move(state.cursor + 1);
   }
 
   const detail = detailPane(store, { targets, decide, focus: () => body.focus({ preventScroll: true }) });

@@ -5,6 +5,7 @@ const MEANINGS = { pass: "pass", fail: "fail", na: "does not apply", unknown: "n
 
 function overview(store) {
   const head = h("div.summary");
+  const caption = h("summary");
   const columns = h("div.heat-head");
   const body = h("div.heat-body");
   const toggle = (next) => {
@@ -40,13 +41,14 @@ function overview(store) {
       caveats.map((caveat) => h("p.caveat", null, "⚠ ", prose(caveat))));
     fill(columns,
       h("span.legend", null, Object.keys(MARKS).map((v) => h("span", null, h(`span.cell.${v}`, null, MARKS[v]), MEANINGS[v]))),
-      Object.entries(store.principles).map(([principle, title]) => h("span.heat-column", null,
-        h("span", { title, "aria-current": store.filters.principle === principle, onclick: () => toggle({ principle }) }, principle))));
+      Object.entries(store.principles).map(([principle, text], n) => h("span.heat-column", null,
+        h("span", { title: `${n + 1}. ${text}`, "aria-current": store.filters.principle === principle, onclick: () => toggle({ principle }) }, principle))));
     tools = [...store.tools.keys()];
+    fill(caption, `${count(tools.length, "tool")} by principle`, tools.length > 8 && " (scroll for more)");
     list.draw(tools.length);
   }
 
   store.on("load change filters", draw);
   return h("div.overview", null, head,
-    h("details", { open: "", ontoggle: () => list.draw() }, h("summary", null, "Tools by principle"), columns, body));
+    h("details", { open: "", ontoggle: () => list.draw() }, caption, columns, body));
 }

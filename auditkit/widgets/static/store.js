@@ -100,9 +100,13 @@ class Store {
   decide(rows, change, aside = "") {
     rows = rows.filter((row) => row.change !== "resolved");
     if (!rows.length) return;
-    for (const row of rows) Object.assign(row, change, { decided: true, apart: row.apart || rows.length === 1 });
+    for (const row of rows) {
+      const apart = rows.length === 1 ? [...row.apart, ...Object.keys(change)] : row.apart;
+      Object.assign(row, change, { decided: row.decided || !("note" in change), apart });
+    }
     this.emit("change");
     const what = change.severity || change.status || "the note";
-    this.save("decide", { findings: rows.map((row) => row.id), ...change }, `Saved: ${what}, on ${count(rows.length, "finding")}.${aside}`);
+    const of = rows.length === 1 && rows[0].tool ? ` of ${rows[0].tool}` : "";
+    this.save("decide", { findings: rows.map((row) => row.id), ...change }, `Saved: ${what}, on ${count(rows.length, "finding")}${of}.${aside}`);
   }
 }

@@ -1,0 +1,168 @@
+"""The `auditkit` command. Exit status: 0 done, 1 a gate tripped, 2 the job could not be done."""
+
+import argparse
+import atexit
+import gc
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import asdict, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from auditkit import share
+from auditkit.analysis import routing
+from auditkit.analysis.inventory import inventory
+from auditkit.audit import Audit
+from auditkit.cli import commands
+from auditkit.collect.sources import as_source, list_servers, split_name
+from auditkit.compare import diff
+from auditkit.export import tables
+from auditkit.files import locate, parse_json, read_json, read_text, write_text
+from auditkit.folder import STORED_PARTS, Folder
+from auditkit.gather import check, load
+from auditkit.model.data import AuditError, Json, compact, one_of, pretty
+from auditkit.model.finding import SEVERITIES, STATUSES
+from auditkit.model.settings import REVISIONS, Source
+from auditkit.model.text import INVISIBLE, counted, one_line
+from auditkit.workspace import Workspace, pick_surface
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise AuditError(f"{message}. See `{self.prog} --help`.")
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) < 10**6:
+        raise ValueError
+    return float(text)
+
+
+def _parsers() -> dict[str, _Parser]:
+    parsers: dict[str, _Parser] = {}
+
+    def command(
+        run: Callable[[commands.Arguments], int | None],
+        about: str,
+        *,
+        folder: bool = False,
+        sources: bool = False,
+        formats: Sequence[str] = (),
+    ) -> _Parser:
+        name = run.__name__.removeprefix("run_")
+        parser = parsers[name] = _Parser(prog=f"auditkit {name}", description=about)
+        parser.set_defaults(run=run)
+        add = parser.add_argument
+        if folder:
+            add("folder", metavar="DIR", help="an audit folder")
+        if sources:
+            add(
+                "sources",
+                nargs="*",
+                metavar="SOURCE",
+                help="[NAME=]a tool list, snapshot, audit folder, client config or address",
+            )
+            add("--stdio", action="append", default=[], metavar="'[NAME=]COMMAND'", help="run this program as a source")
+            add("--header", action="append", default=[], metavar="'NAME: VALUE'", help="name a secret as ${VARIABLE}")
+            add("--env", action="append", default=[], metavar="NAME[=VALUE]", help="for the server's environment")
+            add("--oauth", action="store_true", help="sign in through the browser")
+            add("--server", action="append", default=[], metavar="NAME", help="pick this server from a client config")
+            add("--timeout", type=_seconds, default=0, metavar="SECONDS", help="for each surface (default 120)")
+            add("--docs", action="append", default=[], metavar="FILE", help="compare with a file, folder or glob")
+            add("--clients", default="", metavar="all|A,B", help="whose limits to apply")
+            add("--protocol", default="", choices=REVISIONS, help="the revision of a saved list")
+        if formats:
+            add("--format", choices=formats, default=formats[0])
+            add("-o", "--output", metavar="FILE", help="write here, not to stdout")
+        return parser
+
+    add = command(
+        commands.run_check,
+        "Audit sources, and print the findings.",
+        sources=True,
+        formats=("table", "json", "markdown", "csv", "sarif"),
+    ).add_argument
+    add("--fail-on", type=str.upper, choices=SEVERITIES, help="exit with 1 if a finding this bad stands")
+    add("--new-only", action="store_true", help="leave out what the baseline already had")
+    command(commands.run_pull, "Make or refresh an audit folder.", folder=True, sources=True)
+    add = command(commands.run_annotate, "Decide on findings.", folder=True).add_argument
+    add("findings", nargs="+", metavar="FINDING_ID", help="or the name of a rule, for all of its findings")
+    add("--severity", type=str.upper, choices=SEVERITIES)
+    add("--status", choices=STATUSES)
+    add("--note")
+    command(commands.run_report, "Write the audit spec.", folder=True, formats=("markdown",))
+    command(commands.run_inventory, "List the tools by surface.", sources=True, formats=("table", "json"))
+    add = command(
+        commands.run_manifest, "Write the manifest, or a tool reference.", sources=True, formats=("json", "markdown")
+    ).add_argument
+    add("--check", action="store_true", help="exit with 1 if the file given with -o no longer matches")
+    command(commands.run_diff, "Compare two sources, the old one first.", sources=True, formats=("table", "json"))
+    add = command(
+        commands.run_probe, "Call one tool and keep the result, or list the calls that are safe.", folder=True
+    ).add_argument
+    add("tool", nargs="?", metavar="TOOL")
+    add("--args", metavar="JSON")
+    add("--allow-writes", action="store_true", help="call it although it may change something")
+    add("--timeout", type=_seconds, default=0, metavar="SECONDS")
+    add = command(
+        commands.run_route,
+        "Rank the tools for prompts, or write a starter file of prompts.",
+        sources=True,
+        formats=("table", "json"),
+    ).add_argument
+    add("--prompts", metavar="FILE", help="JSON or CSV, with `prompt` and `tool`")
+    add("--ranker", default="", choices=("bm25", "hybrid"))
+    for name in ("diff", "probe", "route"):
+        parsers[name].add_argument("--surface", default="", metavar="NAME", help="which one, of several")
+    command(commands.run_servers, "List the servers in a client config, without starting any.").add_argument(
+        "config", metavar="FILE"
+    )
+    command(commands.run_binder, "Print the Binder link of an audit.", folder=True)
+    add = command(commands.run_lab, "Open JupyterLab on the notebooks. Options after -- go to JupyterLab.").add_argument
+    add("folder", nargs="?", default=".", metavar="DIR", help="the project's folder")
+    add("--no-start", action="store_true", help="only lay out the notebooks and the demo")
+    return parsers
+
+
+def _run(argv: list[str]) -> int:
+    parsers = _parsers()
+    if not argv or argv[0] in ("-h", "--help"):
+        print(
+            "usage: auditkit COMMAND [--help]\n\n"
+            + tables.aligned([(f"  {name}", p.description) for name, p in parsers.items()]),
+            end="",
+        )
+        return 0 if argv else 2
+    if argv[0] == "--version":
+        print(version("auditkit"))
+        return 0
+    end = argv.index("--") if argv[0] == "lab" and "--" in argv else len(argv)
+    arguments = parsers[one_of("command", argv[0], parsers)].parse_intermixed_args(argv[1:end])
+    arguments.jupyter = argv[end + 1 :]
+    return int(arguments.run(arguments) or 0)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    if argv is None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that servers are ended too
+        gc.disable()  # an audit makes millions of objects that all live to its end
+        atexit.register(gc.freeze)
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (AuditError, OSError) as error:
+        commands.say(f"auditkit: {error}")
+    except KeyboardInterrupt:
+        commands.say("auditkit: interrupted.")
+    return 2
