@@ -115,7 +115,7 @@ def test_a_group_decision_one_set_apart_and_undo(bench):
     expect(bench.page.locator(".ak-summary")).to_contain_text("7 of ")
     bench.press("u", "Undone")
     assert statuses() == ["false-positive"] + ["open"] * 6
-    for key in ("Shift+ArrowDown", "1"):
+    for key in ("j", "Shift+ArrowDown", "1"):
         bench.press(key)
     bench.says("P1, on 2 findings")
 

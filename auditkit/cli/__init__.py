@@ -4,33 +4,17 @@ import argparse
 import atexit
 import gc
 import io
-import json
 import os
 import signal
-import subprocess
 import sys
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import asdict, replace
-from importlib.metadata import version
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from auditkit import share
-from auditkit.analysis import routing
-from auditkit.analysis.inventory import inventory
-from auditkit.audit import Audit
 from auditkit.cli import commands
-from auditkit.collect.sources import as_source, list_servers, split_name
-from auditkit.compare import diff
 from auditkit.export import tables
-from auditkit.files import locate, parse_json, read_json, read_text, write_text
-from auditkit.folder import STORED_PARTS, Folder
-from auditkit.gather import check, load
-from auditkit.model.data import AuditError, Json, compact, one_of, pretty
+from auditkit.model.data import AuditError, one_of
 from auditkit.model.finding import SEVERITIES, STATUSES
-from auditkit.model.settings import REVISIONS, Source
-from auditkit.model.text import INVISIBLE, counted, one_line
-from auditkit.workspace import Workspace, pick_surface
+from auditkit.model.settings import REVISIONS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -140,6 +124,8 @@ def _run(argv: list[str]) -> int:
         )
         return 0 if argv else 2
     if argv[0] == "--version":
+        from importlib.metadata import version
+
         print(version("auditkit"))
         return 0
     end = argv.index("--") if argv[0] == "lab" and "--" in argv else len(argv)

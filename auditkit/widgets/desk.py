@@ -66,7 +66,7 @@ class Desk:
 
     def _rows(self, audit: Audit, findings: list[Finding]) -> list[Object]:
         # What was decided on a finding alone, a later decision on its group leaves as it is.
-        apart = defaultdict(list)
+        apart: dict[str, list[str]] = defaultdict(list)
         for event in audit.judgement.events:
             if event["kind"] == "decide" and len(event["target"]) == 1:
                 apart[next(iter(event["target"]))] += [key for key in ("severity", "status", "note") if key in event]

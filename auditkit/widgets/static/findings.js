@@ -18,8 +18,7 @@ function matcher({ search = "", status, confidence, surface, change, ...exact })
 
 // A cause is a rule with its subject. The rare subjects of a rule stay together, or each would be a group of one.
 function grouper(store, by) {
-  const cause = (row) => `${row.rule}\n${row.subject}`;
-  const sizes = new Map();
+  const sizes = new Map(), cause = (row) => (row.cause ??= `${row.rule}\n${row.subject}`);
   for (const row of by === "cause" ? store.rows : []) sizes.set(cause(row), (sizes.get(cause(row)) || 0) + 1);
   return {
     cause: (row) => (row.rule === "auditor" || sizes.get(cause(row)) >= SMALLEST_CAUSE ? cause(row) : `${row.rule}\n`),
@@ -35,7 +34,8 @@ function findingsTable(store) {
   const header = h("div.bar.header");
   const body = h("div.list", { tabindex: 0, role: "listbox", "aria-label": "Findings", "aria-multiselectable": "true" });
   const search = h("input.search", { type: "search", placeholder: "Search  /", "aria-label": "Search" });
-  let shown = [], groups = [], lines = [];
+  const clear = button("Clear", () => store.setFilters({}));
+  let shown = [], groups = [], lines = [], menus = [];
 
   // What a decision falls on. A member that was decided alone keeps its own decision.
   function targets(key) {
@@ -133,25 +133,32 @@ function findingsTable(store) {
     tellKernel();
   }
 
-  function drawToolbar() {
-    const filters = store.filters;
-    const filter = (key, label, options) => {
-      const node = select(label, [["", label], ...options], filters[key] || "", (value) => store.setFilters({ ...filters, [key]: value }));
-      node.classList.toggle("ak-active", key in filters);
-      return node;
-    };
+  // Built once for each load, since a list of a thousand tools is slow to make.
+  function buildToolbar() {
+    const filter = (key, label, options) => [key, select(label, [["", label], ...options], "",
+      (value) => store.setFilters({ ...store.filters, [key]: value }))];
     const surfaces = distinct(store.rows.flatMap((row) => row.surfaces));
-    if (document.activeElement !== search) search.value = filters.search || "";
-    fill(toolbar,
+    menus = [
       filter("severity", "Severity", SEVERITIES),
       filter("status", "Status", ["undecided", ...Object.values(STATUS_KEYS)]),
       filter("confidence", "Confidence", ["high", "medium", "low", "all"]),
       filter("rule", "Rule", Object.keys(store.titles).sort()),
       filter("tool", "Tool", [...store.tools.keys()].sort()),
-      filters.principle && filter("principle", "Principle", Object.keys(store.principles)),
+      filter("principle", "Principle", Object.keys(store.principles)),
       surfaces.length > 1 && filter("surface", "Surface", surfaces),
       store.rows.some((row) => row.change) && filter("change", "Change", ["new", "changed", "unchanged", "resolved"]),
-      Object.keys(filters).length > 0 && button("Clear", () => store.setFilters({})));
+    ].filter(Boolean);
+    fill(toolbar, menus.map(([, menu]) => menu), clear);
+  }
+
+  function drawToolbar() {
+    if (document.activeElement !== search) search.value = store.filters.search || "";
+    clear.hidden = Object.keys(store.filters).length === 0;
+    for (const [key, menu] of menus) {
+      menu.value = store.filters[key] || "";
+      menu.classList.toggle("ak-active", key in store.filters);
+      menu.hidden = key === "principle" && !menu.value; // the heat map sets this one
+    }
   }
 
   function drawHeader() {
@@ -201,8 +208,8 @@ function findingsTable(store) {
   }
 
   search.oninput = () => store.setFilters({ ...store.filters, search: search.value });
-  store.on("load", () => arrange(true));
-  store.on("filters", () => arrange());
+  store.on("load", () => (buildToolbar(), arrange(true)));
+  store.on("filters", () => store.summary && arrange());
   store.on("change", () => {
     list.draw();
     detail.show();

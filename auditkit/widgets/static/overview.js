@@ -48,7 +48,7 @@ function overview(store) {
     list.draw(tools.length);
   }
 
-  store.on("load change filters", draw);
+  store.on("load change filters", () => store.summary && draw());
   return h("div.overview", null, head,
     h("details", { open: "", ontoggle: () => list.draw() }, caption, columns, body));
 }
