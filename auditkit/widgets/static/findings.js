@@ -80,7 +80,7 @@ function findingsTable(store) {
     const title = rows.every((row) => row.message === rows[0].message) ? prose(rows[0].message) : [named, store.titles[rule]];
     return [
       h("div", null, h("b", null, `${rows.length} × `), title),
-      h("div.quiet", null, mix.length > 1 && `${mix.join(", ")} · `, visible(distinct(rows.map((row) => (rule ? row.tool : row.rule))).slice(0, 8).join(", "))),
+      h("div.quiet", null, mix.length > 1 && `${mix.join(", ")} · `, visible(distinct(rows.map((row) => (rule ? row.tool || "whole server" : row.rule))).slice(0, 8).join(", "))),
     ];
   }
 
