@@ -162,3 +162,11 @@ def test_check_imports_nothing_heavy(workspace):
 def test_the_public_names_are_documented():
     manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     assert [name for name in auditkit.__all__ if f"`{name}" not in manual or not getattr(auditkit, name)] == []
+
+
+def test_two_examples_are_not_passed_off_as_the_whole_list():
+    limits = [{name: {"type": "integer", "default": 3}} for name in ("depth", "depth", "width", "width")]
+    tools = [tool(f"get_{name}", parameters=limit) for name, limit in zip("abcd", limits, strict=True)]
+    spec = auditkit.report(audit(tools=tools))
+    section = spec.split("Defaults and caps that the prose does not state\n")[1].split("###")[0]
+    assert "Each tool's section names its own cases." in section

@@ -135,9 +135,11 @@ class Group:
     @property
     def wrong(self) -> list[str]:
         lines = [self._line(finding) for finding in self._told_here[: _MOST_LINES if self.tools else None]]
+        cases = len(self._fixes)
         if not lines:  # each case is its own, so two stand as examples
+            cases = max(cases, len(self.tools))
             lines = [f"{code(f.tool)}: {f.message}" for f in list({f.tool: f for f in self.findings}.values())[:2]]
-        if len(self._fixes) > len(lines):
+        if cases > len(lines):
             lines.append("Each tool's section names its own cases.")
         notes = [f"Auditor's note: {note}" for note in self.shared_notes]
         return ([self.reworded("message")] if self.reworded("message") else lines) + notes

@@ -77,7 +77,7 @@ function findingsTable(store) {
     const [rule, subject] = key.split("\n"), tally = (s) => rows.filter((row) => row.severity === s).length;
     const mix = SEVERITIES.filter(tally).map((severity) => `${tally(severity)} ${severity}`);
     const named = subject && rule !== "auditor" && [h("code", null, visible(subject)), " "];
-    const title = rows.every((row) => row.message === rows[0].message) ? prose(rows[0].message) : [named, store.titles[rule]];
+    const title = rows.every((row) => row.message === rows[0].message) ? prose(rows[0].message) : [named, prose(store.titles[rule] ?? "")];
     return [
       h("div", null, h("b", null, `${rows.length} × `), title),
       h("div.quiet", null, mix.length > 1 && `${mix.join(", ")} · `, visible(distinct(rows.map((row) => (rule ? row.tool || "whole server" : row.rule))).slice(0, 8).join(", "))),
