@@ -267,3 +267,10 @@ def test_a_nested_field_gets_a_finding_and_decides_nothing():
 )
 def test_handles(name, text, is_handle):
     assert bool(found("no-invent-guard", parameters={name: {"type": "string", "description": text}})) == is_handle
+
+
+@pytest.mark.parametrize(("scope", "count"), [("for this session", 0), ("for the account", 1)])
+def test_a_setting_that_ends_with_the_session_destroys_nothing(scope, count):
+    marks = {"readOnlyHint": False, "destructiveHint": False}
+    findings = found("wrong-annotation", name="branch", description=f"Set the home branch {scope}.", annotations=marks)
+    assert len(findings) == count

@@ -15,6 +15,7 @@ from auditkit.rules.base import Fault, Faults, rule
 _MAY_WRITE = re.compile(
     r"\b(?:credits?|billed|sav\w+|creat\w+|stores?|writes?|records|artifacts?|jobs?|persist\w*|mark\w*|once|uploads?|deposit\w*|retain\w*)\b"
 )
+_SESSION_ONLY = re.compile(r"\bfor (?:this|the current) (?:session|connection|conversation)\b")
 _KEEPS_THE_OLD = frozenset({"move", "merge", "assign", "restore"})
 _SENDS = frozenset("send pay charge transfer refund order purchase book".split())
 _MONEY = frozenset("payment order charge invoice refund".split())
@@ -86,11 +87,12 @@ def wrong_annotation(tool: Tool, surface: Surface) -> Faults:
     deed, evidence = _gravest_deed(does)
     shown = f"its name is {code(tool.name)}" if evidence == tool.name else f"it says {quote(evidence)}"
     destroys = deed in ("deletes", "overwrites")
+    replaces = does.action == "changes" and does.verb not in _KEEPS_THE_OLD and not _SESSION_ONLY.search(evidence)
     if read_only is True:
         fix = f"Set `readOnlyHint: false`{' and `destructiveHint: true`' if destroys else ''}."
         message = f"The tool is marked read-only, but it {deed}: {shown}."
         yield Fault(message, fix, "/annotations/readOnlyHint", evidence, severity="P0" if destroys else "P1")
-    elif destructive is False and (destroys or (does.action == "changes" and does.verb not in _KEEPS_THE_OLD)):
+    elif destructive is False and (destroys or replaces):
         message = (
             f"The tool is marked not destructive, but it {deed if destroys else 'replaces stored values'}: {shown}."
         )
