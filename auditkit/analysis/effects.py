@@ -15,9 +15,10 @@ Action = Literal["reads", "creates", "changes", "deletes", "acts", "unclear"]
 _VERBS: dict[Action, str] = {
     "reads": "get list read search find fetch retrieve show view describe lookup look inspect browse count check "
     "return calculate compute compare diff validate verify analyze analyse explain estimate preview suggest "
-    "recommend extract summarize summarise locate discover peek echo query scrape harvest transcribe whoami",
+    "recommend extract summarize summarise locate discover peek echo query scrape harvest transcribe whoami "
+    "scan crawl parse research observe",
     "creates": "create add insert append post fork upload save publish send submit register clone copy duplicate "
-    "import schedule invite new make write commit push init place book reply store record",
+    "broadcast import schedule invite new make write commit push init place book reply store record",
     "changes": "update edit modify patch set replace overwrite rename move change put upsert merge rewrite revert "
     "restore assign",
     "deletes": "delete remove drop destroy purge erase wipe truncate kill terminate clear discard revoke uninstall "
@@ -26,14 +27,14 @@ _VERBS: dict[Action, str] = {
     "navigate toggle enable disable trigger deploy install approve reject lock unlock archive mark star unstar "
     "subscribe unsubscribe checkout switch retry apply transfer pay refund launch resize interact manage sync pause "
     "resume link unlink attach detach download export generate convert render capture take resolve evaluate wait "
-    "reload refresh prepare acknowledge silence",
+    "reload refresh prepare acknowledge silence format customize scale forward play perform",
 }
 _ACTIONS: dict[str, Action] = {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
 # As often a noun as a verb: they count at the head of a name, and where the description agrees.
 _ALSO_NOUNS = frozenset(
     "post commit push place book reply store record schedule import new change set patch merge run type link "
     "star lock mark transfer query count check diff view preview fork copy drop clear open export download "
-    "archive deploy refund trigger capture empty switch reset estimate".split()
+    "archive deploy refund trigger capture empty switch reset estimate scan crawl research format scale forward play".split()
 )
 _CHINESE: dict[Action, str] = {
     "deletes": "删除|移除|清空",
@@ -201,6 +202,8 @@ def _other_actions(tool: Tool, action: Action, verb: str) -> Iterator[tuple[str,
     for parameter in tool.parameters:
         # On a reader, an optional `action` is a filter; on a validator it says what would be done.
         if parameter.name.lower() in _ACTION_NAMES and (parameter.required or action != "reads") and verb != "validate":
+            if "POST" in parameter.enum and verb in ("create", "add", "update", "edit"):
+                continue  # the HTTP method of a request that is stored, not sent
             firsts = {word: value for value in sorted(map(str, parameter.enum)) for word in name_words(value)[:1]}
             yield from (
                 (_ACTIONS[word], f"{parameter.name}: {value}") for word, value in firsts.items() if word in _ACTIONS

@@ -29,7 +29,7 @@ _SOURCE = cue(
     r"\bfrom (?:an? |the |your )?(?:[\w'`-]+ ){0,4}?(?:responses?|results?|calls?|outputs?|url|snapshot|search|"
     r"listing|list|address|link|tool)\b|"
     r"\b(?:found|visible|appears?) (?:in|on|at|under)\b|"
-    r"\b(?:previous|prior|earlier|last) (?:[\w-]+ )?(?:response|call|result|request|page's)|"
+    r"\b(?:previous|prior|earlier|last) (?:[\w-]+ )?(?:response|call|result|request|page)|"
     r"\bin the (?:\w+ ){0,2}(?:url|address bar|response)\b|\bpart of the (?:\w+ )?(?:url|response)|获取到?的|"
     r"返回的|通过.{1,30}(?:获取|查询|得到)|来自"
 )
@@ -83,6 +83,8 @@ def _producers(surface: Surface) -> dict[str, list[Producer]]:
     found: dict[str, dict[str, Producer]] = defaultdict(dict)
     for tool in sorted(surface.by_name.values(), key=lambda tool: tool.name):
         thing, does = _thing(tool, surface), effect(tool)
+        if does.action == "deletes":
+            continue
         taken = {_handle(p, thing) for p in tool.parameters if kind(p) == "id"}
         # A tool that takes no such handle and is not about that thing only carries the field along.
         for field in result_fields(tool, surface) or ():

@@ -6,12 +6,11 @@ from typing import Literal
 
 from auditkit.analysis.words import (
     CACHED_TEXTS,
-    description_sentences,
     has_word,
     is_compound,
     lower_description,
-    lower_sentences,
     name_words,
+    narrative_sentences,
 )
 from auditkit.model.data import Json, is_number
 from auditkit.model.tool import Parameter, Tool
@@ -20,22 +19,23 @@ Kind = Literal["id", "cursor", "limit", "other"]
 
 _ID_WORDS = frozenset("id ids uuid uuids guid pid sha arn oid sid gid uid uids handle".split())
 _NOT_ISSUED = re.compile(
-    r"\b(?:idempoten\w+|client|correlation|language|locale|timezone|zone|model|chain|region|tax|national)\b"
+    r"\b(?:idempoten\w+|client|correlation|language|locale|timezone|zone|model|chain|region|tax|national|external|"
+    r"bundle)\b"
 )
 _CHOSEN_OR_KNOWN = re.compile(
     r"^(?:an? |the |optional )*(?:unique |stable )?(?:caller|client|user)[- ](?:chosen|generated|supplied|defined|"
     r"provided)"
     r"|(?:you|caller) (?:choose|chooses|make up)|\bid(?: or|,) (?:[\w-]+ ){0,3}(?:path|title|name|slug|username|key)\b"
     r"|\b(?:name|path|slug|username|key) or (?:[\w-]+ ){0,2}id\b|\b(?:arxiv|doi|pmid|isbn|issn|orcid|cve)\b|@\w|"
-    r"\bchannel handle"
+    r"\bchannel handle|idempotency key|[`'\"][a-z]{2,10}-\d\w{0,4}[`'\"]"
 )
 _DESCRIBED_AS_ID = re.compile(
-    r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|uuid|sha)\b(?: that| of|"
+    r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|identifiers?|[gu]id|uuid|sha)\b(?: that| of|"
     r" for| to| from| returned|[.,]|$)"
-    r"|(?:[\w-]+ ){0,2}element reference|opaque (?:\w+ )?(?:token|reference|handle))"
+    r"|(?:[\w-]+ ){0,2}element reference|opaque (?:\w+ )?(?:token|reference|handle)|handle from)"
 )
 _LIMIT_NAME = re.compile(
-    r"(?:^| )(?:limit|depth|per page|page size|pagesize|perpage|top k|top n|topk)$|^limit |^(?:head|tail|top|k)$|"
+    r"(?:^| )(?:limit|depth|per page|page size|pagesize|perpage|top k|top n|topk)$|^limit (?!price|amount)|^(?:head|tail|top|k)$|"
     r"^(?:max|maximum|num|number of|n) (?:\w+ )?(?:results?|items?|count|rows?|lines?|records?|entries|length|len|"
     r"chars|"
     r"characters|bytes|tokens|size|pages|matches|hits|messages|files)\b|^results? (?:count|size|num)$"
@@ -66,13 +66,20 @@ _SHAPE_PROSE = re.compile(
     r"(?P<query>\b(?:sql|jql|cql|kql|soql|promql|graphql|cypher|lucene|odata) (?:\w+ )?(?:query|statement|filter|"
     r"expression|syntax)|"
     r"(?:search|query) syntax)|(?P<selector>\b(?:css|element) selector|\bxpath\b)|"
-    r"(?P<pattern>\bglob\b|\bregexp?\b|regular expression)|"
-    r"(?P<code>\b(?:country|language|locale|currency) code|经纬度|经度)|"
+    r"(?P<pattern>\bglob\b|\blike pattern|\bregexp?\b|regular expression)|"
+    r"(?P<code>\b(?:country|language|locale|currency) code|\bor coordinates|经纬度|经度)|"
     r"(?P<date>^(?:\w+ ){0,3}(?:date|timestamp)\b|iso[ -]?8601|日期)|(?P<list>\bseparated by\b|分割|分隔)"
 )
 _CREDENTIAL = re.compile(r"\b(?:api|access|secret|private|auth|license|idempotency) ?(?:key|token)")
 _PLAIN = re.compile(
     r"(?:^| )(?:urls?|uri|paths?|file|filename|dir|directory|title|body|text|content|message|description|name|names)$"
+)
+_FREE_TEXT = re.compile(r"(?:^| )(?:query|q|search|prompt|question|keywords?|instructions?|topic|task|reason|notes?)$")
+_NO_SHAPE = re.compile(r"\bsubstring\b|idempotency key|(?:source|svg|html|python|script) code\b")
+# An owner who spells out a form, or shows a value with digits or signs in it, knows that it can be got wrong.
+_SHOWS_A_FORM = re.compile(
+    r"\bformat(?:ted)?(?: as|:| [`'\"<])|\bnotation\b|\b(?:comma|semicolon|space|pipe)[- ]separated\b|"
+    r"(?:e\.g\.|example|like|such as)\W{0,6}[^\s,'\"]*(?:\w[\d/:=@.][\w]|[@\d]\w)"
 )
 _EMPTY_DEFAULTS: tuple[Json, ...] = (None, "", [], {})
 _NO_REAL_BOUND = 2**31 - 1
@@ -130,8 +137,8 @@ def shape(parameter: Parameter) -> str:
 
 @lru_cache(maxsize=CACHED_TEXTS)
 def _shape(name: str, prose: str, its_kind: Kind) -> str:
-    name = " ".join(name_words(name))
-    if its_kind in ("cursor", "limit") or _CREDENTIAL.search(name):
+    name, prose = " ".join(name_words(name)), prose[:300].lower()
+    if its_kind in ("cursor", "limit") or _CREDENTIAL.search(name) or _NO_SHAPE.search(f"{name}. {prose[:60]}"):
         return ""
     if its_kind == "id" or name.rpartition(" ")[2] in _ID_WORDS:
         return "ID"
@@ -139,8 +146,11 @@ def _shape(name: str, prose: str, its_kind: Kind) -> str:
         return found
     if name == "q" and not prose:
         return "query"
-    match = None if _PLAIN.search(name) else _SHAPE_PROSE.search(prose[:200].lower())
-    return (match and match.lastgroup) or ""
+    if _PLAIN.search(name):
+        return ""
+    if match := _SHAPE_PROSE.search(prose[:200]):
+        return match.lastgroup or ""
+    return "shown" if _SHOWS_A_FORM.search(prose) and not _FREE_TEXT.search(name) else ""
 
 
 def has_default(parameter: Parameter) -> bool:
@@ -161,9 +171,9 @@ def bound(parameter: Parameter, *keywords: str) -> float | None:
 def mentions(tool: Tool, parameter: Parameter) -> list[str]:
     """The sentences of the tool's description that name this parameter as a parameter."""
     name = parameter.name
-    if name not in tool.description:
+    if name not in tool.narrative:
         return []
-    holding = [sentence for sentence in description_sentences(tool) if has_word(sentence, name)]
+    holding = [sentence for sentence in narrative_sentences(tool) if has_word(sentence, name)]
     marks = [form.replace("x", name) for form in ("`x`", "'x'", '"x"', "x param", "x argument", "x=", "x:", "x (")]
     return holding if is_compound(name) else [s for s in holding if any(mark in s for mark in marks)]
 
@@ -173,4 +183,5 @@ def about(tool: Tool, parameter: Parameter) -> str:
     name, said = parameter.name.lower(), spoken(parameter)
     if name not in lower_description(tool) and said not in lower_description(tool):
         return lower(parameter)
-    return "\n".join([lower(parameter), *(s for s in lower_sentences(tool) if has_word(s, name) or has_word(s, said))])
+    told = (sentence.lower() for sentence in narrative_sentences(tool))
+    return "\n".join([lower(parameter), *(s for s in told if has_word(s, name) or has_word(s, said))])

@@ -131,6 +131,8 @@ def looks_like_a_tool(name: str, surface: Surface, called_one: bool = False) -> 
     (styles, prefixes), parts = _name_habits(surface), name_words(name)
     if name in surface.by_name or name_style(name) not in styles or len(parts) < 2 or name.isupper():
         return False
+    if name[0].isupper() and _sorted_names(surface)[0][0].islower():  # a product, such as OpenAPI
+        return False
     verb_first = verb_action(parts[0]) and name_style(name) != "kebab-case"  # "read-only" is plain English
     called_one = called_one and (name_style(name) != "kebab-case" or any(map(verb_action, parts)))
     fits = called_one or parts[0] in prefixes or verb_first
@@ -195,7 +197,7 @@ def broken_promises(tool: Tool, fields: list[Parameter]) -> tuple[list[str], str
         wanted = {
             item: said
             for item in items
-            if len(item.split()) <= 4 and (said := stems(item) - _GENERIC - stems(tool.name))
+            if len(item.split()) <= 4 and not item.startswith("no ") and (said := stems(item) - _GENERIC - stems(tool.name))
         }
         held = _held(fields) if wanted else set()
         missing = [item for item, said in wanted.items() if held.isdisjoint(word[:5] for word in said)]

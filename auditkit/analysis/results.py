@@ -11,7 +11,8 @@ from auditkit.model.schema import declared_types
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Parameter, Tool, fact
 
-_BLOBS = frozenset("result content text output data response message value".split())
+_BLOBS = frozenset("result results content text output data response message value".split())
+_CONTENT_BLOCK = frozenset({"type", "text", "annotations", "_meta", "isError"})
 _ASIDE = re.compile(
     r"raw|meta|diagnos|debug|count|resolved|input|error|header|extra|warning|usage|provider|context|param|option"
 )
@@ -19,8 +20,11 @@ _UNBOUNDED = vocabulary(
     "list search log history content text diff tree children transcript snapshot markdown html output feed "
     "timeline query file graph news documentation doc"
 )
-_NOT_AN_OPTION = re.compile(r"timeout|token$|api key|origin|^reason$")
-_SHAPES_RESULT = re.compile(r"^(?:include|dry run|output type|output format|format|verbose|fields|return|preview)")
+_RUNS = frozenset({"run", "execute", "exec", "evaluate", "query"})
+_PROGRAMS = frozenset("query sql command cmd code script expression function".split())
+_LISTS = frozenset("list search query transcribe scrape harvest recommend scan crawl extract research".split())
+_NOT_AN_OPTION = re.compile(r"timeout|token$|api key|origin|^reason$|(?:base|region|api|server) url$|^headers$|^user prompt$")
+_SHAPES_RESULT = re.compile(r"^(?:include|dry run|output type|output format|format|verbose|(?:opt )?fields|return|preview)")
 _NOT_A_NEW_THING = re.compile(
     r"\b(?:sub issue|label|assignee|reviewer|member|collaborator|tag|star|to|key|input|text)s?\b"
 )
@@ -48,18 +52,34 @@ def usable(fields: list[Parameter]) -> bool:
         and top[0].name.lower() in _BLOBS
         and (top[0].types in ({"string"}, {"object"}) or is_opaque(top[0]))
     )
-    return bool(top) and not lone_blob
+    return bool(top) and not lone_blob and not _is_content_block(fields)
+
+
+def _is_content_block(fields: list[Parameter]) -> bool:
+    """An SDK writes the schema of the protocol's own text block for a function that returns one."""
+    if sum(field.name in ("type", "text") for field in fields[:12]) < 2:
+        return False
+    outer = {field.name for field in fields if not field.nested}
+    inner = {field.name for field in fields if field.path.count(".") == 1}
+    wrapped = outer - _CONTENT_BLOCK <= _BLOBS and (inner <= _CONTENT_BLOCK or {"annotations", "_meta"} <= inner)
+    return outer <= _CONTENT_BLOCK or (wrapped and {"type", "text"} <= inner)
 
 
 def opaque_payload(fields: list[Parameter]) -> list[Parameter]:
     """The untyped fields, if they are what the result is for."""
     top = [field for field in fields if not field.nested and not _ASIDE.search(field.name.lower())]
+    if len(top) > 3 and any(field.name == "id" for field in top):  # a record, whose open parts are side matter
+        top = [field for field in top if field.name in _BLOBS or "array" in field.types or not is_opaque(field)]
     opaque = [field for field in top if is_opaque(field) and field.types]
     typed = [
         f for f in top if not is_opaque(f) and (f.item.get("properties") or spoken(f).endswith(("text", "markdown")))
     ]
     opaque = opaque or [field for field in top if is_opaque(field) and (len(top) < 6 or field.name in _BLOBS)]
     return opaque if len(opaque) > len(typed) else []
+
+
+def _runs_a_query(tool: Tool) -> bool:
+    return effect(tool).action == "acts" and "query" in name_words(tool.name) and effect(tool).verb in _RUNS
 
 
 @fact
@@ -69,6 +89,8 @@ def options(tool: Tool) -> list[Parameter]:
     action, read_only = effect(tool).action, tool.annotations.get("readOnlyHint")
     if (
         action == "reads"
+        or _runs_a_query(tool)
+        or (effect(tool).verb in ("generate", "render", "convert") and not effect(tool).writes)
         or (read_only is True and effect(tool).verb != "wait")
         or (action == "unclear" and read_only is None)
     ):
@@ -82,25 +104,25 @@ def unbounded(tool: Tool) -> bool:
     does = effect(tool)
     if any(kind(p) in ("limit", "cursor") or spoken(p) in ("page", "offset") for p in tool.parameters):
         return True
+    if does.verb in _RUNS and any(parameter.name in _PROGRAMS for parameter in tool.parameters):
+        return True  # whatever the program prints
+    if does.verb == "fetch" and any(parameter.name == "url" for parameter in tool.parameters):
+        return True
     if "reads" not in does.actions and not (does.action == "unclear" and tool.annotations.get("readOnlyHint")):
         return False
     if sum(shape(parameter) == "date" for parameter in tool.parameters) > 1:
         return True  # a range of dates
     parts = subject_words(tool)
     last = parts[-1] if parts else ""
-    if (
-        does.verb in ("list", "search", "query", "transcribe", "scrape", "harvest", "recommend")
-        or "diff" in parts
-        or stem(last) in _UNBOUNDED
-    ):
-        return "media" not in parts
+    if does.verb in _LISTS or "diff" in parts or stem(last) in _UNBOUNDED:
+        return {"media", "image", "replace"}.isdisjoint(parts)
     if is_plural(last):
         return not any(p.required and "array" in p.types for p in tool.parameters)
     opening = next(iter(lower_sentences(tool)), "")
     return bool(
         re.search(
             r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents?) of|\b(?:history|comments|changelog)\b|"
-            r"^\w+ all\b|\b(?:visible text|body|output)\b|列表|搜索",
+            r"^\w+ all\b|\b(?:visible text|body|output)\b|列表|搜索|列出|榜",
             opening,
         )
     )
@@ -110,15 +132,16 @@ def unbounded(tool: Tool) -> bool:
 def creates(tool: Tool) -> bool:
     """Whether something outlives the call that a later call may need to name."""
     does, name = effect(tool), " ".join(name_words(tool.name))
-    if does.action != "reads" and re.match(r"\w+ (?:an? )?new\b", next(iter(lower_sentences(tool)), "")):
+    opening = next(iter(lower_sentences(tool)), "")
+    if does.action != "reads" and re.match(r"\w+ (?:an? |one )?new\b|creates? an? ", opening):
         return True
-    if does.verb in ("add", "send", "append") and _NOT_A_NEW_THING.search(name) and "comment" not in name:
+    if does.verb in ("add", "send", "append", "push", "make") and _NOT_A_NEW_THING.search(name) and "comment" not in name:
         return False
     return (
         bool(does.file_evidence)
         or "creates" in does.actions
         or (
-            does.verb in ("start", "open", "export", "download")
+            does.verb in ("start", "open", "export", "download", "deploy")
             and does.verb in name.split()
             and tool.annotations.get("readOnlyHint") is not True
         )

@@ -52,6 +52,8 @@ _RANGE = re.compile(
 )
 # "Typically 5-10" is advice, and "1 grey, 2 bright, 3-8 tinted" is a legend.
 _NO_LIMIT = re.compile(r"(?i)(?:(?:e\.g\.|typical|usual|recommend|use|try|about|around|like)[^.]{0,20}|\d \w+, )$")
+_ADVICE = re.compile(r"(?i)\W*(?:prefer|start (?:at|with)|try|keep it|aim)\b")
+_CONDITION = re.compile(r"\b(?:only (?:when|if|for|with)|either|(?:at least|exactly) one)\b")
 _TOKEN = rf"(?:{_QUOTED}|[A-Za-z\d][\w./+-]{{0,40}}(?<!\.))"
 _SEPARATOR = r"(?: ?\([^()]{1,80}\))?(?:,? or |,? and |, ?| ?\| ?)"
 _SERIES = re.compile(rf"(?<![\w./+-]){_TOKEN}(?:{_SEPARATOR}{_TOKEN}){{1,60}}")
@@ -112,7 +114,8 @@ def _is_the_default(parameter: Parameter, token: str, rest: str) -> bool | None:
 def other_default(parameter: Parameter, text: str) -> str | None:
     """A default that the text states, if none that it states is the schema's."""
     real = parameter.schema.get("default")
-    if real is None or real == "" or isinstance(real, list | dict):
+    # "${NAME}" stands for a secret that we took out.
+    if real is None or real == "" or isinstance(real, list | dict) or str(real).startswith("${"):
         return None
     judged = [(token, rest, _is_the_default(parameter, token, rest)) for token, rest in _defaults(text)]
     token, rest = next(((token, rest) for token, rest, same in judged if same is False), ("", ""))
@@ -137,14 +140,16 @@ def _bounds(text: str) -> list[tuple[str, float, str]]:
         found += [(side, m[1], sentence[m.end(1) :]) for side, pattern in _BOUNDS for m in pattern.finditer(sentence)]
         for match in _RANGE.finditer(sentence):
             low, high, rest = match[1] or match[2], match[3], sentence[match.end() :]
-            explained = _NO_LIMIT.search(sentence[: match.start()][-40:]) or re.match(r" ?(?:is|are|for|works|=)", rest)
-            if not explained and (_number(low) or 0) < (_number(high) or 0):
+            explained = _NO_LIMIT.search(sentence[: match.start()][-40:]) or re.match(r"\)? ?(?:is|are|for|works|=)", rest)
+            if not (explained or _ADVICE.match(sentence)) and (_number(low) or 0) < (_number(high) or 0):
                 found += [("min", low, rest), ("max", high, rest)]
     return [(side, _number(value) or 0, rest[:30]) for side, value, rest in found]
 
 
 def other_bound(parameter: Parameter, text: str) -> Bound | None:
     numeric, is_list = bool(parameter.types & {"integer", "number"}), "array" in parameter.types
+    if is_list and parameter.item and not parameter.takes_text:
+        text = re.sub(r"(?m)^\s*[-*•] \w+:.*", "", text)  # each kind of item has its own limits
     for side, inward in (("max", -1), ("min", 1)):
         stated = [
             (value, rest)
@@ -167,6 +172,8 @@ def _offered(sentence: str, allowed: set[str]) -> Iterator[str]:
     """The tokens that stand in one series with real values."""
     for series in _SERIES.finditer(sentence):
         tokens = [t for t in re.findall(_TOKEN, re.sub(r"\([^()]*\)", "", series[0])) if t not in ("or", "and")]
+        if re.match(r" (?:properties|fields|keys|parameters)\b", sentence[series.end() :]):
+            continue
         known = [token for token in tokens if _unquoted(token).lower() in allowed]
         if known and known[0] != _unquoted(known[0]):
             yield from (token for token in tokens if token != _unquoted(token))
@@ -206,7 +213,7 @@ def stated_requirement(text: str) -> str:
     """ "optional" or "required", if the text says one of them without a condition."""
     lower = text[:2000].lower().strip()
     said = {word: match for word, p in (("optional", _OPTIONAL), ("required", _REQUIRED)) if (match := p.search(lower))}
-    if len(said) != 1:
+    if len(said) != 1 or ("required" in said and _CONDITION.search(lower)):
         return ""
     word, match = said.popitem()
     clause = "" if match[0][-1] in ".):" else lower[match.end() :]

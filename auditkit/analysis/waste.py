@@ -96,6 +96,11 @@ def boilerplate(surface: Surface) -> list[Waste]:
     return sorted(wastes, key=lambda waste: (-waste.tokens, waste.pointer))
 
 
+def _share_most(one: Tool, other: Tool) -> bool:
+    ours, theirs = ({parameter.name for parameter in tool.parameters} for tool in (one, other))
+    return len(ours & theirs) >= 0.7 * len(ours | theirs)
+
+
 def mergeable(surface: Surface) -> list[list[Tool]]:
     """Tools that do one kind of thing with the same arguments, under names one word apart. Dearest first."""
     groups = defaultdict(list)
@@ -108,7 +113,7 @@ def mergeable(surface: Surface) -> list[list[Tool]]:
     taken: Counter[str] = Counter()
     found = []
     for tools in sorted(groups.values(), key=lambda tools: -sum(tool.tokens["total"] for tool in tools)):
-        if len(free := [tool for tool in tools if not taken[tool.name]]) > 1:
+        if len(free := [tool for tool in tools if not taken[tool.name] and _share_most(tool, tools[0])]) > 1:
             taken.update(tool.name for tool in free)
             found.append(free)
     return found

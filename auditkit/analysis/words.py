@@ -1,6 +1,7 @@
 """Words, sentences and languages."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -13,6 +14,7 @@ _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\d\.)\s+|\n\s*\n|\n(?=\s*(?:[-*•]|\d+\.|[A-Z]))|(?<=[。！？])"
 )
+_PROPER_NOUN = re.compile(r"(?<=[A-Za-z] )[A-Z]\w+")
 IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[_.-]+[A-Za-z\d]+)*")
 CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _OTHER_LETTER = re.compile(r"[^\W\d_A-Za-z\u00c0-\u024f\u4e00-\u9fff]")
@@ -107,6 +109,11 @@ def description_sentences(tool: Tool) -> list[str]:
 
 
 @fact
+def narrative_sentences(tool: Tool) -> list[str]:
+    return description_sentences(tool) if tool.narrative is tool.description else sentences(tool.narrative)
+
+
+@fact
 def lower_sentences(tool: Tool) -> list[str]:
     return [sentence.lower() for sentence in description_sentences(tool)]
 
@@ -119,6 +126,14 @@ def lower_description(tool: Tool) -> str:
 @fact
 def lower_prose(tool: Tool) -> str:
     return tool.prose.lower()
+
+
+@fact
+def product_words(surface: Surface) -> frozenset[str]:
+    """The names that many descriptions share, such as the product's."""
+    counts = Counter(word for tool in surface.tools for word in set(_PROPER_NOUN.findall(tool.description[:160])))
+    least = max(3, len(surface.tools) * 0.15)
+    return frozenset(word for name, count in counts.items() if count >= least for word in stems(name))
 
 
 def has_word(text: str, word: str) -> bool:

@@ -108,9 +108,10 @@ def _fields(root: Schema) -> list[Parameter]:
     return fields
 
 
-def _argument_notes(description: str, names: set[str]) -> dict[str, str]:
-    """What an `Args:` block, or a list like one, says of each parameter."""
+def _argument_notes(description: str, names: set[str]) -> tuple[dict[str, str], str]:
+    """What an `Args:` block, or a list like one, says of each parameter, and the description without that."""
     notes: dict[str, str] = {}
+    rest = []
     current, indent = "", 0
     for line in description.splitlines() if names else ():
         match = _ARGUMENT.match(line)
@@ -121,11 +122,15 @@ def _argument_notes(description: str, names: set[str]) -> dict[str, str]:
             notes[current] += "\n" + line.strip()
         else:
             current = ""
-    return notes
+            rest.append(line)
+    return notes, "\n".join(rest) if notes else description
 
 
 class Tool:
-    """One tool as the server sent it. `parameters` are the top-level inputs; `fields` has the nested ones too."""
+    """One tool as the server sent it. `parameters` are the top-level inputs; `fields` has the nested ones too.
+
+    `narrative` is the description without its notes on single parameters, which count as their prose.
+    """
 
     def __init__(self, raw: Json, occurrence: int = 0, tokens: Object | None = None) -> None:
         self.sent = raw
@@ -140,7 +145,8 @@ class Tool:
         self.fields = _fields(self.input)
         self.parameters = [field for field in self.fields if not field.nested]
         self.output_fields = _fields(self.output) if self.output.raw else []
-        notes = _argument_notes(self.description, {p.name for p in self.parameters if p.name in self.description})
+        named = {parameter.name for parameter in self.parameters if parameter.name in self.description}
+        notes, self.narrative = _argument_notes(self.description, named)
         for parameter in self.parameters:
             if notes.get(parameter.name, parameter.prose) != parameter.prose:
                 parameter.prose = f"{parameter.prose}\n{notes[parameter.name]}".strip()

@@ -19,6 +19,7 @@ from auditkit.analysis.words import (
     lower_prose,
     lower_sentences,
     named_tools,
+    product_words,
     stems,
     unreadable,
     vocabulary,
@@ -32,9 +33,12 @@ from auditkit.rules.base import NA, UNKNOWN, Fault, Faults, rule
 _LABEL_WORDS = FUNCTION_WORDS | vocabulary(
     "id identifier name number unique string value text specific specified given target new existing optional required "
     "get fetch retrieve create update delete use search list array set add remove read type parameter field object "
-    "sort ref internal "
+    "sort ref internal int bool float dict gid arn globally desired operate coordinate resource "
     "input output path file directory save information find relevant query check url str project"
 )
+_BRAND = re.compile(r"(?:(?<=[a-z] )[A-Z][a-z]+|\b(?:[A-Z][a-z]+){2}|(?<=[Tt]he )[A-Z]{2,4}(?! format))\b(?= [a-z])")
+# "To fetch leave records for" says again what the tool does.
+_PURPOSE = re.compile(r"(?m) to [a-z]+(?:(?: [a-z]+){0,3} (?:for|from|to|in|on|by))?\.?$")
 _EXAMPLE = cue(
     r"e\.g\b|\beg[.:, ]|examples?\b|for instance|such as|\blike [`'\"@\w]*[\d`'\"]|\bex[.:]|yyyy|hh:mm|"
     r"iso[ -]?\d{3}|rfc ?\d{3}|\biana\b|bcp[ -]?47|"
@@ -44,6 +48,7 @@ _EXAMPLE = cue(
     r"a1 notation|unix (?:time|epoch)|"
     r"(?<!\w)['\"][^'\"\n]{1,60}['\"](?!\w)|`[^`\n]*[\d*:/][^`\n]*`|格式|例如|比如|如[：:]|示例"
 )
+_A_TOOL_CALLED = re.compile(r"\b(?:call|calling) [`'\"][\w.-]+[`'\"]")
 _DEFAULT = cue(
     rf"default|{LEFT_OUT}|falls? back to|"
     r"unless (?:set|given|you)|默认|缺省"
@@ -82,8 +87,8 @@ def _without_names(tool: Tool, sentence: str) -> str:
 @lru_cache(maxsize=CACHED_TEXTS)
 def _beyond_the_name(text: str, name: str) -> list[str]:
     """The words of a short description that are neither filler, a product's name nor the parameter's own."""
-    unbranded = re.sub(r"(?:(?<=[a-z] )[A-Z][a-z]+|\b(?:[A-Z][a-z]+){2})\b(?= [a-z])", "", text)
-    return [word for word in stems(unbranded) - _LABEL_WORDS if not _is_part_of(word, name)]
+    plain_words = _PURPOSE.sub("", _BRAND.sub("", text))
+    return [word for word in stems(plain_words) - _LABEL_WORDS if not _is_part_of(word, name)]
 
 
 def _is_part_of(word: str, name: str) -> bool:
@@ -92,13 +97,19 @@ def _is_part_of(word: str, name: str) -> bool:
     return word in parts or word in name.lower() or any(len(part) > 2 and word.startswith(part) for part in parts)
 
 
-def _is_label(parameter: Parameter, tool: Tool) -> bool:
+def _is_label(parameter: Parameter, tool: Tool, surface: Surface) -> bool:
     text = parameter.prose
     if len(text) > 90 or parameter.schema.get("examples"):
         return False
     if language(text) != "en":
         return 0 < len(CHINESE.findall(text)) <= 4 and len(text) <= 6
-    return all(_is_part_of(word, tool.name) for word in _beyond_the_name(text, parameter.name))
+    beyond = _beyond_the_name(text, parameter.name)
+    if len(beyond) > 4 or '"' in text:
+        return False
+    novel = [word for word in beyond if not _is_part_of(word, tool.name) and word not in product_words(surface)]
+    # "The crash report ID" for `id` borrows one word from the description's opening.
+    borrows = len(novel) == 1 and len(text.split()) < 7 and stems(parameter.name) <= stems(text)
+    return not novel or (borrows and novel[0] in stems(tool.description[:100]))
 
 
 @rule("P2", principle="parameter-descriptions")
@@ -115,7 +126,7 @@ def undescribed_parameter(tool: Tool, surface: Surface) -> Faults:
     if not tool.parameters:
         yield NA
     for parameter in tool.parameters:
-        if parameter.prose and not _is_label(parameter, tool):
+        if parameter.prose and not _is_label(parameter, tool, surface):
             continue
         name = code(parameter.name)
         if any(len(_without_names(tool, sentence).split()) > 5 for sentence in mentions(tool, parameter)):
@@ -161,7 +172,7 @@ def has_example(tool: Tool, parameter: Parameter) -> bool:
     if any(node.get(key) for node in nodes for key in ("examples", "example", "pattern", "format", "default")):
         return True
     texts = [lower(parameter), *(_without_names(tool, sentence) for sentence in mentions(tool, parameter))]
-    return any(map(_EXAMPLE, texts))
+    return shape(parameter) == "shown" or any(_EXAMPLE(_A_TOOL_CALLED.sub("", text)) for text in texts)
 
 
 @rule("P2", principle="format-examples")

@@ -34,7 +34,8 @@ _FILLER = FUNCTION_WORDS | vocabulary(
     "detail information info data tool id name filter filtering option optional optionally use allow provide relative "
     "parent previous repository repo project organization group database workspace account page web browser server "
     "system cluster namespace instance workbook worksheet sheet api mcp object item history operation various field "
-    "comprehensive detailed advanced based keyword query usage profile input output url generate then limit"
+    "comprehensive detailed advanced based keyword query usage profile input output url generate then limit content "
+    "contain associated more target different"
 )
 _STATUS_CODES = re.compile(r"(?is)\b(?:error )?responses?:\s*\**\d{3}\b.*")
 _TRIGGER = cue(
@@ -43,11 +44,13 @@ _TRIGGER = cue(
     r"(?:when|whenever|if|before|after|for|once|during|while|at the|as (?:a|the) (?:first|last|fallback))\b|"
     r"\bmust\W* (?:always )?(?:call|use) this\b|\bafter you(?:'ve| have)\b|"
     r"\b(?:helps?|helping) (?:\w+ )?(?:to )?(?:answer|decide|understand|diagnose|debug)|用于在|如需|"
+    r"\b(?:use (?:this |it )?(?:tool )?to (?:[^.]{0,70} and )?|for )(?:debug|diagnos|troubleshoot|understand|investigat)|"
+    r"\bprerequisite (?:for|to|of)\b|^(?:poll|keep calling) (?:this|it|with)\b|"
     r"\bstart here\b|\buse (?:this|it) to answer\b|\bbefore (?:any|you)\b|"
     r"^(?:\d\. )?use (?:this|it) [^.]{0,80}\bwhen\b|"
     r"\b(?:primary|main|preferred) (?:way|tool) (?:to|for)\b|"
     r"\b(?:use|call|run) (?:this|it)(?: tool)? (?:first|instead)|\bwhen to use\b|\buse cases?:|"
-    r"(?<!which is )\b(?:useful|valuable|helpful|handy|best|ideal|perfect|great|good|essential|preferred|suitable|"
+    r"(?<!which is )\b(?:useful|(?:in)?valuable|excellent|helpful|handy|best|ideal|perfect|great|good|essential|preferred|suitable|"
     r"suited|"
     r"recommended|intended) (?:for|when|if|to)\b|"
     r"\b(?:when(?:ever)? you|(?:when|whenever|if) (?:the user|a user|users?|someone|"
@@ -61,18 +64,19 @@ _TRIGGER = cue(
     r"当.{1,40}时|适用于|适合|使用场景|如果用户|用户(?:想|需要|询问|要求)|之前(?:调用|使用)"
 )
 _ABOUT_ANOTHER = re.compile(r"; (?:use|choose|prefer|call|see) (?!this|it\b)[^;]*")
+_ONLY_ON_REQUEST = re.compile(r"when (?:explicitly )?(?:requested|asked)(?: by the user)?\W*$")  # names no situation
 _KEEPS_AWAY = cue(
     r"^use this\b.{0,160}\bbut (?:only if|not)\b|^this (?:tool )?is for [^.]{3,60}, not\b|"
     r"\b(?:use|choose|prefer) (?:the|an?) (?:corresponding )?(?!sibling|same|"
     r"this)\w+ (?:or \w+ )?tool (?:first )?(?:when|for|instead)\b|"
     r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|"
     r"invoke)(?: (?:this|it)\b(?!(?: tool)? more than)| (?:for|when|if|to|on|unless)\b)|"
-    r"\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|"
+    r"^this tool does not (?!require|need|modify|change|cost)|\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|"
     r"(?:^|[;,(—-] ?|\bis )not for\b|\bonly use (?:this |it )?(?:tool )?(?:when|if)\b|"
     r"\buse (?:this |it )?(?:tool )?only (?:when|if)\b|不要(?:使用|用于|调用)|不适用|请勿"
 )
 _REDIRECTS = cue(
-    r"\b(?:instead|prefer\w*|rather|otherwise|better|handled by|deprecated|superseded|alternatively|falls? back)\b|"
+    r"\b(?:instead|prefer\w*|rather|otherwise|better|handled by|deprecated|superseded|alternatively|falls? back|different from|unlike)\b|"
     r"; use \S+ (?:for|when|if|after)\b"
 )
 _POINTS_TO = cue(r"\b(?:use|see|try|call)\b|请使用|改用")
@@ -97,13 +101,15 @@ def _common_words(surface: Surface) -> frozenset[str]:
     return frozenset(word for word, count in counts.items() if count >= max(4, len(surface.tools) * 0.4))
 
 
-def _adds_a_fact(tool: Tool, surface: Surface) -> bool:
+def _new_words(tool: Tool, surface: Surface) -> int:
+    """About how many words of the description say something that the name does not."""
     if language(tool.description) == "zh":
-        return len(CHINESE.findall(re.sub("通过|根据|获取|查询|详细|信息|指定|的", "", tool.description))) > 8
+        left = len(CHINESE.findall(re.sub("通过|根据|获取|查询|详细|信息|指定|的", "", tool.description)))
+        return left // 4 if left > 8 else 0
     text = _STATUS_CODES.sub("", tool.description[:400])
     said = text.lower().split()
     if len(said) > 30:
-        return True
+        return len(said)
     named = set(map(stem, name_words(tool.name)))
     joined = "".join(name_words(tool.name))
     text = re.sub(r"(?<=[a-z] )(?:[A-Z][a-z]+){1,2}\b", "", text)  # the product's own name
@@ -113,7 +119,7 @@ def _adds_a_fact(tool: Tool, surface: Surface) -> bool:
     taken = {stem(word) for parameter in tool.parameters if parameter.required for word in name_words(parameter.name)}
     novel &= {stem(word) for word in re.findall(r"[a-z]+", text.lower())}  # not the halves of "arXiv"
     novel -= taken | {stem(word) for word in said[:1] if verb_action(word) or verb_action(word[:-1]) or len(said) > 4}
-    return bool(novel)
+    return len(novel)
 
 
 @rule("P2", theme="choose", principle="clear-description")
@@ -135,11 +141,13 @@ def unclear_description(tool: Tool, surface: Surface) -> Faults:
         )
     elif language(tool.description) == "other":
         yield UNKNOWN
-    elif not _adds_a_fact(tool, surface):
+    elif (added := _new_words(tool, surface)) < 2:
         if does.action == "deletes":
             wanted = "what else goes with it, and whether it can be undone"
-        message = f"The description, {quote(_STATUS_CODES.sub('', tool.description), 90)}, only says the name again."
-        yield Fault(message, f"Say in the description {wanted}.", "/description", tool.description)
+        how_little = "says little more than the name" if added else "only says the name again"
+        message = f"The description, {quote(_STATUS_CODES.sub('', tool.description), 90)}, {how_little}."
+        fix = f"Say in the description {wanted}."
+        yield Fault(message, fix, "/description", tool.description, confidence="medium" if added else "high")
 
 
 @fact
@@ -158,6 +166,7 @@ def triggers(tool: Tool, surface: Surface) -> list[str]:
         if (
             match
             and not own[: match.start()].endswith(("not ", "n't ", "never "))
+            and not _ONLY_ON_REQUEST.search(own)
             and lower[:24] not in _stock_openings(surface)
         ):
             found.append(sentence)

@@ -16,6 +16,8 @@ _MAY_WRITE = re.compile(
     r"\b(?:credits?|billed|sav\w+|creat\w+|stores?|writes?|records|artifacts?|jobs?|persist\w*|mark\w*|once|uploads?|deposit\w*|retain\w*)\b"
 )
 _SESSION_ONLY = re.compile(r"\bfor (?:this|the current) (?:session|connection|conversation)\b")
+_ANSWERS = frozenset("plan summary preview url query prompt".split())  # made for the caller, and not stored
+_TAKES_OUT = re.compile(r"(?i)^removes? [^.]{1,60} from |^action: remove$")  # the thing itself stays
 _KEEPS_THE_OLD = frozenset({"move", "merge", "assign", "restore"})
 _SENDS = frozenset("send pay charge transfer refund order purchase book".split())
 _MONEY = frozenset("payment order charge invoice refund".split())
@@ -88,7 +90,11 @@ def wrong_annotation(tool: Tool, surface: Surface) -> Faults:
     shown = f"its name is {code(tool.name)}" if evidence == tool.name else f"it says {quote(evidence)}"
     destroys = deed in ("deletes", "overwrites")
     replaces = does.action == "changes" and does.verb not in _KEEPS_THE_OLD and not _SESSION_ONLY.search(evidence)
+    if deed == "deletes" and does.verb in ("kill", "terminate"):
+        deed = "ends what is running"
     if read_only is True:
+        if does.actions == {"creates"} and not does.file_evidence and name_words(tool.name)[-1] in _ANSWERS:
+            return
         fix = f"Set `readOnlyHint: false`{' and `destructiveHint: true`' if destroys else ''}."
         message = f"The tool is marked read-only, but it {deed}: {shown}."
         yield Fault(message, fix, "/annotations/readOnlyHint", evidence, severity="P0" if destroys else "P1")
@@ -97,7 +103,8 @@ def wrong_annotation(tool: Tool, surface: Surface) -> Faults:
             f"The tool is marked not destructive, but it {deed if destroys else 'replaces stored values'}: {shown}."
         )
         fix = "Set `destructiveHint: true`; the protocol keeps `false` for tools that only add."
-        yield Fault(message, fix, "/annotations/destructiveHint", evidence, severity="P1" if destroys else "P2")
+        grave = deed in ("deletes", "overwrites") and not _TAKES_OUT.search(evidence)
+        yield Fault(message, fix, "/annotations/destructiveHint", evidence, severity="P1" if grave else "P2")
 
 
 @rule("P2", theme="trust", confidence="medium")
