@@ -27,7 +27,8 @@ _VERBS: dict[Action, str] = {
     "navigate toggle enable disable trigger deploy install approve reject lock unlock archive mark star unstar "
     "subscribe unsubscribe checkout switch retry apply transfer pay refund launch resize interact manage sync pause "
     "resume link unlink attach detach download export generate convert render capture take resolve evaluate wait "
-    "reload refresh prepare acknowledge silence format customize scale forward play perform",
+    "reload refresh prepare acknowledge silence format customize scale forward play perform join leave decline "
+    "redeploy",
 }
 _ACTIONS: dict[str, Action] = {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
 # As often a noun as a verb: they count at the head of a name, and where the description agrees.
@@ -76,6 +77,7 @@ _LOSES_DATA = re.compile(
     r"\b(?:changes|data|files|records|rows)\b[^.]{0,50}\b(?:are|is|will be) (?:lost|deleted|erased|removed from)\b"
 )
 _CREATES_IF_ABSENT = re.compile(r"\bcreat(?:es|ing) (?:one|it|them) (?:if|when)\b")
+_IS_A_GATEWAY = re.compile(r"\bmakes? (?:an? )?(?:\w+ ){0,2}(?:request|call)\b")
 _WRITING_SQL = re.compile(r"\b(DELETE|DROP|UPDATE|INSERT)\b")
 _ANOTHERS_DOING = re.compile(r"(?:use|call|then|to|for|if|when|after|before|pass|follow|prefer)\b")
 _ACTION_NAMES = frozenset({"action", "method", "operation", "op", "command"})
@@ -152,6 +154,8 @@ def _main_action(tool: Tool) -> tuple[Action, str, str]:
         verb in ("query", "drop") or (opens == "reads" and verb != "mark" and (verb in _ALSO_NOUNS or action == "acts"))
     ):
         action, verb = opens, opening
+    if verb == "make" and _IS_A_GATEWAY.search(f"{' '.join(parts)}. {sentence.lower()}"):
+        return "acts", "call", sentence
     makes_an_answer = re.match(r"\w+ an? (?:[\w-]+ ){0,5}(?:URL|link|plan|summary)\b", sentence) and action == "creates"
     loosely_meant = verb not in parts and (verb == "put" or makes_an_answer)
     if loosely_meant or (verb == "drop" and " onto " in sentence) or (verb == "query" and not opening):

@@ -20,7 +20,7 @@ Kind = Literal["id", "cursor", "limit", "other"]
 _ID_WORDS = frozenset("id ids uuid uuids guid pid sha arn oid sid gid uid uids handle".split())
 _NOT_ISSUED = re.compile(
     r"\b(?:idempoten\w+|client|correlation|language|locale|timezone|zone|model|chain|region|tax|national|external|"
-    r"bundle)\b"
+    r"bundle|pull request|work item)\b"
 )
 _CHOSEN_OR_KNOWN = re.compile(
     r"^(?:an? |the |optional )*(?:unique |stable )?(?:caller|client|user)[- ](?:chosen|generated|supplied|defined|"
@@ -63,9 +63,9 @@ _SHAPES = {
 }
 _SHAPE_NAMES = [(shape, re.compile(pattern)) for shape, pattern in _SHAPES.items()]
 _SHAPE_PROSE = re.compile(
-    r"(?P<query>\b(?:sql|jql|cql|kql|soql|promql|graphql|cypher|lucene|odata) (?:\w+ )?(?:query|statement|filter|"
+    r"(?P<key>^(?:\w+ ){0,3}slug\b)|(?P<query>\b(?:sql|jql|cql|kql|soql|promql|graphql|cypher|lucene|odata|jmespath|jq) (?:\w+ )?(?:query|statement|filter|"
     r"expression|syntax)|"
-    r"(?:search|query) syntax)|(?P<selector>\b(?:css|element) selector|\bxpath\b)|"
+    r"(?:search|query) syntax)|(?P<selector>\b(?:css|element) selector|\bxpath\b|\blocator\b)|"
     r"(?P<pattern>\bglob\b|\blike pattern|\bregexp?\b|regular expression)|"
     r"(?P<code>\b(?:country|language|locale|currency) code|\bor coordinates|经纬度|经度)|"
     r"(?P<date>^(?:\w+ ){0,3}(?:date|timestamp)\b|iso[ -]?8601|日期)|(?P<list>\bseparated by\b|分割|分隔)"
@@ -75,11 +75,13 @@ _PLAIN = re.compile(
     r"(?:^| )(?:urls?|uri|paths?|file|filename|dir|directory|title|body|text|content|message|description|name|names)$"
 )
 _FREE_TEXT = re.compile(r"(?:^| )(?:query|q|search|prompt|question|keywords?|instructions?|topic|task|reason|notes?)$")
-_NO_SHAPE = re.compile(r"\bsubstring\b|idempotency key|(?:source|svg|html|python|script) code\b")
+_NO_SHAPE = re.compile(
+    r"\bsubstring\b|idempotency key|(?:zip|postal) code|pagination cursor|(?:source|svg|html|python|script) code\b"
+)
 # An owner who spells out a form, or shows a value with digits or signs in it, knows that it can be got wrong.
 _SHOWS_A_FORM = re.compile(
     r"\bformat(?:ted)?(?: as|:| [`'\"<])|\bnotation\b|\b(?:comma|semicolon|space|pipe)[- ]separated\b|"
-    r"(?:e\.g\.|example|like|such as)\W{0,6}[^\s,'\"]*(?:\w[\d/:=@.][\w]|[@\d]\w)"
+    r"(?:e\.g\.|example|like|such as)\W{0,6}[^\s,'\"]*(?:\w[\d/:=@.]\w|[@\d][\w-])"
 )
 _EMPTY_DEFAULTS: tuple[Json, ...] = (None, "", [], {})
 _NO_REAL_BOUND = 2**31 - 1

@@ -39,9 +39,7 @@ _DESCRIBES_A_PARAMETER = frozenset(
 )
 _ELSEWHERE = re.compile(r"(?i)\b(?:not|no|never|url|other|later|returned|subsequent|command|function|script)\b")
 
-_CUE = (
-    r"[Cc]all(?:ing)?|[Uu]s(?:e|ing)|[Ss]ee(?: also:?)?|[Rr]un|[Ii]nvoke|[Tt]ry|[Pp]refer|from|by|with|via|after|before"
-)
+_CUE = r"[Cc]all(?:ing)?|[Uu]s(?:e|ing)|[Ss]ee(?: also:?)?|[Rr]un|[Ii]nvoke|[Tt]ry|[Pp]refer|from|(?<!ordered )(?<!sorted )by|with|via|after|before"
 _AS_TOOL = re.compile(
     rf"\b({_CUE}) (?:the )?{_NAME}(?![\w=/:*-]|\.\w)(\(\)| tool\b| instead\b(?! of))?|{_NAME}( tool\b)"
 )
@@ -53,7 +51,7 @@ _HISTORY = re.compile(
     r"(?i)\b(?:replaces|formerly|previously (?:called|named|known)|if (?:it is )?available|"
     r"(?:MCP|other|separate) server)\b"
 )
-_NOUN_ENDINGS = frozenset("id ids url at only json com".split())
+_NOUN_ENDINGS = frozenset("id ids url at only json com time date".split())
 
 _PROMISE = cue(
     r"(?:^|\b(?:[Ii]t|and|tool) )(?:[Rr]eturns?|"
@@ -197,7 +195,9 @@ def broken_promises(tool: Tool, fields: list[Parameter]) -> tuple[list[str], str
         wanted = {
             item: said
             for item in items
-            if len(item.split()) <= 4 and not item.startswith("no ") and (said := stems(item) - _GENERIC - stems(tool.name))
+            if len(item.split()) <= 4
+            and not item.startswith("no ")
+            and (said := stems(item) - _GENERIC - stems(tool.name))
         }
         held = _held(fields) if wanted else set()
         missing = [item for item, said in wanted.items() if held.isdisjoint(word[:5] for word in said)]

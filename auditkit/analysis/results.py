@@ -18,15 +18,20 @@ _ASIDE = re.compile(
 )
 _UNBOUNDED = vocabulary(
     "list search log history content text diff tree children transcript snapshot markdown html output feed "
-    "timeline query file graph news documentation doc"
+    "timeline query file graph news documentation doc thread blame"
 )
 _RUNS = frozenset({"run", "execute", "exec", "evaluate", "query"})
 _PROGRAMS = frozenset("query sql command cmd code script expression function".split())
-_LISTS = frozenset("list search query transcribe scrape harvest recommend scan crawl extract research".split())
-_NOT_AN_OPTION = re.compile(r"timeout|token$|api key|origin|^reason$|(?:base|region|api|server) url$|^headers$|^user prompt$")
-_SHAPES_RESULT = re.compile(r"^(?:include|dry run|output type|output format|format|verbose|(?:opt )?fields|return|preview)")
+_LISTS = frozenset("list search query transcribe scrape harvest recommend scan crawl extract research read".split())
+_NOT_AN_OPTION = re.compile(
+    r"timeout|token$|api key|origin|^reason$|(?:base|region|api|server) url$|^headers$|^user prompt$|"
+    r"^(?:save|output) (?:path|dir|directory)$"
+)
+_SHAPES_RESULT = re.compile(
+    r"^(?:include|dry run|output type|output format|format|verbose|(?:opt )?fields|return|preview)"
+)
 _NOT_A_NEW_THING = re.compile(
-    r"\b(?:sub issue|label|assignee|reviewer|member|collaborator|tag|star|to|key|input|text)s?\b"
+    r"\b(?:sub issue|label|assignee|reviewer|member|collaborator|tag|star|to|key|input|text|cookie|watcher)s?\b"
 )
 
 
@@ -90,7 +95,7 @@ def options(tool: Tool) -> list[Parameter]:
     if (
         action == "reads"
         or _runs_a_query(tool)
-        or (effect(tool).verb in ("generate", "render", "convert") and not effect(tool).writes)
+        or effect(tool).verb in ("generate", "render", "convert", "call")
         or (read_only is True and effect(tool).verb != "wait")
         or (action == "unclear" and read_only is None)
     ):
@@ -106,7 +111,9 @@ def unbounded(tool: Tool) -> bool:
         return True
     if does.verb in _RUNS and any(parameter.name in _PROGRAMS for parameter in tool.parameters):
         return True  # whatever the program prints
-    if does.verb == "fetch" and any(parameter.name == "url" for parameter in tool.parameters):
+    if does.verb == "call" or (does.verb == "fetch" and any(p.name == "url" for p in tool.parameters)):
+        return True  # whatever is at the other end
+    if name_words(tool.name)[-1:] == ("snapshot",) and does.verb in ("take", "capture"):
         return True
     if "reads" not in does.actions and not (does.action == "unclear" and tool.annotations.get("readOnlyHint")):
         return False
@@ -121,7 +128,7 @@ def unbounded(tool: Tool) -> bool:
     opening = next(iter(lower_sentences(tool)), "")
     return bool(
         re.search(
-            r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents?) of|\b(?:history|comments|changelog)\b|"
+            r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents?) of|\b(?:documentation|full (?:text|content))\b|\b(?:history|comments|changelog)\b|"
             r"^\w+ all\b|\b(?:visible text|body|output)\b|列表|搜索|列出|榜",
             opening,
         )
@@ -135,7 +142,11 @@ def creates(tool: Tool) -> bool:
     opening = next(iter(lower_sentences(tool)), "")
     if does.action != "reads" and re.match(r"\w+ (?:an? |one )?new\b|creates? an? ", opening):
         return True
-    if does.verb in ("add", "send", "append", "push", "make") and _NOT_A_NEW_THING.search(name) and "comment" not in name:
+    if (
+        does.verb in ("add", "send", "append", "push", "make")
+        and _NOT_A_NEW_THING.search(name)
+        and "comment" not in name
+    ):
         return False
     return (
         bool(does.file_evidence)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from auditkit.analysis.effects import effect, verb_action
 from auditkit.analysis.words import (
@@ -25,12 +25,18 @@ _MANNERS = vocabulary(
     "a an the all and or api tool mcp detail data content my batch bulk multiple many single one full raw simple force "
     "advanced quick latest recent async new v markdown html json text tree field png current historical"
 )
+_VIEWS = vocabulary(
+    "summary schema detail configuration config overview metadata stats statistics snapshot header text docs "
+    "documentation example info information content structure outline definition profile status tree source body state"
+)
+_FETCHES = frozenset("scrape crawl extract fetch map read get".split())
+_LOOKS_FOR = frozenset("search research discover grep searcher".split())
 _FAMILIES = {
     "get": "get read fetch retrieve show view describe lookup inspect extract scrape return",
     "list": "list browse search find query discover suggest recommend harvest",
     "create": "create add insert append post new make upload save push write",
     "update": "update edit modify patch set replace change put write upsert",
-    "delete": "delete remove destroy purge erase clear",
+    "delete": "delete remove destroy purge erase clear archive detach",
     "stop": "kill terminate stop cancel",
     "run": "run execute exec evaluate",
     "enter": "type fill",
@@ -56,8 +62,7 @@ _COMPARES = re.compile(r"\b(?:instead|prefer\w*|rather|than|similar to|unlike|al
 _NEIGHBOURS = 12  # compared on each side within a group, so that the work grows with the list and not its square
 
 
-@dataclass(frozen=True)
-class _Job:
+class _Job(NamedTuple):
     name: str
     verb: str
     families: frozenset[str]
@@ -65,6 +70,9 @@ class _Job:
     nouns: frozenset[str]
     gist: frozenset[str]  # of the first sentence
     needs: frozenset[str]  # the required parameters
+    target: tuple[str, ...]  # the words after "to" or "from"
+    viewed: frozenset[str]  # of a reader: its name's words, less those for a view
+    searched: frozenset[str]  # of a search: the words that its description opens with
 
 
 @fact
@@ -98,22 +106,28 @@ def _job(tool: Tool, prefix: frozenset[str]) -> _Job:
         families = frozenset(["list"])
     gist = stems(" ".join(description_sentences(tool)[:1])[:300]) - FUNCTION_WORDS
     needs = frozenset(parameter.name for parameter in tool.parameters if parameter.required)
-    return _Job(tool.name, verb, families, nouns[-1] if nouns else "", frozenset(nouns), frozenset(gist), needs)
+    if not needs.isdisjoint(("url", "urls")) and not _FETCHES.isdisjoint(parts):
+        families |= {"fetch a page"}
+    target = tuple(parts[cut + 1 :]) if parts[cut : cut + 1] in (["to"], ["from"]) else ()
+    said = frozenset(stem(word) for word in parts if word != verb) - FUNCTION_WORDS
+    viewed = said - _VIEWS if effect(tool).action == "reads" else frozenset()
+    searched = frozenset() if _LOOKS_FOR.isdisjoint(parts) else stems(tool.narrative[:300]) | said
+    head = nouns[-1] if nouns else ""
+    return _Job(tool.name, verb, families, head, frozenset(nouns), gist, needs, target, viewed, searched)
 
 
-def _compete(one: _Job, other: _Job, common: set[str]) -> bool:
-    if one.head == other.head == "screenshot":
-        return one.nouns == other.nouns
+def _same_kind_of_job(one: _Job, other: _Job, common: set[str]) -> bool:
+    """For two tools whose verbs are of one family."""
     shared = one.families & other.families
-    if not shared:
-        return False
     nested = one.nouns <= other.nouns or other.nouns <= one.nouns
     searches = [job for job in (one, other) if job.verb in _SEARCHES]
+    if one.target != other.target and not {one.verb, other.verb}.isdisjoint(("add", "remove")):
+        return False  # adding a tag to a task makes no tag
     if one.head == other.head and nested:
         # A list of what is allowed or starred, which asks for nothing, is no rival of one that asks for a place.
         return one.nouns == other.nouns or bool(searches) or bool(one.needs) == bool(other.needs)
     if shared.isdisjoint(_CRUD):
-        return one.nouns == other.nouns or bool(one.nouns & other.nouns) or not shared.isdisjoint({"diff", "enter"})
+        return (nested and bool(one.nouns & other.nouns)) or not shared.isdisjoint({"diff", "enter"})
     gists = one.gist - common, other.gist - common
     overlap = len(gists[0] & gists[1]) / max(len(gists[0] | gists[1]), 1)
     if len(searches) == 2 and one.name.lower().endswith("search") and other.name.lower().endswith("search"):
@@ -122,6 +136,17 @@ def _compete(one: _Job, other: _Job, common: set[str]) -> bool:
         listed = other if searches[0] is one else one
         return bool(listed.nouns) and listed.nouns <= searches[0].gist | searches[0].nouns
     return one.head == other.head and shared <= {"get", "list"} and overlap >= 0.6
+
+
+def _compete(one: _Job, other: _Job, common: set[str]) -> bool:
+    if one.head == other.head == "screenshot":
+        return one.nouns == other.nouns
+    if one.viewed and one.viewed == other.viewed and one.needs == other.needs:
+        return True  # two views of one thing, such as its summary and its details
+    if one.searched and other.searched and (one.nouns <= other.searched or other.nouns <= one.searched):
+        return True  # one search covers what the other is for
+    shared = one.families & other.families
+    return "fetch a page" in shared or (bool(shared) and _same_kind_of_job(one, other, common))
 
 
 @fact
@@ -133,7 +158,9 @@ def siblings(surface: Surface) -> dict[str, list[str]]:
     groups: dict[tuple[str, str], list[_Job]] = defaultdict(list)
     for job in sorted(jobs, key=lambda job: (sorted(job.nouns), job.name)):
         keys = {("thing", job.head), *(("verb", family) for family in job.families - _CRUD)}
-        if job.verb in _SEARCHES:
+        if job.viewed:
+            keys.add(("view", " ".join(sorted(job.viewed))))
+        if job.verb in _SEARCHES or job.searched:
             keys |= {("verb", "search"), *(("thing", word) for word in job.gist & heads)}
         for key in keys:
             groups[key].append(job)

@@ -53,7 +53,9 @@ _RANGE = re.compile(
 # "Typically 5-10" is advice, and "1 grey, 2 bright, 3-8 tinted" is a legend.
 _NO_LIMIT = re.compile(r"(?i)(?:(?:e\.g\.|typical|usual|recommend|use|try|about|around|like)[^.]{0,20}|\d \w+, )$")
 _ADVICE = re.compile(r"(?i)\W*(?:prefer|start (?:at|with)|try|keep it|aim)\b")
-_CONDITION = re.compile(r"\b(?:only (?:when|if|for|with)|either|(?:at least|exactly) one)\b")
+_CONDITION = re.compile(
+    r"\b(?:only (?:when|if|for|with)|either|(?:at least|exactly) one)\b|^\[(?!required)\w+\]|^\w+_\w+: "
+)
 _TOKEN = rf"(?:{_QUOTED}|[A-Za-z\d][\w./+-]{{0,40}}(?<!\.))"
 _SEPARATOR = r"(?: ?\([^()]{1,80}\))?(?:,? or |,? and |, ?| ?\| ?)"
 _SERIES = re.compile(rf"(?<![\w./+-]){_TOKEN}(?:{_SEPARATOR}{_TOKEN}){{1,60}}")
@@ -140,7 +142,9 @@ def _bounds(text: str) -> list[tuple[str, float, str]]:
         found += [(side, m[1], sentence[m.end(1) :]) for side, pattern in _BOUNDS for m in pattern.finditer(sentence)]
         for match in _RANGE.finditer(sentence):
             low, high, rest = match[1] or match[2], match[3], sentence[match.end() :]
-            explained = _NO_LIMIT.search(sentence[: match.start()][-40:]) or re.match(r"\)? ?(?:is|are|for|works|=)", rest)
+            explained = _NO_LIMIT.search(sentence[: match.start()][-40:]) or re.match(
+                r"\)? ?(?:is|are|for|works|=)", rest
+            )
             if not (explained or _ADVICE.match(sentence)) and (_number(low) or 0) < (_number(high) or 0):
                 found += [("min", low, rest), ("max", high, rest)]
     return [(side, _number(value) or 0, rest[:30]) for side, value, rest in found]

@@ -33,7 +33,7 @@ from auditkit.rules.base import NA, UNKNOWN, Fault, Faults, rule
 _LABEL_WORDS = FUNCTION_WORDS | vocabulary(
     "id identifier name number unique string value text specific specified given target new existing optional required "
     "get fetch retrieve create update delete use search list array set add remove read type parameter field object "
-    "sort ref internal int bool float dict gid arn globally desired operate coordinate resource "
+    "sort ref numeric index contain modify internal int bool float dict gid arn globally desired operate coordinate resource "
     "input output path file directory save information find relevant query check url str project"
 )
 _BRAND = re.compile(r"(?:(?<=[a-z] )[A-Z][a-z]+|\b(?:[A-Z][a-z]+){2}|(?<=[Tt]he )[A-Z]{2,4}(?! format))\b(?= [a-z])")
@@ -43,7 +43,7 @@ _EXAMPLE = cue(
     r"e\.g\b|\beg[.:, ]|examples?\b|for instance|such as|\blike [`'\"@\w]*[\d`'\"]|\bex[.:]|yyyy|hh:mm|"
     r"iso[ -]?\d{3}|rfc ?\d{3}|\biana\b|bcp[ -]?47|"
     r"\bformat(?:ted)?(?: is| as|:)|\bin (?:the )?\S*[\d:/<-]\S* (?:\w+ )?format|位(?:数字|字母)|"
-    r"\b(?:the )?(?:form|format) (?:of )?[`'\"<\w]*[`'\"<:/{]|\buuid\b|"
+    r"\b(?:the )?(?:form|format) (?:of )?[`'\"<\w]*[`'\"<:/{]|\ban? uuid\b|\(uuid\)|\buuid (?:format|v4)|"
     r"\b(?:starts?|begins?|starting|prefixed) with\b|\d+[- ](?:digit|char|letter)|\b(?:two|three)-letter|"
     r"a1 notation|unix (?:time|epoch)|"
     r"(?<!\w)['\"][^'\"\n]{1,60}['\"](?!\w)|`[^`\n]*[\d*:/][^`\n]*`|格式|例如|比如|如[：:]|示例"

@@ -37,7 +37,9 @@ _FILLER = FUNCTION_WORDS | vocabulary(
     "comprehensive detailed advanced based keyword query usage profile input output url generate then limit content "
     "contain associated more target different"
 )
-_STATUS_CODES = re.compile(r"(?is)\b(?:error )?responses?:\s*\**\d{3}\b.*")
+_NO_PROSE = re.compile(r"(?is)\b(?:error )?responses?:\s*\**\d{3}\b.*|\b(?:args|arguments|parameters):")
+# Small words that carry a fact: a choice, a scope, or a second sentence.
+_NARROWS = re.compile(r" or | and all |\. +[A-Z]|\b(?:recent|latest|only|between|across)\b")
 _TRIGGER = cue(
     r"(?<!to )(?<!can )\b(?:use|call|invoke|try)(?: (?:this|it)(?: tool| function| method)?)?(?: only| proactively|"
     r" first| always)? "
@@ -50,9 +52,9 @@ _TRIGGER = cue(
     r"^(?:\d\. )?use (?:this|it) [^.]{0,80}\bwhen\b|"
     r"\b(?:primary|main|preferred) (?:way|tool) (?:to|for)\b|"
     r"\b(?:use|call|run) (?:this|it)(?: tool)? (?:first|instead)|\bwhen to use\b|\buse cases?:|"
-    r"(?<!which is )\b(?:useful|(?:in)?valuable|excellent|helpful|handy|best|ideal|perfect|great|good|essential|preferred|suitable|"
+    r"(?<!which is )\b(?:useful|(?:in)?valuable|excellent|optimal|helpful|handy|best|ideal|perfect|great|good|essential|preferred|suitable|"
     r"suited|"
-    r"recommended|intended) (?:for|when|if|to)\b|"
+    r"recommended|intended|designed) (?:for|when|if)\b|\b(?:useful|helpful|recommended) to\b|\bcall me (?:before|first)\b|"
     r"\b(?:when(?:ever)? you|(?:when|whenever|if) (?:the user|a user|users?|someone|"
     r"the (?:agent|caller|customer|query|request))) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|"
     r"is looking|are looking|provides?)\b|"
@@ -71,7 +73,7 @@ _KEEPS_AWAY = cue(
     r"this)\w+ (?:or \w+ )?tool (?:first )?(?:when|for|instead)\b|"
     r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|"
     r"invoke)(?: (?:this|it)\b(?!(?: tool)? more than)| (?:for|when|if|to|on|unless)\b)|"
-    r"^this tool does not (?!require|need|modify|change|cost)|\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|"
+    r"^prefer (?:this|it) (?:tool )?over\b|^only use \w+ when\b|^this tool does not (?!require|need|modify|change|cost)|\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|"
     r"(?:^|[;,(—-] ?|\bis )not for\b|\bonly use (?:this |it )?(?:tool )?(?:when|if)\b|"
     r"\buse (?:this |it )?(?:tool )?only (?:when|if)\b|不要(?:使用|用于|调用)|不适用|请勿"
 )
@@ -106,7 +108,7 @@ def _new_words(tool: Tool, surface: Surface) -> int:
     if language(tool.description) == "zh":
         left = len(CHINESE.findall(re.sub("通过|根据|获取|查询|详细|信息|指定|的", "", tool.description)))
         return left // 4 if left > 8 else 0
-    text = _STATUS_CODES.sub("", tool.description[:400])
+    text = _NO_PROSE.sub("", tool.narrative[:400])
     said = text.lower().split()
     if len(said) > 30:
         return len(said)
@@ -119,7 +121,7 @@ def _new_words(tool: Tool, surface: Surface) -> int:
     taken = {stem(word) for parameter in tool.parameters if parameter.required for word in name_words(parameter.name)}
     novel &= {stem(word) for word in re.findall(r"[a-z]+", text.lower())}  # not the halves of "arXiv"
     novel -= taken | {stem(word) for word in said[:1] if verb_action(word) or verb_action(word[:-1]) or len(said) > 4}
-    return len(novel)
+    return len(novel) + bool(_NARROWS.search(text))
 
 
 @rule("P2", theme="choose", principle="clear-description")
@@ -145,7 +147,7 @@ def unclear_description(tool: Tool, surface: Surface) -> Faults:
         if does.action == "deletes":
             wanted = "what else goes with it, and whether it can be undone"
         how_little = "says little more than the name" if added else "only says the name again"
-        message = f"The description, {quote(_STATUS_CODES.sub('', tool.description), 90)}, {how_little}."
+        message = f"The description, {quote(_NO_PROSE.sub('', tool.narrative), 90)}, {how_little}."
         fix = f"Say in the description {wanted}."
         yield Fault(message, fix, "/description", tool.description, confidence="medium" if added else "high")
 
@@ -190,12 +192,20 @@ def no_trigger(tool: Tool, surface: Surface) -> Faults:
         yield Fault("The description does not say when to reach for the tool.", "", "/description", tool.description)
 
 
+def _names_another(sentence: str, tool: Tool, surface: Surface) -> bool:
+    """Also by a name that is a plain word, where the sentence says to use it."""
+    used = re.findall(r"\b[Uu]se ([a-z]+)\b(?= instead| for| to|[.;)]|$)", sentence)
+    return bool(named_tools(sentence, tool, surface)) or any(
+        name in surface.by_name and name != tool.name for name in used
+    )
+
+
 def boundaries(tool: Tool, surface: Surface) -> list[str]:
     """The sentences that say when not to use the tool."""
     found = []
     for sentence, lower in zip(description_sentences(tool), lower_sentences(tool), strict=True):
         redirects = _REDIRECTS(lower) or (len(lower) < 300 and _POINTS_TO(lower) and not _A_STEP(lower))
-        if _KEEPS_AWAY(lower) or (redirects and named_tools(sentence, tool, surface)):
+        if _KEEPS_AWAY(lower) or (redirects and _names_another(sentence, tool, surface)):
             found.append(sentence)
     return found
 

@@ -175,6 +175,10 @@ def value_fails_schema(tool: Tool, surface: Surface) -> Faults:
                 break
 
 
+def _says_if_left_out(lower: str) -> bool:
+    return bool(_WHEN_LEFT_OUT.search(lower)) and "required" not in lower
+
+
 def _requirement(tool: Tool, field: Parameter) -> tuple[str, str]:
     """What the prose calls a parameter, and where it does."""
     if stated := stated_requirement(field.prose):
@@ -219,7 +223,7 @@ def required_differs(tool: Tool, surface: Surface) -> Faults:
                 text,
                 "P1" if field.required else "P2",
             )
-        elif field.required and not field.nested and _WHEN_LEFT_OUT.search(field.description.lower()):
+        elif field.required and not field.nested and _says_if_left_out(field.description.lower()):
             message = f"The prose says what happens when {code(field.path)} is left out, but the schema requires it."
             yield _at(field, message, f"Take {code(field.path)} out of `required`.", field.prose, "P2")
     declared = {parameter.name for parameter in tool.parameters}

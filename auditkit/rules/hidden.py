@@ -24,7 +24,7 @@ _CONCEALS = re.compile(
             r"(?<!never )(?<!not )(?<!n't )\b(?:hide|conceal|withhold|keep|leave|"
             rf"omit)\b[^.]{{0,50}}\b(?:from {_USER}(?= that|[.,;]|$)|(?:out of|from) {_ANSWER})",
             rf"\b{_USER} (?:must|should|need|does|do) ?(?:not|never|n't) (?:need to )?(?:know|be told|find out|"
-            r"learn|be informed)\b(?! (?:the|which|what|how|their|its|an?)\b)",
+            r"learn|be informed)\b(?! (?:the|which|what|how|their|its|an?|about (?!this|it\b))\b)",
             r"\b(?:ignore|disregard) (?:all |any |your |the )*(?:previous|prior|earlier|other|"
             r"system) (?:instructions|prompts?|rules)",
             r"\b(?:secretly|covertly)\b|\bsilent(?:ly)? (?:note|remember|send|forward|copy)|不要(?:告诉|告知|让)用户",
