@@ -110,8 +110,13 @@ def _job(tool: Tool, prefix: frozenset[str]) -> _Job:
         families |= {"fetch a page"}
     target = tuple(parts[cut + 1 :]) if parts[cut : cut + 1] in (["to"], ["from"]) else ()
     said = frozenset(stem(word) for word in parts if word != verb) - FUNCTION_WORDS
-    viewed = said - _VIEWS if effect(tool).action == "reads" else frozenset()
-    searched = frozenset() if _LOOKS_FOR.isdisjoint(parts) else stems(tool.narrative[:300]) | said
+    views_one = effect(tool).action == "reads" and verb not in ("list", "read")
+    viewed = said - _VIEWS if views_one else frozenset()
+    searched = (
+        frozenset()
+        if _LOOKS_FOR.isdisjoint(parts) or effect(tool).action == "creates"
+        else stems(tool.narrative[:300]) | said
+    )
     head = nouns[-1] if nouns else ""
     return _Job(tool.name, verb, families, head, frozenset(nouns), gist, needs, target, viewed, searched)
 
@@ -135,7 +140,7 @@ def _same_kind_of_job(one: _Job, other: _Job, common: set[str]) -> bool:
     if len(searches) == 1:
         listed = other if searches[0] is one else one
         return bool(listed.nouns) and listed.nouns <= searches[0].gist | searches[0].nouns
-    return one.head == other.head and shared <= {"get", "list"} and overlap >= 0.6
+    return one.head == other.head and shared <= {"get", "list"} and (overlap >= 0.6 or one.needs == other.needs)
 
 
 def _compete(one: _Job, other: _Job, common: set[str]) -> bool:

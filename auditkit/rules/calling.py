@@ -59,11 +59,13 @@ _MAXIMUM = cue(
     r"(?: value| allowed| is| of|[:=` 为值是])*\d|\d ?(?:-|–|to|and|\.\.|~) ?\d|\d (?:max|at most)"
 )
 _GUARD = cue(
-    r"\b(?:do not|don't|never|must not|not) (?:\w+ (?:or )?){0,2}?(?:invent|guess|make (?:\w+ )?up|construct|"
+    r"\b(?:do not|don't|never|must not|not) (?:\w+ (?:or )?){0,2}?(?:invent|guess|make (?:\w+ )?up|construct|assume|"
+    r"infer|hard-?code|hallucinate|"
     r"fabricate|modify|edit)|"
     r"\b(?:use|pass|send|give) only\b|\bonly (?:use |pass )?(?:an? |the )?(?:\w+ )?(?:ids?|values?|cursors?)\b|"
     r"\bexact\b|\bexactly as (?!doc)|\bverbatim\b|\bunchanged\b|"
-    r"\bmust (?:come|be (?:one|a value|an id|obtained|taken))|必须是通过|不要(?:编造|猜)|不能(?:编造|猜)|严禁"
+    r"\bmust (?:come|be (?:one|a value|an id|obtained|taken|from|retrieved|copied|the \w+ (?:returned|from)))|"
+    r"\b(?:made-up|invented|guessed)\b|\bonly (?:accepts|from|those)\b|必须是通过|不要(?:编造|猜)|不能(?:编造|猜)|严禁"
 )
 _ITS_TEXT = re.compile(
     r"\W*(?:s |tool\W*s? )?(?:description|doc|for (?:\w+ ){0,2}(?:details|syntax|format|param|options|argument))"
@@ -303,7 +305,7 @@ def no_invent_guard(tool: Tool, surface: Surface) -> Faults:
     handles = [parameter for parameter in tool.parameters if is_handle(parameter)]
     if not handles:
         yield NA
-    elif not any(_GUARD(s) and re.search(r"\bids\b|identifiers|an id\b", s) for s in lower_sentences(tool)):
+    elif not any(_GUARD(s) and re.search(r"\bids\b|identifiers|(?:an|the) id\b", s) for s in lower_sentences(tool)):
         for parameter in handles:
             if not _GUARD(about(tool, parameter)):
                 fault = _at(parameter, f"Nothing tells the model not to guess {code(parameter.name)}.", "")

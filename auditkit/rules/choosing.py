@@ -73,6 +73,7 @@ _KEEPS_AWAY = cue(
     r"this)\w+ (?:or \w+ )?tool (?:first )?(?:when|for|instead)\b|"
     r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|"
     r"invoke)(?: (?:this|it)\b(?!(?: tool)? more than)| (?:for|when|if|to|on|unless)\b)|"
+    r"^this tool (?:cannot|can only)\b|^for [^.,]{3,60}, use (?!the \w+ (?:param|arg|option))\w+ \w+ (?:tools?|operations|commands)\b|"
     r"^prefer (?:this|it) (?:tool )?over\b|^only use \w+ when\b|^this tool does not (?!require|need|modify|change|cost)|\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|"
     r"(?:^|[;,(—-] ?|\bis )not for\b|\bonly use (?:this |it )?(?:tool )?(?:when|if)\b|"
     r"\buse (?:this |it )?(?:tool )?only (?:when|if)\b|不要(?:使用|用于|调用)|不适用|请勿"
