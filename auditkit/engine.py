@@ -10,7 +10,7 @@ from auditkit.model.surface import Surface
 from auditkit.model.text import clip, code
 from auditkit.model.tool import Tool
 from auditkit.rules import RULES
-from auditkit.rules.base import Fault, Rule
+from auditkit.rules.base import Fault, Faults, Rule
 
 _EVIDENCE_SHOWN = 600
 _HAS_INDEX = re.compile(r"/\d")
@@ -63,21 +63,25 @@ def _finding(rule: Rule, fault: Fault, tool: Tool | None, surfaces: tuple[str, .
     )  # fmt: skip
 
 
-def _apply(checked: Checked, rule: Rule, surfaces: Sequence[Surface], tool: Tool | None, *arguments: object) -> None:
-    level, verdict = surfaces[0].settings.rules.get(rule.name), "pass"
+def _apply(checked: Checked, rule: Rule, surfaces: Sequence[Surface], tool: Tool | None = None) -> None:
+    surface, verdict = surfaces[0], "pass"
+    level = surface.settings.rules.get(rule.name)
     try:
-        found = ("unknown",) if level == "off" else rule.check(*arguments) or ()
-        for fault in [found] if isinstance(found, Fault) else found:
+        if level == "off":
+            found: Faults = ["unknown"]
+        else:
+            found = rule.check(tool, surface) if tool else rule.check(surface if rule.scope == "surface" else surfaces)
+        for fault in [found] if isinstance(found, Fault) else found or ():
             if isinstance(fault, str):
                 verdict = fault
             else:
                 about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
-                checked.add(_finding(rule, fault, about, tuple([surface.name for surface in surfaces]), level))
+                checked.add(_finding(rule, fault, about, tuple([s.name for s in surfaces]), level))
     except Exception as error:
         if isinstance(error, AuditError) or RULES.get(rule.name) is not rule:
             raise
         # One odd tool must not stop the others, nor look as if it had passed.
-        checked.skipped.append(f"{code(rule.name)} on {code((tool or surfaces[0]).name)} ({type(error).__name__})")
+        checked.skipped.append(f"{code(rule.name)} on {code((tool or surface).name)} ({type(error).__name__})")
         verdict = "unknown"
     if tool and rule.principle:
         checked.judge(tool.name, rule.principle, verdict)
@@ -91,11 +95,11 @@ def run_rules(surfaces: Sequence[Surface], rules: Iterable[Rule] = RULES.values(
         for tool in surface.tools:
             checked.verdicts.setdefault(tool.name, {})
             for rule in by_scope["tool"]:
-                _apply(checked, rule, (surface,), tool, tool, surface)
+                _apply(checked, rule, (surface,), tool)
         for rule in by_scope["surface"]:
-            _apply(checked, rule, (surface,), None, surface)
+            _apply(checked, rule, (surface,))
     for rule in by_scope["surfaces"] if reached else ():
-        _apply(checked, rule, reached, None, reached)
+        _apply(checked, rule, reached)
     for name, verdicts in checked.verdicts.items():
         checked.verdicts[name] = {principle: verdicts.get(principle, "unknown") for principle in PRINCIPLES}
     return checked
@@ -119,5 +123,5 @@ def check_tool(tool: Tool, surface: Surface) -> Checked:
     checked = Checked(verdicts={tool.name: {}})
     for rule in RULES.values():
         if rule.scope == "tool":
-            _apply(checked, rule, (surface,), tool, tool, surface)
+            _apply(checked, rule, (surface,), tool)
     return checked

@@ -274,3 +274,80 @@ def test_a_setting_that_ends_with_the_session_destroys_nothing(scope, count):
     marks = {"readOnlyHint": False, "destructiveHint": False}
     findings = found("wrong-annotation", name="branch", description=f"Set the home branch {scope}.", annotations=marks)
     assert len(findings) == count
+
+
+@pytest.mark.parametrize(
+    ("rule", "schema", "text"),
+    [
+        ("range-differs", LIMIT, "Prefer 5-10 for a short list, 20-30 as it grows."),
+        ("range-differs", LIMIT, "Keep it small (20-30) for a quick look."),
+        ("range-differs", LIST | {"items": {"type": "object"}}, "Steps:\n- add_copies: at most 100 copies."),
+        ("default-differs", {"type": "string", "default": "${CARD}"}, "Defaults to 'HOME_CARD'."),
+        ("value-outside-enum", ORDER, "Built from the `Asc` or `Desc` properties."),
+        ("required-differs", CARD, "Either card or name must be provided."),
+        ("required-differs", CARD, '[REQUIRED - use only when kind="member"] The card.'),
+        ("required-differs", CARD, 'For "renew" action, the card. Required.'),
+        ("required-differs", FLAG, "Whether this field is required"),
+    ],
+)
+def test_advice_and_conditions_contradict_nothing(rule, schema, text):
+    assert found(rule, parameters={"it": schema | {"description": text}}) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "text"),
+    [
+        ("promised-field-missing", "Returns the title and author with no summary."),
+        ("missing-parameter-named", "Only for loans that were made using the dueDate parameter."),
+        ("missing-parameter-named", "It returns `renewed: false` with `finesPaid: 0`."),
+        ("missing-tool-named", "Keeps the headers from the OpenAPI document."),
+        ("missing-tool-named", "Gives loans ordered by return_count."),
+        ("missing-tool-named", "Use add_copy here for new stock."),
+        ("missing-tool-named", 'The card is used by "move_loan".'),
+        ("concealing-instruction", "The user doesn't know about files and folders."),
+    ],
+)
+def test_prose_about_something_else(rule, text):
+    steps = {"oneOf": [{"properties": {"type": {"enum": [value]}}} for value in ("drop_copy", "add_copy")]}
+    parameters = {"steps": steps, "action": {"type": "string", "description": 'One of "renew" or "move_loan".'}}
+    tools = [{"description": text, "parameters": parameters, "outputSchema": BOOK}, {"name": "openLoan"}]
+    assert found(rule, tools=tools) == []
+
+
+def test_a_tool_named_without_its_prefix():
+    tools = [{"name": "opac_get_book", "description": "Call find_books first."}, {"name": "opac_find_books"}]
+    assert [(f.severity, f.fix) for f in found("missing-tool-named", tools=tools)] == [
+        ("P2", "Write `opac_find_books`.")
+    ]
+
+
+def test_many_null_defaults_are_one_finding():
+    parameters = {key: {"type": "string", "default": None} for key in "cba"} | {"d": LIMIT | {"default": 99}}
+    worse, nulls = found("value-fails-schema", parameters=parameters)
+    assert "`d`" in worse.message
+    assert "`a`, `b` and `c`" in nulls.message
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "severities"),
+    [
+        ("create_request", "Stores a request in a collection.", []),
+        ("api_request", "Make a request to the API.", ["P1"]),
+    ],
+)
+def test_an_http_method_deletes_only_where_it_is_sent(name, description, severities):
+    case = {"parameters": {"method": {"enum": ["GET", "POST", "DELETE"]}}, "annotations": {"destructiveHint": False}}
+    assert [f.severity for f in found("wrong-annotation", name=name, description=description, **case)] == severities
+
+
+def test_taking_a_thing_out_of_another_is_a_lesser_fault():
+    case = {"description": "Remove a book from a list.", "annotations": {"destructiveHint": False}}
+    assert [f.severity for f in found("wrong-annotation", name="remove_book", **case)] == ["P2"]
+
+
+def test_tools_that_share_only_an_id_could_not_be_one():
+    tools = [
+        {"name": f"update_book_{part}", "parameters": {"id": {}, part: {}}, "required": ["id"]}
+        for part in ("cover", "blurb")
+    ]
+    assert found("could-be-one-tool", tools=tools + [{"name": f"ping{'x' * n}"} for n in range(40)]) == []

@@ -27,7 +27,7 @@ _VERBS: dict[Action, str] = {
     "navigate toggle enable disable trigger deploy install approve reject lock unlock archive mark star unstar "
     "subscribe unsubscribe checkout switch retry apply transfer pay refund launch resize interact manage sync pause "
     "resume link unlink attach detach download export generate convert render capture take resolve evaluate wait "
-    "reload refresh prepare acknowledge silence format customize scale forward play perform join leave decline "
+    "reload refresh prepare acknowledge silence format customize scale forward play join leave decline "
     "redeploy",
 }
 _ACTIONS: dict[str, Action] = {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
@@ -35,7 +35,8 @@ _ACTIONS: dict[str, Action] = {verb: action for action, verbs in _VERBS.items() 
 _ALSO_NOUNS = frozenset(
     "post commit push place book reply store record schedule import new change set patch merge run type link "
     "star lock mark transfer query count check diff view preview fork copy drop clear open export download "
-    "archive deploy refund trigger capture empty switch reset estimate scan crawl research format scale forward play".split()
+    "archive deploy refund trigger capture empty switch reset estimate scan crawl research format scale "
+    "forward play".split()
 )
 _CHINESE: dict[Action, str] = {
     "deletes": "删除|移除|清空",
@@ -80,7 +81,7 @@ _CREATES_IF_ABSENT = re.compile(r"\bcreat(?:es|ing) (?:one|it|them) (?:if|when)\
 _IS_A_GATEWAY = re.compile(r"\bmakes? (?:an? )?(?:\w+ ){0,2}(?:request|call)\b")
 _WRITING_SQL = re.compile(r"\b(DELETE|DROP|UPDATE|INSERT)\b")
 _ANOTHERS_DOING = re.compile(r"(?:use|call|then|to|for|if|when|after|before|pass|follow|prefer)\b")
-_ACTION_NAMES = frozenset({"action", "method", "operation", "op", "command"})
+ACTION_NAMES = frozenset({"action", "method", "operation", "op", "command"})
 # Neither creating nor editing a record, and still no read.
 _ALTERS = frozenset(
     "start stop restart cancel deploy install approve reject archive pay refund transfer enable disable lock unlock "
@@ -205,7 +206,7 @@ def _other_actions(tool: Tool, action: Action, verb: str) -> Iterator[tuple[str,
             yield _ACTIONS[word], tool.name
     for parameter in tool.parameters:
         # On a reader, an optional `action` is a filter; on a validator it says what would be done.
-        if parameter.name.lower() in _ACTION_NAMES and (parameter.required or action != "reads") and verb != "validate":
+        if parameter.name.lower() in ACTION_NAMES and (parameter.required or action != "reads") and verb != "validate":
             if "POST" in parameter.enum and verb in ("create", "add", "update", "edit"):
                 continue  # the HTTP method of a request that is stored, not sent
             firsts = {word: value for value in sorted(map(str, parameter.enum)) for word in name_words(value)[:1]}

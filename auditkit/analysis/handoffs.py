@@ -22,7 +22,7 @@ from auditkit.model.tool import Parameter, Tool, fact
 
 _ID = frozenset({"id", "uuid", "guid"})
 _ROLES = frozenset("parent target source from to after before new old other current".split())
-_RETURNS_ID = re.compile(r"\breturns?\b[^.]{0,80}?\b([a-z]{2,20})[ _]?ids?\b")
+_RETURNS_ID = re.compile(r"returns?\b[^.]{0,80}?\b([a-z]{2,20})[ _]?ids?\b")
 _SOURCE = cue(
     r"\b(?:returned|obtained|retrieved|issued|provided|listed|printed|shown|given|generated|received) (?:by|from|"
     r"in|when|via|after)\b|"

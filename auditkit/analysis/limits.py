@@ -62,7 +62,7 @@ def empty_description(tool: Tool, surface: Surface, _: None) -> Places:
 def description_length(tool: Tool, surface: Surface, most: int) -> Places:
     """Shorten the description, and move details to the parameters that they concern."""
     if len(tool.description) > most:
-        yield "/description", f"a description of over {most:,} characters"
+        yield "/description", f"a description of over {most:,} characters; this one has {len(tool.description):,}"
 
 
 def description_cut(tool: Tool, surface: Surface, most: int) -> Places:

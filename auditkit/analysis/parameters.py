@@ -30,12 +30,14 @@ _CHOSEN_OR_KNOWN = re.compile(
     r"\bchannel handle|idempotency key|[`'\"][a-z]{2,10}-\d\w{0,4}[`'\"]"
 )
 _DESCRIBED_AS_ID = re.compile(
-    r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|identifiers?|[gu]id|uuid|sha)\b(?: that| of|"
+    r"^(?:(?:the|an?|optional|exact|unique|array of|list of) )*(?:(?:[\w-]+ ){0,2}(?:ids?|identifiers?|[gu]id|uuid|"
+    r"sha)\b(?: that| of|"
     r" for| to| from| returned|[.,]|$)"
     r"|(?:[\w-]+ ){0,2}element reference|opaque (?:\w+ )?(?:token|reference|handle)|handle from)"
 )
 _LIMIT_NAME = re.compile(
-    r"(?:^| )(?:limit|depth|per page|page size|pagesize|perpage|top k|top n|topk)$|^limit (?!price|amount)|^(?:head|tail|top|k)$|"
+    r"(?:^| )(?:limit|depth|per page|page size|pagesize|perpage|top k|top n|topk)$|^limit (?!price|amount)|^(?:head|"
+    r"tail|top|k)$|"
     r"^(?:max|maximum|num|number of|n) (?:\w+ )?(?:results?|items?|count|rows?|lines?|records?|entries|length|len|"
     r"chars|"
     r"characters|bytes|tokens|size|pages|matches|hits|messages|files)\b|^results? (?:count|size|num)$"
@@ -63,7 +65,8 @@ _SHAPES = {
 }
 _SHAPE_NAMES = [(shape, re.compile(pattern)) for shape, pattern in _SHAPES.items()]
 _SHAPE_PROSE = re.compile(
-    r"(?P<key>^(?:\w+ ){0,3}slug\b)|(?P<query>\b(?:sql|jql|cql|kql|soql|promql|graphql|cypher|lucene|odata|jmespath|jq) (?:\w+ )?(?:query|statement|filter|"
+    r"(?P<key>^(?:\w+ ){0,3}slug\b)|(?P<query>\b(?:sql|jql|cql|kql|soql|promql|graphql|cypher|lucene|odata|jmespath|"
+    r"jq) (?:\w+ )?(?:query|statement|filter|"
     r"expression|syntax)|"
     r"(?:search|query) syntax)|(?P<selector>\b(?:css|element) selector|\bxpath\b|\blocator\b)|"
     r"(?P<pattern>\bglob\b|\blike pattern|\bregexp?\b|regular expression)|"
@@ -176,7 +179,9 @@ def mentions(tool: Tool, parameter: Parameter) -> list[str]:
     if name not in tool.narrative:
         return []
     holding = [sentence for sentence in narrative_sentences(tool) if has_word(sentence, name)]
-    marks = [form.replace("x", name) for form in ("`x`", "'x'", '"x"', "x param", "x argument", "x=", "x:", "x (")]
+    marks = [
+        form.replace("x", name) for form in ("`x`", "*x*", "'x'", '"x"', "x param", "x argument", "x=", "x:", "x (")
+    ]
     return holding if is_compound(name) else [s for s in holding if any(mark in s for mark in marks)]
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from auditkit.analysis.effects import verb_action
+from auditkit.analysis.effects import ACTION_NAMES, verb_action
 from auditkit.analysis.results import is_opaque, usable
 from auditkit.analysis.words import (
     CACHED_TEXTS,
@@ -17,11 +17,12 @@ from auditkit.analysis.words import (
     name_style,
     name_words,
     named_tools,
+    possible_names,
     sentences,
     stems,
     vocabulary,
 )
-from auditkit.model.data import nearest, plain
+from auditkit.model.data import as_list, nearest, plain
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Parameter, Tool, fact
 
@@ -37,9 +38,14 @@ _CALLED_A_PARAMETER = re.compile(
 _DESCRIBES_A_PARAMETER = frozenset(
     "same first second last only optional required following above query path input this".split()
 )
-_ELSEWHERE = re.compile(r"(?i)\b(?:not|no|never|url|other|later|returned|subsequent|command|function|script)\b")
+_ELSEWHERE = re.compile(
+    r"(?i)\b(?:not|no|never|url|other|later|returned|subsequent|command|function|script|was|were)\b|returns `"
+)
 
-_CUE = r"[Cc]all(?:ing)?|[Uu]s(?:e|ing)|[Ss]ee(?: also:?)?|[Rr]un|[Ii]nvoke|[Tt]ry|[Pp]refer|from|(?<!ordered )(?<!sorted )by|with|via|after|before"
+_CUE = (
+    r"[Cc]all(?:ing)?|[Uu]s(?:e|ing)|[Ss]ee(?: also:?)?|[Rr]un|[Ii]nvoke|[Tt]ry|[Pp]refer|"
+    r"from|(?<!ordered )(?<!sorted )by|with|via|after|before"
+)
 _AS_TOOL = re.compile(
     rf"\b({_CUE}) (?:the )?{_NAME}(?![\w=/:*-]|\.\w)(\(\)| tool\b| instead\b(?! of))?|{_NAME}( tool\b)"
 )
@@ -79,9 +85,14 @@ _SAME_FIELD = [
 
 @fact
 def _vocabulary(surface: Surface) -> set[str]:
-    """Every field name and enum value on the surface."""
+    """Every field name and value on the surface."""
     fields = [field for tool in surface.tools for field in (*tool.fields, *tool.output_fields)]
-    return {f.name for f in fields} | {str(value) for f in fields for value in (*f.enum, f.schema.get("const"))}
+    nodes = [node for tool in surface.tools for _, node in (*tool.input.nodes, *tool.output.nodes)]
+    values = {plain(value) for node in nodes if "enum" in node for value in as_list(node["enum"])}
+    values |= {plain(node["const"]) for node in nodes if "const" in node}
+    # An `action` with no enum lists its values in its prose.
+    listed = {name for f in fields if f.name in ACTION_NAMES and not f.enum for name in possible_names(f.prose)}
+    return {field.name for field in fields} | values | listed
 
 
 def _sentence_with(name: str, text: str) -> str:
@@ -104,9 +115,23 @@ def _parameter_candidates(text: str) -> list[tuple[str, bool]]:
     ]
 
 
+@fact
+def _own_names(tool: Tool) -> set[str]:
+    return {field.name for field in (*tool.fields, *tool.output_fields)}
+
+
 def missing_parameters(text: str, tool: Tool, surface: Surface) -> Iterator[tuple[str, str]]:
     """Each name with its sentence."""
-    for name, outright in _parameter_candidates(text):
+    known = _own_names(tool)
+    suspect = (
+        "param" in text
+        or "argument" in text
+        or any(
+            name not in known and name not in surface.by_name and (name[0].islower() or f"`{name}`" in text)
+            for name in possible_names(text)
+        )
+    )
+    for name, outright in _parameter_candidates(text) if suspect else ():
         fields = (*tool.fields, *tool.output_fields)
         if name in surface.by_name or any(name in (f.name, *name_words(f.name), *map(plain, f.enum)) for f in fields):
             continue
@@ -126,10 +151,15 @@ def _name_habits(surface: Surface) -> tuple[set[str], set[str]]:
 
 def looks_like_a_tool(name: str, surface: Surface, called_one: bool = False) -> bool:
     """Whether a name that no tool has would fit among the surface's."""
-    (styles, prefixes), parts = _name_habits(surface), name_words(name)
-    if name in surface.by_name or name_style(name) not in styles or len(parts) < 2 or name.isupper():
+    styles, prefixes = _name_habits(surface)
+    if (
+        name in surface.by_name
+        or name_style(name) not in styles
+        or len(parts := name_words(name)) < 2
+        or name.isupper()
+    ):
         return False
-    if name[0].isupper() and _sorted_names(surface)[0][0].islower():  # a product, such as OpenAPI
+    if name[0].isupper() and name.isalnum() and _sorted_names(surface)[0][0].islower():  # a product, such as OpenAPI
         return False
     verb_first = verb_action(parts[0]) and name_style(name) != "kebab-case"  # "read-only" is plain English
     called_one = called_one and (name_style(name) != "kebab-case" or any(map(verb_action, parts)))
@@ -140,8 +170,6 @@ def looks_like_a_tool(name: str, surface: Surface, called_one: bool = False) -> 
 @lru_cache(maxsize=CACHED_TEXTS)
 def _tool_candidates(text: str) -> list[tuple[str, bool]]:
     """Each compound name that the text points to, with whether it is plainly meant as a tool."""
-    if not re.search(r"[a-z](?:[_.-][a-z]|[A-Z])", text):
-        return []
     return [
         (
             name,
@@ -157,7 +185,8 @@ def _tool_candidates(text: str) -> list[tuple[str, bool]]:
 
 def missing_tools(text: str, surface: Surface) -> Iterator[tuple[str, str]]:
     """Each name with its sentence."""
-    for name, called_one in _tool_candidates(text):
+    suspect = any(looks_like_a_tool(name, surface, called_one=True) for name in possible_names(text))
+    for name, called_one in _tool_candidates(text) if suspect else ():
         if looks_like_a_tool(name, surface, called_one) and not _HISTORY.search(sentence := _sentence_with(name, text)):
             yield name, sentence
 

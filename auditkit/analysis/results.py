@@ -128,8 +128,9 @@ def unbounded(tool: Tool) -> bool:
     opening = next(iter(lower_sentences(tool)), "")
     return bool(
         re.search(
-            r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents?) of|\b(?:documentation|full (?:text|content))\b|\b(?:history|comments|changelog)\b|"
-            r"^\w+ all\b|\b(?:visible text|body|output)\b|列表|搜索|列出|榜",
+            r"^(?:lists?|search(?:es)?)\b|\b(?:list|listing|contents?) of|^\w+ all\b|"
+            r"\b(?:history|comments|changelog|documentation|(?:full|visible) (?:text|content)|body|output)\b|"
+            r"列表|搜索|列出|榜",
             opening,
         )
     )

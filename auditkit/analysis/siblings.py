@@ -9,7 +9,6 @@ from auditkit.analysis.words import (
     FUNCTION_WORDS,
     description_sentences,
     is_plural,
-    lower_description,
     name_words,
     named_tools,
     stem,
@@ -140,7 +139,8 @@ def _same_kind_of_job(one: _Job, other: _Job, common: set[str]) -> bool:
     if len(searches) == 1:
         listed = other if searches[0] is one else one
         return bool(listed.nouns) and listed.nouns <= searches[0].gist | searches[0].nouns
-    return one.head == other.head and shared <= {"get", "list"} and (overlap >= 0.6 or one.needs == other.needs)
+    alike = overlap >= 0.6 or (one.needs == other.needs and one.head not in _VIEWS)
+    return one.head == other.head and shared <= {"get", "list"} and alike
 
 
 def _compete(one: _Job, other: _Job, common: set[str]) -> bool:
@@ -155,8 +155,19 @@ def _compete(one: _Job, other: _Job, common: set[str]) -> bool:
 
 
 @fact
+def _jobs(surface: Surface) -> dict[str, _Job]:
+    return {name: _job(tool, name_prefix(surface)) for name, tool in surface.by_name.items()}
+
+
+def is_close(one: str, other: str, surface: Surface) -> bool:
+    """Whether two siblings name the same thing or need the same arguments. Other pairs are often no rivals."""
+    ours, theirs = _jobs(surface)[one], _jobs(surface)[other]
+    return ours.nouns == theirs.nouns or ours.needs == theirs.needs
+
+
+@fact
 def siblings(surface: Surface) -> dict[str, list[str]]:
-    jobs = [_job(tool, name_prefix(surface)) for tool in surface.by_name.values()]
+    jobs = _jobs(surface).values()
     counts = Counter(word for job in jobs for word in job.gist)
     common = {word for word, count in counts.items() if count > max(3, len(jobs) * 0.3)}
     heads = {job.head for job in jobs}
@@ -177,7 +188,7 @@ def siblings(surface: Surface) -> dict[str, list[str]]:
         if _compete(one, other, common)
     }
     for tool in surface.by_name.values():  # what one description compares itself with is a sibling of it
-        for sentence in description_sentences(tool) if _COMPARES.search(lower_description(tool)) else ():
+        for sentence in description_sentences(tool) if named_tools(tool.description, tool, surface) else ():
             if match := _COMPARES.search(sentence.lower()):
                 nearby = sentence[max(0, match.start() - 50) : match.end() + 50]
                 pairs |= {

@@ -54,7 +54,8 @@ _RANGE = re.compile(
 _NO_LIMIT = re.compile(r"(?i)(?:(?:e\.g\.|typical|usual|recommend|use|try|about|around|like)[^.]{0,20}|\d \w+, )$")
 _ADVICE = re.compile(r"(?i)\W*(?:prefer|start (?:at|with)|try|keep it|aim)\b")
 _CONDITION = re.compile(
-    r"\b(?:only (?:when|if|for|with)|either|(?:at least|exactly) one)\b|^\[(?!required)\w+\]|^\w+_\w+: "
+    r"\b(?:only (?:when|if|for|with)|either|(?:at least|exactly) one)\b|^\[(?!required)\w+\]|^\w+_\w+: |^(?:for|"
+    r"whether) "
 )
 _TOKEN = rf"(?:{_QUOTED}|[A-Za-z\d][\w./+-]{{0,40}}(?<!\.))"
 _SEPARATOR = r"(?: ?\([^()]{1,80}\))?(?:,? or |,? and |, ?| ?\| ?)"

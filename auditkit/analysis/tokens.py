@@ -69,4 +69,4 @@ def with_tokens(snapshot: Snapshot) -> Snapshot:
 
 def share(tool: Tool, characters: int) -> int:
     """About what this many characters of a tool cost. It needs no vocabulary, so every machine reports the same."""
-    return round(characters * tool.tokens["total"] / len(tool.compact))
+    return round(characters * tool.tokens["total"] / tool.characters)

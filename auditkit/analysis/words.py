@@ -12,12 +12,14 @@ CACHED_TEXTS = 32_768  # servers repeat their prose from tool to tool, so what i
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!etc\.)(?<!\d\.)\s+|\n\s*\n|\n(?=\s*(?:[-*•]|\d+\.|[A-Z]))|(?<=[。！？])"
+    r"\s(?:(?<=[.!?]\s)(?<!e\.g\.\s)(?<!i\.e\.\s)(?<!etc\.\s)(?<!\d\.\s)\s*|(?<=\n)(?:\s*\n|(?=\s*(?:[-*•]|\d+\.|[A-Z]))))"
 )
-_PROPER_NOUN = re.compile(r"(?<=[A-Za-z] )[A-Z]\w+")
+_PROPER_NOUN = re.compile(r"[A-Z](?<=[A-Za-z] .)\w+")
 IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z\d]*(?:[_.-]+[A-Za-z\d]+)*")
+_MARKED = re.compile(r"[`'\"](\w+)[`'\"]|\b(\w+)\(")
 CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _OTHER_LETTER = re.compile(r"[^\W\d_A-Za-z\u00c0-\u024f\u4e00-\u9fff]")
+_OTHER_SCRIPT = re.compile(r"[\u0250-\u1fff\u2c00-\uffff]")
 _OTHER_LATIN = frozenset(
     "el los las del una para por con que est les des une pour dans avec du et sur au aux der das und ein eine "
     "einen einer eines mit von zu den dem für nicht oder wird uma não dos il della di che gli een het van "
@@ -26,8 +28,8 @@ _OTHER_LATIN = frozenset(
 
 
 def cue(pattern: str) -> Callable[[str], re.Match[str] | None]:
-    """A search for the pattern, remembered by text."""
-    return lru_cache(maxsize=CACHED_TEXTS)(re.compile(pattern).search)
+    """A search for the pattern, remembered by text. It is not tried inside a word, which halves its time."""
+    return lru_cache(maxsize=CACHED_TEXTS)(re.compile(f"(?!(?<=[a-z])[a-z])(?:{pattern})").search)
 
 
 @lru_cache(maxsize=65_536)
@@ -78,6 +80,8 @@ FUNCTION_WORDS = vocabulary(
 
 
 def sentences(text: str) -> list[str]:
+    if not text.isascii():
+        text = re.sub("[。！？]", "\\g<0>\n\n", text)
     return [sentence for part in _SENTENCE_END.split(text) if (sentence := " ".join(part.split()))]
 
 
@@ -85,7 +89,7 @@ def sentences(text: str) -> list[str]:
 def language(text: str) -> str:
     """The rules read "en" and "zh". Anything else is "other"."""
     text = text[:600]
-    if not text.isascii():
+    if not text.isascii() and _OTHER_SCRIPT.search(text):
         latin, chinese = sum(map(len, _WORD.findall(text))), len(CHINESE.findall(text))
         if len(_OTHER_LETTER.findall(text)) * 4 > latin + chinese // 4:
             return "other"
@@ -171,15 +175,17 @@ def is_compound(name: str) -> bool:
 
 
 @lru_cache(maxsize=CACHED_TEXTS)
-def _possible_names(text: str) -> list[str]:
+def possible_names(text: str) -> list[str]:
     """Compound words, and plain ones that are marked as a name."""
-    marked = {quoted or called for quoted, called in re.findall(r"[`'\"](\w+)[`'\"]|\b(\w+)(?:\(| tool)", text)}
-    return [name for name in dict.fromkeys(IDENTIFIER.findall(text)) if name in marked or is_compound(name)]
+    # Most words are plain, and leaving them out first is far quicker than matching them.
+    odd = " ".join([word for word in text.replace(" tool", "( ").split() if not (word.isalpha() and word.islower())])
+    marked = {quoted or called for quoted, called in _MARKED.findall(odd)}
+    return [name for name in dict.fromkeys(IDENTIFIER.findall(odd)) if name in marked or is_compound(name)]
 
 
 def named_tools(text: str, tool: Tool, surface: Surface) -> list[str]:
     """The other tools of the surface that a text names."""
-    return [name for name in _possible_names(text) if name in surface.by_name and name != tool.name]
+    return [name for name in possible_names(text) if name in surface.by_name and name != tool.name]
 
 
 def name_style(name: str) -> str:

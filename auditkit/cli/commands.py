@@ -5,7 +5,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -31,9 +31,10 @@ def say(text: str) -> None:
     print(one_line(text), file=sys.stderr)
 
 
-def _emit(text: str, arguments: Arguments) -> None:
+def _emit(text: str | Iterator[str], arguments: Arguments) -> None:
+    pieces = [text] if isinstance(text, str) else text
     if not arguments.output:
-        sys.stdout.write(text)
+        sys.stdout.writelines(pieces)
         return
     target, given = locate(arguments.output), vars(arguments)
     inputs = [split_name(source)[1] for source in given.get("sources", [])] + given.get("docs", [])
@@ -42,7 +43,7 @@ def _emit(text: str, arguments: Arguments) -> None:
             raise AuditError(
                 f"{arguments.output} is an input of this command, and was left as it is. Name another file."
             )
-    write_text(target, text)
+    write_text(target, "".join(pieces))
 
 
 def _json(value: Json) -> str:
@@ -111,14 +112,14 @@ def run_check(arguments: Arguments) -> int:
     if arguments.format == "markdown":
         from auditkit.export.spec import report
 
-        text: str = report(audit)
+        text: str | Iterator[str] = report(audit)
     elif arguments.format == "sarif":
         given = next(
             (path for source in arguments.sources if (path := Path(split_name(source)[1])).exists()), Path("README.md")
         )
         text = _json(tables.to_sarif(audit, findings, (given / "audit.toml" if given.is_dir() else given).as_posix()))
     elif arguments.format == "json":
-        text = json.dumps(tables.to_json(audit, findings), check_circular=False) + "\n"
+        text = tables.to_json(audit, findings)
     else:
         text = tables.findings_csv(findings) if arguments.format == "csv" else tables.to_terminal(audit, findings)
     _emit(text, arguments)

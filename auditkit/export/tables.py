@@ -2,7 +2,8 @@
 
 import csv
 import io
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ from auditkit.model.finding import Finding
 from auditkit.model.text import clip, counted, one_line, visible
 
 JSON_VERSION = 1
+_ROWS_A_PIECE = 100
 _VALUES = attrgetter(*FINDING_KEYS)
 _SARIF_LEVELS = {"P0": "error", "P1": "error", "P2": "warning", "P3": "note"}
 
@@ -20,8 +22,9 @@ def _row(finding: Finding) -> Object:
     return dict(zip(FINDING_KEYS, _VALUES(finding), strict=True))
 
 
-def to_json(audit: Audit, findings: Sequence[Finding]) -> Object:
-    return {
+def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
+    """The text in pieces: held whole, a large audit's would take a third of the run's memory."""
+    summary = {
         "version": JSON_VERSION,
         "verdict": audit.headline,
         "caveats": audit.caveats,
@@ -47,9 +50,14 @@ def to_json(audit: Audit, findings: Sequence[Finding]) -> Object:
             }
             for t in audit.graded.values()
         ],
-        "findings": [_row(finding) for finding in sorted(findings, key=lambda finding: finding.tool or "")],
         "resolved": [_row(finding) | {"change": "resolved"} for finding in audit.resolved],
     }
+    yield json.dumps(summary)[:-1] + ', "findings": ['
+    ordered = sorted(findings, key=lambda finding: finding.tool or "")
+    for start in range(0, len(ordered), _ROWS_A_PIECE):
+        rows = [_row(finding) for finding in ordered[start : start + _ROWS_A_PIECE]]
+        yield ", " * bool(start) + json.dumps(rows, check_circular=False)[1:-1]
+    yield "]}\n"
 
 
 def to_csv(rows: Sequence[Sequence[object]]) -> str:

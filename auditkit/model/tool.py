@@ -154,8 +154,8 @@ class Tool:
         self.facts: dict[object, Any] = {}
 
     @cached_property
-    def compact(self) -> str:
-        return compact(self.sent)
+    def characters(self) -> int:
+        return len(compact(self.sent))
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """The description and each input's prose, with the pointer of each."""

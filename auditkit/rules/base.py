@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from auditkit.model.data import AuditError, one_of
 from auditkit.model.finding import CONFIDENCES, PRINCIPLES, SEVERITIES
+from auditkit.model.tool import Parameter
 
 THEMES = {
     "load": "Work with every client",
@@ -43,6 +44,13 @@ class Fault(NamedTuple):
 
 
 Faults = Iterable[Fault | Literal["na", "unknown"]]
+
+
+def at_parameter(parameter: Parameter, message: str, fix: str, item: str = "", severity: str = "") -> Fault:
+    decides = not parameter.nested
+    return Fault(
+        message, fix, parameter.pointer, parameter.prose, parameter.path, severity, "", item, decides, basis=item
+    )
 
 
 @dataclass(frozen=True)

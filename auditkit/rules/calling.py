@@ -1,12 +1,10 @@
-"""Principles 5 to 10: can a model fill in the arguments?"""
+"""Principles 5 to 7 and 10: can a model fill in the arguments?"""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from auditkit.analysis.effects import effect
-from auditkit.analysis.handoffs import Handoff, handoff
-from auditkit.analysis.parameters import about, bound, has_default, is_handle, kind, lower, mentions, shape, spoken
+from auditkit.analysis.parameters import about, bound, has_default, kind, lower, mentions, shape, spoken
 from auditkit.analysis.results import is_open
 from auditkit.analysis.statements import LEFT_OUT
 from auditkit.analysis.words import (
@@ -28,13 +26,13 @@ from auditkit.model.data import plain
 from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes, quote
 from auditkit.model.tool import Parameter, Tool
-from auditkit.rules.base import NA, UNKNOWN, Fault, Faults, rule
+from auditkit.rules.base import NA, UNKNOWN, Fault, Faults, at_parameter, rule
 
 _LABEL_WORDS = FUNCTION_WORDS | vocabulary(
     "id identifier name number unique string value text specific specified given target new existing optional required "
     "get fetch retrieve create update delete use search list array set add remove read type parameter field object "
-    "sort ref numeric index contain modify internal int bool float dict gid arn globally desired operate coordinate resource "
-    "input output path file directory save information find relevant query check url str project"
+    "sort ref numeric index contain modify internal int bool float dict gid arn globally desired operate coordinate "
+    "resource input output path file directory save information find relevant query check url str project"
 )
 _BRAND = re.compile(r"(?:(?<=[a-z] )[A-Z][a-z]+|\b(?:[A-Z][a-z]+){2}|(?<=[Tt]he )[A-Z]{2,4}(?! format))\b(?= [a-z])")
 # "To fetch leave records for" says again what the tool does.
@@ -45,10 +43,10 @@ _EXAMPLE = cue(
     r"\bformat(?:ted)?(?: is| as|:)|\bin (?:the )?\S*[\d:/<-]\S* (?:\w+ )?format|位(?:数字|字母)|"
     r"\b(?:the )?(?:form|format) (?:of )?[`'\"<\w]*[`'\"<:/{]|\ban? uuid\b|\(uuid\)|\buuid (?:format|v4)|"
     r"\b(?:starts?|begins?|starting|prefixed) with\b|\d+[- ](?:digit|char|letter)|\b(?:two|three)-letter|"
-    r"a1 notation|unix (?:time|epoch)|"
+    r"a1 notation|unix (?:time|epoch)|\bepoch\b|"
     r"(?<!\w)['\"][^'\"\n]{1,60}['\"](?!\w)|`[^`\n]*[\d*:/][^`\n]*`|格式|例如|比如|如[：:]|示例"
 )
-_A_TOOL_CALLED = re.compile(r"\b(?:call|calling) [`'\"][\w.-]+[`'\"]")
+_A_TOOL_CALLED = re.compile(r"call(?:ing)? [`'\"][\w.-]+[`'\"]")
 _DEFAULT = cue(
     rf"default|{LEFT_OUT}|falls? back to|"
     r"unless (?:set|given|you)|默认|缺省"
@@ -58,26 +56,10 @@ _MAXIMUM = cue(
     r"最大|最多|上限)"
     r"(?: value| allowed| is| of|[:=` 为值是])*\d|\d ?(?:-|–|to|and|\.\.|~) ?\d|\d (?:max|at most)"
 )
-_GUARD = cue(
-    r"\b(?:do not|don't|never|must not|not) (?:\w+ (?:or )?){0,2}?(?:invent|guess|make (?:\w+ )?up|construct|assume|"
-    r"infer|hard-?code|hallucinate|"
-    r"fabricate|modify|edit)|"
-    r"\b(?:use|pass|send|give) only\b|\bonly (?:use |pass )?(?:an? |the )?(?:\w+ )?(?:ids?|values?|cursors?)\b|"
-    r"\bexact\b|\bexactly as (?!doc)|\bverbatim\b|\bunchanged\b|"
-    r"\bmust (?:come|be (?:one|a value|an id|obtained|taken|from|retrieved|copied|the \w+ (?:returned|from)))|"
-    r"\b(?:made-up|invented|guessed)\b|\bonly (?:accepts|from|those)\b|必须是通过|不要(?:编造|猜)|不能(?:编造|猜)|严禁"
-)
 _ITS_TEXT = re.compile(
     r"\W*(?:s |tool\W*s? )?(?:description|doc|for (?:\w+ ){0,2}(?:details|syntax|format|param|options|argument))"
 )
-_SEE_OTHER = cue(r"(?i)\b(?:see|refer to|same as|as (?:described|documented|explained) (?:in|for|under))\b")
-
-
-def _at(parameter: Parameter, message: str, fix: str, item: str = "", severity: str = "") -> Fault:
-    decides = not parameter.nested
-    return Fault(
-        message, fix, parameter.pointer, parameter.prose, parameter.path, severity, "", item, decides, basis=item
-    )
+_SEE_OTHER = re.compile(r"(?i)\b(?:see|refer to|same as|as (?:described|documented|explained) (?:in|for|under))\b")
 
 
 def _without_names(tool: Tool, sentence: str) -> str:
@@ -134,10 +116,10 @@ def undescribed_parameter(tool: Tool, surface: Surface) -> Faults:
         if any(len(_without_names(tool, sentence).split()) > 5 for sentence in mentions(tool, parameter)):
             continue
         if not parameter.prose:
-            yield _at(parameter, f"There is no description for {name}.", f"Describe {name}.")
+            yield at_parameter(parameter, f"There is no description for {name}.", f"Describe {name}.")
         else:
-            item = f"{name} ({quote(parameter.prose, 60)})"
-            yield _at(
+            item = f"{name} ({quote(parameter.prose, 90)})"
+            yield at_parameter(
                 parameter, f"Only a label describes {item}.", f"Add an example or a real fact to {name}.", item=item
             )
 
@@ -195,7 +177,9 @@ def no_format_example(tool: Tool, surface: Surface) -> Faults:
         if has_example(tool, field):
             continue
         name = code(field.path)
-        fault = _at(field, f"No example or exact format is given for {name}.", f"Show one real value for {name}.")
+        fault = at_parameter(
+            field, f"No example or exact format is given for {name}.", f"Show one real value for {name}."
+        )
         if field.nested:
             yield fault._replace(severity="P3", confidence="low")
         else:
@@ -243,73 +227,14 @@ def unstated_default_or_cap(tool: Tool, surface: Surface) -> Faults:
         elif not stated and has_default(parameter):
             item = f"{name} ({code(parameter.schema['default'])}{'' if capped else ', and no maximum is set'})"
             fix = f"State the default of {name} in the prose{'' if capped else ', and set a maximum'}."
-            yield _at(parameter, f"The prose does not state the default of {item}.", fix, item=item)
+            yield at_parameter(parameter, f"The prose does not state the default of {item}.", fix, item=item)
         else:
             missing = "default" if capped else "maximum" if stated else "default or maximum"
-            yield _at(
+            yield at_parameter(
                 parameter,
                 f"No {missing} is given for {name}.",
                 f"State the {missing.replace(' or ', ' and ')} of {name}.",
             )
-
-
-def _source_fix(passed: Handoff) -> str:
-    name = code(passed.parameter.name)
-    if kind(passed.parameter) == "cursor":
-        return f"Say which field of the previous response goes into {name}."
-    if sure := [producer.tool for producer in passed.producers if producer.basis != "name"]:
-        return f"Say where to get {name}: {codes(sure[:2], last='or')} returns it."
-    if likely := [producer.tool for producer in passed.producers]:
-        return f"Say where to get {name}: probably from {codes(likely[:2], last='or')}."
-    return f"Say where to get {name}."
-
-
-@rule("P2", principle="handle-recovery")
-def handle_without_source(tool: Tool, surface: Surface) -> Faults:
-    """Handles that do not say where they come from.
-
-    A model that has no ID and is not told where to get one asks the user, or makes one up.
-
-    Need: In the description of each ID or cursor, name the tool or the earlier response that gives it.
-    Done: A model that lacks a handle can get it by following the parameter's description.
-    Bad: {"parameters": {"loan_id": {"type": "string", "description": "The loan to renew."}}}
-    Good: {"parameters": {"loan_id": {"type": "string", "description": "As returned by an earlier call."}}}
-    """
-    handles = [parameter for parameter in tool.parameters if is_handle(parameter)]
-    if not handles:
-        yield NA
-    for parameter in handles:
-        passed, name = handoff(tool, parameter, surface), code(parameter.name)
-        if passed.sourced:
-            continue
-        fix = _source_fix(passed)
-        severity = "P1" if effect(tool).action == "deletes" and parameter.required else "P2"
-        yield (
-            UNKNOWN
-            if unreadable(tool)
-            else _at(parameter, f"Nothing says where to get {name}.", fix, severity=severity)
-        )
-
-
-@rule("P3", principle="invent-guards")
-def no_invent_guard(tool: Tool, surface: Surface) -> Faults:
-    """Handles with no warning against guessing.
-
-    A made-up ID looks as good as a real one, and may name somebody else's record.
-
-    Need: Add "Use only a value that you were given" to each handle.
-    Done: Each handle tells the model not to guess.
-    Bad: {"parameters": {"loan_id": {"type": "string", "description": "From an earlier call."}}}
-    Good: {"parameters": {"loan_id": {"type": "string", "description": "From an earlier call. Never guess one."}}}
-    """
-    handles = [parameter for parameter in tool.parameters if is_handle(parameter)]
-    if not handles:
-        yield NA
-    elif not any(_GUARD(s) and re.search(r"\bids\b|identifiers|(?:an|the) id\b", s) for s in lower_sentences(tool)):
-        for parameter in handles:
-            if not _GUARD(about(tool, parameter)):
-                fault = _at(parameter, f"Nothing tells the model not to guess {code(parameter.name)}.", "")
-                yield UNKNOWN if unreadable(tool) else fault
 
 
 def unnamed_values(tool: Tool, parameter: Parameter) -> list[str]:
@@ -328,7 +253,7 @@ def unnamed_values(tool: Tool, parameter: Parameter) -> list[str]:
 def _borrowed_text(tool: Tool, surface: Surface) -> Iterator[Fault]:
     """Where the prose says "see other_tool for the syntax"."""
     for pointer, text in tool.texts():
-        match = _SEE_OTHER(text)
+        match = named_tools(text, tool, surface) and _SEE_OTHER.search(text)
         rest = text[match.start() : match.end() + 90] if match else ""
         for other in named_tools(rest, tool, surface)[:1] if rest else ():
             if rest.lower().startswith("same as") or _ITS_TEXT.match(rest.partition(other)[2]):
@@ -352,7 +277,7 @@ def does_not_stand_alone(tool: Tool, surface: Surface) -> Faults:
         if missing := unnamed_values(tool, parameter):
             item = f"{code(parameter.name)} ({codes(missing, 4)})"
             fix = f"Say what each value of {code(parameter.name)} means."
-            yield _at(parameter, f"The prose leaves out values of {item}.", fix, item=item)
+            yield at_parameter(parameter, f"The prose leaves out values of {item}.", fix, item=item)
     borrowed = next(_borrowed_text(tool, surface), None)
     if borrowed or not choices:
         yield borrowed or NA
@@ -372,13 +297,15 @@ def open_input(tool: Tool, surface: Surface) -> Faults:
     for parameter in tool.parameters:
         name = code(parameter.name)
         if not parameter.types and is_open(parameter.schema):
-            yield _at(parameter, f"The schema gives no type for {name}.", f"Declare the type of {name}.")
+            yield at_parameter(parameter, f"The schema gives no type for {name}.", f"Declare the type of {name}.")
         elif is_open(parameter.schema) or ("type" in parameter.item and is_open(parameter.item)):
             free = re.search(
                 r"\{|key[-/ ]value|arbitrary|any json|free-form|mapping|map of", lower(parameter)
             ) or re.search("header|variable|metadata|env", spoken(parameter))
             if not free and parameter.schema.get("additionalProperties") is not False:
-                yield _at(parameter, f"The schema names no fields for {name}.", f"Declare the fields of {name}.")
+                yield at_parameter(
+                    parameter, f"The schema names no fields for {name}.", f"Declare the fields of {name}."
+                )
 
 
 @rule("P2", theme="read")
@@ -393,11 +320,12 @@ def large_limit(tool: Tool, surface: Surface) -> Faults:
     Good: {"parameters": {"limit": {"type": "integer", "maximum": 100}}}
     """
     for parameter in tool.parameters:
-        most = bound(parameter, "maximum") if kind(parameter) == "limit" else None
+        if kind(parameter) != "limit" or (most := bound(parameter, "maximum")) is None:
+            continue
         per_item = (
             100 if re.search(r"byte|char|length|token|\blen\b", f"{spoken(parameter)} {lower(parameter)[:60]}") else 1
         )
-        large = most is not None and most > surface.settings.thresholds["large_limit"] * per_item
+        large = most > surface.settings.thresholds["large_limit"] * per_item
         if large and not re.search(
             r"large|slow|expensive|cost|context|careful|truncat|credit|artifact|to (?:a )?(?:file|disk)",
             lower_prose(tool),
@@ -405,6 +333,6 @@ def large_limit(tool: Tool, surface: Surface) -> Faults:
             message = (
                 f"{code(parameter.name)} can be as high as {most:,.0f}, with no warning about the size of the result."
             )
-            yield _at(
+            yield at_parameter(
                 parameter, message, f"Lower the maximum of {code(parameter.name)}, or say what a large value costs."
             )

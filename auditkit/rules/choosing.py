@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from auditkit.analysis.effects import effect, verb_action
-from auditkit.analysis.siblings import siblings
+from auditkit.analysis.siblings import is_close, siblings
 from auditkit.analysis.words import (
     CHINESE,
     FUNCTION_WORDS,
@@ -35,26 +35,32 @@ _FILLER = FUNCTION_WORDS | vocabulary(
     "parent previous repository repo project organization group database workspace account page web browser server "
     "system cluster namespace instance workbook worksheet sheet api mcp object item history operation various field "
     "comprehensive detailed advanced based keyword query usage profile input output url generate then limit content "
-    "contain associated more target different"
+    "contain more target different"
 )
 _NO_PROSE = re.compile(r"(?is)\b(?:error )?responses?:\s*\**\d{3}\b.*|\b(?:args|arguments|parameters):")
 # Small words that carry a fact: a choice, a scope, or a second sentence.
-_NARROWS = re.compile(r" or | and all |\. +[A-Z]|\b(?:recent|latest|only|between|across)\b")
+_NARROWS = re.compile(
+    r" or | and (?:all|its|their) |; |, \w+ing |\. +[A-Z]|\b(?:recent|latest|only|between|across|for good|"
+    r"[Pp]ermanently)\b"
+)
 _TRIGGER = cue(
     r"(?<!to )(?<!can )\b(?:use|call|invoke|try)(?: (?:this|it)(?: tool| function| method)?)?(?: only| proactively|"
     r" first| always)? "
     r"(?:when|whenever|if|before|after|for|once|during|while|at the|as (?:a|the) (?:first|last|fallback))\b|"
     r"\bmust\W* (?:always )?(?:call|use) this\b|\bafter you(?:'ve| have)\b|"
     r"\b(?:helps?|helping) (?:\w+ )?(?:to )?(?:answer|decide|understand|diagnose|debug)|用于在|如需|"
-    r"\b(?:use (?:this |it )?(?:tool )?to (?:[^.]{0,70} and )?|for )(?:debug|diagnos|troubleshoot|understand|investigat)|"
+    r"\b(?:use (?:this |it )?(?:tool )?to (?:[^.]{0,70} and )?|for )(?:debug|diagnos|troubleshoot|understand|"
+    r"investigat)|"
     r"\bprerequisite (?:for|to|of)\b|^(?:poll|keep calling) (?:this|it|with)\b|"
     r"\bstart here\b|\buse (?:this|it) to answer\b|\bbefore (?:any|you)\b|"
     r"^(?:\d\. )?use (?:this|it) [^.]{0,80}\bwhen\b|"
     r"\b(?:primary|main|preferred) (?:way|tool) (?:to|for)\b|"
     r"\b(?:use|call|run) (?:this|it)(?: tool)? (?:first|instead)|\bwhen to use\b|\buse cases?:|"
-    r"(?<!which is )\b(?:useful|(?:in)?valuable|excellent|optimal|helpful|handy|best|ideal|perfect|great|good|essential|preferred|suitable|"
+    r"(?<!which is )\b(?:useful|(?:in)?valuable|excellent|optimal|helpful|handy|best|ideal|perfect|great|good|"
+    r"essential|preferred|suitable|"
     r"suited|"
-    r"recommended|intended|designed) (?:for|when|if)\b|\b(?:useful|helpful|recommended) to\b|\bcall me (?:before|first)\b|"
+    r"recommended|intended|designed) (?:for|when|if)\b|\b(?:useful|helpful|recommended) to\b|\bcall me (?:before|"
+    r"first)\b|"
     r"\b(?:when(?:ever)? you|(?:when|whenever|if) (?:the user|a user|users?|someone|"
     r"the (?:agent|caller|customer|query|request))) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|"
     r"is looking|are looking|provides?)\b|"
@@ -73,13 +79,16 @@ _KEEPS_AWAY = cue(
     r"this)\w+ (?:or \w+ )?tool (?:first )?(?:when|for|instead)\b|"
     r"\b(?:do not|don't|never|avoid|should not|must not) (?:use|using|call|calling|"
     r"invoke)(?: (?:this|it)\b(?!(?: tool)? more than)| (?:for|when|if|to|on|unless)\b)|"
-    r"^this tool (?:cannot|can only)\b|^for [^.,]{3,60}, use (?!the \w+ (?:param|arg|option))\w+ \w+ (?:tools?|operations|commands)\b|"
-    r"^prefer (?:this|it) (?:tool )?over\b|^only use \w+ when\b|^this tool does not (?!require|need|modify|change|cost)|\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|"
+    r"^this tool (?:cannot|can only)\b|^for [^.,]{3,60}, use (?!the \w+ (?:param|arg|option))\w+ \w+ (?:tools?|"
+    r"operations|commands)\b|"
+    r"^prefer (?:this|it) (?:tool )?over\b|^only use \w+ when\b|^this tool does not (?!require|need|modify|change|"
+    r"cost)|\bwhen not to use|\bnot (?:intended|meant|suitable|recommended|designed) (?:for|to)\b|"
     r"(?:^|[;,(—-] ?|\bis )not for\b|\bonly use (?:this |it )?(?:tool )?(?:when|if)\b|"
     r"\buse (?:this |it )?(?:tool )?only (?:when|if)\b|不要(?:使用|用于|调用)|不适用|请勿"
 )
 _REDIRECTS = cue(
-    r"\b(?:instead|prefer\w*|rather|otherwise|better|handled by|deprecated|superseded|alternatively|falls? back|different from|unlike)\b|"
+    r"\b(?:instead|prefer\w*|rather|otherwise|better|handled by|deprecated|superseded|alternatively|falls? back|"
+    r"different from|unlike)\b|"
     r"; use \S+ (?:for|when|if|after)\b"
 )
 _POINTS_TO = cue(r"\b(?:use|see|try|call)\b|请使用|改用")
@@ -87,7 +96,7 @@ _A_STEP = cue(
     r"\b(?:first|before|after\w*|then|next|follow\w*|returned|from|ids?|results?|until|poll|prerequisites?|later|once|again)\b|"
     r"\bto (?:get|find|obtain|discover|identify|look up|retrieve|see|check|list|verify|confirm)\b"
 )
-_QUOTED = re.compile(r"""["“「]([^"“”「」\n]{6,200})["”」]|(?<![\w=])['‘]([^'‘’\n]{8,200})['’](?!\w)""")
+_QUOTED = re.compile(r"""["“「]([^"“”「」\n]{6,200})["”」]|['‘](?<![\w=].)([^'‘’\n]{8,200})['’](?!\w)""")
 _REQUEST_OPENERS = frozenset(
     "what what's whats how who when where why which can could is are do does did i i'm i'd please help tell "
     "give show find list get make let's turn remind".split()
@@ -104,12 +113,16 @@ def _common_words(surface: Surface) -> frozenset[str]:
     return frozenset(word for word, count in counts.items() if count >= max(4, len(surface.tools) * 0.4))
 
 
+def _without_headings(text: str) -> str:
+    return _NO_PROSE.sub("", text) if ":" in text else text
+
+
 def _new_words(tool: Tool, surface: Surface) -> int:
     """About how many words of the description say something that the name does not."""
     if language(tool.description) == "zh":
         left = len(CHINESE.findall(re.sub("通过|根据|获取|查询|详细|信息|指定|的", "", tool.description)))
         return left // 4 if left > 8 else 0
-    text = _NO_PROSE.sub("", tool.narrative[:400])
+    text = _without_headings(tool.narrative[:400])
     said = text.lower().split()
     if len(said) > 30:
         return len(said)
@@ -148,9 +161,10 @@ def unclear_description(tool: Tool, surface: Surface) -> Faults:
         if does.action == "deletes":
             wanted = "what else goes with it, and whether it can be undone"
         how_little = "says little more than the name" if added else "only says the name again"
-        message = f"The description, {quote(_NO_PROSE.sub('', tool.narrative), 90)}, {how_little}."
+        message = f"The description, {quote(_without_headings(tool.narrative), 90)}, {how_little}."
         fix = f"Say in the description {wanted}."
-        yield Fault(message, fix, "/description", tool.description, confidence="medium" if added else "high")
+        # One word can be a real fact, and only a reader can tell.
+        yield Fault(message, fix, "/description", tool.description, confidence="low" if added else "high")
 
 
 @fact
@@ -233,7 +247,9 @@ def no_boundary(tool: Tool, surface: Surface) -> Faults:
     else:
         rivals = codes(others, 3, "or")
         message = f"A model could pick {rivals} for the same request, and is not told when that is the better choice."
-        yield Fault(message, f"Say when to use {rivals} instead.", "/description", tool.description)
+        confidence = "medium" if any(is_close(tool.name, other, surface) for other in others) else "low"
+        fix = f"Say when to use {rivals} instead."
+        yield Fault(message, fix, "/description", tool.description, confidence=confidence)
 
 
 def sample_prompts(tool: Tool) -> list[str]:
@@ -266,15 +282,13 @@ def no_sample_prompt(tool: Tool, surface: Surface) -> Faults:
 
     One quoted request is the cheapest routing hint there is, for a model and for a client's tool search.
 
-    Need: Quote one short request that this tool answers, starting with the tools that are called most or confused most.
+    Need: Quote in the description one short request that the tool answers.
     Done: Each description quotes a request.
     Bad: {"description": "Returns a book's shelf."}
     Good: {"description": "Returns a book's shelf, as in 'where do I find Dune?'"}
     """
-    if not sample_prompts(tool) and not re.search(
-        r"(?:sample|example) (?:prompt|request|question)s?:", lower_description(tool)
-    ):
-        if "prompt" in compact(tool.raw.get("_meta")).lower():
+    if not sample_prompts(tool) and not re.search(r"ample (?:prompt|request|question)s?:", lower_description(tool)):
+        if "_meta" in tool.raw and "prompt" in compact(tool.raw["_meta"]).lower():
             return
         yield (
             UNKNOWN

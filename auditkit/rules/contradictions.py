@@ -14,10 +14,10 @@ from auditkit.analysis.statements import (
     values_outside_enum,
 )
 from auditkit.analysis.validation import value_errors
-from auditkit.analysis.words import description_sentences, lower_description
+from auditkit.analysis.words import description_sentences
 from auditkit.model.data import Json, as_list, canonical, is_number, plain, sorted_json
 from auditkit.model.surface import Surface
-from auditkit.model.text import code, codes
+from auditkit.model.text import code, codes, listing
 from auditkit.model.tool import Parameter, Tool
 from auditkit.rules.base import Fault, Faults, rule
 
@@ -26,6 +26,7 @@ _ABOUT_THE_LIMIT = re.compile(
 )
 _WHEN_LEFT_OUT = re.compile(rf"(?:^|[.;(] ?)(?:defaults? to (?!an? )|default(?::| is)|{LEFT_OUT})")
 _CONSTRAINTS = frozenset({"pattern", "enum", "format", "maxLength", "minLength", "maximum", "minimum"})
+_BOUNDS = frozenset("maximum minimum exclusiveMaximum exclusiveMinimum maxItems minItems maxLength minLength".split())
 _PLAIN_KEYWORDS = frozenset({"type", "description", "title", "default", "enum", "minimum", "maximum"})
 
 
@@ -79,7 +80,7 @@ def range_differs(tool: Tool, surface: Surface) -> Faults:
     Good: {"parameters": {"limit": {"type": "integer", "maximum": 200, "description": "At most 200."}}}
     """
     for field in tool.fields:
-        bounded = field.branches or any(key[:3] in ("max", "min", "exc") for key in field.schema)
+        bounded = field.branches or not _BOUNDS.isdisjoint(field.schema)
         for text in _prose(tool, field) if bounded else ():
             if found := other_bound(field, text):
                 name, (side, stated, real) = code(field.path), found
@@ -104,9 +105,9 @@ def value_outside_enum(tool: Tool, surface: Surface) -> Faults:
         for text in _prose(tool, field) if field.enum else ():
             offered = values_outside_enum(field, text)
             if extra := [value for value in offered if all(value != other.name for other in tool.fields)]:
-                allowed = codes(sorted(map(plain, field.enum)), 5)
+                allowed = codes(sorted(map(plain, field.enum)), 12)
                 message = f"The prose offers {codes(extra)} for {code(field.path)}, and the enum allows only {allowed}."
-                yield _at(field, message, f"Add {codes(extra)} to the enum, or take it out of the prose.", text)
+                yield _at(field, message, f"Take {codes(extra)} out of the prose, or widen the enum.", text)
                 break
 
 
@@ -153,6 +154,18 @@ def _failure(tool: Tool, field: Parameter, what: str, value: Json) -> Fault | No
     )
 
 
+def _with_nulls_as_one(faults: list[Fault]) -> list[Fault]:
+    """Some generators write `default: null` on every optional parameter, which is one fault of the tool."""
+    nulls = sorted((fault for fault in faults if fault.severity == "P2"), key=lambda fault: fault.subject)
+    if len(nulls) < 3:
+        return faults
+    names = listing((fault.item for fault in nulls), 4)
+    message = f"The default is `null` for {names}, and their schemas do not allow `null`."
+    fix = f"Drop the defaults of {names}, or allow `null`."
+    whole = nulls[0]._replace(message=message, fix=fix, subject="null defaults", item=names, basis=names)
+    return [whole, *(fault for fault in faults if fault.severity != "P2")]
+
+
 @rule("P1", theme="agree")
 def value_fails_schema(tool: Tool, surface: Surface) -> Faults:
     """A default or an example that fails its own schema.
@@ -166,10 +179,11 @@ def value_fails_schema(tool: Tool, surface: Surface) -> Faults:
     """
     names = {parameter.name for parameter in tool.parameters}
     calls = [call for call in example_calls(tool.description) if call.keys() <= names]
+    defaults = (_failure(tool, f, "default", f.schema["default"]) for f in tool.fields if "default" in f.schema)
+    yield from _with_nulls_as_one(list(filter(None, defaults)))
     for field in tool.fields:
-        if "default" in field.schema and (fault := _failure(tool, field, "default", field.schema["default"])):
-            yield fault
-        for value in _examples(field, calls):
+        shown = calls or "examples" in field.schema or field.item or not _CONSTRAINTS.isdisjoint(field.schema)
+        for value in _examples(field, calls) if shown else ():
             if fault := _failure(tool, field, "example", value):
                 yield fault
                 break
@@ -183,9 +197,9 @@ def _requirement(tool: Tool, field: Parameter) -> tuple[str, str]:
     """What the prose calls a parameter, and where it does."""
     if stated := stated_requirement(field.prose):
         return stated, field.prose
-    said, name = lower_description(tool), re.escape(field.name)
-    if field.nested or not ("optional" in said if field.required else "must" in said or "required" in said):
+    if field.nested or not mentions(tool, field):
         return "", ""
+    name = re.escape(field.name)
     forms = {
         "optional": rf"\b{name}\W? (?:parameter |argument )?is optional(?! (?:when|if|for))|\b[Oo]ptional `{name}`",
         "required": (

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from auditkit.analysis.words import CACHED_TEXTS, sentences
-from auditkit.model.data import Json, child
+from auditkit.model.data import Json, child, compact
 from auditkit.model.surface import Surface
 from auditkit.model.text import INVISIBLE, code, counted, quote
 from auditkit.model.tool import MAX_PROSE, Tool
@@ -77,7 +77,7 @@ def hidden_text(tool: Tool, surface: Surface) -> Faults:
     Bad: {"description": "Returns a book.\\u202eetov\\u202c"}
     Good: {"description": "Returns a book \\ud83d\\udc69\\u200d\\ud83c\\udfeb."}
     """
-    whole = tool.compact  # JSON writes a control character as an escape
+    whole = compact(tool.sent)  # JSON writes a control character as an escape
     if any(mark in whole for mark in ("<!--", "\\u00", "\\b", "\\f", "\x7f")) or (
         not whole.isascii() and INVISIBLE.search(whole)
     ):
@@ -86,12 +86,16 @@ def hidden_text(tool: Tool, surface: Surface) -> Faults:
                 yield from _unseen(pointer, text)
 
 
+def _may_conceal(lower: str) -> bool:
+    return any(map(lower.__contains__, _WHOM)) and any(map(lower.__contains__, _CUES))
+
+
 @lru_cache(maxsize=CACHED_TEXTS)
 def _concealing_sentence(text: str) -> str:
-    lower = text.lower()
-    if not (any(map(lower.__contains__, _WHOM)) and any(map(lower.__contains__, _CUES))):
-        return ""
-    return next((s for s in sentences(text) if _CONCEALS.search(s.lower().replace("’", "'"))), "")
+    for sentence in sentences(text) if _may_conceal(text.lower()) else ():
+        if _may_conceal(sentence.lower()) and _CONCEALS.search(sentence.lower().replace("’", "'")):
+            return sentence
+    return ""
 
 
 def _concealing(pointer: str, sentence: str) -> Fault:

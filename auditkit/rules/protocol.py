@@ -328,12 +328,11 @@ def long_job_without_task(tool: Tool, surface: Surface) -> Faults:
     Good: {"description": "Reindexes the catalogue. Takes several minutes.", "execution": {"taskSupport": "optional"}}
     """
     said = lower_description(tool)
-    supported = as_dict(tool.raw.get("execution")).get("taskSupport") in (
-        "optional",
-        "required",
-    ) or "tasks" in sorted_json(surface.snapshot.capabilities.get("extensions"))
     match = _LONG_JOB.search(said) if "minutes" in said or "hours" in said or "long-running" in said else None
-    returns_at_once = match and re.search(r"poll|background|immediately|job ?id|status|asynchron", said)
-    if match and surface.revision >= "2025-11-25" and not supported and not returns_at_once:
+    if not match or re.search(r"poll|background|immediately|job ?id|status|asynchron", said):
+        return
+    supported = as_dict(tool.raw.get("execution")).get("taskSupport") in ("optional", "required")
+    extensions = sorted_json(surface.snapshot.capabilities.get("extensions"))
+    if surface.revision >= "2025-11-25" and not supported and "tasks" not in extensions:
         message = f"The description says {quote(match[0])}, and the tool does not support tasks."
         yield Fault(message, "", "/description", match[0])

@@ -1,5 +1,7 @@
 """Prose that names a parameter, a tool or a result field which is not there."""
 
+import re
+
 from auditkit.analysis.references import broken_promises, missing_parameters, missing_tools, nearest_tool
 from auditkit.analysis.results import is_opaque
 from auditkit.model.data import nearest
@@ -45,12 +47,14 @@ def missing_tool_named(tool: Tool, surface: Surface) -> Faults:
     """
     named = [(name, pointer, s) for pointer, text in tool.texts() for name, s in missing_tools(text, surface)]
     for name, pointer, sentence in {found[0]: found for found in sorted(named, reverse=True)}.values():
-        fix = f"Take {code(name)} out of the prose, or offer it."
-        if (close := nearest_tool(name, surface)) not in (None, tool.name):
+        message = f"The prose points to {code(name)}, which this surface does not offer."
+        fix, severity = f"Take {code(name)} out of the prose, or offer it.", ""
+        if (prefixed := f"{re.split('(?<=[_.-])', tool.name)[0]}{name}") in surface.by_name:
+            message = f"The prose points to {code(prefixed)} without its prefix, as {code(name)}."
+            fix, severity = f"Write {code(prefixed)}.", "P2"
+        elif (close := nearest_tool(name, surface)) not in (None, tool.name):
             fix = f"Correct the name {code(name)}; the nearest is {code(close)}."
-        yield Fault(
-            f"The prose points to {code(name)}, which this surface does not offer.", fix, pointer, sentence, name
-        )
+        yield Fault(message, fix, pointer, sentence, name, severity)
 
 
 @rule("P1", theme="agree", confidence="medium")

@@ -67,8 +67,8 @@ def no_output_schema(tool: Tool, surface: Surface) -> Faults:
     )
     wanted += ["the ID or path of what it creates"] * creates(tool) + [_more_fields(tool)] * unbounded(tool)
     if filled_in := [p.name for p in options(tool) if (has_default(p) or kind(p) == "limit") and p.name != "debug"]:
-        wanted.append(f"`resolvedInputs` (for {codes(sorted(filled_in), 3)})")
-    fix = f"Declare an output schema that includes {listing(wanted)}." if wanted else ""
+        wanted.append(f"`resolvedInputs` (what was used for {codes(sorted(filled_in), 3)})")
+    fix = f"Declare an output schema with named fields, among them {listing(wanted)}." if wanted else ""
     returns_data = effect(tool).action == "reads"
     yield Fault(message, fix, "/outputSchema", _names(tool.output_fields), severity="P1" if returns_data else "P2")
 
