@@ -20,6 +20,8 @@ class Folder:
 
     def settings(self) -> Settings:
         if not self.config.is_file():
+            if self.path.is_file():
+                raise AuditError(f"{self.path} is a file, not an audit folder. Pull it into a folder, or use check.")
             raise AuditError(f"{self.path} is no audit folder: it has no audit.toml. Pull a source into it first.")
         stored = read_toml(self.config)
         try:

@@ -1,6 +1,8 @@
 """Cohen's kappa of our verdicts against labels, for each principle, and the precision of `fail`.
 
-usage: python benchmarks/accuracy.py LABELS.json FOLDER_OF_TOOL_LISTS
+usage: python benchmarks/accuracy.py LABELS FOLDER_OF_TOOL_LISTS
+
+LABELS is a file in labels/, or JSON of the form {server: {tool: {principle: verdict}}}.
 """
 
 import json
@@ -9,6 +11,21 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import auditkit
+from auditkit.model.finding import PRINCIPLES, VERDICTS
+
+
+def read_labels(path):
+    if path.suffix == ".json":
+        return json.loads(path.read_bytes())
+    labels, verdicts = {}, {verdict[0]: verdict for verdict in VERDICTS}
+    principles = [principle for principle in PRINCIPLES if principle != "structured-content"]
+    for line in path.read_text(encoding="utf-8").splitlines():
+        first, _, rest = line.partition(" ")
+        if first.startswith("["):
+            tools = labels[first.strip("[]")] = {}
+        elif first.isalpha():
+            tools[rest] = dict(zip(principles, map(verdicts.get, first), strict=True))
+    return labels
 
 
 def kappa(pairs):
@@ -20,7 +37,7 @@ def kappa(pairs):
 
 def main(labels, folder):
     pairs = defaultdict(list)
-    for server, tools in json.loads(Path(labels).read_bytes()).items():
+    for server, tools in read_labels(Path(labels)).items():
         card = auditkit.check(Path(folder, f"{server}.json")).scorecard
         for tool, wanted in tools.items():
             for principle, label in wanted.items():

@@ -17,6 +17,7 @@ from auditkit import AuditError
         (["probe", "audit", "delete_loan"], "is a saved list"),
         (["annotate", "audit", "no-triger", "--status", "accepted"], "Did you mean 'no-trigger'"),
         (["check", "audit", "--clients", "cursr"], "Did you mean 'cursor'"),
+        (["report", "library.json"], "is a file, not an audit folder"),
         (["chek"], "Did you mean 'check'"),
         (["check", "audit", "--timeout", "soon"], "--timeout"),
     ],
