@@ -279,9 +279,9 @@ def test_a_setting_that_ends_with_the_session_destroys_nothing(scope, count):
 @pytest.mark.parametrize(
     ("rule", "schema", "text"),
     [
-        ("range-differs", LIMIT, "Prefer 5-10 for a short list, 20-30 as it grows."),
+        ("range-differs", LIMIT, "On foot use 5. Prefer 5-10 for a short list, 20-30 as it grows."),
         ("range-differs", LIMIT, "Keep it small (20-30) for a quick look."),
-        ("range-differs", LIST | {"items": {"type": "object"}}, "Steps:\n- add_copies: at most 100 copies."),
+        ("range-differs", LIST | {"items": {"type": "object"}}, "Steps:\n- add_copies: adds.\nIt takes 1..100 IDs."),
         ("default-differs", {"type": "string", "default": "${CARD}"}, "Defaults to 'HOME_CARD'."),
         ("value-outside-enum", ORDER, "Built from the `Asc` or `Desc` properties."),
         ("required-differs", CARD, "Either card or name must be provided."),

@@ -52,7 +52,7 @@ _RANGE = re.compile(
 )
 # "Typically 5-10" is advice, and "1 grey, 2 bright, 3-8 tinted" is a legend.
 _NO_LIMIT = re.compile(r"(?i)(?:(?:e\.g\.|typical|usual|recommend|use|try|about|around|like)[^.]{0,20}|\d \w+, )$")
-_ADVICE = re.compile(r"(?i)\W*(?:prefer|start (?:at|with)|try|keep it|aim)\b")
+_ADVICE = re.compile(r"(?i)\b(?:prefer|start (?:at|with)|try|keep it|aim)\b")
 _CONDITION = re.compile(
     r"\b(?:only (?:when|if|for|with)|either|(?:at least|exactly) one)\b|^\[(?!required)\w+\]|^\w+_\w+: |^(?:for|"
     r"whether) "
@@ -146,7 +146,9 @@ def _bounds(text: str) -> list[tuple[str, float, str]]:
             explained = _NO_LIMIT.search(sentence[: match.start()][-40:]) or re.match(
                 r"\)? ?(?:is|are|for|works|=)", rest
             )
-            if not (explained or _ADVICE.match(sentence)) and (_number(low) or 0) < (_number(high) or 0):
+            if not (explained or _ADVICE.search(sentence, 0, match.start())) and (_number(low) or 0) < (
+                _number(high) or 0
+            ):
                 found += [("min", low, rest), ("max", high, rest)]
     return [(side, _number(value) or 0, rest[:30]) for side, value, rest in found]
 
@@ -154,7 +156,7 @@ def _bounds(text: str) -> list[tuple[str, float, str]]:
 def other_bound(parameter: Parameter, text: str) -> Bound | None:
     numeric, is_list = bool(parameter.types & {"integer", "number"}), "array" in parameter.types
     if is_list and parameter.item and not parameter.takes_text:
-        text = re.sub(r"(?m)^\s*[-*•] \w+:.*", "", text)  # each kind of item has its own limits
+        text = re.split(r"\n *[-*•] [a-z_]+:", text)[0]  # from there on, the limits are those of each kind of item
     for side, inward in (("max", -1), ("min", 1)):
         stated = [
             (value, rest)
