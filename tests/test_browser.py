@@ -165,7 +165,7 @@ def test_a_repull_brings_changed_evidence_back(bench, library):
     bench.find("default-differs")
     bench.press("a", "Saved: accepted")
     # Any later request would bring the new evidence to the screen, so let the page fall quiet first.
-    expect(bench.page.locator(".history")).to_contain_text("accepted")
+    expect(bench.page.locator(".ak-history")).to_contain_text("accepted")
     bench.page.wait_for_timeout(500)
     library[0]["inputSchema"]["properties"]["limit"]["description"] = "Defaults to 70."
     save(bench.source, *library)
