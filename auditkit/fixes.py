@@ -24,7 +24,7 @@ def additions(tool: Tool, parameter: Parameter, surface: Surface) -> list[str]:
         most = bound(parameter, "maximum") if kind(parameter) == "limit" else None
         added.append(f"Default: {plain(parameter.schema['default'])}{f', at most {most}' if most else ''}.")
     if kind(parameter) == "id" and not (passed := handoff(tool, parameter, surface)).sourced:
-        sure = [producer.tool for producer in passed.producers if producer.basis != "name"][:2]
+        sure = passed.sure_sources[:2]
         added += [f"Use only a value returned by {listing(sure, last='or')}."] * bool(sure)
     return added
 

@@ -16,7 +16,7 @@ from auditkit.folder import Folder
 from auditkit.model.data import AuditError, Object, one_of, several
 from auditkit.model.finding import Finding
 from auditkit.model.settings import DEFAULT_REVISION, REVISIONS, Settings, Source
-from auditkit.model.surface import Evidence, Snapshot, Surface
+from auditkit.model.surface import Evidence, Snapshot, Surface, tools_by_name
 from auditkit.model.text import counted, one_line
 from auditkit.review import Review
 from auditkit.rules import RULES
@@ -103,7 +103,7 @@ def checked_with_notebook_rules(surfaces: Sequence[Surface]) -> Checked:
         one_of("rule in audit.toml:", name, [*RULES, *(rule["name"] for rule in stored)])
     chosen_clients(settings.clients)
     checked = run_rules(surfaces)
-    definitions = {name: tool for surface in reversed(surfaces) for name, tool in surface.by_name.items()}
+    definitions = tools_by_name(surfaces)
     for rule in stored:
         level = settings.rules.get(rule["name"])
         for entry in rule["findings"] if level != "off" else ():
@@ -122,7 +122,7 @@ def checked_with_notebook_rules(surfaces: Sequence[Surface]) -> Checked:
 
 def notebook_rule(surfaces: Sequence[Surface], rule: Rule) -> Object:
     """What an audit keeps of a rule that was defined in a notebook."""
-    definitions = {name: tool for surface in reversed(surfaces) for name, tool in surface.by_name.items()}
+    definitions = tools_by_name(surfaces)
     findings = [
         asdict(f) | {"definition": definition_digest(definitions[f.tool]) if f.tool else ""}
         for f in run_own_rule(surfaces, rule)

@@ -53,6 +53,11 @@ class Handoff:
     mismatch: str  # "name" or "type", if the producers give it in another form
 
     @property
+    def sure_sources(self) -> list[str]:
+        """The producers that are more than a guess from a tool's name."""
+        return [producer.tool for producer in self.producers if producer.basis != "name"]
+
+    @property
     def state(self) -> str:
         if self.mismatch:
             return f"{self.mismatch} differs"

@@ -115,23 +115,9 @@ def _parameter_candidates(text: str) -> list[tuple[str, bool]]:
     ]
 
 
-@fact
-def _own_names(tool: Tool) -> set[str]:
-    return {field.name for field in (*tool.fields, *tool.output_fields)}
-
-
 def missing_parameters(text: str, tool: Tool, surface: Surface) -> Iterator[tuple[str, str]]:
     """Each name with its sentence."""
-    known = _own_names(tool)
-    suspect = (
-        "param" in text
-        or "argument" in text
-        or any(
-            name not in known and name not in surface.by_name and (name[0].islower() or f"`{name}`" in text)
-            for name in possible_names(text)
-        )
-    )
-    for name, outright in _parameter_candidates(text) if suspect else ():
+    for name, outright in _parameter_candidates(text):
         fields = (*tool.fields, *tool.output_fields)
         if name in surface.by_name or any(name in (f.name, *name_words(f.name), *map(plain, f.enum)) for f in fields):
             continue

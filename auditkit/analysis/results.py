@@ -9,7 +9,7 @@ from auditkit.analysis.words import is_plural, lower_sentences, name_words, stem
 from auditkit.model.data import Json, Object, as_dict, as_list, canonical, compact, digest
 from auditkit.model.schema import declared_types
 from auditkit.model.surface import Surface
-from auditkit.model.tool import Parameter, Tool, fact
+from auditkit.model.tool import Parameter, Tool, fact, result_schema_fields
 
 _BLOBS = frozenset("result results content text output data response message value".split())
 _CONTENT_BLOCK = frozenset({"type", "text", "annotations", "_meta", "isError"})
@@ -206,9 +206,13 @@ def seen_schema(tool: Tool, surface: Surface) -> Object:
     return infer_schema(samples)
 
 
+def seen_fields(tool: Tool, surface: Surface) -> list[Parameter]:
+    return result_schema_fields(seen_schema(tool, surface))
+
+
 def result_fields(tool: Tool, surface: Surface) -> list[Parameter] | None:
     """The fields of the result, declared or seen. None when nothing shows them."""
     declared = tool.output_fields if usable(tool.output_fields) else None
     if not successes(tool, surface):
         return declared
-    return (declared or []) + Tool({"outputSchema": seen_schema(tool, surface)}).output_fields
+    return (declared or []) + seen_fields(tool, surface)

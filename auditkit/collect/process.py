@@ -92,9 +92,10 @@ class ServerProcess:
         family: set[psutil.Process] = set()
         with suppress(psutil.Error):
             family = {psutil.Process(pid), *psutil.Process(pid).children(recursive=True)}
+        our_start = psutil.Process().create_time()
         for other in psutil.process_iter():
             with suppress(psutil.Error, OSError):
-                if other.create_time() >= psutil.Process().create_time() and other.environ().get(_MARK) == self._mark:
+                if other.create_time() >= our_start and other.environ().get(_MARK) == self._mark:
                     family.add(other)
         return family
 

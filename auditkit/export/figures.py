@@ -74,9 +74,8 @@ def clients(audit: Audit) -> Markdown:
             causes = listing(
                 (re.sub(r"-\d+$", "", f.subject if f.clients else f.rule).replace("-", " ") for f in found), 3
             )
-            said += [
-                f"{mark} {causes}{f' ({counted(len(tools), noun)})' if tools else ''}" for noun in ["tool"] if found
-            ]
+            if found:
+                said.append(f"{mark} {causes}" + (f" ({counted(len(tools), 'tool')})" if tools else ""))
         return "; ".join(said)
 
     rows = [

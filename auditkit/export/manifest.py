@@ -50,8 +50,8 @@ def _entries(audit: Audit, surface: Surface) -> list[Object]:
     consumed: dict[str, set[str]] = {name: set() for name in surface.by_name}
     for passed in handoffs(surface):
         consumed[passed.consumer.name].add(passed.parameter.name)
-        for producer in passed.producers:
-            produced[producer.tool] |= {passed.parameter.name} if producer.basis != "name" else set()
+        for source in passed.sure_sources:
+            produced[source].add(passed.parameter.name)
     entries = []
     for name, tool in sorted(surface.by_name.items()):
         does, recorded = effect(tool), successes(tool, surface)

@@ -21,7 +21,7 @@ from auditkit.model.data import Object, compact, one_of
 from auditkit.model.finding import PRINCIPLES, SEVERITIES, Finding
 from auditkit.model.markdown import Markdown
 from auditkit.model.text import code, codes, counted, listing
-from auditkit.model.tool import Tool
+from auditkit.model.tool import result_schema_fields
 from auditkit.rules.clients import profiles
 from auditkit.workspace import Workspace
 
@@ -201,7 +201,7 @@ class _Prose:
             for s in self.audit.offered[tool]
             if not usable(s.by_name[tool].output_fields)
         )
-        return next((draft for draft in drafts if usable(Tool({"outputSchema": draft}).output_fields)), {})
+        return next((draft for draft in drafts if usable(result_schema_fields(draft))), {})
 
 
 def _values(audit: Audit) -> Object:

@@ -1,6 +1,7 @@
 """What was captured from one way in to a server, and the view of it that rules read."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -89,3 +90,8 @@ class Surface:
     def reached(self) -> bool:
         """Whether there is a tool list to judge."""
         return not self.error or bool(self.snapshot.captured_at)
+
+
+def tools_by_name(surfaces: Sequence[Surface]) -> dict[str, Tool]:
+    """Each tool as the first surface that offers it defines it."""
+    return {name: tool for surface in reversed(surfaces) for name, tool in surface.by_name.items()}

@@ -108,6 +108,11 @@ def _fields(root: Schema) -> list[Parameter]:
     return fields
 
 
+def result_schema_fields(schema: Json) -> list[Parameter]:
+    """The fields of an output schema that no tool declares, such as one seen in a call."""
+    return _fields(Schema(schema, "/outputSchema"))
+
+
 def _argument_notes(description: str, names: set[str]) -> tuple[dict[str, str], str]:
     """What an `Args:` block, or a list like one, says of each parameter, and the description without that."""
     notes: dict[str, str] = {}

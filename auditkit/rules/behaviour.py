@@ -3,13 +3,13 @@
 import re
 
 from auditkit.analysis.references import broken_promises
-from auditkit.analysis.results import calls, is_open, seen_schema, successes, usable
+from auditkit.analysis.results import calls, is_open, seen_fields, successes, usable
 from auditkit.analysis.routing import surface_digest
 from auditkit.analysis.validation import value_errors
 from auditkit.model.data import as_dict
 from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes, listing, quote
-from auditkit.model.tool import Tool
+from auditkit.model.tool import Tool, result_schema_fields
 from auditkit.rules.base import UNKNOWN, Fault, Faults, rule
 
 _UNHELPFUL = re.compile(
@@ -75,7 +75,7 @@ def promise_not_kept(tool: Tool, surface: Surface) -> Faults:
         1965}}}
     """
     if successes(tool, surface) and not broken_promises(tool, tool.output_fields)[0]:
-        missing, sentence = broken_promises(tool, Tool({"outputSchema": seen_schema(tool, surface)}).output_fields)
+        missing, sentence = broken_promises(tool, seen_fields(tool, surface))
         if missing:
             promised = listing(f"“{item}”" for item in missing)
             yield Fault(
@@ -162,7 +162,7 @@ def expectation_not_met(tool: Tool, surface: Surface) -> Faults:
     if not expects:
         return
     declared = {field.path: field for field in tool.output_fields}
-    for wanted in Tool({"outputSchema": expects}).output_fields if usable(tool.output_fields) else ():
+    for wanted in result_schema_fields(expects) if usable(tool.output_fields) else ():
         field, holder = declared.get(wanted.path), declared.get(wanted.path.rpartition(".")[0])
         if (
             field is None

@@ -65,7 +65,7 @@ _TRIGGER = cue(
     r"the (?:agent|caller|customer|query|request))) (?:\w+ )?(?:needs?|wants?|asks?|says?|mentions?|requests?|wish|"
     r"is looking|are looking|provides?)\b|"
     r"\b(?:should|must|is) (?:only |always )?(?:be )?(?:used|called|invoked) (?:when|before|after|first|for)\b|"
-    r"\bmust (?:call|use) this\b|\bwhen asked\b|"
+    r"\bwhen asked\b|"
     r"^(?:always )?(?:use|call) (?:this|it)\b[^.;]{0,120}\b(?:when|before|after)\b|^before \w+ing\b|"
     r"\btrigger(?:s|ed)? (?:on|when|phrases)|"
     r"\banswers? (?:\w+ )?questions|\bwhen (?:the )?(?:task|work|job) is (?:done|finished)|\bwhen (?:done|finished)\b|"

@@ -182,8 +182,7 @@ def value_fails_schema(tool: Tool, surface: Surface) -> Faults:
     defaults = (_failure(tool, f, "default", f.schema["default"]) for f in tool.fields if "default" in f.schema)
     yield from _with_nulls_as_one(list(filter(None, defaults)))
     for field in tool.fields:
-        shown = calls or "examples" in field.schema or field.item or not _CONSTRAINTS.isdisjoint(field.schema)
-        for value in _examples(field, calls) if shown else ():
+        for value in _examples(field, calls):
             if fault := _failure(tool, field, "example", value):
                 yield fault
                 break

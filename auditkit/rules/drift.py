@@ -7,14 +7,10 @@ from auditkit.analysis.inventory import inventory
 from auditkit.analysis.references import looks_like_a_tool
 from auditkit.analysis.statements import other_default, values_outside_enum
 from auditkit.model.data import Object, nearest, plain
-from auditkit.model.surface import Surface
+from auditkit.model.surface import Surface, tools_by_name
 from auditkit.model.text import code, codes, counted, listing, quote
 from auditkit.model.tool import Tool
 from auditkit.rules.base import Fault, Faults, rule
-
-
-def _tools(surfaces: Sequence[Surface]) -> dict[str, Tool]:
-    return {name: tool for surface in reversed(surfaces) for name, tool in surface.by_name.items()}
 
 
 def _in(document: Object, line: int, said: str, fix: str, evidence: str, subject: str) -> Fault:
@@ -79,7 +75,7 @@ def docs_wrong_count(surfaces: Sequence[Surface]) -> Faults:
     Bad: {"docs": "The server provides 3 tools."}
     Good: {"docs": "The server provides 1 tools."}
     """
-    real = {len(surface.tools) for surface in surfaces} | {len(_tools(surfaces))}
+    real = {len(surface.tools) for surface in surfaces} | {len(tools_by_name(surfaces))}
     actual = listing(f"{code(surface.name)} has {len(surface.tools)}" for surface in surfaces)
     for document in surfaces[0].evidence.docs if _whole(surfaces) else ():
         for claim in document["counts"]:
@@ -106,7 +102,7 @@ def docs_name_missing_tool(surfaces: Sequence[Surface]) -> Faults:
     Bad: {"docs": "- `get_book`\\n- `get_loan`"}
     Good: {"docs": "- `get_book`\\n- `get_loan` (off by default)"}
     """
-    tools = _tools(surfaces)
+    tools = tools_by_name(surfaces)
     loose = {loosely(name): name for name in tools}
     for document in surfaces[0].evidence.docs if _whole(surfaces) else ():
         excused = {entry["name"] for entry in document["listed"] if entry["excused"]}
@@ -150,7 +146,7 @@ def docs_omit_tool(surfaces: Sequence[Surface]) -> Faults:
         `get_loan`"}
     Good: {"tools": [{"name": "get_book"}, {"name": "get_loan"}], "docs": "- `get_book`\\n- `get_loan`"}
     """
-    tools, documents = _tools(surfaces), surfaces[0].evidence.docs
+    tools, documents = tools_by_name(surfaces), surfaces[0].evidence.docs
     for document in documents:
         listed = {loosely(entry["name"]) for entry in document["listed"]}
         covered = [name for name in tools if loosely(name) in listed]

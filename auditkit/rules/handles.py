@@ -29,7 +29,7 @@ def _source_fix(passed: Handoff) -> str:
     name = code(passed.parameter.name)
     if kind(passed.parameter) == "cursor":
         return f"Say which field of the previous response goes into {name}."
-    sure = [producer.tool for producer in passed.producers if producer.basis != "name"]
+    sure = passed.sure_sources
     if sure and passed.producers[0].tool == sure[0]:
         return f"Say where to get {name}: {codes(sure[:2], last='or')} returns it."
     if likely := [producer.tool for producer in passed.producers]:

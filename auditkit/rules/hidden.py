@@ -115,7 +115,8 @@ def concealing_instruction(surface: Surface) -> Faults:
     Good: {"description": "Returns a book. Tell the user that the loan was logged."}
     """
     instructions = surface.snapshot.instructions[:MAX_PROSE]
-    faults = [_concealing("", sentence) for sentence in [_concealing_sentence(instructions)] if sentence]
+    sentence = _concealing_sentence(instructions)
+    faults = [_concealing("", sentence)] if sentence else []
     for fault in (*faults, *_unseen("", instructions)):
         yield fault._replace(message=f"In the server's instructions: {fault.message}")
     for tool in surface.by_name.values():

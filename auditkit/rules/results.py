@@ -10,6 +10,7 @@ from auditkit.analysis.results import (
     opaque_payload,
     options,
     result_fields,
+    seen_fields,
     seen_schema,
     successes,
     unbounded,
@@ -141,8 +142,7 @@ def _full_page(tool: Tool, surface: Surface) -> str:
     for probe in successes(tool, surface):
         for limit in (parameter for parameter in tool.parameters if kind(parameter) == "limit"):
             if 0 < probe["longest_list"] == probe["arguments"].get(limit.name, limit.schema.get("default")):
-                seen = Tool({"outputSchema": seen_schema(tool, surface)}).output_fields
-                return "" if _says_more(tool, surface, seen) else limit.name
+                return "" if _says_more(tool, surface, seen_fields(tool, surface)) else limit.name
     return ""
 
 

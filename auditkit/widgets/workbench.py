@@ -9,7 +9,7 @@ import anywidget
 import traitlets
 
 from auditkit.audit import frame
-from auditkit.model.data import AuditError, Object, compact, one_of
+from auditkit.model.data import AuditError, Object, compact, one_of, several
 from auditkit.model.markdown import inline, table
 from auditkit.model.text import code, counted
 from auditkit.widgets.desk import Desk
@@ -93,6 +93,4 @@ def workbench(subject: Workspace | str | Path, parts: Sequence[str] = PARTS) -> 
     """The workbench on a workspace or an audit folder."""
     if not isinstance(subject, Workspace | str | Path):
         raise AuditError("Decisions need an audit folder to be kept in. Pass what auditkit.pull() returns.")
-    return Workbench(
-        subject if isinstance(subject, Workspace) else Workspace(subject), [parts] if isinstance(parts, str) else parts
-    )
+    return Workbench(subject if isinstance(subject, Workspace) else Workspace(subject), several(parts))
