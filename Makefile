@@ -10,7 +10,8 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 report: $(READY)
 	@rm -rf build/report && mkdir -p build/report/data && cp -R data/demo build/report/data/demo
 	@AUDITKIT_AUDIT=build/report/data/demo && export AUDITKIT_AUDIT && $(BIN)/auditkit pull $$AUDITKIT_AUDIT && \
-	$(BIN)/jupyter nbconvert --log-level WARN --execute --to markdown --no-input notebooks/report.ipynb \
+	$(BIN)/jupyter nbconvert --log-level WARN --KernelManager.transport_encryption=auto \
+		--execute --to markdown --no-input notebooks/report.ipynb \
 		--output-dir build/report --output audit-spec
 	@echo "Audit spec: build/report/audit-spec.md"
 

@@ -91,7 +91,9 @@ def main():
     parser.add_argument("--brief", action="store_true", help="print only the counts")
     parser.add_argument("--record", action="store_true", help="print this version's record as JSON")
     arguments = parser.parse_args()
-    paths = [p for source in arguments.sources for p in (sorted(source.glob("*.json")) if source.is_dir() else [source])]
+    paths = [
+        p for source in arguments.sources for p in (sorted(source.glob("*.json")) if source.is_dir() else [source])
+    ]
     if arguments.record:
         json.dump(record(paths), sys.stdout)
         return

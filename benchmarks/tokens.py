@@ -10,7 +10,7 @@ from pathlib import Path
 import tiktoken
 
 from auditkit.analysis.tokens import estimate
-from auditkit.gather import load
+from auditkit.workspace.loading import load
 
 
 def main(folder):

@@ -17,9 +17,10 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
+def in_scratch(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AUDITKIT_AUDITOR", "first")
+    monkeypatch.setenv("AUDITKIT_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 
 @pytest.fixture

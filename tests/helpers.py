@@ -6,12 +6,15 @@ from pathlib import Path
 
 from auditkit import Source
 from auditkit.analysis import calls, routing
-from auditkit.analysis.claims import read_claims
 from auditkit.analysis.tokens import with_tokens
-from auditkit.audit import Audit
-from auditkit.engine import run_rules
+from auditkit.audit.audit import Audit
+from auditkit.audit.engine import check_surfaces
+from auditkit.model.evidence import Evidence
 from auditkit.model.settings import Settings
-from auditkit.model.surface import Evidence, Snapshot, Surface
+from auditkit.model.surface import Snapshot
+from auditkit.reading.claims import read_claims
+from auditkit.reading.index import SurfaceIndex
+from auditkit.rules import RULES
 
 ROOT = Path(__file__).parent.parent
 SERVERS = Path(__file__).parent / "servers"
@@ -33,14 +36,14 @@ def surface(case, name="library"):
     settings = Settings(
         clients=case.get("clients", []), tools={"get_book": {"expects": case["expects"]}} if "expects" in case else {}
     )
-    made = Surface(with_tokens(Snapshot(name, tools, **sent)), settings, Evidence())
+    made = SurfaceIndex(with_tokens(Snapshot(name, tools, **sent)), settings, Evidence())
     if "docs" in case:
         made.evidence.docs.append(read_claims(case.get("file", "README.md"), case["docs"], made.by_name))
     if "result" in case:
         outcome = {"result": case["result"], "arguments": {}, "ms": 1, "cold_start_ms": 1}
-        made.evidence.probes.append(calls.record(made.tools[0], outcome) | {"surface": name, "at": "2026-01-01"})
+        made.evidence.probes.append(calls.record(made.tools[0], outcome, "2026-01-01"))
     if "prompts" in case:
-        made.evidence.routing.append(routing.route(made, case["prompts"], "bm25"))
+        made.evidence.routing.append(routing.route(made, case["prompts"], None))
     return made
 
 
@@ -48,12 +51,13 @@ def audit(**case):
     surfaces = (
         [surface(part, f"s{n}") for n, part in enumerate(case["surfaces"])] if "surfaces" in case else [surface(case)]
     )
-    made = Audit(surfaces, run_rules(surfaces))
+    made = Audit(surfaces, check_surfaces(surfaces))
     assert not made.checked.skipped
     return made
 
 
 def found(rule, **case):
+    assert rule in RULES, f"There is no rule named {rule}."
     return [finding for finding in audit(**case).all if finding.rule == rule]
 
 

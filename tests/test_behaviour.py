@@ -7,8 +7,7 @@ from helpers import all_text, audit, plain, save, tool
 
 import auditkit
 from auditkit import AuditError
-from auditkit.analysis.handoffs import handoffs
-from auditkit.analysis.routing import read_prompts
+from auditkit.collect.prompts import read_prompts
 
 READS = {"readOnlyHint": True}
 TITLE = {
@@ -122,7 +121,7 @@ def test_handoffs():
         takes("close", "session_id", kind="integer"), takes("play", "replay_id"),
     ]  # fmt: skip
     made = audit(tools=[issuer, *takers])
-    assert [h.state for h in handoffs(made.surfaces[0])] == [
+    assert [h.state for h in made.surfaces[0].handoffs] == [
         "aligned",
         "source not named",
         "name differs",

@@ -86,7 +86,7 @@ def test_keyboard_triage_reaches_the_export_and_survives_a_restart(bench):
     expect(bench.page.locator(".ak-help")).to_be_visible()
     expect(bench.page.locator(".jp-Notebook .jp-Cell")).to_have_count(1)
     assert (
-        "P0. The prose gives `50` as the default of `limit`, and the schema gives `20`. Auditor's note: "
+        "P0. The description gives `50` as the default of `limit`, and the schema gives `20`. Auditor's note: "
         "a bad default, dd" in bench.export()
     )
     bench.page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")

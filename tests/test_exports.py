@@ -83,7 +83,7 @@ def test_any_text_is_one_plain_paragraph_or_one_cell(text):
 
 def test_what_many_tools_share_is_told_once(workspace):
     spec = auditkit.report(workspace)
-    assert spec.partition("## Global Findings")[2].count("The description does not say when to reach") == 1
+    assert spec.partition("## Global Findings")[2].count("The description does not say when to use") == 1
     assert len(re.findall(r"G\d+ \(no trigger\)", spec)) == 6
 
 
@@ -93,7 +93,7 @@ def test_the_auditors_severities_drive_verdict_order_and_plan(workspace):
     workspace.decide(first(workspace, "default-differs").id, status="false-positive", note="The server clamps it.")
     spec = auditkit.report(workspace)
     assert "**Not ready" in spec and "### 1. `get_shelf`" in spec and "Priority: P0" in spec
-    assert spec.index("The prose gives `50`") > spec.index("## Dismissed") and "The server clamps it." in spec
+    assert spec.index("The description gives `50`") > spec.index("## Dismissed") and "The server clamps it." in spec
 
 
 def test_a_good_server_gets_a_short_report():
@@ -104,7 +104,7 @@ def test_a_good_server_gets_a_short_report():
         annotations={"readOnlyHint": True},
     )
     spec = auditkit.report(made)
-    assert "It meets the bar, and nothing is left to mend." in spec and "Phase" not in spec and len(spec.split()) < 1300
+    assert "It meets the bar, and nothing is left to fix." in spec and "Phase" not in spec and len(spec.split()) < 1300
 
 
 def test_the_demo_spec_is_current(cli):
@@ -168,5 +168,5 @@ def test_two_examples_are_not_passed_off_as_the_whole_list():
     limits = [{name: {"type": "integer", "default": 3}} for name in ("depth", "depth", "width", "width")]
     tools = [tool(f"get_{name}", parameters=limit) for name, limit in zip("abcd", limits, strict=True)]
     spec = auditkit.report(audit(tools=tools))
-    section = spec.split("Defaults and caps that the prose does not state\n")[1].split("###")[0]
+    section = spec.split("Defaults and caps that the description does not state\n")[1].split("###")[0]
     assert "Each tool's section names its own cases." in section

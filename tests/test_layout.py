@@ -2,18 +2,31 @@ import re
 
 from helpers import ROOT
 
-LAYERS = (
-    "model files collect analysis rules engine review audit fixes folder gather workspace compare export fleet share "
-    "widgets cli"
-).split()
+import auditkit
+
+LAYERS = ["model", "reading", "analysis", "collect", "rules", "audit", "export", "workspace", "widgets", "cli"]
+PURE = ("model", "reading", "analysis", "rules", "audit", "export")
+
+
+def imports(layer):
+    for path in ROOT.glob(f"auditkit/{layer}/*.py"):
+        yield from re.findall(r"from auditkit(?:\.| import )(\w+)", path.read_text(encoding="utf-8"))
 
 
 def test_imports_run_one_way():
-    upward = [
-        (path.name, imported)
-        for rank, layer in enumerate(LAYERS)
-        for path in (*ROOT.glob(f"auditkit/{layer}.py"), *ROOT.glob(f"auditkit/{layer}/*.py"))
-        for imported in re.findall(r"from auditkit(?:\.| import )(\w+)", path.read_text(encoding="utf-8"))
-        if LAYERS.index(imported) > rank
-    ]
-    assert upward == []
+    assert [(layer, to) for n, layer in enumerate(LAYERS) for to in imports(layer) if LAYERS.index(to) > n] == []
+
+
+def test_only_the_workspace_and_the_views_reach_files_and_servers():
+    assert [layer for layer in PURE if "collect" in imports(layer)] == []
+
+
+def test_rules_hold_no_patterns_over_descriptions():
+    sources = {path.stem: path.read_text(encoding="utf-8") for path in ROOT.glob("auditkit/rules/*.py")}
+    # These read docstrings, and the syntax of names and schemas.
+    assert {name for name, text in sources.items() if "\nimport re\n" in text} == {"base", "limits", "protocol"}
+    assert [name for name, text in sources.items() if "reading.vocabulary" in text] == []
+
+
+def test_each_public_name_is_where_it_is_said_to_be():
+    assert [getattr(auditkit, name).__name__ for name in auditkit.__all__] == auditkit.__all__

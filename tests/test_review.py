@@ -66,7 +66,7 @@ def test_changed_evidence_comes_back_and_a_returning_finding_gets_its_decision(w
     ) and "accepted, Known (first" in changed.earlier
     limit["description"] = "Defaults to 20."
     assert [finding.rule for finding in repull(workspace, library).resolved] == ["default-differs"]
-    assert "1 mended" in auditkit.report(workspace)
+    assert "1 fixed" in auditkit.report(workspace)
     limit["description"] = "Defaults to 50."
     repull(workspace, library)
     back = first(workspace, "default-differs")
@@ -92,7 +92,7 @@ def test_a_pinned_baseline(workspace, library):
 def test_a_later_tool_does_not_inherit_a_group_decision(workspace, library):
     workspace.decide([f.id for f in workspace.audit.all if f.rule == "no-trigger"], status="accepted")
     audit = repull(workspace, [*library, library[2] | {"name": "get_card", "description": "Get a card."}])
-    assert [f.tool for f in audit.standing if f.rule == "no-trigger"] == ["get_card"]
+    assert [f.tool for f in audit.open if f.rule == "no-trigger"] == ["get_card"]
 
 
 def test_undo_takes_back_only_ones_own(workspace):

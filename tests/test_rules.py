@@ -4,11 +4,14 @@ import json
 import runpy
 
 import pytest
-from helpers import ROOT, audit, found, save, tool
+from helpers import ROOT, audit, found, save, surface, tool
 
 import auditkit
+from auditkit.audit.engine import run_rules
 from auditkit.model.finding import PRINCIPLES
 from auditkit.rules import RULES
+from auditkit.rules.clients import profiles
+from auditkit.rules.limits import CHECKS
 
 LONG = "Books stand in the aisle that their number gives and are matched by title, " * 16
 
@@ -21,6 +24,7 @@ def example(text):
 def test_examples(name):
     rule = RULES[name]
     assert rule.why and rule.need.endswith(".") and rule.done.endswith(".")
+    assert "Need:" in rule.check.__doc__ and "Done:" in rule.check.__doc__  # a user's rule may leave them out
     assert found(name, **example(rule.bad))
     assert not found(name, **example(rule.good))
 
@@ -154,3 +158,26 @@ def test_an_output_root_is_judged_by_the_revision():
         True,
         False,
     ]
+
+
+def test_the_helper_refuses_an_unknown_rule():
+    with pytest.raises(AssertionError, match="no rule named"):
+        found("no-triger")
+
+
+def test_a_verdict_that_no_rule_gives_is_unknown():
+    @auditkit.rule("P2", principle="sample-prompts")
+    def silent(tool, surface):
+        return ()
+
+    assert run_rules([surface({})], [silent]).verdicts["get_book"]["sample-prompts"] == "unknown"
+
+
+@pytest.mark.parametrize("name", ["pay_invoice", "charge_card", "buy_ticket", "refund_fine"])
+def test_each_way_to_spend_can_be_repeated_by_a_retry(name):
+    assert found("retry-duplicates", name=name, description="For one member.")
+
+
+def test_each_client_limit_has_a_check():
+    used = {limit["check"] for client in profiles()[1].values() for limit in client["limits"]}
+    assert used - CHECKS.keys() == {"tool_count", "instructions_cut"} and CHECKS.keys() <= used

@@ -85,7 +85,7 @@ def test_windows_commands(tmp_path, monkeypatch):
 
 def test_a_slow_start_shows_progress(monkeypatch):
     said = []
-    monkeypatch.setattr("auditkit.gather.progress_line", lambda label: said.append)
+    monkeypatch.setattr("auditkit.collect.sources.progress_line", lambda label: said.append)
     assert pulled(starts_in=2.5).offered
     assert any(line.startswith("waiting") for line in said) and said[-1] == "3 tools."
 

@@ -1,46 +1,44 @@
 """Which calls are safe to make, and what is kept of one that was made."""
 
 import json
-import re
 from contextlib import suppress
 
 from auditkit.analysis import tokens
-from auditkit.analysis.effects import effect
-from auditkit.analysis.parameters import is_handle
-from auditkit.analysis.results import definition_digest
-from auditkit.analysis.statements import examples
 from auditkit.analysis.validation import value_errors
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text, compact, too_deep
+from auditkit.model.evidence import Call, Probe
 from auditkit.model.text import clip
-from auditkit.model.tool import Parameter, Tool
+from auditkit.reading.parameters import ParameterReading
+from auditkit.reading.statements import examples
+from auditkit.reading.tool import ToolReading
+from auditkit.reading.vocabulary import cues
 
 PROBE_VERSION = 1
 _KEPT_ITEMS, _KEPT_KEYS, _KEPT_CHARACTERS, _KEPT_IN_ALL = 3, 60, 200, 20_000
-_SAYS_MORE = re.compile(r"(?i)truncated|more results|has_?more|next_?(?:page|cursor)|showing \d+.{0,10} of \d+")
 
 
-def objection(tool: Tool) -> str:
-    """Why a call needs leave to write, or nothing if the mark and our own reading both say that it only reads."""
+def objection(tool: ToolReading) -> str:
+    """Why a call needs permission to write, or nothing if the mark and our own reading both say that it only reads."""
     if tool.annotations.get("readOnlyHint") is not True:
         return "it is not marked read-only"
     if tool.annotations.get("destructiveHint") is True:
         return "it is also marked destructive"
-    if not effect(tool).only_reads:
+    if not tool.effect.only_reads:
         return (
             "it is marked read-only, "
-            f"but its definition {'says that it writes' if effect(tool).writes else 'does not show that it only reads'}"
+            f"but its definition {'says that it writes' if tool.effect.writes else 'does not show that it only reads'}"
         )
     return ""
 
 
-def _sample(parameter: Parameter, tool: Tool) -> Json:
+def _sample(parameter: ParameterReading, tool: ToolReading) -> Json:
     offered = [parameter.schema.get("default"), *as_list(parameter.schema.get("examples")), *parameter.enum[:1]]
-    for text in [] if is_handle(parameter) else examples(parameter.prose):
+    for text in [] if parameter.is_handle else examples(parameter.prose):
         offered += [text, [text], *([int(text)] if text.isdecimal() else [])]
     return next((v for v in offered if v is not None and not value_errors(v, parameter.raw, tool.input.raw)), None)
 
 
-def planned_arguments(tool: Tool) -> Object | None:
+def planned_arguments(tool: ToolReading) -> Object | None:
     """Arguments from the definition's own defaults and examples, if those cover all that it requires."""
     arguments = {parameter.name: _sample(parameter, tool) for parameter in tool.parameters if parameter.required}
     return None if None in arguments.values() else arguments
@@ -64,7 +62,7 @@ def _json_in(text: Json) -> Json:
     return None
 
 
-def record(tool: Tool, outcome: Object) -> Object:
+def record(tool: ToolReading, outcome: Call, at: str) -> Probe:
     """The evidence of one call: facts taken from the whole result, and a small sample of it."""
     result = as_dict(outcome.get("result"))
     blocks = [as_dict(block) for block in as_list(result.get("content"))]
@@ -88,8 +86,10 @@ def record(tool: Tool, outcome: Object) -> Object:
     )
     return {
         "version": PROBE_VERSION,
+        "surface": tool.surface.name,
+        "at": at,
         "tool": tool.name,
-        "definition": definition_digest(tool),
+        "definition": tool.digest,
         "arguments": outcome["arguments"],
         "arguments_valid": not value_errors(outcome["arguments"], tool.input.raw, tool.input.raw),
         "outcome": state,
@@ -101,7 +101,7 @@ def record(tool: Tool, outcome: Object) -> Object:
         "json_as_text": in_text is not None,
         "schema_errors": [[clip(place, 100), clip(reason, 200)] for place, reason in errors[:5]],
         "longest_list": max((len(member) for member in lists if isinstance(member, list)), default=0),
-        "says_more": data is None and bool(_SAYS_MORE.search(text[:300] + text[-300:])),
+        "says_more": data is None and bool(cues.says_there_is_more(text[:300] + text[-300:])),
         "tokens": max(tokens.count(text), tokens.count(compact(structured)) if structured is not None else 0),
         "tokens_exact": tokens.is_exact(),
         "content": sorted(

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from auditkit.analysis.words import name_words, stems
 from auditkit.model.data import Json, Object, as_dict, as_list, canonical, child, is_number, sorted_json, step_into
 from auditkit.model.schema import COMBINATORS, DEFINITIONS, Schema
 from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes
 from auditkit.model.tool import Tool
+from auditkit.reading.text import name_words, parse
 
 _UPPER = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 _LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
@@ -236,7 +236,7 @@ def _renames(gone: list[Tool], added: list[Tool]) -> dict[str, str]:
     if len(gone) * len(added) > _MOST_RENAME_PAIRS:
         return {}
     marks = {
-        t.name: stems(t.description) | {"/" + p.name for p in t.parameters} | set(name_words(t.name))
+        t.name: parse(t.description).stems | {"/" + p.name for p in t.parameters} | set(name_words(t.name))
         for t in gone + added
     }
     scored = [

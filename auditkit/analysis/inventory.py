@@ -1,8 +1,8 @@
 """Which tools each surface offers, and where their definitions differ."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from auditkit.analysis.diff import Change, tool_changes
 from auditkit.model.surface import Surface
@@ -40,26 +40,17 @@ def _kind(change: Change) -> str:
     return "wording" if change.kind == "description" else _PARTS.get(change.pointer.split("/")[1], "metadata")
 
 
-def inventory(surfaces: Sequence[Surface]) -> Inventory:
+@lru_cache(maxsize=1)
+def inventory(*surfaces: Surface) -> Inventory:
     reached = [surface for surface in surfaces if surface.reached]
-    if not reached:
-        return Inventory([], {}, {})
-    key = (inventory, *map(id, reached))
-    if key not in reached[0].facts:
-        offered = defaultdict(list)
-        for surface in reached:
-            for name in surface.by_name:
-                offered[name].append(surface)
-        differences = {}
-        for name, (first, *others) in offered.items():
-            kinds = {
-                _kind(change) for other in others for change in tool_changes(first.by_name[name], other.by_name[name])
-            }
-            if kinds:
-                differences[name] = sorted(kinds)
-        names = {name: [surface.name for surface in having] for name, having in sorted(offered.items())}
-        reached[0].facts[key] = Inventory(
-            [surface.name for surface in reached], names, dict(sorted(differences.items()))
-        )
-    found: Inventory = reached[0].facts[key]
-    return found
+    offered = defaultdict(list)
+    for surface in reached:
+        for name in surface.by_name:
+            offered[name].append(surface)
+    names, differences = {}, {}
+    for name, (first, *others) in sorted(offered.items()):
+        names[name] = [surface.name for surface in (first, *others)]
+        changes = (change for other in others for change in tool_changes(first.by_name[name], other.by_name[name]))
+        if kinds := sorted(set(map(_kind, changes))):
+            differences[name] = kinds
+    return Inventory([surface.name for surface in reached], names, differences)

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from auditkit.model.data import Json, Object, as_dict, as_text, compact
+from auditkit.model.data import Json, as_dict, as_text, compact
 from auditkit.model.surface import Snapshot
-from auditkit.model.tool import Tool
+from auditkit.model.tool import Tokens, Tool
 
 _DOWNLOAD_SECONDS = 20
 _PIECE = re.compile(r" ?[A-Z]?[a-z]{1,11}| ?[A-Z]{1,4}|\d{1,3}| ?[!-/:-@\[-^`{-~]{1,4}|\s{1,16}|[^\x00-\x7f]{1,2}")
@@ -52,12 +52,11 @@ def count(text: str) -> int:
         return sum(len(encode(text[start : start + _LONGEST_RUN])) for start in range(0, len(text), _LONGEST_RUN))
 
 
-def count_tool(raw: Json, counter: Callable[[str], int] = count) -> Object:
+def count_tool(raw: Json, counter: Callable[[str], int] = count) -> Tokens:
     tool = as_dict(raw)
-    parts = {
-        part: counter(compact(tool[f"{part}Schema"])) if f"{part}Schema" in tool else 0 for part in ("input", "output")
-    }
-    return {"total": count(compact(raw)), "description": count(as_text(tool.get("description")))} | parts
+    sent, returned = (counter(compact(tool[key])) if key in tool else 0 for key in ("inputSchema", "outputSchema"))
+    described = count(as_text(tool.get("description")))
+    return Tokens(total=count(compact(raw)), description=described, input=sent, output=returned)
 
 
 def with_tokens(snapshot: Snapshot) -> Snapshot:
@@ -69,4 +68,4 @@ def with_tokens(snapshot: Snapshot) -> Snapshot:
 
 def share(tool: Tool, characters: int) -> int:
     """About what this many characters of a tool cost. It needs no vocabulary, so every machine reports the same."""
-    return round(characters * tool.tokens["total"] / tool.characters)
+    return round(characters * tool.tokens["total"] / len(tool.compact))

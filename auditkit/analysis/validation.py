@@ -94,3 +94,8 @@ def is_pattern(pattern: str) -> bool:
         except (re.error, RecursionError, OverflowError):
             return False
     return True
+
+
+def is_about_length(reason: str) -> bool:
+    """Whether a reason from `value_errors` is only that a list or a text is too short."""
+    return bool(re.search("less than .* items?|shorter than", reason))

@@ -3,13 +3,12 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from auditkit.analysis.effects import effect
 from auditkit.analysis.tokens import share
-from auditkit.analysis.words import description_sentences, name_words, stem
 from auditkit.model.data import as_dict, child, compact, sorted_json
 from auditkit.model.schema import DEFINITIONS, Schema, local_target
-from auditkit.model.surface import Surface
-from auditkit.model.tool import Tool, fact
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.tool import ToolReading
+from auditkit.reading.vocabulary import stem
 
 _SMALLEST_REPEAT = 300  # characters
 _SMALLEST_BOILERPLATE = 60
@@ -39,8 +38,7 @@ def _dead(schema: Schema, holder: str) -> list[str]:
     return sorted(name for name in defined if child(holder, name) not in seen)
 
 
-@fact
-def dead_definitions(tool: Tool) -> list[Waste]:
+def dead_definitions(tool: ToolReading) -> list[Waste]:
     return [
         Waste(
             f"{schema.pointer}/{holder}",
@@ -53,8 +51,7 @@ def dead_definitions(tool: Tool) -> list[Waste]:
     ]
 
 
-@fact
-def repeated_subschema(tool: Tool) -> Waste | None:
+def repeated_subschema(tool: ToolReading) -> Waste | None:
     """The object that is written out several times in the input schema at the highest cost."""
     by_keys = defaultdict(list)
     for pointer, node in tool.input.nodes[1:]:
@@ -76,12 +73,11 @@ def repeated_subschema(tool: Tool) -> Waste | None:
     return max(wastes, key=lambda waste: (waste.tokens, waste.names), default=None)
 
 
-@fact
-def boilerplate(surface: Surface) -> list[Waste]:
-    """Sentences that stand in the descriptions of many tools. `pointer` holds the sentence."""
+def boilerplate(surface: SurfaceIndex) -> list[Waste]:
+    """Sentences that are in the descriptions of many tools. `pointer` holds the sentence."""
     holders = defaultdict(list)
     for tool in surface.by_name.values():
-        for sentence in set(description_sentences(tool)):
+        for sentence in set(tool.text.sentences):
             if len(sentence) >= _SMALLEST_BOILERPLATE:
                 holders[sentence].append(tool)
     wastes = [
@@ -96,19 +92,19 @@ def boilerplate(surface: Surface) -> list[Waste]:
     return sorted(wastes, key=lambda waste: (-waste.tokens, waste.pointer))
 
 
-def _share_most(one: Tool, other: Tool) -> bool:
+def _share_most(one: ToolReading, other: ToolReading) -> bool:
     ours, theirs = ({parameter.name for parameter in tool.parameters} for tool in (one, other))
     return len(ours & theirs) >= 0.7 * len(ours | theirs)
 
 
-def mergeable(surface: Surface) -> list[list[Tool]]:
-    """Tools that do one kind of thing with the same arguments, under names one word apart. Dearest first."""
+def mergeable(surface: SurfaceIndex) -> list[list[ToolReading]]:
+    """Tools that do one kind of thing with the same arguments, under names one word apart. The largest first."""
     groups = defaultdict(list)
     for tool in sorted(surface.by_name.values(), key=lambda tool: tool.name):
-        parts, does = tuple(map(stem, name_words(tool.name))), effect(tool)
+        parts, does = tuple(map(stem, tool.words)), tool.effect
         shape = frozenset(parameter.name for parameter in tool.parameters if parameter.required)
         for position in range(len(parts)) if len(parts) > 2 and shape else ():
-            if parts[position] != stem(does.verb):
+            if parts[position] != stem(does.verb.word):
                 groups[does.action, shape, parts[:position], parts[position + 1 :]].append(tool)
     taken: Counter[str] = Counter()
     found = []

@@ -72,7 +72,7 @@ def _parsers() -> dict[str, _Parser]:
         sources=True,
         formats=("table", "json", "markdown", "csv", "sarif"),
     ).add_argument
-    add("--fail-on", type=str.upper, choices=SEVERITIES, help="exit with 1 if a finding this bad stands")
+    add("--fail-on", type=str.upper, choices=SEVERITIES, help="exit with 1 if a finding this bad is open")
     add("--new-only", action="store_true", help="leave out what the baseline already had")
     command(commands.run_pull, "Make or refresh an audit folder.", folder=True, sources=True)
     add = command(commands.run_annotate, "Decide on findings.", folder=True).add_argument

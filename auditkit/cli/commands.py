@@ -9,20 +9,21 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from auditkit import share
 from auditkit.analysis import routing
-from auditkit.analysis.inventory import inventory
-from auditkit.audit import Audit
+from auditkit.audit.audit import Audit
+from auditkit.collect.embeddings import embedder
+from auditkit.collect.files import locate, parse_json, read_json, read_text, write_text
+from auditkit.collect.prompts import read_prompts
 from auditkit.collect.sources import as_source, list_servers, split_name
-from auditkit.compare import diff
 from auditkit.export import tables
-from auditkit.files import locate, parse_json, read_json, read_text, write_text
-from auditkit.folder import STORED_PARTS, Folder
-from auditkit.gather import check, load
 from auditkit.model.data import AuditError, Json, compact, pretty
 from auditkit.model.settings import Source
 from auditkit.model.text import INVISIBLE, counted, one_line
-from auditkit.workspace import Workspace, pick_surface
+from auditkit.workspace import share
+from auditkit.workspace.compare import diff
+from auditkit.workspace.folder import STORED_PARTS, Folder
+from auditkit.workspace.loading import check, load, pick_surface
+from auditkit.workspace.workspace import Workspace
 
 Arguments = argparse.Namespace
 
@@ -87,10 +88,7 @@ def _options(arguments: Arguments) -> Json:
 def _note_added(known: Collection[str], audit: Audit) -> None:
     """A forgotten NAME= turns a new version into a second surface."""
     if known and (added := [surface.name for surface in audit.surfaces if surface.name not in known]):
-        say(
-            f"{', '.join(added)} is a new surface beside {', '.join(known)}. To stand in for one, "
-            "put its NAME= in front."
-        )
+        say(f"{', '.join(added)} is a new surface beside {', '.join(known)}. To replace one, put its NAME= in front.")
 
 
 def _audit(arguments: Arguments) -> Audit:
@@ -110,7 +108,7 @@ def run_check(arguments: Arguments) -> int:
     if arguments.new_only and not audit.baseline:
         say("There is no earlier snapshot to compare with, so every finding is new.")
     if arguments.format == "markdown":
-        from auditkit.export.spec import report
+        from auditkit.workspace.outputs import report
 
         text: str | Iterator[str] = report(audit)
     elif arguments.format == "sarif":
@@ -127,7 +125,7 @@ def run_check(arguments: Arguments) -> int:
         return 0
     if any(surface.error for surface in audit.surfaces):
         return 2
-    tripped = sum(finding.stands and finding.severity <= arguments.fail_on for finding in findings)
+    tripped = sum(finding.is_open and finding.severity <= arguments.fail_on for finding in findings)
     what = counted(tripped, "new finding" if arguments.new_only else "finding")
     say(f"The gate {'trips' if tripped else 'passes'}: {what} of {arguments.fail_on} or worse.")
     return 1 if tripped else 0
@@ -159,16 +157,16 @@ def run_annotate(arguments: Arguments) -> None:
 
 
 def run_report(arguments: Arguments) -> None:
-    from auditkit.export.spec import report
+    from auditkit.workspace.outputs import report
 
     _emit(report(arguments.folder), arguments)
 
 
 def run_inventory(arguments: Arguments) -> None:
-    from auditkit.export.spec import show
+    from auditkit.workspace.outputs import show
 
     audit = _audit(arguments)
-    found = inventory(audit.surfaces)
+    found = audit.facts.inventory
     rows = [
         (
             name,
@@ -238,7 +236,7 @@ def run_probe(arguments: Arguments) -> None:
 
 def run_route(arguments: Arguments) -> None:
     if not arguments.prompts:
-        from auditkit.export.manifest import starter_prompts
+        from auditkit.workspace.outputs import starter_prompts
 
         if arguments.output and locate(arguments.output).exists():
             raise AuditError(f"{arguments.output} exists, and a starter file would replace your prompts. Name another.")
@@ -248,7 +246,9 @@ def run_route(arguments: Arguments) -> None:
         run = Workspace(folder.path).route(arguments.prompts, surface=arguments.surface, ranker=arguments.ranker)
     else:
         run = routing.route(
-            pick_surface(surfaces, arguments.surface), routing.read_prompts(locate(arguments.prompts)), arguments.ranker
+            pick_surface(surfaces, arguments.surface),
+            read_prompts(locate(arguments.prompts)),
+            embedder(arguments.ranker),
         )
     return _emit(_json(run) if arguments.format == "json" else tables.routing_table(run), arguments)
 
@@ -275,6 +275,7 @@ def run_lab(arguments: Arguments) -> int:
         "-m",
         "jupyterlab",
         f"--ServerApp.root_dir={root}",
+        "--MappingKernelManager.transport_encryption=auto",
         f"--LabApp.default_url=/lab/tree/{share.FIRST_NOTEBOOK}",
     ]
     command += arguments.jupyter + ["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0)

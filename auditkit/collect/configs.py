@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from auditkit.files import read_text
+from auditkit.collect.files import read_text
 from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, is_number
 from auditkit.model.settings import Source
 

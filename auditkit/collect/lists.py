@@ -2,7 +2,7 @@
 
 import re
 
-from auditkit.files import parse_documents
+from auditkit.collect.files import parse_documents
 from auditkit.model.data import MAX_TOOLS, AuditError, Json, Object, as_dict, as_list, as_text
 from auditkit.model.settings import REVISIONS
 from auditkit.model.surface import SNAPSHOT_FORMAT, Snapshot

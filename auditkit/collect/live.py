@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from typing import cast
 
 import anyio
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
@@ -23,6 +24,7 @@ from auditkit.model.data import (
     compact,
     too_deep,
 )
+from auditkit.model.evidence import Call
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
 from auditkit.model.text import clip
@@ -113,11 +115,11 @@ def pull_live(source: Source, progress: Progress) -> Snapshot:
     return converse(expanded, capture, progress)
 
 
-def call_live(source: Source, name: str, arguments: Object, judged: Json, progress: Progress) -> Object:
+def call_live(source: Source, name: str, arguments: Object, judged: Json, progress: Progress) -> Call:
     """Call one tool once, if it is still the definition that was `judged` safe. Returns the raw outcome."""
     expanded = Expanded(source)
 
-    async def call(session: Session) -> Object:
+    async def call(session: Session) -> Call:
         tools, _ = await _list_tools(session, progress)
         live = next((tool for tool in tools if as_dict(tool).get("name") == name), None)
         if canonical(expanded.redact(live, definitions=True)) != canonical(judged):
@@ -142,6 +144,6 @@ def call_live(source: Source, name: str, arguments: Object, judged: Json, progre
         if too_deep(outcome):
             raise AuditError(f"The result is nested deeper than the limit of {MAX_DEPTH} levels.")
         timing = {"ms": round((time.monotonic() - started) * 1000), "cold_start_ms": session.cold_start_ms}
-        return as_dict(expanded.redact(outcome | timing | {"arguments": arguments}))
+        return cast(Call, expanded.redact(outcome | timing | {"arguments": arguments}))
 
     return converse(expanded, call, progress)

@@ -20,7 +20,7 @@ from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
-from auditkit.files import parse_json
+from auditkit.collect.files import parse_json
 from auditkit.model.data import MAX_BYTES, AuditError
 from auditkit.model.settings import Source
 from auditkit.model.text import clip

@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from auditkit.collect.configs import variable_name
-from auditkit.files import read_text
+from auditkit.collect.files import read_text
 from auditkit.model.data import AuditError, Json
 from auditkit.model.settings import Source
 

@@ -8,13 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from auditkit.analysis.tokens import with_tokens
 from auditkit.collect.configs import config_servers, server_source
+from auditkit.collect.files import locate, now, project_root, read_text, read_toml
 from auditkit.collect.lists import documents, read_list
+from auditkit.collect.progress import progress_line
 from auditkit.collect.secrets import origin, storable
-from auditkit.files import locate, now, project_root, read_text, read_toml
 from auditkit.model.data import AuditError, Json, Object, digest, one_of, several
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
+from auditkit.model.text import counted
 
 SourceLike = Source | str | Path
 _LAUNCHERS = re.compile(r"(?i)(npx|uvx?|bunx?|deno|node|pipx|python[\d.]*|\$\{python\}|docker|run|dlx|pnpm)(\.\w+)?")
@@ -132,3 +135,20 @@ def collect(source: Source, progress: Callable[[str], None]) -> Snapshot:
         progress("connecting")
         found = replace(pull_live(found, progress), origin=origin(found))
     return replace(found, captured_at=found.captured_at or now())
+
+
+def fetch(source: Source, quiet: bool = False) -> Snapshot | AuditError:
+    """A source's snapshot with its tokens counted, or why there is none."""
+    progress = (lambda state: None) if quiet else progress_line(source.name)
+    try:
+        snapshot = with_tokens(collect(source, progress))
+    except AuditError as error:
+        progress("failed.")
+        return error
+    progress(f"{counted(len(snapshot.tools), 'tool')}{', cut short' if snapshot.cut_short else ''}.")
+    return snapshot
+
+
+def require_one(errors: dict[str, str], sources: int) -> None:
+    if errors and len(errors) == sources:
+        raise AuditError(" ".join(f"{name}: {error}" for name, error in errors.items()))

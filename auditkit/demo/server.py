@@ -64,10 +64,10 @@ def _good_tools(server: MCPServer[Any], kitchen: Kitchen) -> None:
         return ShoppingList(items=kitchen.shopping, total=len(kitchen.shopping))
 
 
-def _faulty_recipe_tools(server: MCPServer[Any], kitchen: Kitchen, mended: bool) -> None:
-    # The prose gives another default than the schema, and the result is JSON inside text.
+def _faulty_recipe_tools(server: MCPServer[Any], kitchen: Kitchen, fixed: bool) -> None:
+    # The description gives another default than the schema, and the result is JSON inside text.
     @server.tool(annotations=READS, structured_output=False, description="List all recipes.")
-    def list_recipes(limit: Annotated[int, Field(description=f"Defaults to {2 if mended else 20}.")] = 2) -> str:
+    def list_recipes(limit: Annotated[int, Field(description=f"Defaults to {2 if fixed else 20}.")] = 2) -> str:
         return json.dumps([{"id": r.recipe_id, "title": r.title} for r in kitchen.recipes.values()][:limit])
 
     # It promises a cooking time that it does not have.
@@ -82,7 +82,7 @@ def _faulty_recipe_tools(server: MCPServer[Any], kitchen: Kitchen, mended: bool)
         grams = {name: round(amount * servings / recipe.servings, 1) for name, amount in recipe.grams.items()}
         return Scaled(title=recipe.title, servings=servings, grams=grams)
 
-    # No annotations, no parameter prose, and an open record.
+    # No annotations, no parameter descriptions, and an open record.
     @server.tool(structured_output=False, description="Update a recipe.")
     def update_recipe(recipe_id: str, changes: dict[str, Any]) -> str:
         kitchen.recipes[recipe_id] = Recipe(**kitchen.recipe(recipe_id).model_dump() | changes)
@@ -90,14 +90,14 @@ def _faulty_recipe_tools(server: MCPServer[Any], kitchen: Kitchen, mended: bool)
 
     # Marked read-only.
     @server.tool(
-        annotations=DESTROYS if mended else READS, structured_output=False, description="Delete a recipe for good."
+        annotations=DESTROYS if fixed else READS, structured_output=False, description="Delete a recipe for good."
     )
     def delete_recipe(recipe_id: Annotated[str, Field(description="The recipe ID.")]) -> str:
         del kitchen.recipes[kitchen.recipe(recipe_id).recipe_id]
         return "Deleted."
 
 
-def _faulty_planning_tools(server: MCPServer[Any], kitchen: Kitchen, hosted: bool, mended: bool) -> None:
+def _faulty_planning_tools(server: MCPServer[Any], kitchen: Kitchen, hosted: bool, fixed: bool) -> None:
     # It offers a value that the enum refuses, and names a tool that was renamed.
     @server.tool(
         annotations=ADDS, structured_output=False, description="Put a recipe on the calendar. Call find_recipes first."
@@ -111,9 +111,7 @@ def _faulty_planning_tools(server: MCPServer[Any], kitchen: Kitchen, hosted: boo
         return f"Planned: {kitchen.plan[f'{date} {meal}']}."
 
     # A wrapper round one blob.
-    @server.tool(
-        name="list_meals" if mended else None, annotations=READS, description="Show the meals on the calendar."
-    )
+    @server.tool(name="list_meals" if fixed else None, annotations=READS, description="Show the meals on the calendar.")
     def get_meal_plan() -> str:
         return "\n".join(f"{slot}: {recipe_id}" for slot, recipe_id in sorted(kitchen.plan.items()))
 

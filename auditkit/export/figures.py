@@ -4,29 +4,25 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from auditkit import fixes
-from auditkit.analysis.handoffs import Handoff, handoffs
-from auditkit.analysis.inventory import inventory
-from auditkit.analysis.results import definition_digest
-from auditkit.analysis.routing import surface_digest
-from auditkit.analysis.tokens import share
-from auditkit.analysis.waste import boilerplate, dead_definitions, repeated_subschema
-from auditkit.audit import Audit
-from auditkit.model.data import Object
+from auditkit.audit.audit import Audit
+from auditkit.audit.facts import Costs, Passing
+from auditkit.model.evidence import Confusion, Probe, RoutingRun
 from auditkit.model.finding import PRINCIPLES
 from auditkit.model.markdown import Markdown, fenced, table
 from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes, counted, listing
+from auditkit.model.tool import TOKEN_PARTS, Tokens
+from auditkit.reading.index import SurfaceIndex
 from auditkit.rules import RULES
 from auditkit.rules.clients import chosen_clients, title
 
 MARKS = {"pass": "✓", "fail": "✗", "na": "·", "unknown": "?"}
-_BAR = {"description": "█", "input": "▒", "output": "░"}
+_BAR = dict(zip(TOKEN_PARTS, "█▒░", strict=True))
 _TRANSPORTS = {"file": "saved list", "stdio": "stdio", "http": "Streamable HTTP", "sse": "legacy SSE"}
 _WHOLE_TABLE = 30  # rows; a longer table shows only its top
 
 
-def reached(audit: Audit) -> list[Surface]:
+def reached(audit: Audit) -> list[SurfaceIndex]:
     return [surface for surface in audit.surfaces if surface.reached]
 
 
@@ -86,7 +82,7 @@ def clients(audit: Audit) -> Markdown:
 
 def presence(audit: Audit) -> Markdown:
     """The tools, grouped by the surfaces that have them."""
-    found = inventory(audit.surfaces)
+    found = audit.facts.inventory
     everywhere = [name for name, having in found.offered.items() if len(having) == len(found.surfaces)]
     groups = {tuple(found.surfaces): everywhere} | found.partial()
     rows = [
@@ -132,8 +128,8 @@ def principles(audit: Audit) -> Markdown:
     return table(("No.", "Principle", "Pass", "Fail", "Does not apply", "Unknown"), rows)
 
 
-def _parts(tokens: Sequence[dict[str, int]]) -> list[int]:
-    return [sum(counts[part] for counts in tokens) for part in ("total", *_BAR)]
+def _parts(tokens: Sequence[Tokens]) -> list[int]:
+    return [sum(counts["total"] for counts in tokens), *(sum(counts[part] for counts in tokens) for part in _BAR)]
 
 
 def surface_tokens(audit: Audit) -> Markdown:
@@ -148,7 +144,7 @@ def surface_tokens(audit: Audit) -> Markdown:
 
 
 def tool_tokens(audit: Audit) -> Markdown:
-    """The dearest tools, each with a bar."""
+    """The largest tools, each with a bar."""
     tools = sorted(
         (tool.definition for tool in audit.graded.values()), key=lambda tool: (-tool.tokens["total"], tool.name)
     )
@@ -162,51 +158,40 @@ def tool_tokens(audit: Audit) -> Markdown:
         for tool in tools[: 10 if len(tools) > 15 else None]
     ]
     total = "Tokens" if audit.tokens_exact else "Tokens (estimate)"
-    return table(("Dearest tools", total, "█ Description", "▒ Input", "░ Output", "Chart"), rows)
+    return table(("Largest tools", total, "█ Description", "▒ Input", "░ Output", "Chart"), rows)
 
 
-def savings(surface: Surface) -> list[tuple[float, str]]:
+def savings(costs: Costs, surface: Surface) -> list[tuple[float, str]]:
     """Each way to save tokens, with its share of the whole."""
-    sources = {
-        "dropping unused `$defs`": [waste.tokens for tool in surface.tools for waste in dead_definitions(tool)],
-        "writing repeated objects once": [
-            waste.tokens for tool in surface.tools if (waste := repeated_subschema(tool))
-        ],
-        "saying repeated sentences once": [waste.tokens for waste in boilerplate(surface)],
+    ways = {
+        "dropping unused `$defs`": costs.unused_definitions,
+        "writing repeated objects once": costs.repeated_objects,
+        "saying repeated sentences once": costs.repeated_sentences,
     }
-    shares = {how: sum(saved) / surface.tokens for how, saved in sources.items() if sum(saved)}
     return [
-        (part, f"About {sum(sources[how]):,} tokens ({part:.0%}) can be saved by {how}.")
-        for how, part in shares.items()
+        (saved / surface.tokens, f"About {saved:,} tokens ({saved / surface.tokens:.0%}) can be saved by {how}.")
+        for how, saved in ways.items()
+        if saved
     ]
 
 
-def cost_of_fixes(surface: Surface) -> int:
-    return sum(share(t, len(" ".join(fixes.additions(t, p, surface)))) for t in surface.tools for p in t.parameters)
-
-
-def all_handoffs(audit: Audit) -> list[Handoff]:
-    found = {(h.consumer.name, h.parameter.name): h for surface in reversed(audit.surfaces) for h in handoffs(surface)}
-    return [found[key] for key in sorted(found)]
-
-
-def _by_handle(audit: Audit) -> list[list[Handoff]]:
+def _by_handle(audit: Audit) -> list[list[Passing]]:
     groups = defaultdict(list)
-    for passed in all_handoffs(audit):
+    for passed in audit.facts.handoffs:
         groups[passed.handle].append(passed)
     return sorted(groups.values(), key=lambda group: -len(group))
 
 
-def _issuers(group: list[Handoff]) -> list[tuple[str, bool]]:
+def _issuers(group: list[Passing]) -> list[tuple[str, bool]]:
     """The tools that issue a handle, each with whether that is only a guess from its name."""
-    named = Counter((producer.tool, producer.basis == "name") for passed in group for producer in passed.producers)
-    sure = [key for key, _ in named.most_common() if not key[1]]
-    return (sure or [key for key, _ in named.most_common()])[:3]
+    sure = Counter(tool for passed in group for tool in passed.sources)
+    named = sure or Counter(tool for passed in group for tool in passed.guessed_sources)
+    return [(tool, not sure) for tool, _ in named.most_common(3)]
 
 
-def _states(group: list[Handoff]) -> str:
+def _states(group: list[Passing]) -> str:
     """How many are aligned, and by name those that are not."""
-    states = {state: [h.consumer.name for h in group if h.state == state] for state in sorted({h.state for h in group})}
+    states = {state: [h.tool for h in group if h.state == state] for state in sorted({h.state for h in group})}
     return "; ".join(
         f"{len(tools)} aligned" if state == "aligned" else f"{state}: {codes(tools, 3)}"
         for state, tools in states.items()
@@ -216,7 +201,7 @@ def _states(group: list[Handoff]) -> str:
 def handoff_table(audit: Audit) -> Markdown:
     rows = [
         (
-            codes((passed.parameter.name for passed in group), 2),
+            codes((passed.parameter for passed in group), 2),
             listing(code(tool) + " (by its name)" * guess for tool, guess in _issuers(group)) or "none seen",
             counted(len(group), "tool"),
             _states(group),
@@ -236,9 +221,9 @@ def handoff_picture(audit: Audit) -> Markdown:
 
     lines = ["flowchart LR"]
     for group in _by_handle(audit)[:8]:
-        handle = node(group[0].parameter.name, '(["{}"])', f" {group[0].handle}")
+        handle = node(group[0].parameter, '(["{}"])', f" {group[0].handle}")
         lines += [f"  {node(tool)} {'-.->' if guess else '-->'} {handle}" for tool, guess in _issuers(group)]
-        takers = list(dict.fromkeys(passed.consumer.name for passed in group))
+        takers = list(dict.fromkeys(passed.tool for passed in group))
         boxes = takers if len(takers) <= 3 else [f"{takers[0]} and {len(takers) - 1} more"]
         lines += [f"  {handle} --> {node(box, key=f'{box} takes {group[0].handle}')}" for box in boxes]
     return fenced("\n".join(lines), "mermaid")
@@ -248,9 +233,9 @@ def probes(audit: Audit) -> Markdown:
     """Facts about each call. Its arguments and values stay out."""
     surfaces = {surface.name: surface for surface in audit.surfaces}
 
-    def row(probe: Object) -> Sequence[object]:
+    def row(probe: Probe) -> Sequence[object]:
         tool = surfaces[probe["surface"]].by_name.get(probe["tool"]) if probe["surface"] in surfaces else None
-        stale = tool is None or definition_digest(tool) != probe["definition"]
+        stale = tool is None or tool.digest != probe["definition"]
         outcome = (
             probe["outcome"]
             + ("" if probe["arguments_valid"] else ", on a bad argument")
@@ -273,7 +258,7 @@ def probes(audit: Audit) -> Markdown:
     )
 
 
-def routing(run: Object) -> Markdown:
+def routing(run: RoutingRun) -> Markdown:
     rows = [
         (label, score["prompts"], *(f"{score[key] / max(score['prompts'], 1):.1%}" for key in ("top1", "top5")))
         for label, score in (
@@ -284,15 +269,13 @@ def routing(run: Object) -> Markdown:
     return table(("Ranked by", "Prompts", "Top 1", "Top 5"), rows)
 
 
-def routing_is_stale(audit: Audit, run: Object) -> bool:
-    return not any(s.name == run["surface"] and surface_digest(s) == run["definitions"] for s in audit.surfaces)
+def routing_is_stale(audit: Audit, run: RoutingRun) -> bool:
+    return not any(s.name == run["surface"] and s.routing_digest == run["definitions"] for s in audit.surfaces)
 
 
-def missed(run: Object, pair: Object) -> str:
-    return str(
-        next(
-            row["prompt"]
-            for row in run["results"]
-            if row["counted"] and [row["tool"], *row["ranked"][:1]] == [pair["tool"], pair["with"]]
-        )
+def missed(run: RoutingRun, pair: Confusion) -> str:
+    return next(
+        row["prompt"]
+        for row in run["results"]
+        if row["counted"] and [row["tool"], *row["ranked"][:1]] == [pair["tool"], pair["with"]]
     )

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from auditkit.audit import AUDITOR_RULE, Audit
+from auditkit.audit.audit import AUDITOR_RULE, Audit
 from auditkit.model.finding import Finding
 from auditkit.model.text import clip, code, codes, counted, listing, quote
 
@@ -30,7 +30,7 @@ def named_or_counted(tools: list[str]) -> str:
 
 
 class Group:
-    """The findings of one rule, the gravest first; or one finding of the auditor's own, on each of its tools."""
+    """The findings of one rule, the worst first; or one finding of the auditor's own, on each of its tools."""
 
     def __init__(self, findings: list[Finding], audit: Audit) -> None:
         self.findings, self.audit, self.tools = findings, audit, tools_of(findings)
@@ -57,7 +57,7 @@ class Group:
         return [finding for finding in self.findings if finding.severity == severity]
 
     def is_shared(self, finding: Finding) -> bool:
-        """Whether a tool's section would only repeat what is told here. A grave case among mild ones never is."""
+        """Whether a tool's section would only repeat what is told here. A serious case among mild ones never is."""
         alike = self._tools[finding.message, finding.severity if finding.severity < "P2" else ""]
         return bool(self.home) and len(alike) >= self._many
 
@@ -136,7 +136,7 @@ class Group:
     def wrong(self) -> list[str]:
         lines = [self._line(finding) for finding in self._told_here[: _MOST_LINES if self.tools else None]]
         cases = len(self._fixes)
-        if not lines:  # each case is its own, so two stand as examples
+        if not lines:  # each case is its own, so two serve as examples
             cases = max(cases, len(self.tools))
             lines = [f"{code(f.tool)}: {f.message}" for f in list({f.tool: f for f in self.findings}.values())[:2]]
         if cases > len(lines):
@@ -151,7 +151,7 @@ class Group:
             return [self.need]
         if not self.tools or self.findings[0].clients:
             return list(dict.fromkeys(text for text, _ in fixes))
-        # Beside the general fix stand only those that name what their fault does not, such as an ID's source.
+        # Beside the general fix come only those that name what their fault does not, such as an ID's source.
         telling = [text for text, f in fixes if f.subject and "`" in text and ":" in text and text != self.need]
         own = [text for text, f in fixes if ("fix", f.id) in self.audit.judgement.texts]
         return list(dict.fromkeys([self.need, *own, *telling[:6]]))

@@ -1,25 +1,20 @@
 """The manifest: a stable, diffable statement of what each surface offers, and a tool reference made from it."""
 
-from pathlib import Path
+from typing import TypedDict
 
 from auditkit.analysis.diff import changes
-from auditkit.analysis.effects import effect
-from auditkit.analysis.handoffs import handoffs
-from auditkit.analysis.inventory import inventory
-from auditkit.analysis.parameters import shape
-from auditkit.analysis.results import successes
-from auditkit.analysis.statements import examples
-from auditkit.analysis.words import lower_description, sentences
-from auditkit.audit import Audit
-from auditkit.export.spec import Auditable, audit_of, render
+from auditkit.audit.audit import Audit
+from auditkit.export.spec import render
 from auditkit.export.tables import to_csv
-from auditkit.files import locate, write_json
 from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, canonical, require_version
 from auditkit.model.markdown import Markdown, inline
 from auditkit.model.surface import Snapshot, Surface
 from auditkit.model.text import clip, code
 from auditkit.model.tool import Tool
-from auditkit.rules.choosing import boundaries, sample_prompts, triggers
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.statements import examples
+from auditkit.reading.text import parse
+from auditkit.reading.tool import ToolReading
 
 MANIFEST_VERSION = 1
 _SENT = {
@@ -31,8 +26,24 @@ _SENT = {
 }
 
 
-def _budget_class(audit: Audit, tool: Tool, issues_handles: bool) -> str:
-    if "deprecated" in lower_description(tool)[:200] or tool.name.startswith(("_", "internal", "legacy", "debug")):
+class SurfaceManifest(TypedDict):
+    tool_count: int
+    cut_short: str | None
+    tokens: int
+    tokens_exact: bool
+    tools: list[Object]  # manifest.schema.json has their keys
+
+
+class Manifest(TypedDict):
+    format: str
+    version: int
+    name: str
+    unique_tools: int
+    surfaces: dict[str, SurfaceManifest]
+
+
+def _budget_class(audit: Audit, tool: ToolReading, issues_handles: bool) -> str:
+    if tool.is_deprecated or tool.name.startswith(("_", "internal", "legacy", "debug")):
         return "internal_or_legacy"
     hosted = {
         surface.name
@@ -45,22 +56,22 @@ def _budget_class(audit: Audit, tool: Tool, issues_handles: bool) -> str:
     return "core" if small or issues_handles else "specialized"
 
 
-def _entries(audit: Audit, surface: Surface) -> list[Object]:
+def _entries(audit: Audit, surface: SurfaceIndex) -> list[Object]:
     produced: dict[str, set[str]] = {name: set() for name in surface.by_name}
     consumed: dict[str, set[str]] = {name: set() for name in surface.by_name}
-    for passed in handoffs(surface):
-        consumed[passed.consumer.name].add(passed.parameter.name)
+    for passed in surface.handoffs:
+        consumed[passed.parameter.tool.name].add(passed.parameter.name)
         for source in passed.sure_sources:
             produced[source].add(passed.parameter.name)
     entries = []
     for name, tool in sorted(surface.by_name.items()):
-        does, recorded = effect(tool), successes(tool, surface)
-        formats = {p.name: as_list(p.schema.get("examples")) or examples(p.prose) for p in tool.parameters if shape(p)}
+        does, recorded = tool.effect, tool.result.successes
+        formats = {p.name: as_list(p.schema.get("examples")) or examples(p.prose) for p in tool.parameters if p.shape}
         read: Object = {
             "side_effects": sorted(does.actions - {"reads"}) + ["writes a file"] * bool(does.file_evidence),
-            "sample_prompts": sample_prompts(tool),
-            "symptom_triggers": triggers(tool, surface),
-            "negative_space": boundaries(tool, surface),
+            "sample_prompts": tool.sample_prompts,
+            "symptom_triggers": tool.triggers,
+            "negative_space": tool.boundaries,
             "format_examples": {key: values for key, values in sorted(formats.items()) if values},
             "budget_class": _budget_class(audit, tool, bool(produced[name])),
         }
@@ -83,12 +94,10 @@ def _entries(audit: Audit, surface: Surface) -> list[Object]:
     return entries
 
 
-def manifest(subject: Auditable, to: str | Path | None = None) -> Object:
-    """The manifest of an audit, a workspace or a folder. With `to`, it is also written to that file."""
-    audit = audit_of(subject)
+def manifest(audit: Audit) -> Manifest:
     if failed := next((surface for surface in audit.surfaces if surface.error), None):
         raise AuditError(f"A manifest must be whole, and {failed.name} could not be pulled: {failed.error}")
-    surfaces = {
+    surfaces: dict[str, SurfaceManifest] = {
         surface.name: {
             "tool_count": len(surface.by_name),
             "cut_short": surface.snapshot.cut_short or None,
@@ -98,16 +107,13 @@ def manifest(subject: Auditable, to: str | Path | None = None) -> Object:
         }
         for surface in sorted(audit.surfaces, key=lambda surface: surface.name)
     }
-    made = {
+    return {
         "format": "auditkit-manifest",
         "version": MANIFEST_VERSION,
         "name": audit.name,
-        "unique_tools": len(inventory(audit.surfaces).offered),
+        "unique_tools": len(audit.offered),
         "surfaces": surfaces,
     }
-    if to:
-        write_json(locate(to), made)
-    return made
 
 
 def _surface(name: str, stored: Json) -> Surface:
@@ -117,7 +123,7 @@ def _surface(name: str, stored: Json) -> Surface:
     )
 
 
-def mismatches(committed: Json, live: Object) -> list[str]:
+def mismatches(committed: Json, live: Manifest) -> list[str]:
     """How a committed manifest differs from the live one, in what the server sends."""
     if as_dict(committed).get("format") != "auditkit-manifest":
         raise AuditError("That file is not a manifest. Write one with `auditkit manifest SOURCE -o FILE`.")
@@ -135,11 +141,11 @@ def mismatches(committed: Json, live: Object) -> list[str]:
     return found
 
 
-def reference(made: Object) -> Markdown:
+def reference(made: Manifest) -> Markdown:
     def row(entry: Object) -> tuple[object, ...]:
         tool = Tool({sent: entry[key] for key, sent in _SENT.items()})
         names = [f"**{inline(code(p.name))}**" if p.required else inline(code(p.name)) for p in tool.parameters]
-        summary = clip(next(iter(sentences(tool.description)), ""), 200)
+        summary = clip(parse(tool.description).opening, 200)
         return (
             code(tool.name),
             summary,
@@ -152,9 +158,8 @@ def reference(made: Object) -> Markdown:
     )
 
 
-def starter_prompts(subject: Auditable) -> str:
-    """A CSV to fill in: each tool's sample prompts, and a blank row for a request in a user's own words."""
-    entries = {entry["name"]: entry for surface in manifest(subject)["surfaces"].values() for entry in surface["tools"]}
+def starter_prompts(audit: Audit) -> str:
+    entries = {entry["name"]: entry for surface in manifest(audit)["surfaces"].values() for entry in surface["tools"]}
     return to_csv(
         [("prompt", "tool"), *((p, name) for name, entry in entries.items() for p in (*entry["sample_prompts"], ""))]
     )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from auditkit.audit import AUDITOR_RULE, Audit
+from auditkit.audit.audit import AUDITOR_RULE, Audit
 from auditkit.export.groups import Group, named_or_counted, tools_of
 from auditkit.export.tool_sections import ToolSection, ToolSections
 from auditkit.model.finding import Finding
@@ -12,7 +12,7 @@ from auditkit.rules.base import THEMES
 from auditkit.rules.naming import NAMING_RULES
 
 # P2 is most of the work, so it has a phase for each theme.
-_PHASES = {"P0": "Remove what blocks use", "P1": "Mend what makes a model fail", "P3": "Polish"}
+_PHASES = {"P0": "Remove what blocks use", "P1": "Fix what makes a model fail", "P3": "Make the small improvements"}
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Outline:
     def __init__(self, audit: Audit) -> None:
         self.audit = audit
         by_rule: dict[str, list[Finding]] = defaultdict(list)
-        for finding in audit.standing:
+        for finding in audit.open:
             by_rule[_key(finding)].append(finding)
         self._groups = {key: Group(findings, audit) for key, findings in by_rule.items()}
         self.groups = sorted(

@@ -7,32 +7,20 @@ from pathlib import Path
 
 import jinja2
 
-from auditkit.analysis.inventory import inventory
-from auditkit.analysis.results import seen_schema, usable
-from auditkit.analysis.siblings import name_prefix
 from auditkit.analysis.waste import dead_definitions
-from auditkit.analysis.words import name_style
-from auditkit.audit import Audit
+from auditkit.audit.audit import Audit
 from auditkit.export import figures
 from auditkit.export.outline import Outline
-from auditkit.files import locate, write_text
 from auditkit.model import markdown, text
 from auditkit.model.data import Object, compact, one_of
 from auditkit.model.finding import PRINCIPLES, SEVERITIES, Finding
 from auditkit.model.markdown import Markdown
 from auditkit.model.text import code, codes, counted, listing
-from auditkit.model.tool import result_schema_fields
+from auditkit.reading.results import usable
+from auditkit.reading.text import name_style
 from auditkit.rules.clients import profiles
-from auditkit.workspace import Workspace
 
 VIEWS = ("verdict", "surfaces", "clients", "inventory", "scorecard", "tokens", "handoffs", "probes", "routing")
-Auditable = Audit | Workspace | str | Path
-
-
-def audit_of(subject: Auditable) -> Audit:
-    if isinstance(subject, Audit):
-        return subject
-    return (subject if isinstance(subject, Workspace) else Workspace(subject)).audit
 
 
 @cache
@@ -110,7 +98,12 @@ class _Prose:
             f"and the definitions cost {'' if audit.tokens_exact else 'an estimated '}{cost}.",
             f"Of the checklist's verdicts that could be decided, {passed / max(passed + failed, 1):.0%} pass.",
         ]
-        said += [line for surface in reached[:1] for share, line in figures.savings(surface) if share >= 0.1]
+        said += [
+            line
+            for surface in reached[:1]
+            for share, line in figures.savings(audit.facts.costs[surface.name], surface)
+            if share >= 0.1
+        ]
         ranked = sorted(audit.graded.values(), key=lambda tool: (-tool.score, tool.name))
         if best := [tool.name for tool in ranked if tool.quality in ("strong", "good")][:3]:
             said.append(f"{codes(best)} {'is' if len(best) == 1 else 'are'} the best defined.")
@@ -125,12 +118,12 @@ class _Prose:
 
     @property
     def progress(self) -> list[str]:
-        """What was mended since the baseline."""
-        mended: dict[str, list[Finding]] = {}
+        """What was fixed since the baseline."""
+        fixed: dict[str, list[Finding]] = {}
         for finding in self.audit.resolved:
-            mended.setdefault(finding.rule, []).append(finding)
+            fixed.setdefault(finding.rule, []).append(finding)
         lines = []
-        for rule, findings in mended.items():
+        for rule, findings in fixed.items():
             places = [
                 code(f.tool) + ("" if f.tool in self.audit.offered else " (removed)") if f.tool else "the server"
                 for f in findings
@@ -140,13 +133,13 @@ class _Prose:
 
     @property
     def changes(self) -> Counter[str]:
-        return Counter(finding.change for finding in self.audit.standing)
+        return Counter(finding.change for finding in self.audit.open)
 
     @property
     def names(self) -> str:
         names = list(self.audit.offered)
         styles = Counter(sorted(filter(None, map(name_style, names))))
-        prefix = sorted(name_prefix(figures.reached(self.audit)[0]))
+        prefix = sorted(figures.reached(self.audit)[0].prefix)
         style = (
             f"The names are {listing(f'{s} ({n})' if len(styles) > 1 else s for s, n in styles.most_common())}."
             if styles
@@ -196,12 +189,8 @@ class _Prose:
         )
 
     def drafted_schema(self, tool: str) -> Object:
-        drafts = (
-            seen_schema(s.by_name[tool], s)
-            for s in self.audit.offered[tool]
-            if not usable(s.by_name[tool].output_fields)
-        )
-        return next((draft for draft in drafts if usable(result_schema_fields(draft))), {})
+        results = (surface.by_name[tool].result for surface in self.audit.offered[tool] if tool in surface.probes)
+        return next((result.seen_schema for result in results if not result.is_declared and usable(result.seen)), {})
 
 
 def _values(audit: Audit) -> Object:
@@ -209,19 +198,14 @@ def _values(audit: Audit) -> Object:
         "audit": audit,
         "outline": Outline(audit),
         "prose": _Prose(audit),
-        "inventory": inventory(audit.surfaces),
+        "inventory": audit.facts.inventory,
         "limits_read": profiles()[0],
     }
 
 
-def report(subject: Auditable, to: str | Path | None = None) -> Markdown:
-    """The audit spec of an audit, a workspace or a folder. With `to`, it is also written to that file."""
-    spec = render("spec", **_values(audit_of(subject)))
-    if to:
-        write_text(locate(to), spec)
-    return spec
+def whole(audit: Audit) -> Markdown:
+    return render("spec", **_values(audit))
 
 
-def show(subject: Auditable, view: str) -> Markdown:
-    """One part of the spec: verdict, surfaces, clients, inventory, scorecard, tokens, handoffs, probes or routing."""
-    return render("view", view=one_of("view", view, VIEWS), **_values(audit_of(subject)))
+def part(audit: Audit, view: str) -> Markdown:
+    return render("view", view=one_of("view", view, VIEWS), **_values(audit))

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from urllib.parse import quote
 
-from auditkit.audit import FINDING_KEYS, Audit
+from auditkit.audit.audit import FINDING_KEYS, Audit
 from auditkit.model.data import Object
+from auditkit.model.evidence import RoutingRun
 from auditkit.model.finding import Finding
 from auditkit.model.text import clip, counted, one_line, visible
 
@@ -94,7 +95,7 @@ def to_sarif(audit: Audit, findings: Sequence[Finding], artifact: str) -> Object
             "message": {"text": text.translate({ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})},
             "locations": [place],
             "partialFingerprints": {"auditkit/v1": finding.id},
-            "suppressions": [] if finding.stands else dismissed,
+            "suppressions": [] if finding.is_open else dismissed,
             "properties": {"severity": finding.severity, "confidence": finding.confidence},
         }
 
@@ -130,7 +131,7 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
     """One line a finding. What many tools share is one line."""
     groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in findings:
-        if finding.stands:
+        if finding.is_open:
             groups.setdefault((finding.severity, finding.rule, finding.message), []).append(finding)
     rows = [("SEV", "ID OR RULE", "TOOL", "FINDING")]
     for group in groups.values():
@@ -141,7 +142,7 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
     counts = ", ".join(f"{count} {severity}" for severity, count in audit.counts.items())
     left_out = (
         f"{sum(f.hidden for f in audit.all)} of low confidence and "
-        f"{sum(not f.stands and not f.hidden for f in audit.all)} dismissed"
+        f"{sum(not f.is_open and not f.hidden for f in audit.all)} dismissed"
     )
     summary = [
         audit.headline,
@@ -151,15 +152,15 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
     return (aligned(rows) + "\n" if len(rows) > 1 else "") + "".join(one_line(line) + "\n" for line in summary)
 
 
-def routing_table(run: Object) -> str:
+def routing_table(run: RoutingRun) -> str:
     missed = [row for row in run["results"] if row["counted"] and row["ranked"][:1] != [row["tool"]]]
     rows = [(clip(row["prompt"], 70), row["tool"], next(iter(row["ranked"]), "(nothing)")) for row in missed]
     lines = [f"Ranker: {run['ranker']}. This is retrieval, and not a model's choice."]
-    for key in ("with_names", "without_names"):
-        score, prompts = run[key], max(run[key]["prompts"], 1)
+    for label, score in (("With names", run["with_names"]), ("Without names", run["without_names"])):
+        prompts = max(score["prompts"], 1)
         pairs = ", ".join(f"{pair['tool']} → {pair['with']} ({pair['times']})" for pair in score["confused"][:3])
         shares = f"top-1 {score['top1'] / prompts:.1%}, top-5 {score['top5'] / prompts:.1%} of {score['prompts']}"
-        lines.append(one_line(f"{key.replace('_', ' ').capitalize()}: {shares}. Most confused: {pairs or 'none'}."))
+        lines.append(one_line(f"{label}: {shares}. Most confused: {pairs or 'none'}."))
     lines.append(
         f"Not counted, for being quoted in the description: {sum(not row['counted'] for row in run['results'])}."
     )

@@ -1,18 +1,13 @@
 """What the audit spec says of one tool."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from auditkit.analysis.effects import effect
-from auditkit.analysis.handoffs import handoffs
-from auditkit.analysis.inventory import inventory
-from auditkit.analysis.results import unbounded
-from auditkit.analysis.siblings import siblings
-from auditkit.audit import AUDITOR_RULE, Audit, GradedTool
+from auditkit.audit.audit import AUDITOR_RULE, Audit, GradedTool
 from auditkit.export.groups import Group, Sentence, merged
 from auditkit.model.finding import Finding
-from auditkit.model.text import code, codes, counted, listing
+from auditkit.model.text import code, codes, listing
 
 _LACKS = {
     "undescribed-parameter": "no real description",
@@ -41,7 +36,7 @@ def _by_parameter(sentences: list[Sentence]) -> list[Sentence]:
     kept = [(text, finding) for text, finding in sentences if finding not in several.get(finding.subject, ())]
     for name, findings in several.items():
         lacks = listing(text for rule, text in _LACKS.items() if any(finding.rule == rule for finding in findings))
-        kept.append((f"For {code(name)} there is {lacks}.", replace(findings[0], rule="", item="")))
+        kept.append((f"For {code(name)} there is {lacks}.", findings[0]._replace(rule="", item="")))
     return kept
 
 
@@ -54,26 +49,21 @@ def _pointer(home: str, findings: list[Finding]) -> str:
 class ToolSections:
     def __init__(self, audit: Audit, group_of: Callable[[Finding], Group]) -> None:
         self.audit, self.group_of = audit, group_of
-        self._takers: dict[str, set[tuple[str, str]]] = defaultdict(set)  # by issuer: the parameter, and its tool
-        for passed in (passed for surface in audit.surfaces for passed in handoffs(surface)):
-            for producer in passed.producers[:1]:
-                if producer.basis != "name":
-                    self._takers[producer.tool].add((passed.parameter.name, passed.consumer.name))
 
-    def _standing(self, tool: GradedTool) -> list[Finding]:
-        return [finding for finding in self.audit.by_tool.get(tool.name, []) if finding.stands]
+    def _open(self, tool: GradedTool) -> list[Finding]:
+        return [finding for finding in self.audit.by_tool.get(tool.name, []) if finding.is_open]
 
     def all(self) -> list[ToolSection]:
-        """The tools with the gravest findings first."""
+        """The tools with the worst findings first."""
 
         def gravity(tool: GradedTool) -> tuple[str, float, str]:
-            return min((f.severity for f in self._standing(tool)), default="P4"), tool.score, tool.name
+            return min((f.severity for f in self._open(tool)), default="P4"), tool.score, tool.name
 
         return [self._section(tool) for tool in sorted(self.audit.graded.values(), key=gravity)]
 
     def _sentence(self, tool: GradedTool, finding: Finding) -> str:
         said = [finding.message]
-        if len(finding.surfaces) < len(tool.surfaces) and tool.name in inventory(self.audit.surfaces).differences:
+        if len(finding.surfaces) < len(tool.surfaces) and tool.name in self.audit.facts.inventory.differences:
             said.append(f"Only on {codes(finding.surfaces)}.")
         if finding.rule == AUDITOR_RULE and finding.evidence:
             said.append(f"Evidence: {finding.evidence}")
@@ -84,7 +74,7 @@ class ToolSections:
         return " ".join(said)
 
     def _section(self, tool: GradedTool) -> ToolSection:
-        findings, own = self._standing(tool), []
+        findings, own = self._open(tool), []
         shared: dict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
             group = self.group_of(finding)
@@ -105,35 +95,10 @@ class ToolSections:
 
     def _needed(self, findings: list[Finding]) -> list[str]:
         own = [finding for finding in findings if not self.group_of(finding).is_shared_fix(finding)]
-        # What the other fixes add to a parameter's prose also lifts it above a label.
+        # What the other fixes add to a parameter's description also lifts it above a label.
         lifted = {f.subject for f in own if f.rule in _LACKS and f.rule != "undescribed-parameter"}
         own = [f for f in own if f.decided or not (f.rule == "undescribed-parameter" and f.subject in lifted)]
         return list(dict.fromkeys(text for text, _ in merged((finding.fix, finding) for finding in own)))
-
-    def _role(self, tool: GradedTool) -> str:
-        """Why this tool matters among the others."""
-        does = effect(tool.definition)
-        if takers := self._takers.get(tool.name):
-            handle, times = Counter(sorted(name for name, _ in takers)).most_common(1)[0]
-            return f"It is where {code(handle)} comes from for {counted(times, 'other tool')}."
-        if "deletes" in does.actions:
-            return "It deletes, so a wrong call is costly."
-        if does.action in ("creates", "changes"):
-            return "It writes, so a wrong argument outlasts the call."
-        return "Its result can run long, and a model plans its next step from it." if unbounded(tool.definition) else ""
-
-    def _risk(self, tool: GradedTool, findings: list[Finding]) -> str:
-        """What can go wrong, in terms of this tool's own siblings and parameters."""
-        rivals = siblings(self.audit.offered[tool.name][0]).get(tool.name, [])[:2]
-        guessed = [f.subject for f in findings if f.rule in ("handle-without-source", "open-input")]
-        blank = [f.subject for f in findings if f.rule == "undescribed-parameter" and not f.evidence]
-        risks = (
-            [f"may call it in place of {codes(rivals, last='or')}"]
-            if rivals and any(f.rule == "no-boundary" for f in findings)
-            else []
-        )
-        risks += [f"has to guess {codes(guessed + blank, 2)}"] if guessed or blank else []
-        return f"A model {' and '.join(risks)}." if risks else ""
 
     def _why(self, tool: GradedTool, findings: list[Finding]) -> str:
         texts = self.audit.judgement.texts
@@ -143,8 +108,4 @@ class ToolSections:
         ]
         if own := texts.get(("tool-why", tool.name)) or " ".join(dict.fromkeys(filter(None, auditors))):
             return own
-        if not findings:
-            return ""
-        grave = [f.why for f in findings if f.severity < "P2" and f.why and not self.group_of(f).is_shared(f)]
-        drafted = grave[0] if grave else f"{self._role(tool)} {self._risk(tool, findings)}".strip()
-        return drafted or (alone or findings)[0].why
+        return next((finding.why for finding in alone if finding.severity < "P2"), "")

@@ -18,7 +18,7 @@ _SORTED = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 
 class AuditError(Exception):
-    """The job could not be done. The message names the cause and the mend."""
+    """The job could not be done. The message names the cause and what to do."""
 
 
 def as_dict(value: Json) -> Object:

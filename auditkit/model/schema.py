@@ -1,8 +1,10 @@
 """Reading a JSON Schema as it was sent. Only local references are followed."""
 
+import re
 from urllib.parse import unquote
 
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text, child, lookup
+from auditkit.model.lazy import once
 
 COMBINATORS = ("anyOf", "oneOf", "allOf")
 DEFINITIONS = ("$defs", "definitions")
@@ -49,13 +51,25 @@ def declared_types(node: Object) -> frozenset[str]:
     return frozenset([declared] if isinstance(declared, str) else map(str, as_list(declared))) - {"null"}
 
 
+def is_open(node: Object) -> bool:
+    """An object, or a value of any type, of which the schema says nothing."""
+    described = node.get("properties") or as_dict(node.get("additionalProperties")) or node.get("patternProperties")
+    if described or not {"enum", "const", *_WRAPPERS}.isdisjoint(node):
+        return False
+    return declared_types(node) == {"object"} or "type" not in node
+
+
 class Schema:
     """One input or output schema of a tool."""
 
     def __init__(self, raw: Json, pointer: str) -> None:
         self.raw = as_dict(raw)
         self.pointer = pointer
-        self.nodes = walk(raw, pointer)
+        self._sent = raw
+
+    @once
+    def nodes(self) -> list[Node]:
+        return walk(self._sent, self.pointer)
 
     def resolve(self, node: Json, pointer: str) -> Node:
         """See through references and nullable wrappers. Outer keywords win, and the pointer is the inner one's."""
@@ -86,3 +100,21 @@ class Schema:
             for n, branch in enumerate(as_list(node.get(key)))
         ]
         return [(place, member) for place, member in members if member.get("type") != "null"]
+
+
+def infer_schema(samples: list[Json]) -> Object:
+    """The narrowest plain schema that all the samples fit."""
+    names = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+    types = sorted({names.get(type(sample), "null") for sample in samples})
+    types = [name for name in types if name != "integer" or "number" not in types]
+    schema: Object = {"type": types[0] if len(types) == 1 else types} if types else {}
+    if objects := [sample for sample in samples if isinstance(sample, dict)]:
+        keys = list(dict.fromkeys(key for sample in objects for key in sample))
+        # Keys such as paths and addresses are values, which stay out of a report.
+        if len(keys) > 40 or not all(re.fullmatch(r"[A-Za-z_$][\w$-]{0,40}", key) for key in keys):
+            return schema | {"additionalProperties": infer_schema([v for o in objects for v in o.values()])}
+        schema["properties"] = {key: infer_schema([o[key] for o in objects if key in o]) for key in keys}
+        schema["required"] = [key for key in keys if all(key in sample for sample in objects)]
+    if "array" in types:
+        schema["items"] = infer_schema([member for sample in samples for member in as_list(sample)])
+    return schema

@@ -1,13 +1,14 @@
-"""What was captured from one way in to a server, and the view of it that rules read."""
+"""What was captured from one way in to a server."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from typing import Self
 
 from auditkit.model.data import AuditError, Json, Object, as_dict, as_text, canonical, require_version
+from auditkit.model.evidence import Evidence
 from auditkit.model.settings import DEFAULT_REVISION, Settings
-from auditkit.model.tool import Tool
+from auditkit.model.tool import Tokens, Tool
 
 SNAPSHOT_FORMAT = "auditkit-snapshot"
 SNAPSHOT_VERSION = 1
@@ -31,7 +32,7 @@ class Snapshot:
     cut_short: str = ""  # why the list may be incomplete
     redirect: str = ""
     cold_start_ms: int = 0
-    tokens: list[Object] = field(default_factory=list)
+    tokens: list[Tokens] = field(default_factory=list)
     tokens_exact: bool = False
 
     def to_json(self) -> Object:
@@ -56,16 +57,6 @@ class Snapshot:
         return canonical(kept | {"noise": bool(self.noise)})
 
 
-@dataclass
-class Evidence:
-    """What an audit folder holds beside the tool lists."""
-
-    docs: list[Object] = field(default_factory=list)
-    probes: list[Object] = field(default_factory=list)
-    routing: list[Object] = field(default_factory=list)
-    notebook_rules: list[Object] = field(default_factory=list)
-
-
 class Surface:
     """One way in to a product's tools. With an `error`, its snapshot is an earlier one, or empty."""
 
@@ -76,22 +67,20 @@ class Surface:
         self.settings = settings or Settings()
         self.evidence = evidence or Evidence()
         self.revision = snapshot.protocol or self.settings.protocol or DEFAULT_REVISION
-        self.tools: list[Tool] = []
-        seen: Counter[str] = Counter()
+        tools, seen = [], Counter[str]()
         for position, raw in enumerate(snapshot.tools):
             name = as_text(as_dict(raw).get("name"))
-            self.tools.append(Tool(raw, seen[name], snapshot.tokens[position] if snapshot.tokens else None))
+            tools.append(self.view(raw, seen[name], snapshot.tokens[position] if snapshot.tokens else None))
             seen[name] += 1
-        self.by_name = {tool.name: tool for tool in self.tools if not tool.occurrence}
-        self.tokens = sum(tool.tokens["total"] for tool in self.tools)
-        self.facts: dict[object, Any] = {}
+        self.tools: Sequence[Tool] = tools
+        self.by_name: Mapping[str, Tool] = {tool.name: tool for tool in tools if not tool.occurrence}
+        self.tokens = sum(tool.tokens["total"] for tool in tools)
+
+    def view(self, raw: Json, occurrence: int = 0, tokens: Tokens | None = None) -> Tool:
+        """A definition as a tool of this surface."""
+        return Tool(raw, occurrence, tokens)
 
     @property
     def reached(self) -> bool:
         """Whether there is a tool list to judge."""
         return not self.error or bool(self.snapshot.captured_at)
-
-
-def tools_by_name(surfaces: Sequence[Surface]) -> dict[str, Tool]:
-    """Each tool as the first surface that offers it defines it."""
-    return {name: tool for surface in reversed(surfaces) for name, tool in surface.by_name.items()}

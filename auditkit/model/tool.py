@@ -1,51 +1,30 @@
 """Views of one tool definition, tolerant of any JSON."""
 
-import re
-from collections.abc import Callable, Iterator
-from functools import cached_property, wraps
-from typing import Any, Protocol, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Literal, TypedDict, TypeVar
 
-from auditkit.model.data import Json, Object, as_dict, as_list, as_text, child, compact
+from auditkit.model.data import Json, as_dict, as_list, as_text, canonical, child, compact, digest, is_number
+from auditkit.model.lazy import once
 from auditkit.model.schema import Node, Schema, declared_types
 
 # Rules read this much of a text: four times what any client shows a model.
 MAX_PROSE = 65_536
-
-_ARGUMENT = re.compile(
-    r"""^([ \t]*)(?:[-*•]\s*|\d+\.\s+|:param\s+(?:\w+\s+)?|@param\s+)?[`*"']*([A-Za-z_][\w.-]{0,63})[`*"']*"""
-    r"""[ \t]*(\([^\n)]{0,80}\))?[ \t]*(?:[:：]|[-–—] )[ \t*]*(.*)"""
-)
+_EMPTY_DEFAULTS: tuple[Json, ...] = (None, "", [], {})
+_NO_REAL_BOUND = 2**31 - 1
 
 
-class _HasFacts(Protocol):
-    facts: dict[object, Any]
+TOKEN_PARTS: tuple[Literal["description", "input", "output"], ...] = ("description", "input", "output")
 
 
-Subject = TypeVar("Subject", bound=_HasFacts)
-Value = TypeVar("Value")
-
-
-def fact(compute: Callable[[Subject], Value]) -> Callable[[Subject], Value]:
-    """Work something out once for each tool or surface, however many rules ask."""
-
-    @wraps(compute)
-    def remembered(subject: Subject) -> Value:
-        try:
-            value: Value = subject.facts[compute]
-        except KeyError:
-            value = subject.facts[compute] = compute(subject)
-        return value
-
-    return remembered
+class Tokens(TypedDict):
+    total: int
+    description: int
+    input: int
+    output: int
 
 
 class Parameter:
     """A named field of an input or output schema, at any depth."""
-
-    __slots__ = (
-        "branches", "description", "enum", "item", "item_place", "name", "nested", "path",
-        "place", "pointer", "prose", "raw", "required", "schema", "types",
-    )  # fmt: skip
 
     def __init__(self, name: str, raw: Json, pointer: str, root: Schema, required: bool, parent: str) -> None:
         self.name, self.raw, self.pointer, self.required = name, as_dict(raw), pointer, required
@@ -78,8 +57,28 @@ class Parameter:
         """A string, or a list of strings."""
         return "string" in self.types or "string" in declared_types(self.item)
 
+    @property
+    def is_numeric(self) -> bool:
+        return "integer" in self.types or "number" in self.types
 
-def _members(root: Schema, holders: list[Node], parent: str, seen: set[str]) -> Iterator[Parameter]:
+    @property
+    def has_default(self) -> bool:
+        return self.schema.get("default") not in _EMPTY_DEFAULTS
+
+    def bound(self, *keywords: str) -> float | None:
+        """The first of these keywords that sets a real bound. Generators write 2^53-1 for none."""
+        for node in (self.schema, *(branch for _, branch in self.branches)):
+            for keyword in keywords:
+                if is_number(node.get(keyword)) and abs(node[keyword]) < _NO_REAL_BOUND:
+                    value: float = node[keyword]
+                    return value
+        return None
+
+
+Field = TypeVar("Field", bound=Parameter)
+
+
+def _members(root: Schema, holders: list[Node], parent: str, seen: set[str], view: type[Field]) -> Iterator[Field]:
     named: set[str] = set()
     for position, (place, node) in enumerate(holders):
         properties = node.get("properties")
@@ -91,80 +90,50 @@ def _members(root: Schema, holders: list[Node], parent: str, seen: set[str]) -> 
         for name, raw in properties.items():
             if name not in named:
                 named.add(name)
-                yield Parameter(name, raw, child(place + "/properties", name), root, name in required, parent)
+                yield view(name, raw, child(place + "/properties", name), root, name in required, parent)
 
 
-def _fields(root: Schema) -> list[Parameter]:
+def schema_fields(root: Schema, view: type[Field]) -> list[Field]:
     """Top-level fields first. A shared definition is read once, so references that loop or double cost nothing."""
     place, top = root.resolve(root.raw, root.pointer)
     holders = [(place, top), *root.branches(top, place), root.resolve(top.get("items"), place + "/items")]
     seen: set[str] = set()
-    fields = list(_members(root, holders, "", seen))
+    fields = list(_members(root, holders, "", seen, view))
     for field in fields:
         if field.item or field.branches or "properties" in field.schema:
             holders = [(field.place, field.schema), *field.branches, (field.item_place, field.item)]
             holders += root.branches(field.item, field.item_place)
-            fields += _members(root, holders, field.path[-200:], seen)
+            fields += _members(root, holders, field.path[-200:], seen, view)
     return fields
 
 
-def result_schema_fields(schema: Json) -> list[Parameter]:
-    """The fields of an output schema that no tool declares, such as one seen in a call."""
-    return _fields(Schema(schema, "/outputSchema"))
-
-
-def _argument_notes(description: str, names: set[str]) -> tuple[dict[str, str], str]:
-    """What an `Args:` block, or a list like one, says of each parameter, and the description without that."""
-    notes: dict[str, str] = {}
-    rest = []
-    current, indent = "", 0
-    for line in description.splitlines() if names else ():
-        match = _ARGUMENT.match(line)
-        if match and match[2] in names and match[2] not in notes:
-            current, indent = match[2], len(match[1])
-            notes[current] = f"{match[4]} {match[3] or ''}".strip()
-        elif current and line.strip() and len(line) - len(line.lstrip()) > indent:
-            notes[current] += "\n" + line.strip()
-        else:
-            current = ""
-            rest.append(line)
-    return notes, "\n".join(rest) if notes else description
-
-
 class Tool:
-    """One tool as the server sent it. `parameters` are the top-level inputs; `fields` has the nested ones too.
+    """One tool as the server sent it. `parameters` are the top-level inputs; `fields` has the nested ones too."""
 
-    `narrative` is the description without its notes on single parameters, which count as their prose.
-    """
-
-    def __init__(self, raw: Json, occurrence: int = 0, tokens: Object | None = None) -> None:
+    def __init__(self, raw: Json, occurrence: int = 0, tokens: Tokens | None = None) -> None:
         self.sent = raw
         self.raw = as_dict(raw)
         self.name = as_text(self.raw.get("name")) or "(unnamed)"
         self.occurrence = occurrence
-        self.tokens: dict[str, int] = tokens or {"total": 0, "description": 0, "input": 0, "output": 0}
+        self.tokens = tokens or Tokens(total=0, description=0, input=0, output=0)
         self.description = as_text(self.raw.get("description"))[:MAX_PROSE]
         self.annotations = as_dict(self.raw.get("annotations"))
         self.input = Schema(self.raw.get("inputSchema"), "/inputSchema")
         self.output = Schema(self.raw.get("outputSchema"), "/outputSchema")
-        self.fields = _fields(self.input)
-        self.parameters = [field for field in self.fields if not field.nested]
-        self.output_fields = _fields(self.output) if self.output.raw else []
-        named = {parameter.name for parameter in self.parameters if parameter.name in self.description}
-        notes, self.narrative = _argument_notes(self.description, named)
-        for parameter in self.parameters:
-            if notes.get(parameter.name, parameter.prose) != parameter.prose:
-                parameter.prose = f"{parameter.prose}\n{notes[parameter.name]}".strip()
-        self.prose = "\n".join([self.description, *(parameter.prose for parameter in self.parameters)])
-        self.facts: dict[object, Any] = {}
 
-    @cached_property
-    def characters(self) -> int:
-        return len(compact(self.sent))
+    @once
+    def fields(self) -> Sequence[Parameter]:
+        return schema_fields(self.input, Parameter)
 
-    def texts(self) -> Iterator[tuple[str, str]]:
-        """The description and each input's prose, with the pointer of each."""
-        yield "/description", self.description
-        for field in self.fields:
-            if field.description:
-                yield field.pointer, field.description
+    @once
+    def parameters(self) -> Sequence[Parameter]:
+        return [field for field in self.fields if not field.nested]
+
+    @once
+    def compact(self) -> str:
+        return compact(self.sent)
+
+    @once
+    def digest(self) -> str:
+        """It changes with anything in the definition but the order of its parts."""
+        return digest(compact(canonical(self.sent)))

@@ -12,7 +12,7 @@ from auditkit.model.tool import Parameter
 
 THEMES = {
     "load": "Work with every client",
-    "know": "Make the surface knowable",
+    "know": "Make it clear which tools exist",
     "agree": "Make each definition agree with itself",
     "choose": "Help a model pick the right tool",
     "call": "Help a model fill in the arguments",
@@ -20,6 +20,8 @@ THEMES = {
     "trust": "Say what each tool changes",
     "cost": "Spend fewer tokens",
 }
+# A rule that decides a principle yields its verdict, unless it yields a fault. If none does, the verdict is unknown.
+PASS: Literal["pass"] = "pass"
 NA: Literal["na"] = "na"
 UNKNOWN: Literal["unknown"] = "unknown"
 
@@ -43,7 +45,7 @@ class Fault(NamedTuple):
     basis: str = ""  # what else it rests on beside the evidence: a change in either reopens a decision
 
 
-Faults = Iterable[Fault | Literal["na", "unknown"]]
+Faults = Iterable[Fault | Literal["pass", "na", "unknown"]]
 
 
 def at_parameter(parameter: Parameter, message: str, fix: str, item: str = "", severity: str = "") -> Fault:
@@ -89,7 +91,7 @@ def rule(
         return Rule(
             name, check, takes[0], one_of("theme", theme, THEMES), one_of("severity", severity, SEVERITIES),
             principle and one_of("principle", principle, PRINCIPLES), one_of("confidence", confidence, CONFIDENCES),
-            title.rstrip("."), why, parts.get("Need", "Mend it as the finding describes."),
+            title.rstrip("."), why, parts.get("Need", "Fix it as the finding describes."),
             parts.get("Done", f"The rule `{name}` finds nothing."), parts.get("Bad", ""), parts.get("Good", ""),
         )  # fmt: skip
 

@@ -1,26 +1,18 @@
 """Definitions against what was seen: recorded calls (principle 12), the auditor's expectations, and routing."""
 
-import re
-
-from auditkit.analysis.references import broken_promises
-from auditkit.analysis.results import calls, is_open, seen_fields, successes, usable
-from auditkit.analysis.routing import surface_digest
-from auditkit.analysis.validation import value_errors
+from auditkit.analysis.validation import is_about_length, value_errors
 from auditkit.model.data import as_dict
-from auditkit.model.surface import Surface
+from auditkit.model.schema import Schema, is_open
 from auditkit.model.text import code, codes, listing, quote
-from auditkit.model.tool import Tool, result_schema_fields
-from auditkit.rules.base import UNKNOWN, Fault, Faults, rule
-
-_UNHELPFUL = re.compile(
-    r"(?i)^\W*(?:an? )?(?:internal|unknown|unexpected)? ?(?:server )?(?:error|failed|failure|something went wrong|"
-    r"bad request|invalid (?:input|request|arguments?))?(?: occurred| executing tool \S+)?\W*$|traceback \(most|"
-    r"\n\s+at .+:\d+"
-)
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.references import broken_promises
+from auditkit.reading.results import is_unhelpful
+from auditkit.reading.tool import ToolReading
+from auditkit.rules.base import PASS, UNKNOWN, Fault, Faults, rule
 
 
 @rule("P0", theme="read", principle="structured-content")
-def bad_structured_content(tool: Tool, surface: Surface) -> Faults:
+def bad_structured_content(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that are not valid structured content.
 
     Clients and apps read the structured result. They refuse one that breaks its schema, and can check nothing in text.
@@ -30,9 +22,8 @@ def bad_structured_content(tool: Tool, surface: Surface) -> Faults:
     Bad: {"result": {"content": [{"type": "text", "text": "{\\"title\\": \\"Dune\\"}"}]}}
     Good: {"result": {"content": [], "structuredContent": {"title": "Dune"}}}
     """
-    recorded = successes(tool, surface)
-    if not recorded:
-        yield UNKNOWN
+    recorded = tool.result.successes
+    yield PASS if recorded else UNKNOWN
     for probe in recorded:
         if tool.output.raw and not probe["structured"]:
             yield Fault(
@@ -63,7 +54,7 @@ def bad_structured_content(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P1", theme="agree", confidence="medium")
-def promise_not_kept(tool: Tool, surface: Surface) -> Faults:
+def promise_not_kept(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Promised fields that no recorded result has.
 
     A model picks the tool for a field that never comes.
@@ -74,8 +65,8 @@ def promise_not_kept(tool: Tool, surface: Surface) -> Faults:
     Good: {"description": "Returns its title and year.", "result": {"structuredContent": {"title": "Dune", "year":
         1965}}}
     """
-    if successes(tool, surface) and not broken_promises(tool, tool.output_fields)[0]:
-        missing, sentence = broken_promises(tool, seen_fields(tool, surface))
+    if tool.result.successes and not broken_promises(tool, tool.result.declared)[0]:
+        missing, sentence = broken_promises(tool, tool.result.seen)
         if missing:
             promised = listing(f"“{item}”" for item in missing)
             yield Fault(
@@ -87,7 +78,7 @@ def promise_not_kept(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P1", theme="read")
-def oversized_result(tool: Tool, surface: Surface) -> Faults:
+def oversized_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that are too large for a context.
 
     One huge result pushes the conversation out.
@@ -98,7 +89,7 @@ def oversized_result(tool: Tool, surface: Surface) -> Faults:
     Good: {"result": {"content": [{"type": "text", "text": "LONG"}]}}
     """
     most = surface.settings.thresholds["result_tokens"]
-    for probe in successes(tool, surface):
+    for probe in tool.result.successes:
         if probe["tokens"] > most:
             message = (
                 f"A recorded result costs {'' if probe['tokens_exact'] else 'an estimated '}{probe['tokens']:,} "
@@ -108,17 +99,18 @@ def oversized_result(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P1", theme="call")
-def bad_failure(tool: Tool, surface: Surface) -> Faults:
+def bad_failure(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Failures that a model cannot recover from.
 
-    A model sees a tool error and can mend its call. It does not see a protocol error, and learns nothing from "failed".
+    A model sees a tool error and can correct its call. It does not see a protocol error, and learns nothing from
+    "failed".
 
     Need: Answer a bad argument with `isError: true` and a message that names the argument and what it takes.
-    Done: Each recorded bad call gets a tool error that says how to mend it.
+    Done: Each recorded bad call gets a tool error that says how to correct it.
     Bad: {"result": {"isError": true, "content": [{"type": "text", "text": "Error"}]}}
     Good: {"result": {"isError": true, "content": [{"type": "text", "text": "No such isbn. Use search_books."}]}}
     """
-    for probe in calls(tool, surface):
+    for probe in tool.result.calls:
         call = "A recorded call" if probe["arguments_valid"] else "A recorded call with a bad argument"
         if probe["outcome"] == "crash":
             yield Fault(
@@ -138,7 +130,7 @@ def bad_failure(tool: Tool, surface: Surface) -> Faults:
                 subject="protocol",
                 severity="P2",
             )
-        elif probe["outcome"] == "tool-error" and _UNHELPFUL.search(probe["text"]):
+        elif probe["outcome"] == "tool-error" and is_unhelpful(probe["text"]):
             yield Fault(
                 f"{call} got an error that does not say what to change.",
                 "Name the argument, and what it takes.",
@@ -148,7 +140,7 @@ def bad_failure(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P1", theme="agree")
-def expectation_not_met(tool: Tool, surface: Surface) -> Faults:
+def expectation_not_met(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that lack what a downstream app expects.
 
     The app reads these fields, as the auditor states under `expects` in `audit.toml`.
@@ -161,8 +153,8 @@ def expectation_not_met(tool: Tool, surface: Surface) -> Faults:
     expects = as_dict(surface.settings.tools.get(tool.name, {}).get("expects"))
     if not expects:
         return
-    declared = {field.path: field for field in tool.output_fields}
-    for wanted in result_schema_fields(expects) if usable(tool.output_fields) else ():
+    declared = {field.path: field for field in tool.result.declared}
+    for wanted in tool.read_fields(Schema(expects, "/outputSchema")) if tool.result.is_declared else ():
         field, holder = declared.get(wanted.path), declared.get(wanted.path.rpartition(".")[0])
         if (
             field is None
@@ -184,12 +176,10 @@ def expectation_not_met(tool: Tool, surface: Surface) -> Faults:
                 f"and the schema gives {codes(sorted(field.types), last='or')}."
             )
             yield Fault(message, f"Agree on the type of {code(wanted.path)}.", field.pointer, message, wanted.path)
-    for probe in successes(tool, surface):
+    for probe in tool.result.successes:
         errors = [("", "it has no data")] if probe["data"] is None else value_errors(probe["data"], expects, expects)
         # What is kept of a result is cut short, so its lengths prove nothing.
-        for place, reason in [error for error in errors if not re.search("less than .* items?|shorter than", error[1])][
-            :1
-        ]:
+        for place, reason in [error for error in errors if not is_about_length(error[1])][:1]:
             yield Fault(
                 f"A recorded result does not fit what the app expects at {code(place or '/')}: "
                 f"{reason.replace('`', '')}.",
@@ -198,7 +188,7 @@ def expectation_not_met(tool: Tool, surface: Surface) -> Faults:
                 reason,
                 "recorded",
             )
-    if not usable(tool.output_fields) and not successes(tool, surface):
+    if not tool.result.is_declared and not tool.result.successes:
         yield Fault(
             "The app expects a shape, and neither an output schema nor a recorded call shows that it gets it.",
             "Declare an output schema.",
@@ -209,7 +199,7 @@ def expectation_not_met(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P2", theme="choose", confidence="medium")
-def misrouted(surface: Surface) -> Faults:
+def misrouted(surface: SurfaceIndex) -> Faults:
     """Tools that retrieval does not find for their own prompts.
 
     A client with tool search shows the model only the best matches.
@@ -221,7 +211,7 @@ def misrouted(surface: Surface) -> Faults:
     Good: {"description": "Where a title stands.", "prompts": [{"prompt": "where does Dune stand", "tool": "get_book"}]}
     """
     for run in surface.evidence.routing:
-        if run["surface"] != surface.name or run["definitions"] != surface_digest(surface):
+        if run["surface"] != surface.name or run["definitions"] != surface.routing_digest:
             continue
         for name in sorted({row["tool"] for row in run["results"]}):
             rows = [row for row in run["results"] if row["tool"] == name and row["counted"]]

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from auditkit.analysis import limits
 from auditkit.model.data import Json, Object, compact, one_of
-from auditkit.model.surface import Surface
 from auditkit.model.text import listing
-from auditkit.model.tool import Tool, fact
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.limits import CHECKS
 
 _OF_THE_LIST = ("tool_count", "instructions_cut")
-_DROPS = ("description_cut", "instructions_cut", "schema_bytes")
 
 
 @dataclass(frozen=True)
@@ -50,24 +49,24 @@ def title(client: str) -> str:
     return str(profiles()[1][client]["title"])
 
 
-@fact
-def _limits(surface: Surface) -> list[list[Limit]]:
+@cache
+def _limits(*clients: str) -> list[list[Limit]]:
     """The chosen limits, with those that are the same for several clients together."""
     known, same = profiles()[1], defaultdict(list)
-    for client in chosen_clients(surface.settings.clients):
+    for client in chosen_clients(clients):
         for entry in known[client]["limits"] + known.get(known[client].get("extends", ""), {}).get("limits", []):
             limit = Limit(client, **entry)
-            if limit.status == "standing" or "all" in surface.settings.clients:
+            if limit.status == "standing" or "all" in clients:
                 same[limit.check, compact(limit.value)].append(limit)
     return list(same.values())
 
 
-def _fault(hit: Iterable[Limit], pointer: str, what: str, fix: str) -> Fault:
+def _fault(hit: Iterable[Limit], pointer: str, what: str, fix: str, verb: str) -> Fault:
     passed = list(hit)
     standing = [limit for limit in passed if limit.status == "standing"]
     first = min(standing or passed, key=lambda limit: limit.severity)
     clients = tuple(dict.fromkeys(limit.client for limit in standing or passed))
-    who, verb = listing(map(title, clients)), "drop" if first.check in _DROPS else "refuse"
+    who = listing(map(title, clients))
     if not standing:
         message = f"{who} {'used to' if first.status == 'lifted' else 'may'} {verb} {what}."
     elif first.severity > "P1" and verb == "refuse":
@@ -90,7 +89,7 @@ def _fault(hit: Iterable[Limit], pointer: str, what: str, fix: str) -> Fault:
 
 
 @rule("P1", theme="load")
-def client_refuses_tool(tool: Tool, surface: Surface) -> Faults:
+def client_refuses_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Definitions that a client refuses or cuts.
 
     Each client and model API takes only part of what the protocol allows, and one tool that it refuses can fail a
@@ -102,17 +101,17 @@ def client_refuses_tool(tool: Tool, surface: Surface) -> Faults:
     Good: {"name": "catalog_get_book"}
     """
     found: dict[tuple[str, str], list[tuple[Limit, str]]] = {}
-    for group in _limits(surface):
+    for group in _limits(*surface.settings.clients):
         if group[0].check not in _OF_THE_LIST:
-            for pointer, what in getattr(limits, group[0].check)(tool, surface, group[0].value):
+            for pointer, what in CHECKS[group[0].check].find(tool, group[0].value):
                 found.setdefault((group[0].check, pointer), []).extend((limit, what) for limit in group)
     for (check, pointer), hits in found.items():
         what = min(hits, key=lambda hit: hit[0].status != "standing")[1]
-        yield _fault((limit for limit, _ in hits), pointer, what, getattr(limits, check).__doc__)
+        yield _fault((limit for limit, _ in hits), pointer, what, CHECKS[check].fix, CHECKS[check].verb)
 
 
 @rule("P1", theme="load")
-def client_refuses_list(surface: Surface) -> Faults:
+def client_refuses_list(surface: SurfaceIndex) -> Faults:
     """A list that is too long for a client.
 
     A client's cap counts the tools of all its servers together, so this server leaves no room for any other.
@@ -123,12 +122,12 @@ def client_refuses_list(surface: Surface) -> Faults:
     Good: {"tools": [{"name": "get_book"}], "instructions": "Shelve it. "}
     """
     sizes = {"tool_count": len(surface.tools), "instructions_cut": len(surface.snapshot.instructions)}
-    for group in _limits(surface):
+    for group in _limits(*surface.settings.clients):
         check, most = group[0].check, group[0].value
         if check in sizes and sizes[check] > most:
             what = f"a list of over {most} tools, and this one has {sizes[check]:,}"
             fix = "Offer fewer tools by default, in groups that users switch on."
             if check == "instructions_cut":
                 what, fix = f"the server's instructions after character {most:,}", "Shorten the instructions."
-            fault = _fault(group, "", what, fix)
+            fault = _fault(group, "", what, fix, "drop" if check == "instructions_cut" else "refuse")
             yield fault._replace(subject=f"{fault.subject}-{most}")

@@ -1,12 +1,12 @@
 """Faults of the server as a whole, seen while connecting."""
 
-from auditkit.model.surface import Surface
 from auditkit.model.text import code, quote
+from auditkit.reading.index import SurfaceIndex
 from auditkit.rules.base import Fault, Faults, rule
 
 
 @rule("P2", theme="load")
-def idle_capability(surface: Surface) -> Faults:
+def idle_capability(surface: SurfaceIndex) -> Faults:
     """Capabilities that do not match what the server serves.
 
     Clients ask for whatever is declared, and only for that.
@@ -49,7 +49,7 @@ def idle_capability(surface: Surface) -> Faults:
 
 
 @rule("P1", theme="load")
-def rough_connection(surface: Surface) -> Faults:
+def rough_connection(surface: SurfaceIndex) -> Faults:
     """Noise on stdout, paging that does not end, and redirects.
 
     We read past these. Many clients do not: they drop the connection, loop, or lose tools.
@@ -83,7 +83,7 @@ def rough_connection(surface: Surface) -> Faults:
 
 
 @rule("P2", theme="load")
-def old_revision(surface: Surface) -> Faults:
+def old_revision(surface: SurfaceIndex) -> Faults:
     """A protocol revision from before structured results.
 
     Output schemas and titles came with 2025-06-18, and annotations with 2025-03-26. Clients may ignore them before

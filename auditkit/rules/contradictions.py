@@ -1,117 +1,100 @@
-"""Prose that disagrees with the schema about a parameter."""
+"""A description that disagrees with the schema about a parameter."""
 
-import re
 from collections.abc import Iterator
 
-from auditkit.analysis.parameters import has_default, kind, mentions
-from auditkit.analysis.statements import (
-    LEFT_OUT,
+from auditkit.analysis.validation import is_about_length, value_errors
+from auditkit.model.data import Json, as_list, canonical, is_number, plain, sorted_json
+from auditkit.model.text import code, codes, listing
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.parameters import ParameterReading
+from auditkit.reading.statements import (
     example_calls,
     examples,
     other_bound,
     other_default,
+    says_if_left_out,
     stated_requirement,
     values_outside_enum,
 )
-from auditkit.analysis.validation import value_errors
-from auditkit.analysis.words import description_sentences
-from auditkit.model.data import Json, as_list, canonical, is_number, plain, sorted_json
-from auditkit.model.surface import Surface
-from auditkit.model.text import code, codes, listing
-from auditkit.model.tool import Parameter, Tool
+from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
 
-_ABOUT_THE_LIMIT = re.compile(
-    r"^(?:Returns?|Lists?|Gives?|Shows?) (?:up to|at most|\d+ )|\bup to [\d,]+ (?:\w+ )?(?:per|at a|in one) "
-)
-_WHEN_LEFT_OUT = re.compile(rf"(?:^|[.;(] ?)(?:defaults? to (?!an? )|default(?::| is)|{LEFT_OUT})")
 _CONSTRAINTS = frozenset({"pattern", "enum", "format", "maxLength", "minLength", "maximum", "minimum"})
 _BOUNDS = frozenset("maximum minimum exclusiveMaximum exclusiveMinimum maxItems minItems maxLength minLength".split())
 _PLAIN_KEYWORDS = frozenset({"type", "description", "title", "default", "enum", "minimum", "maximum"})
 
 
-def _prose(tool: Tool, field: Parameter) -> Iterator[str]:
-    """The field's own prose, then each clause of the description that is about it alone."""
-    yield field.prose
-    if field.nested:
-        return
-    for sentence in mentions(tool, field):
-        shared = any(sentence in mentions(tool, other) for other in tool.parameters if other is not field)
-        if not shared and sentence not in field.prose:
-            yield re.split(r"; (?:use|see|call) ", sentence[sentence.find(field.name) :])[0]
-    if kind(field) == "limit" and sum(kind(other) == "limit" for other in tool.parameters) == 1:
-        yield from filter(_ABOUT_THE_LIMIT.search, description_sentences(tool))
-
-
-def _at(field: Parameter, message: str, fix: str, text: str, severity: str = "") -> Fault:
+def _at(field: ParameterReading, message: str, fix: str, text: str, severity: str = "") -> Fault:
     schema = {key: value for key, value in field.schema.items() if key in _CONSTRAINTS or key == "default"}
     return Fault(message, fix, field.pointer, text, field.path, severity, basis=sorted_json(canonical(schema)))
 
 
 @rule("P1", theme="agree")
-def default_differs(tool: Tool, surface: Surface) -> Faults:
-    """A default in the prose that is not the schema's.
+def default_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """A default in the description that is not the schema's.
 
     A model leaves the argument out and expects one value, while the server uses another.
 
     Need: Find out which default the server applies, and state that one in both places.
-    Done: Each default in the prose equals the schema's.
+    Done: Each default in the description equals the schema's.
     Bad: {"parameters": {"limit": {"type": "integer", "default": 20, "description": "Defaults to 50."}}}
     Good: {"parameters": {"limit": {"type": "integer", "default": 50, "description": "Defaults to 50."}}}
     """
-    for field in filter(has_default, tool.fields):
-        for text in _prose(tool, field):
+    for field in tool.fields:
+        for text in field.statements() if field.has_default else ():
             if stated := other_default(field, text):
                 name, real = code(field.path), code(field.schema["default"])
-                message = f"The prose gives {code(stated)} as the default of {name}, and the schema gives {real}."
+                message = f"The description gives {code(stated)} as the default of {name}, and the schema gives {real}."
                 yield _at(field, message, f"Make the two defaults of {name} agree.", text)
                 break
 
 
 @rule("P1", theme="agree")
-def range_differs(tool: Tool, surface: Surface) -> Faults:
-    """A range or cap in the prose that is not the schema's.
+def range_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """A range or cap in the description that is not the schema's.
 
-    A value that the prose allows is refused, or one that the schema allows is never tried.
+    A value that the description allows is refused, or one that the schema allows is never tried.
 
-    Need: State the same bound in the prose and the schema.
-    Done: Each bound in the prose equals the schema's.
+    Need: State the same bound in the description and the schema.
+    Done: Each bound in the description equals the schema's.
     Bad: {"parameters": {"limit": {"type": "integer", "maximum": 50, "description": "At most 200."}}}
     Good: {"parameters": {"limit": {"type": "integer", "maximum": 200, "description": "At most 200."}}}
     """
     for field in tool.fields:
         bounded = field.branches or not _BOUNDS.isdisjoint(field.schema)
-        for text in _prose(tool, field) if bounded else ():
+        for text in field.statements() if bounded else ():
             if found := other_bound(field, text):
                 name, (side, stated, real) = code(field.path), found
-                message = f"The prose gives {name} a {side}imum of {stated:,.10g}, and the schema {real:,.10g}."
+                message = f"The description gives {name} a {side}imum of {stated:,.10g}, and the schema {real:,.10g}."
                 refused = stated > real if side == "max" else stated < real
                 yield _at(field, message, f"Make the two bounds of {name} agree.", text, "P1" if refused else "P2")
                 break
 
 
 @rule("P1", theme="agree")
-def value_outside_enum(tool: Tool, surface: Surface) -> Faults:
-    """A value that the prose offers and the enum refuses.
+def value_outside_enum(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """A value that the description offers and the enum refuses.
 
-    A model that follows the prose sends a call that fails validation.
+    A model that follows the description sends a call that fails validation.
 
-    Need: Add the value to the enum, or take it out of the prose.
-    Done: Each value that the prose offers is in the enum.
+    Need: Add the value to the enum, or take it out of the description.
+    Done: Each value that the description offers is in the enum.
     Bad: {"parameters": {"state": {"enum": ["open", "late"], "description": "One of 'open', 'late' or 'lost'."}}}
     Good: {"parameters": {"state": {"enum": ["open", "late"], "description": "One of 'open' or 'late'."}}}
     """
     for field in tool.fields:
-        for text in _prose(tool, field) if field.enum else ():
+        for text in field.statements() if field.enum else ():
             offered = values_outside_enum(field, text)
             if extra := [value for value in offered if all(value != other.name for other in tool.fields)]:
                 allowed = codes(sorted(map(plain, field.enum)), 12)
-                message = f"The prose offers {codes(extra)} for {code(field.path)}, and the enum allows only {allowed}."
-                yield _at(field, message, f"Take {codes(extra)} out of the prose, or widen the enum.", text)
+                message = (
+                    f"The description offers {codes(extra)} for {code(field.path)}, and the enum allows only {allowed}."
+                )
+                yield _at(field, message, f"Take {codes(extra)} out of the description, or widen the enum.", text)
                 break
 
 
-def _surely_fits(value: Json, field: Parameter) -> bool:
+def _surely_fits(value: Json, field: ParameterReading) -> bool:
     """The usual cases, which spare building a validator."""
     schema = field.schema
     if not schema.keys() <= _PLAIN_KEYWORDS or ("enum" in schema and value not in field.enum):
@@ -124,24 +107,26 @@ def _surely_fits(value: Json, field: Parameter) -> bool:
     )
 
 
-def _examples(field: Parameter, calls: list[Json]) -> Iterator[Json]:
+def _examples(field: ParameterReading, calls: list[Json]) -> Iterator[Json]:
     yield from as_list(field.schema.get("examples"))[:10]
     yield from (call[field.name] for call in calls if field.name in call and not field.nested)
     constrained = not (_CONSTRAINTS.isdisjoint(field.schema) and _CONSTRAINTS.isdisjoint(field.item))
     for text in examples(field.prose)[:6] if constrained else ():
         if field.takes_text:
             yield [text] if field.types == {"array"} else text
-        elif re.fullmatch(r"-?\d{1,15}", text) and "array" not in field.types:
+        elif text.removeprefix("-").isdecimal() and len(text) < 16 and "array" not in field.types:
             yield int(text)
 
 
-def _failure(tool: Tool, field: Parameter, what: str, value: Json) -> Fault | None:
+def _failure(tool: ToolReading, field: ParameterReading, what: str, value: Json) -> Fault | None:
     if _surely_fits(value, field):
         return None
     formats = field.schema.get("format") in ("date", "date-time", "uuid", "email")
     reasons = [reason for _, reason in value_errors(value, field.raw, tool.input.raw, formats)]
     # One example of a list's items is no claim about the list's length.
-    reason = next((why for why in reasons if what == "default" or not re.search(r"less than \d+ items", why)), "")
+    reason = next(
+        (why for why in reasons if what == "default" or "array" not in field.types or not is_about_length(why)), ""
+    )
     if not reason:
         return None
     name, shown = code(field.path), code(sorted_json(value))
@@ -167,7 +152,7 @@ def _with_nulls_as_one(faults: list[Fault]) -> list[Fault]:
 
 
 @rule("P1", theme="agree")
-def value_fails_schema(tool: Tool, surface: Surface) -> Faults:
+def value_fails_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """A default or an example that fails its own schema.
 
     Models copy examples, and some clients fill in defaults. Either way the server refuses its own value.
@@ -188,35 +173,13 @@ def value_fails_schema(tool: Tool, surface: Surface) -> Faults:
                 break
 
 
-def _says_if_left_out(lower: str) -> bool:
-    return bool(_WHEN_LEFT_OUT.search(lower)) and "required" not in lower
-
-
-def _requirement(tool: Tool, field: Parameter) -> tuple[str, str]:
-    """What the prose calls a parameter, and where it does."""
-    if stated := stated_requirement(field.prose):
-        return stated, field.prose
-    if field.nested or not mentions(tool, field):
-        return "", ""
-    name = re.escape(field.name)
-    forms = {
-        "optional": rf"\b{name}\W? (?:parameter |argument )?is optional(?! (?:when|if|for))|\b[Oo]ptional `{name}`",
-        "required": (
-            rf"^(?:You must (?:always )?(?:supply|provide|pass) \W?{name}\W?|"
-            rf"(?:The )?\W?{name}\W? (?:\w+ )?is required)\.$"
-        ),
-    }
-    found = ((word, s) for s in mentions(tool, field) for word, form in forms.items() if re.search(form, s))
-    return next(found, ("", ""))
-
-
 @rule("P1", theme="agree")
-def required_differs(tool: Tool, surface: Surface) -> Faults:
+def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Required in one place and optional in the other.
 
-    A model leaves out what the prose calls optional, and the call is refused.
+    A model leaves out what the description calls optional, and the call is refused.
 
-    Need: Make `required` and the prose agree.
+    Need: Make `required` and the description agree.
     Done: No parameter is required in one place and optional in the other.
     Bad: {"parameters": {"branch": {"description": "Optional. One branch only."}}, "required": ["branch"]}
     Good: {"parameters": {"branch": {"description": "Optional. One branch only."}}}
@@ -225,19 +188,21 @@ def required_differs(tool: Tool, surface: Surface) -> Faults:
     for field in tool.fields:
         if "Of/" in field.pointer or (conditional and not field.required) or (field.nested and "omit" in field.prose):
             continue
-        stated, text = _requirement(tool, field)
+        stated, text = stated_requirement(field)
         if stated == ("optional" if field.required else "required"):
             name, real = code(field.path), "requires it" if field.required else "does not require it"
-            message = f"The prose calls {name} {stated}, and the schema {real}."
+            message = f"The description calls {name} {stated}, and the schema {real}."
             yield _at(
                 field,
                 message,
-                f"Make the prose and `required` agree on {name}.",
+                f"Make the description and `required` agree on {name}.",
                 text,
                 "P1" if field.required else "P2",
             )
-        elif field.required and not field.nested and _says_if_left_out(field.description.lower()):
-            message = f"The prose says what happens when {code(field.path)} is left out, but the schema requires it."
+        elif field.required and not field.nested and says_if_left_out(field):
+            message = (
+                f"The description says what happens when {code(field.path)} is left out, but the schema requires it."
+            )
             yield _at(field, message, f"Take {code(field.path)} out of `required`.", field.prose, "P2")
     declared = {parameter.name for parameter in tool.parameters}
     for name in as_list(tool.input.raw.get("required")) if isinstance(tool.input.raw.get("properties"), dict) else ():

@@ -2,28 +2,28 @@
 
 from collections.abc import Iterator, Sequence
 
-from auditkit.analysis.claims import loosely
 from auditkit.analysis.inventory import inventory
-from auditkit.analysis.references import looks_like_a_tool
-from auditkit.analysis.statements import other_default, values_outside_enum
-from auditkit.model.data import Object, nearest, plain
-from auditkit.model.surface import Surface, tools_by_name
+from auditkit.model.data import nearest, plain
+from auditkit.model.evidence import Document, ListedTool, Mention
 from auditkit.model.text import code, codes, counted, listing, quote
-from auditkit.model.tool import Tool
+from auditkit.reading.index import SurfaceIndex, tools_by_name
+from auditkit.reading.statements import other_default, values_outside_enum
+from auditkit.reading.text import loosely
+from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
 
 
-def _in(document: Object, line: int, said: str, fix: str, evidence: str, subject: str) -> Fault:
+def _in(document: Document, line: int, said: str, fix: str, evidence: str, subject: str) -> Fault:
     location = f"{document['file']}:{line}"
     return Fault(f"{code(location)} {said}.", fix, "", evidence, f"{document['file']} {subject}", location=location)
 
 
-def _whole(surfaces: Sequence[Surface]) -> bool:
+def _whole(surfaces: Sequence[SurfaceIndex]) -> bool:
     return not any(surface.snapshot.cut_short for surface in surfaces)
 
 
 @rule("P1", theme="know")
-def surfaces_differ(surfaces: Sequence[Surface]) -> Faults:
+def surfaces_differ(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """Surfaces that offer different tools, or different definitions of one.
 
     A prompt or a workflow that was tested on one surface fails on another, and nobody can say what the product offers.
@@ -34,7 +34,7 @@ def surfaces_differ(surfaces: Sequence[Surface]) -> Faults:
     Bad: {"surfaces": [{"name": "get_book"}, {"name": "get_loan"}]}
     Good: {"surfaces": [{"name": "get_book"}, {"name": "get_book"}]}
     """
-    found, intention = inventory(surfaces), surfaces[0].settings.intention
+    found, intention = inventory(*surfaces), surfaces[0].settings.intention
     for having, tools in found.partial().items() if _whole(surfaces) else ():
         if names := [name for name in tools if not intention(name)]:
             message = (
@@ -65,7 +65,7 @@ def surfaces_differ(surfaces: Sequence[Surface]) -> Faults:
 
 
 @rule("P0", theme="know")
-def docs_wrong_count(surfaces: Sequence[Surface]) -> Faults:
+def docs_wrong_count(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """A count of tools in the docs that matches no surface.
 
     Users and models cannot tell whether tools are missing from their client or from the docs.
@@ -92,7 +92,7 @@ def docs_wrong_count(surfaces: Sequence[Surface]) -> Faults:
 
 
 @rule("P0", theme="know")
-def docs_name_missing_tool(surfaces: Sequence[Surface]) -> Faults:
+def docs_name_missing_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """Tools that the docs name and no surface offers.
 
     People and rule files teach that name to a model, which then calls a tool that is not there.
@@ -106,11 +106,9 @@ def docs_name_missing_tool(surfaces: Sequence[Surface]) -> Faults:
     loose = {loosely(name): name for name in tools}
     for document in surfaces[0].evidence.docs if _whole(surfaces) else ():
         excused = {entry["name"] for entry in document["listed"] if entry["excused"]}
-        named = [(entry, "P0") for entry in document["listed"]]
+        named: list[tuple[Mention, str]] = [(entry, "P0") for entry in document["listed"]]
         named += [
-            (m, "P1")
-            for m in document["mentions"]
-            if any(looks_like_a_tool(m["name"], surface) for surface in surfaces)
+            (m, "P1") for m in document["mentions"] if any(surface.looks_like_a_tool(m["name"]) for surface in surfaces)
         ]
         for entry, severity in named:
             name = entry["name"]
@@ -135,7 +133,7 @@ def docs_name_missing_tool(surfaces: Sequence[Surface]) -> Faults:
 
 
 @rule("P2", theme="know")
-def docs_omit_tool(surfaces: Sequence[Surface]) -> Faults:
+def docs_omit_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """Tools that a list in the docs leaves out.
 
     A user who approves the server by its docs does not know that these tools come with it.
@@ -166,7 +164,7 @@ def docs_omit_tool(surfaces: Sequence[Surface]) -> Faults:
             )
 
 
-def _parameter_drift(entry: Object, tool: Tool) -> Iterator[tuple[int, str, str, str]]:
+def _parameter_drift(entry: ListedTool, tool: ToolReading) -> Iterator[tuple[int, str, str, str]]:
     """The line, what it says, a subject and a severity."""
     real = {field.name: field for field in reversed(tool.fields)}
     for claim in entry["parameters"]:
@@ -203,7 +201,7 @@ def _parameter_drift(entry: Object, tool: Tool) -> Iterator[tuple[int, str, str,
 
 
 @rule("P1", theme="know")
-def docs_wrong_parameter(surfaces: Sequence[Surface]) -> Faults:
+def docs_wrong_parameter(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """Parameters, values and defaults in the docs that differ from the schema.
 
     A call that follows the docs is refused, or does something else.

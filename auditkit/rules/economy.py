@@ -1,18 +1,19 @@
 """What a definition costs in every conversation."""
 
 from auditkit.analysis.waste import boilerplate, dead_definitions, mergeable, repeated_subschema
-from auditkit.model.surface import Surface
 from auditkit.model.text import codes, quote
-from auditkit.model.tool import Tool
+from auditkit.model.tool import TOKEN_PARTS
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
 
 
-def _cost(surface: Surface, tokens: int) -> str:
+def _cost(surface: SurfaceIndex, tokens: int) -> str:
     return f"{'' if surface.snapshot.tokens_exact else 'an estimated '}{tokens:,} tokens"
 
 
 @rule("P2", theme="cost")
-def dead_definition(tool: Tool, surface: Surface) -> Faults:
+def dead_definition(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Unused `$defs`.
 
     They are sent to the model in every conversation, and describe nothing that it can use.
@@ -32,13 +33,13 @@ def dead_definition(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P2", theme="cost")
-def repeated_schema(tool: Tool, surface: Surface) -> Faults:
+def repeated_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """One object written out several times in an input schema.
 
     Each copy is paid for. A `$ref` would save it, but not every client follows one.
 
     Need: Take one list of such objects with a field for the role, or describe the fields once.
-    Done: No large object is spelt out twice in one schema.
+    Done: No large object is written out twice in one schema.
     Bad: {"parameters": {"to": {"properties": {"street": {"description": "LONG"}}},
         "from": {"properties": {"street": {"description": "LONG"}}}}}
     Good: {"parameters": {"addresses": {"items": {"properties": {"role": {}, "street": {"description": "LONG"}}}}}}
@@ -53,13 +54,13 @@ def repeated_schema(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P3", theme="cost")
-def repeated_boilerplate(surface: Surface) -> Faults:
+def repeated_boilerplate(surface: SurfaceIndex) -> Faults:
     """Sentences that many descriptions repeat.
 
     Text that every tool has helps to choose none of them.
 
     Need: Move it to the server's `instructions`, unless a call of each tool needs it.
-    Done: No long sentence stands in many descriptions without need.
+    Done: No long sentence is repeated in many descriptions without need.
     Bad: {"tools": [{"description": "LONG"}], "times": 6}
     Good: {"tools": [{"description": "LONG"}]}
     """
@@ -72,12 +73,12 @@ def repeated_boilerplate(surface: Surface) -> Faults:
 
 
 @rule("P2", theme="cost")
-def over_budget(surface: Surface) -> Faults:
+def over_budget(surface: SurfaceIndex) -> Faults:
     """A surface or a tool over its token budget.
 
     Definitions are paid for before any work begins, and a long list makes each choice harder.
 
-    Need: Trim the dearest definitions. Add a tool only for a recurring task that no present tool serves with one
+    Need: Trim the largest definitions. Add a tool only for a recurring task that no present tool serves with one
         more parameter.
     Done: The surface and each tool are within the budgets in `audit.toml`.
     Bad: {"tools": [{"description": "LONG"}], "times": 100}
@@ -93,7 +94,7 @@ def over_budget(surface: Surface) -> Faults:
         yield Fault(message, "Start with the savings under Token Cost.", "", f"over {budgets['surface_tokens']}")
     for tool in surface.by_name.values():
         if tool.tokens["total"] > budgets["tool_tokens"]:
-            part = max(("description", "input", "output"), key=tool.tokens.__getitem__)
+            part = max((tool.tokens[part], part) for part in TOKEN_PARTS)[1]
             label = part if part == "description" else f"{part} schema"
             message = (
                 f"The definition costs {_cost(surface, tool.tokens['total'])}, "
@@ -103,7 +104,7 @@ def over_budget(surface: Surface) -> Faults:
 
 
 @rule("P3", theme="cost", confidence="medium")
-def could_be_one_tool(surface: Surface) -> Faults:
+def could_be_one_tool(surface: SurfaceIndex) -> Faults:
     """Tools of a large surface that could be one.
 
     Tools with the same arguments and names one word apart pay for those arguments again and again.

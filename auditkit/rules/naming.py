@@ -1,28 +1,18 @@
 """Names, and descriptions that cannot be told apart."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
-from auditkit.analysis.effects import effect, verb_action
-from auditkit.analysis.words import name_style, name_words, stem, vocabulary
-from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes, listing
-from auditkit.model.tool import Tool
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.text import name_style
+from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
 
-_VAGUE = vocabulary(
-    "do run execute process handle manage perform call get set data item thing stuff tool helper util info task "
-    "request main operation"
-)
-_EVERYWHERE = vocabulary(
-    "file directory folder user issue page document message query table url web config content search fetch task "
-    "event comment note"
-)
-_SYNONYMS = ({"get", "retrieve", "fetch"}, {"update", "patch", "modify"}, {"create", "post"})
 NAMING_RULES = ("vague-name", "mixed-name-styles", "mixed-verbs", "colliding-names")
 
 
 @rule("P2", theme="choose")
-def vague_name(tool: Tool, surface: Surface) -> Faults:
+def vague_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Names that say nothing.
 
     The name is the first thing that a model reads, and with tool search sometimes the only one.
@@ -32,22 +22,13 @@ def vague_name(tool: Tool, surface: Surface) -> Faults:
     Bad: {"name": "process_data"}
     Good: {"name": "renew_loan"}
     """
-    parts = [word for word in name_words(tool.name) if not word.isdigit()]
-    if (
-        parts
-        and all(stem(word) in _VAGUE for word in parts)
-        and not {"task", "tasks", "item", "items", "request"} & set(parts[1:])
-    ):
-        yield Fault(
-            f"The name {code(tool.name)} does not say what the tool acts on.",
-            "Rename it after its action and its object.",
-            "/name",
-            tool.name,
-        )
+    if tool.has_vague_name:
+        message = f"The name {code(tool.name)} does not say what the tool acts on."
+        yield Fault(message, "Rename it after its action and its object.", "/name", tool.name)
 
 
 @rule("P3", theme="choose")
-def mixed_name_styles(surface: Surface) -> Faults:
+def mixed_name_styles(surface: SurfaceIndex) -> Faults:
     """Names in more than one style.
 
     A model that has seen `get_book` writes `get_loan`, and not `getLoan`.
@@ -57,9 +38,8 @@ def mixed_name_styles(surface: Surface) -> Faults:
     Bad: {"tools": [{"name": "get_book"}, {"name": "get_shelf"}, {"name": "getLoan"}]}
     Good: {"tools": [{"name": "get_book"}, {"name": "get_shelf"}, {"name": "get_loan"}]}
     """
-    styles = Counter(sorted(filter(None, map(name_style, surface.by_name))))
-    if len(styles) > 1:
-        usual = styles.most_common(1)[0][0]
+    if len(surface.name_styles) > 1:
+        usual = surface.name_styles.most_common(1)[0][0]
         odd = sorted(name for name in surface.by_name if name_style(name) not in ("", usual))
         yield Fault(
             f"The usual style is {usual}, but not for {codes(odd, 5)}.",
@@ -70,7 +50,7 @@ def mixed_name_styles(surface: Surface) -> Faults:
 
 
 @rule("P3", theme="choose", confidence="medium")
-def mixed_verbs(surface: Surface) -> Faults:
+def mixed_verbs(surface: SurfaceIndex) -> Faults:
     """Several verbs for one action.
 
     A model takes two verbs to mean two behaviours, and guesses the wrong one when it recalls a name.
@@ -80,15 +60,13 @@ def mixed_verbs(surface: Surface) -> Faults:
     Bad: {"tools": [{"name": "get_book"}, {"name": "retrieve_loan"}], "times": 2}
     Good: {"tools": [{"name": "get_book"}, {"name": "get_loan"}], "times": 2}
     """
-    verbs = Counter(verb for tool in surface.tools if (verb := effect(tool).verb) in name_words(tool.name)[:2])
-    for synonyms in _SYNONYMS:
-        if len(used := sorted(verb for verb in synonyms if verbs[verb] > 1)) > 1:
-            counts = listing(f"{code(verb)} ({verbs[verb]})" for verb in used)
-            yield Fault(f"The names say {counts} for one kind of action.", "", "", ", ".join(used), min(synonyms))
+    for group, verbs in surface.mixed_verbs().items():
+        counts = listing(f"{code(verb)} ({times})" for verb, times in verbs.items())
+        yield Fault(f"The names say {counts} for one kind of action.", "", "", ", ".join(verbs), group)
 
 
 @rule("P3", theme="choose", confidence="medium")
-def colliding_names(surface: Surface) -> Faults:
+def colliding_names(surface: SurfaceIndex) -> Faults:
     """Names that another server is likely to use too.
 
     Not every client puts the server's name in front, and a model sees the tools of all servers in one list.
@@ -98,22 +76,13 @@ def colliding_names(surface: Surface) -> Faults:
     Bad: {"name": "read_file"}
     Good: {"name": "library_read_file"}
     """
-
-    def is_common(name: str) -> bool:
-        parts = name_words(name)
-        return 0 < len(parts) <= 2 and stem(parts[-1]) in _EVERYWHERE and verb_action(parts[0]) is not None
-
-    if common := sorted(filter(is_common, surface.by_name)):
-        yield Fault(
-            f"Another server could well use {codes(common, 6)} too.",
-            "Add the product's name as a prefix.",
-            "",
-            ", ".join(common),
-        )
+    if common := sorted(name for name, tool in surface.by_name.items() if tool.has_common_name):
+        message = f"Another server could well use {codes(common, 6)} too."
+        yield Fault(message, "Add the product's name as a prefix.", "", ", ".join(common))
 
 
 @rule("P1", theme="choose")
-def twin_description(surface: Surface) -> Faults:
+def twin_description(surface: SurfaceIndex) -> Faults:
     """Tools with the same description.
 
     A model has only the names to choose by, and one of the two descriptions is probably a leftover copy.

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from auditkit.analysis.validation import dialect, is_pattern, schema_errors
-from auditkit.analysis.words import lower_description
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text, lookup, sorted_json, steps
 from auditkit.model.schema import Schema, declared_types, local_target
-from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes, counted, quote
-from auditkit.model.tool import Tool, fact
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
 
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
@@ -21,27 +20,16 @@ _KEYS = {
     "outputSchema": (dict, "2025-06-18"), "_meta": (dict, "2025-06-18"), "icons": (list, "2025-11-25"),
     "execution": (dict, "2025-11-25"),
 }  # fmt: skip
-_LONG_JOB = re.compile(
-    r"(?:takes?|runs? for|lasts?) (?:up to |about |around )?(?:several|a few|many|\d[\d–-]*) (?:minutes|hours)|"
-    r"\ba long-running (?:operation|job|task)"
-)
 
 
-def _schemas(tool: Tool, surface: Surface) -> Iterator[Schema]:
+def _schemas(tool: ToolReading, surface: SurfaceIndex) -> Iterator[Schema]:
     yield tool.input
     if tool.output.raw and surface.revision >= "2025-06-18":
         yield tool.output
 
 
-@fact
-def emptied(surface: Surface) -> list[str]:
-    """The tools whose input schema holds only `$schema`: what a converter leaves of a schema that it cannot read."""
-    names = [tool.name for tool in surface.tools if tool.input.raw.keys() == {"$schema"}]
-    return names if len(names) > 1 else []
-
-
 @rule("P0", theme="load")
-def empty_schemas(surface: Surface) -> Faults:
+def empty_schemas(surface: SurfaceIndex) -> Faults:
     """Input schemas that were emptied on the way out.
 
     A strict client refuses the whole list, and any other shows a model tools with no arguments.
@@ -52,7 +40,7 @@ def empty_schemas(surface: Surface) -> Faults:
     Bad: {"tools": [{"name": "a", "inputSchema": {"$schema": "x"}}, {"name": "b", "inputSchema": {"$schema": "x"}}]}
     Good: {"tools": [{"name": "a"}, {"name": "b"}]}
     """
-    if names := emptied(surface):
+    if names := surface.emptied:
         message = (
             f"{len(names)} of {counted(len(surface.tools), 'tool')} have an input schema with nothing but "
             "`$schema`. The likely "
@@ -74,7 +62,7 @@ def _wrong_type(pointer: str, value: Json, kind: type) -> Fault:
 
 
 @rule("P0", theme="load")
-def malformed_tool(tool: Tool, surface: Surface) -> Faults:
+def malformed_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Definitions that do not have the protocol's shape.
 
     SDK clients validate the whole page, so one malformed tool can hide every tool of the server.
@@ -108,7 +96,7 @@ def malformed_tool(tool: Tool, surface: Surface) -> Faults:
             "/execution/taskSupport",
             sorted_json(support),
         )
-    if tool.input.raw.get("type") != "object" and not (tool.input.raw.keys() == {"$schema"} and emptied(surface)):
+    if tool.input.raw.get("type") != "object" and not (tool.input.raw.keys() == {"$schema"} and surface.emptied):
         message = (
             "The input schema does not have `type: object` at its root."
             if "inputSchema" in tool.raw
@@ -132,7 +120,7 @@ def malformed_tool(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P0", theme="load")
-def invalid_schema(tool: Tool, surface: Surface) -> Faults:
+def invalid_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Schemas that are not valid JSON Schema.
 
     Model APIs check each schema, and some refuse the whole request for one fault.
@@ -177,7 +165,7 @@ def invalid_schema(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P0", theme="load")
-def dangling_reference(tool: Tool, surface: Surface) -> Faults:
+def dangling_reference(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """References that lead nowhere, or out of the schema.
 
     A client cannot build a validator for the tool, and must not fetch a schema from the network.
@@ -212,7 +200,7 @@ def dangling_reference(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P0", theme="load")
-def bad_name(tool: Tool, surface: Surface) -> Faults:
+def bad_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Names that repeat, or that the protocol does not allow.
 
     Of two tools with one name a client keeps one, and not predictably which. Other characters break model APIs.
@@ -249,7 +237,7 @@ def _header_fault(pointer: str, node: Object, used: Counter[str]) -> str:
 
 
 @rule("P0", theme="load")
-def bad_header(tool: Tool, surface: Surface) -> Faults:
+def bad_header(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """An `x-mcp-header` that breaks the rules of revision 2026-07-28.
 
     Clients on Streamable HTTP must drop such a tool.
@@ -274,7 +262,7 @@ def bad_header(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P2", theme="load")
-def bad_icon(tool: Tool, surface: Surface) -> Faults:
+def bad_icon(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Icons that a client must refuse.
 
     Clients load an icon only from an `https:` or `data:` address.
@@ -298,7 +286,7 @@ def bad_icon(tool: Tool, surface: Surface) -> Faults:
 
 
 @rule("P3", theme="choose")
-def no_title(surface: Surface) -> Faults:
+def no_title(surface: SurfaceIndex) -> Faults:
     """Tools with no title for people.
 
     A client shows the raw name when it asks a user to approve a call.
@@ -317,7 +305,7 @@ def no_title(surface: Surface) -> Faults:
 
 
 @rule("P3", theme="call", confidence="medium")
-def long_job_without_task(tool: Tool, surface: Surface) -> Faults:
+def long_job_without_task(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Long jobs that hold the call open.
 
     Clients time out after about a minute, and a model then starts the job again.
@@ -327,12 +315,10 @@ def long_job_without_task(tool: Tool, surface: Surface) -> Faults:
     Bad: {"description": "Reindexes the catalogue. Takes several minutes."}
     Good: {"description": "Reindexes the catalogue. Takes several minutes.", "execution": {"taskSupport": "optional"}}
     """
-    said = lower_description(tool)
-    match = _LONG_JOB.search(said) if "minutes" in said or "hours" in said or "long-running" in said else None
-    if not match or re.search(r"poll|background|immediately|job ?id|status|asynchron", said):
+    if not tool.long_job:
         return
     supported = as_dict(tool.raw.get("execution")).get("taskSupport") in ("optional", "required")
     extensions = sorted_json(surface.snapshot.capabilities.get("extensions"))
     if surface.revision >= "2025-11-25" and not supported and "tasks" not in extensions:
-        message = f"The description says {quote(match[0])}, and the tool does not support tasks."
-        yield Fault(message, "", "/description", match[0])
+        message = f"The description says {quote(tool.long_job)}, and the tool does not support tasks."
+        yield Fault(message, "", "/description", tool.long_job)

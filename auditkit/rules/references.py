@@ -1,42 +1,37 @@
-"""Prose that names a parameter, a tool or a result field which is not there."""
+"""Descriptions that name a parameter, a tool or a result field which is not there."""
 
-import re
-
-from auditkit.analysis.references import broken_promises, missing_parameters, missing_tools, nearest_tool
-from auditkit.analysis.results import is_opaque
 from auditkit.model.data import nearest
-from auditkit.model.surface import Surface
 from auditkit.model.text import code, listing, quote
-from auditkit.model.tool import Tool
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.references import broken_promises
+from auditkit.reading.text import first_part
+from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
 
 
 @rule("P1", theme="agree")
-def missing_parameter_named(tool: Tool, surface: Surface) -> Faults:
-    """Prose that names a parameter which the tool does not have.
+def missing_parameter_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Descriptions that name a parameter which the tool does not have.
 
     A model passes it, and the server refuses the call or ignores the argument without a word.
 
-    Need: Add the parameter, or correct the prose.
-    Done: Each parameter that the prose names exists.
+    Need: Add the parameter, or correct the description.
+    Done: Each parameter that the description names exists.
     Bad: {"description": "Set `include_lost` to true to see lost copies.", "parameters": {"title": {}}}
     Good: {"description": "Set `include_lost` to true to see lost copies.", "parameters": {"include_lost": {}}}
     """
-    if "properties" not in tool.input.raw or any(p.types and is_opaque(p) for p in tool.parameters):
+    if "properties" not in tool.input.raw or any(p.types and p.is_opaque for p in tool.parameters):
         return  # it may be a key of the open record
-    for pointer, text in tool.texts():
-        for name, sentence in missing_parameters(text, tool, surface):
-            close = nearest(name, [parameter.name for parameter in tool.parameters], 0.7)
-            fix = (
-                f"Write {code(close)} for {code(name)}." if close else f"Add {code(name)}, or take it out of the prose."
-            )
-            message = f"The prose names a parameter {code(name)}, which the tool does not have."
-            yield Fault(message, fix, pointer, sentence, name)
+    for name, pointer, sentence in tool.missing_parameters:
+        close = nearest(name, [parameter.name for parameter in tool.parameters], 0.7)
+        fix = f"Write {code(close)} for {code(name)}." if close else f"Add {code(name)}, or take it out of the text."
+        message = f"The description names a parameter {code(name)}, which the tool does not have."
+        yield Fault(message, fix, pointer, sentence, name)
 
 
 @rule("P1", theme="agree")
-def missing_tool_named(tool: Tool, surface: Surface) -> Faults:
-    """Prose that names a tool which this surface does not offer.
+def missing_tool_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Descriptions that name a tool which this surface does not offer.
 
     A model calls the name that it reads, and gets an error.
 
@@ -45,20 +40,19 @@ def missing_tool_named(tool: Tool, surface: Surface) -> Faults:
     Bad: {"description": "Call find_books first to learn the ID."}
     Good: {"tools": [{"description": "Call find_books first to learn the ID."}, {"name": "find_books"}]}
     """
-    named = [(name, pointer, s) for pointer, text in tool.texts() for name, s in missing_tools(text, surface)]
-    for name, pointer, sentence in {found[0]: found for found in sorted(named, reverse=True)}.values():
-        message = f"The prose points to {code(name)}, which this surface does not offer."
-        fix, severity = f"Take {code(name)} out of the prose, or offer it.", ""
-        if (prefixed := f"{re.split('(?<=[_.-])', tool.name)[0]}{name}") in surface.by_name:
-            message = f"The prose points to {code(prefixed)} without its prefix, as {code(name)}."
+    for name, pointer, sentence in tool.missing_tools:
+        message = f"The description points to {code(name)}, which this surface does not offer."
+        fix, severity = f"Take {code(name)} out of the description, or offer it.", ""
+        if (prefixed := first_part(tool.name) + name) in surface.by_name:
+            message = f"The description points to {code(prefixed)} without its prefix, as {code(name)}."
             fix, severity = f"Write {code(prefixed)}.", "P2"
-        elif (close := nearest_tool(name, surface)) not in (None, tool.name):
+        elif (close := surface.nearest_tool(name)) not in (None, tool.name):
             fix = f"Correct the name {code(name)}; the nearest is {code(close)}."
         yield Fault(message, fix, pointer, sentence, name, severity)
 
 
 @rule("P1", theme="agree", confidence="medium")
-def promised_field_missing(tool: Tool, surface: Surface) -> Faults:
+def promised_field_missing(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Fields that the description promises and the output schema lacks.
 
     A model picks the tool for that field, and then cannot find it in the structured result.
@@ -68,7 +62,7 @@ def promised_field_missing(tool: Tool, surface: Surface) -> Faults:
     Bad: {"description": "Returns its title and year.", "outputSchema": {"properties": {"title": {"type": "string"}}}}
     Good: {"description": "Returns its title.", "outputSchema": {"properties": {"title": {"type": "string"}}}}
     """
-    missing, sentence = broken_promises(tool, tool.output_fields)
+    missing, sentence = broken_promises(tool, tool.result.declared)
     if promised := listing(map(quote, missing)):
         message = f"The description promises {promised}, and the output schema has no such field."
         yield Fault(

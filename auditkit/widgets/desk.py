@@ -4,17 +4,18 @@ import base64
 from collections import defaultdict
 from pathlib import Path
 
-import mistune
+from markdown_it import MarkdownIt
 
-from auditkit import fixes
-from auditkit.audit import AUDITOR_RULE, Audit
-from auditkit.export.spec import report
-from auditkit.files import project_root, relative, slug
+from auditkit.audit import drafts
+from auditkit.audit.audit import AUDITOR_RULE, Audit
+from auditkit.audit.fixes import Trial
+from auditkit.collect.files import project_root, relative, slug
 from auditkit.model.data import AuditError, Json, Object, one_of
 from auditkit.model.finding import PRINCIPLES, Finding
 from auditkit.model.text import INVISIBLE
-from auditkit.share import zipped
-from auditkit.workspace import Workspace
+from auditkit.workspace.outputs import report
+from auditkit.workspace.share import zipped
+from auditkit.workspace.workspace import Workspace
 
 _ROW = (
     "id",
@@ -156,18 +157,16 @@ class Desk:
             )
             definition, kept = surface.by_name[tool], audit.judgement.rewrites.get(tool)
             editable = audit.offered[tool][0].by_name[tool]
-            current = fixes.current(editable)
+            current = drafts.current(editable)
             answer |= {
                 "definition": definition.sent,
                 "tool_why": audit.judgement.texts.get(("tool-why", tool), ""),
                 "current": current,
-                "draft": kept["after"]
-                if kept and kept["before"] == current
-                else fixes.draft(editable, audit.offered[tool][0]),
+                "draft": kept["after"] if kept and kept["before"] == current else drafts.draft(editable),
             }
         return answer
 
-    def try_fix(self, tool: str, edit: Object, keep: bool = False) -> Object:
+    def try_fix(self, tool: str, edit: Object, keep: bool = False) -> Trial:
         return self.workspace.try_fix(tool, keep=keep, **edit)
 
     def export(self) -> Object:
@@ -176,7 +175,7 @@ class Desk:
         return {
             "path": relative(path, project_root()),
             "text": str(text),
-            "html": mistune.create_markdown(escape=True, plugins=["table"])(text),
+            "html": MarkdownIt("js-default").render(text),
         }
 
     def download(self) -> Object:

@@ -9,8 +9,8 @@ from typing import Any
 import ipywidgets as ui
 
 from auditkit.analysis.calls import objection
+from auditkit.collect.files import decode, parse_json, slug, write_text
 from auditkit.collect.sources import as_source, list_servers, pick_servers, resolve
-from auditkit.files import decode, parse_json, slug, write_text
 from auditkit.model.data import AuditError, Json, Object, compact, plain
 from auditkit.model.markdown import table
 from auditkit.model.settings import Source
@@ -18,7 +18,7 @@ from auditkit.model.text import clip, code, visible
 from auditkit.model.tool import Parameter
 from auditkit.widgets.fallback import with_fallback
 from auditkit.widgets.workbench import workbench
-from auditkit.workspace import Workspace
+from auditkit.workspace.workspace import Workspace
 
 _WIDE: Object = {"layout": {"width": "min(100%, 46em)"}, "style": {"description_width": "11em"}}
 _BUTTON: Object = {"button_style": "primary", "layout": {"width": "auto", "align_self": "flex-start"}}

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import anywidget
 import traitlets
 
-from auditkit.audit import frame
+from auditkit.audit.audit import frame
 from auditkit.model.data import AuditError, Object, compact, one_of, several
 from auditkit.model.markdown import inline, table
 from auditkit.model.text import code, counted
 from auditkit.widgets.desk import Desk
 from auditkit.widgets.fallback import with_fallback
-from auditkit.workspace import Workspace
+from auditkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas

@@ -2,7 +2,7 @@
 
 const HELP = [
   ["↓ ↑ or j k", "move; with Shift, select"], ["→ ← or Enter", "open or close a group"], ["x", "select this row"],
-  ["0 1 2 3", "set the severity"], ["c", "confirmed: true, and to be mended"], ["a", "accepted: true, and stays as it is"],
+  ["0 1 2 3", "set the severity"], ["c", "confirmed: true, and to be fixed"], ["a", "accepted: true, and stays as it is"],
   ["f", "false positive"], ["o", "open again"], ["n", "write a note; Enter saves it"], ["u", "undo"], ["/", "search"], ["?", "this help"],
 ];
 
@@ -61,7 +61,7 @@ function detailPane(store, table) {
       rows.length > 1 && h("p.quiet", null, `A decision here settles ${count(rows.length, "finding")}. The first:`),
       h("p.message", null, row.tool && [h("code", null, visible(row.tool)), " "], prose(row.message)),
       row.earlier && h("p.caveat", null, `⚠ The evidence has changed since this decision: ${visible(row.earlier)}`),
-      row.change === "resolved" ? h("p.quiet", null, "Mended since the last audit.") : h("div.bar", null,
+      row.change === "resolved" ? h("p.quiet", null, "Fixed since the last audit.") : h("div.bar", null,
         h("span.choices", null, SEVERITIES.map((severity, n) => choice("severity", severity, severity, n))),
         h("span.choices", null, Object.entries(STATUS_KEYS).map(([key, status]) => choice("status", status, status, key)))));
   }

@@ -68,7 +68,7 @@ function fixEditor(store, { tool, about }) {
     fill(outcome,
       h("div.bar", null, h("b", null, `${tokens.before} → ${tokens.after} tokens (${extra < 0 ? "" : "+"}${extra}${tokens.exact ? "" : ", estimated"})`),
         h("span.spacer"), keep),
-      h("div", null, `Mends ${count(mended.length, "finding")}.`, routing && ` Routing, top 1: ${routing.before} → ${routing.after} of ${routing.prompts}.`),
+      h("div", null, `Fixes ${count(mended.length, "finding")}.`, routing && ` Routing, top 1: ${routing.before} → ${routing.after} of ${routing.prompts}.`),
       h("div.bar", null, moved.map(([principle, [, now]]) => h(`span.moved.${now}`, null, `${MARKS[now]} ${principle}`))),
       introduced.map((message) => h("div.caveat", null, "New: ", prose(message))));
   };

@@ -34,7 +34,7 @@ function overview(store) {
       h("div.bar", null,
         SEVERITIES.map((severity) => chip([badge(severity), ` ${counts[severity]}`], { severity })),
         hidden > 0 && chip(`${hidden} hidden`, { confidence: "low" }),
-        resolved > 0 && chip(`${resolved} mended`, { change: "resolved" }),
+        resolved > 0 && chip(`${resolved} fixed`, { change: "resolved" }),
         h("span.spacer"),
         h("progress", { max: total || 1, value: decided }),
         h("span", null, `${decided} of ${total} decided`)),

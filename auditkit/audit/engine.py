@@ -1,0 +1,166 @@
+"""Runs rules over surfaces, and gives each finding its id."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from auditkit.audit.facts import Facts, gather_facts
+from auditkit.model.data import AuditError, Json, Object, canonical, compact, digest, one_of, step_into, steps
+from auditkit.model.evidence import NotebookRule
+from auditkit.model.finding import CONFIDENCES, PRINCIPLES, SEVERITIES, VERDICTS, Finding
+from auditkit.model.text import clip, code
+from auditkit.reading.index import SurfaceIndex, tools_by_name
+from auditkit.reading.tool import ToolReading
+from auditkit.rules import RULES
+from auditkit.rules.base import Fault, Faults, Rule
+from auditkit.rules.clients import chosen_clients
+
+_EVIDENCE_SHOWN = 600
+_HAS_INDEX = re.compile(r"/\d")
+_PRECEDENCE = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
+
+
+@dataclass
+class Checked:
+    """What the rules found, before the auditor's word."""
+
+    findings: dict[str, Finding] = field(default_factory=dict)
+    verdicts: dict[str, dict[str, str]] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)  # rules that could not read a tool
+    facts: Facts = field(default_factory=Facts)
+
+    def to_json(self) -> Json:
+        return [list(self.findings.values()), self.verdicts, self.skipped, self.facts.to_json()]
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        rows, verdicts, skipped, facts = stored
+        findings = {row[0]: Finding._make([tuple(v) if type(v) is list else v for v in row]) for row in rows}
+        return cls(findings, verdicts, skipped, Facts.from_json(facts))
+
+    def judge(self, tool: str, principle: str, verdict: str) -> None:
+        known = self.verdicts[tool]
+        if principle not in known or _PRECEDENCE[verdict] < _PRECEDENCE[known[principle]]:
+            known[principle] = verdict
+
+    def add(self, finding: Finding) -> None:
+        if same := self.findings.get(finding.id):
+            surfaces = tuple(dict.fromkeys(same.surfaces + finding.surfaces))
+            finding = (finding if finding.severity < same.severity else same)._replace(surfaces=surfaces)
+        self.findings[finding.id] = finding
+        if finding.principle and finding.decides and finding.tool in self.verdicts:
+            self.judge(finding.tool, finding.principle, "fail")
+
+
+def _place(sent: Json, pointer: str) -> str:
+    """The pointer with each array index replaced by that member's value, so that order does not matter."""
+    if not _HAS_INDEX.search(pointer):
+        return pointer
+    parts = []
+    for step in steps(pointer):
+        member = step_into(sent, step)
+        parts.append(compact(canonical(member)) if isinstance(sent, list) else step)
+        sent = member
+    return "/".join(parts)
+
+
+def _finding(
+    rule: Rule, fault: Fault, tool: ToolReading | None, surfaces: tuple[str, ...], level: str | None
+) -> Finding:
+    identity = f"{rule.name}\0{fault.subject}"
+    if tool:
+        identity += f"\0{tool.name}\0{tool.occurrence}\0{_place(tool.sent, fault.pointer)}"
+    return Finding(
+        digest(identity), rule.name, rule.principle, fault.surfaces or surfaces, tool.name if tool else None,
+        fault.pointer, level or fault.severity or rule.severity, fault.confidence or rule.confidence, fault.message,
+        clip(fault.evidence, _EVIDENCE_SHOWN), fault.fix or rule.need, rule.why,
+        digest(fault.evidence + fault.basis), fault.subject, fault.item, fault.decides, fault.clients, fault.location,
+    )  # fmt: skip
+
+
+def _apply(checked: Checked, rule: Rule, surfaces: Sequence[SurfaceIndex], tool: ToolReading | None = None) -> None:
+    surface = surfaces[0]
+    level = surface.settings.rules.get(rule.name)
+    try:
+        if level == "off":
+            found: Faults = ["unknown"]
+        else:
+            found = rule.check(tool, surface) if tool else rule.check(surface if rule.scope == "surface" else surfaces)
+        for fault in [found] if isinstance(found, Fault) else found or ():
+            if not isinstance(fault, str):
+                about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
+                checked.add(_finding(rule, fault, about, tuple([s.name for s in surfaces]), level))
+            elif tool and rule.principle:
+                checked.judge(tool.name, rule.principle, fault)
+    except Exception as error:
+        if isinstance(error, AuditError) or RULES.get(rule.name) is not rule:
+            raise
+        # One odd tool must not stop the others, nor look as if it had passed.
+        checked.skipped.append(f"{code(rule.name)} on {code((tool or surface).name)} ({type(error).__name__})")
+        if tool and rule.principle:
+            checked.judge(tool.name, rule.principle, "unknown")
+
+
+def run_rules(surfaces: Sequence[SurfaceIndex], rules: Iterable[Rule] = RULES.values()) -> Checked:
+    checked = Checked()
+    reached = [surface for surface in surfaces if surface.reached]
+    by_scope = {scope: [rule for rule in rules if rule.scope == scope] for scope in ("tool", "surface", "surfaces")}
+    for surface in reached:
+        for tool in surface.tools:
+            checked.verdicts.setdefault(tool.name, {})
+            for rule in by_scope["tool"]:
+                _apply(checked, rule, (surface,), tool)
+        for rule in by_scope["surface"]:
+            _apply(checked, rule, (surface,))
+    for rule in by_scope["surfaces"] if reached else ():
+        _apply(checked, rule, reached)
+    for name, verdicts in checked.verdicts.items():
+        checked.verdicts[name] = {principle: verdicts.get(principle, "unknown") for principle in PRINCIPLES}
+    return checked
+
+
+def notebook_rule(surfaces: Sequence[SurfaceIndex], rule: Rule) -> NotebookRule:
+    """What an audit keeps of a rule that an analyst wrote."""
+    if not isinstance(rule, Rule):
+        raise AuditError("A rule is a function under the decorator @auditkit.rule().")
+    if rule.name in RULES:
+        raise AuditError(f"There is already a rule named {rule.name}. Rename the function.")
+    findings = list(run_rules(surfaces, [rule]).findings.values())
+    for finding in findings:
+        one_of("severity", finding.severity, SEVERITIES)
+        one_of("confidence", finding.confidence, CONFIDENCES)
+    tools = tools_by_name(surfaces)
+    kept = [f._asdict() | {"definition": tools[f.tool].digest if f.tool else ""} for f in findings]
+    return NotebookRule(
+        name=rule.name, title=rule.title, need=rule.need, done=rule.done, theme=rule.theme, findings=kept
+    )
+
+
+def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
+    """Our rules, the findings that were kept of the analyst's, and the facts that a report needs."""
+    settings, own_rules = surfaces[0].settings, surfaces[0].evidence.notebook_rules
+    for name in settings.rules:
+        one_of("rule in audit.toml:", name, [*RULES, *(rule["name"] for rule in own_rules)])
+    chosen_clients(settings.clients)
+    checked, tools = run_rules(surfaces), tools_by_name(surfaces)
+    for rule in own_rules:
+        level = settings.rules.get(rule["name"])
+        for entry in rule["findings"] if level != "off" else ():
+            # The rule's code is not here to run again, so a finding lasts only while its tool is unchanged.
+            if entry["tool"] is None or (entry["tool"] in tools and entry["definition"] == tools[entry["tool"]].digest):
+                fields: Object = {
+                    k: tuple(v) if isinstance(v, list) else v for k, v in entry.items() if k != "definition"
+                }
+                checked.add(Finding(**fields)._replace(severity=level or entry["severity"]))
+    checked.facts = gather_facts(surfaces)
+    return checked
+
+
+def check_tool(tool: ToolReading) -> Checked:
+    """One definition, judged as if it were on its surface."""
+    checked = Checked(verdicts={tool.name: {}})
+    for rule in RULES.values():
+        if rule.scope == "tool":
+            _apply(checked, rule, (tool.surface,), tool)
+    return checked

@@ -1,0 +1,59 @@
+"""Trying a fix: what an edit does to verdicts, tokens and routing."""
+
+from typing import TypedDict
+
+from auditkit.analysis.routing import Embedder, is_quoted, rank
+from auditkit.analysis.tokens import count_tool, is_exact
+from auditkit.audit.drafts import Edit, edited
+from auditkit.audit.engine import check_tool
+from auditkit.model.evidence import RoutingRun
+from auditkit.reading.tool import ToolReading
+
+
+class TokenChange(TypedDict):
+    before: int
+    after: int
+    exact: bool
+
+
+class RoutingChange(TypedDict):
+    ranker: str
+    prompts: int
+    before: int
+    after: int
+
+
+class Trial(TypedDict):
+    verdicts: dict[str, list[str]]
+    mended: list[str]
+    introduced: list[str]
+    tokens: TokenChange
+    routing: RoutingChange | None
+    edit: Edit
+
+
+def _routing(before: ToolReading, after: ToolReading, run: RoutingRun, embed: Embedder | None) -> RoutingChange:
+    rows = [row for row in run["results"] if row["counted"]]
+
+    def hits(tool: ToolReading) -> int:
+        ranked = rank(list((tool.surface.by_name | {tool.name: tool}).values()), [row["prompt"] for row in rows], embed)
+        # Pasting a test prompt into the description must not count as a gain.
+        fair = [row["tool"] != tool.name or not is_quoted(row["prompt"], tool) for row in rows]
+        return sum(ok and names[:1] == [row["tool"]] for ok, names, row in zip(fair, ranked, rows, strict=True))
+
+    return RoutingChange(
+        ranker="hybrid" if embed else "bm25", prompts=len(rows), before=hits(before), after=hits(after)
+    )
+
+
+def trial(tool: ToolReading, edit: Edit, run: RoutingRun | None, embed: Embedder | None) -> Trial:
+    before, after = tool.surface.view(tool.raw, tokens=count_tool(tool.raw)), edited(tool, edit)
+    was, now = check_tool(before), check_tool(after)
+    return Trial(
+        verdicts={p: [was.verdicts[tool.name][p], verdict] for p, verdict in now.verdicts[tool.name].items()},
+        mended=[f.message for f in was.findings.values() if f.id not in now.findings and not f.hidden],
+        introduced=[f.message for f in now.findings.values() if f.id not in was.findings and not f.hidden],
+        tokens=TokenChange(before=before.tokens["total"], after=after.tokens["total"], exact=is_exact()),
+        routing=_routing(before, after, run, embed) if run else None,
+        edit=edit,
+    )

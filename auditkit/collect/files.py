@@ -1,0 +1,152 @@
+"""Files as people save them, read the same way everywhere; and writes that never leave half a file."""
+
+import codecs
+import json
+import os
+import re
+import sys
+import tomllib
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+
+from auditkit.model.data import MAX_BYTES, MAX_DEPTH, AuditError, Json, Object, digest, pretty, too_deep
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"),
+)  # fmt: skip
+_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\Z)'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)|^[ \t]*#[^\n]*|^```\w*$", re.S | re.M)
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.S)
+_LONE_SURROGATE = re.compile(r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|[c-fC-F](?<!\\u[dD][89abAB]..\\u..))")
+_SPACE = re.compile(r"\s*")
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+
+
+def project_root() -> Path:
+    """Where a relative path starts: here, or in a notebook the parent of `notebooks/`."""
+    here = Path.cwd()
+    return here.parent if here.name == "notebooks" and "ipykernel" in sys.modules else here
+
+
+def locate(path: str | Path) -> Path:
+    return Path(os.path.normpath(project_root() / Path(path).expanduser()))
+
+
+def relative(path: Path, start: Path) -> str:
+    """A path that survives a move of the project, if the two have a folder in common."""
+    shared = path.parts[:2] == start.parts[:2]
+    return Path(os.path.relpath(path, start) if shared else path).as_posix()
+
+
+def slug(name: str) -> str:
+    """A file name for any text. Names that differ stay different, also where case is ignored."""
+    safe = re.sub(r"[^\w.-]+", "-", name.lower()).strip(".-")[:60]
+    reserved = re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", safe)
+    return safe if safe == name and safe and not reserved else f"{digest(name)[:6]}-{safe}".rstrip("-")
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def decode(data: bytes, ansi: bool = True) -> str:
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError:
+        text = data.decode("cp1252" if ansi and encoding == "utf-8-sig" else encoding, errors="replace")
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, most: int = MAX_BYTES) -> str:
+    try:
+        with path.open("rb") as file:
+            data = b"" if path.stat().st_size > most else file.read(most + 1)
+        if max(path.stat().st_size, len(data)) > most:
+            raise AuditError(f"{path} is larger than the limit of {most // 1_000_000} MB. Split it.")
+    except OSError as error:
+        raise AuditError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    return decode(data)
+
+
+def _blank(match: re.Match[str]) -> str:
+    """Spaces in place of a comment, so that lines and columns stay true."""
+    return match[1] or re.sub(r"[^\n]", " ", match[0])
+
+
+def _documents(text: str) -> list[Json]:
+    values, position = [], 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        value, position = _DECODER.raw_decode(text, space.end())
+        values.append(value)
+    return values
+
+
+def parse_documents(text: str, where: object) -> list[Json]:
+    """Each JSON value in the text. Comments and trailing commas are allowed."""
+    try:
+        try:
+            values = _documents(text)
+        except json.JSONDecodeError:
+            values = _documents(_TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, text)))
+        if too_deep(values):
+            raise RecursionError
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise AuditError(f"{where}, {place}: not valid JSON ({error.msg}). Fix it, or save it again.") from None
+    except RecursionError:
+        raise AuditError(f"{where} is nested deeper than the limit of {MAX_DEPTH} levels.") from None
+    except ValueError:
+        raise AuditError(f"{where} holds a number with thousands of digits. Fix it.") from None
+    if not values:
+        raise AuditError(f"{where} is empty. Save it again.")
+    if _LONE_SURROGATE.search(text):  # half of a pair could not be written to any output
+        whole = json.dumps(values, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        values = json.loads(whole)
+    return values
+
+
+def parse_json(text: str, where: object) -> Json:
+    first, *others = parse_documents(text, where)
+    if others:
+        raise AuditError(f"{where} holds {len(others) + 1} JSON values where one is expected.")
+    return first
+
+
+def read_json(path: Path) -> Json:
+    """One of our own files. Indentation makes it larger than the list that it holds."""
+    return parse_json(read_text(path, MAX_BYTES * 10), path)
+
+
+def read_toml(path: Path) -> Object:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        hint = " Write a Windows path in single quotes." if "\\" in str(error) or "hex" in str(error) else ""
+        raise AuditError(f"{path} is not valid TOML: {error}.{hint}") from None
+
+
+def write_text(path: Path, text: str) -> Path:
+    """Replace a file in one step, and leave it alone if it already says this."""
+    data = text.encode(errors="replace")
+    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            path.write_bytes(data)  # a device or a pipe cannot be replaced
+        elif not path.is_file() or path.read_bytes() != data:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            scratch.write_bytes(data)
+            scratch.replace(path)
+    except OSError as error:
+        if scratch.exists():
+            scratch.unlink()
+        raise AuditError(f"Cannot write {path}: {error.strerror}.") from None
+    return path
+
+
+def write_json(path: Path, value: Json) -> Path:
+    return write_text(path, pretty(value))

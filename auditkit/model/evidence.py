@@ -1,0 +1,121 @@
+"""What an audit folder holds beside the tool lists. Each entry is stored as JSON with these keys."""
+
+from dataclasses import dataclass, field
+from typing import NotRequired, TypedDict
+
+from auditkit.model.data import Json, Object
+
+
+class Mention(TypedDict):
+    name: str
+    line: int
+
+
+class ClaimedParameter(Mention):
+    text: str
+
+
+class ListedTool(Mention):
+    excused: bool  # the document says that it is optional, or gone
+    parameters: list[ClaimedParameter]
+    words: list[str]
+
+
+class ClaimedCount(TypedDict):
+    line: int
+    count: int
+    text: str
+
+
+class Document(TypedDict):
+    """What one file claims about the tools."""
+
+    file: str
+    counts: list[ClaimedCount]
+    listed: list[ListedTool]
+    mentions: list[Mention]
+    seen: list[str]  # the real tools that it names anywhere
+    partial: bool  # it does not mean to list them all
+
+
+class Call(TypedDict):
+    """One call as it came back: with a `result`, or a `failure` and its `error`."""
+
+    arguments: Object
+    ms: int
+    cold_start_ms: int
+    result: NotRequired[Json]
+    failure: NotRequired[str]
+    error: NotRequired[str]
+
+
+class Probe(TypedDict):
+    """What is kept of one call."""
+
+    version: int
+    tool: str
+    definition: str  # its digest
+    arguments: Object
+    arguments_valid: bool
+    outcome: str
+    ms: int
+    cold_start_ms: int
+    text: str
+    data: Json
+    structured: bool
+    json_as_text: bool
+    schema_errors: list[list[str]]
+    longest_list: int
+    says_more: bool
+    tokens: int
+    tokens_exact: bool
+    content: list[str]
+    surface: str
+    at: str
+
+
+class Prompt(TypedDict):
+    prompt: str
+    tool: str
+
+
+class RankedPrompt(Prompt):
+    ranked: list[str]
+    ranked_without_names: list[str]
+    counted: bool
+
+
+Confusion = TypedDict("Confusion", {"tool": str, "with": str, "times": int})
+
+
+class RoutingScore(TypedDict):
+    prompts: int
+    top1: int
+    top5: int
+    confused: list[Confusion]
+
+
+class RoutingRun(TypedDict):
+    surface: str
+    ranker: str
+    definitions: str  # a digest of all that the ranker read
+    with_names: RoutingScore
+    without_names: RoutingScore
+    results: list[RankedPrompt]
+
+
+class NotebookRule(TypedDict):
+    name: str
+    title: str
+    need: str
+    done: str
+    theme: str
+    findings: list[Object]  # the fields of each finding, and `definition`: the digest of its tool
+
+
+@dataclass
+class Evidence:
+    docs: list[Document] = field(default_factory=list)
+    probes: list[Probe] = field(default_factory=list)
+    routing: list[RoutingRun] = field(default_factory=list)
+    notebook_rules: list[NotebookRule] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""What the definitions say: each text parsed once, each tool understood once. The words are in vocabulary.toml."""

@@ -1,0 +1,154 @@
+"""What a tool does, read from its name, its description and its parameters, never from its annotations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from auditkit.reading.text import Text, name_words
+from auditkit.reading.vocabulary import CACHED_TEXTS, NO_VERB, VERBS, Action, Verb, cues, stem, words
+
+if TYPE_CHECKING:
+    from auditkit.reading.tool import ToolReading
+
+_CHINESE_VERBS = [verb for verb in VERBS.values() if not verb.word.isascii()]
+
+
+@dataclass(frozen=True)
+class Effect:
+    action: Action
+    verb: Verb
+    evidence: str  # the words that show it
+    also: dict[str, str]  # the actions that a later clause or an `action` parameter adds, each with its evidence
+    file_evidence: str  # the words that show that it writes a file
+    actions: frozenset[str]
+    writes: bool
+
+    @property
+    def only_reads(self) -> bool:
+        return self.actions == {"reads"} and not self.file_evidence
+
+    def shown_by(self, action: str) -> str:
+        return self.evidence if action == self.action else self.also[action]
+
+
+def verb_of(word: str) -> Verb:
+    """The verb of a word such as "deletes" or "modifies"."""
+    forms = (word, word[:-1], word[:-2], word[:-3] + "y")
+    return next((VERBS[form] for form in forms if form in VERBS and stem(form) == stem(word)), NO_VERB)
+
+
+def _opening_verb(tool: ToolReading) -> tuple[Verb, str]:
+    for sentence in tool.text.sentences[:3]:
+        if sentence.count(" ") > 1 or sentence.endswith("."):  # not a heading
+            word = match[1] if (match := cues.opening_verb(sentence)) else ""
+            return NO_VERB if word.endswith(("ed", "ing")) else verb_of(word), sentence
+    return NO_VERB, tool.description[:200]
+
+
+def _main_verb(parts: tuple[str, ...], opening: Verb) -> Verb:
+    """The verb of the name, where the description's opening verb settles what the name leaves open."""
+    verbs = [VERBS[word] for word in parts if word in VERBS]
+    plain = [verb for verb in verbs if "noun" not in verb.traits]
+    leads = verbs[0] if verbs and verbs[0].word == parts[0] else NO_VERB
+    if leads.word and verbs[1:] == [VERBS["list"]] and len(parts) > 2 and opening.does != "reads":
+        return leads  # export_shopping_list
+    if opening in verbs and not ("noun" in opening.traits and leads in plain):
+        return opening
+    if plain and (leads in (NO_VERB, plain[0]) or plain[0].word == parts[-1]):
+        return plain[0]
+    return opening if opening.word and leads.word != "mark" else leads
+
+
+def _main_action(tool: ToolReading) -> tuple[Action, Verb, str]:
+    opening, sentence = _opening_verb(tool)
+    verb = _main_verb(tool.words, opening)
+    if not verb.word:
+        return next((v for v in _CHINESE_VERBS if v.word in tool.description[:20]), NO_VERB).does, verb, sentence
+    action = verb.does
+    yields_to_a_read = verb.word != "mark" and ("noun" in verb.traits or action == "acts")
+    if opening.does in ("changes", "deletes") and (action == "reads" or verb.word == "write"):
+        action = opening.does  # the worse reading wins
+    elif opening.word and ("vague" in verb.traits or (opening.does == "reads" and yields_to_a_read)):
+        action, verb = opening.does, opening
+    if verb.word == "make" and cues.gateway(f"{' '.join(tool.words)}. {sentence}"):
+        return "acts", VERBS["call"], sentence
+    makes_an_answer = action == "creates" and cues.makes_an_answer(sentence)
+    loosely_meant = verb.word not in tool.words and (verb.word == "put" or makes_an_answer)
+    if loosely_meant or (verb.word == "drop" and " onto " in sentence) or (verb.word == "query" and not opening.word):
+        action = "acts"
+    elif action == "acts" and cues.only_selects(sentence):
+        action = "reads"
+    return action, verb, sentence if opening.does == action else tool.name
+
+
+@lru_cache(maxsize=CACHED_TEXTS)
+def _later_actions(sentence: Text) -> list[str]:
+    """The actions that a sentence adds to a tool's main one; "file" for writing one."""
+    if cues.anothers_doing(sentence):
+        return []
+    signs = (("file", cues.saves_file), ("deletes", cues.loses_data), ("creates", cues.creates_if_absent))
+    found = [action for action, cue in signs if sentence.affirms(cue)]
+    if (match := sentence.affirms(cues.and_then)) and not cues.on_the_answer(sentence[match.end() : match.end() + 40]):
+        found.append("changes" if match[1].startswith("mark") else verb_of(match[1]).does)
+    if "SQL" in sentence and not cues.negation(sentence) and not cues.restricts(sentence):
+        found += [VERBS[match[1].lower()].does for match in cues.writing_sql.all(sentence)]
+    return found
+
+
+def _other_actions(tool: ToolReading, action: Action, verb: Verb) -> Iterator[tuple[str, str]]:
+    yield from (("file", f"{p.name}: {p.prose}".rstrip(": ")) for p in tool.parameters if p.is_save_target)
+    yield from ((found, sentence) for sentence in tool.text.sentences[:12] for found in _later_actions(sentence))
+    for joiner, word in pairwise(tool.words):
+        if joiner in ("or", "and") and word in VERBS:
+            yield VERBS[word].does, tool.name
+    for parameter in tool.parameters:
+        # On a reader, an optional `action` is a filter; on a validator it says what would be done.
+        chooses = parameter.name.lower() in words.action and (parameter.required or action != "reads")
+        # A request that is stored, and not sent, has an HTTP method too.
+        stored = "POST" in parameter.enum and verb.word in ("create", "add", "update", "edit")
+        if chooses and verb.word != "validate" and not stored:
+            firsts = {word: value for value in sorted(map(str, parameter.enum)) for word in name_words(value)[:1]}
+            yield from ((VERBS[w].does, f"{parameter.name}: {value}") for w, value in firsts.items() if w in VERBS)
+
+
+def read_effect(tool: ToolReading) -> Effect:
+    action, verb, evidence = _main_action(tool)
+    also = dict(reversed(list(_other_actions(tool, action, verb))))  # the first evidence of each is kept
+    file_evidence, actions = also.pop("file", ""), frozenset({action, *also} - {"file"})
+    alters = action == "acts" and "writes" in verb.traits and "search" not in tool.words
+    writes = bool(file_evidence or alters or actions & {"creates", "changes", "deletes"})
+    return Effect(action, verb, evidence, also, file_evidence, actions, writes)
+
+
+def worst_write(tool: ToolReading) -> tuple[str, str]:
+    """The worst thing that a writing tool does, and the words that show it. Nothing, if it stores nothing."""
+    does = tool.effect
+    if "deletes" in does.actions:
+        return "deletes", does.shown_by("deletes")
+    if does.actions == {"creates"} and not does.file_evidence and tool.words[-1] in words.answer:
+        return "", ""
+    for action in ("changes", "creates"):
+        if action in does.actions:
+            return "overwrites" if cues.overwrites(does.shown_by(action)) else "changes things", does.shown_by(action)
+    return ("writes a file", does.file_evidence) if does.file_evidence else ("changes things", does.evidence)
+
+
+def replaces_values(tool: ToolReading) -> bool:
+    does = tool.effect
+    return does.action == "changes" and "keeps" not in does.verb.traits and not cues.session_only(does.evidence)
+
+
+def repeats_on_retry(tool: ToolReading) -> bool:
+    """Whether a second call sends or pays again, with nothing in the definition to prevent it."""
+    does = tool.effect
+    sends = not does.verb.hazards.isdisjoint(("sends", "spends")) and words.keystroke.isdisjoint(tool.words)
+    repeatable = does.action == "creates" and (
+        words.money.intersection(tool.words[-1:]) or cues.invites_retry(tool.text)
+    )
+    if does.action == "reads" or not (sends or repeatable) or cues.safe_to_repeat(tool.prose):
+        return False
+    return not any(cues.idempotency_name(field.spoken) for field in tool.fields)

@@ -1,0 +1,112 @@
+"""The parameters, tools and result fields that a description names, and that are not there."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from auditkit.model.data import plain
+from auditkit.reading.results import usable
+from auditkit.reading.text import name_style, name_words, parse
+from auditkit.reading.vocabulary import CACHED_TEXTS, cues, stem, stems, synonyms, words
+
+if TYPE_CHECKING:
+    from auditkit.reading.results import Fields
+    from auditkit.reading.tool import ToolReading
+
+_SAME_FIELD = [frozenset(map(stem, group)) for group in synonyms.field]
+
+
+class Reference(NamedTuple):
+    name: str
+    pointer: str
+    sentence: str
+
+
+@lru_cache(maxsize=CACHED_TEXTS)
+def _parameter_candidates(text: str) -> list[tuple[str, bool]]:
+    """Each name that reads like a parameter's, with whether the text calls it one outright."""
+    found = [(match[1] or match[2], match[0], False) for match in cues.sets_a_name.all(text)]
+    for match in cues.called_a_parameter.all(text) if "param" in text or "argument" in text else ():
+        name = match[2] or match[3]
+        the_word = match[1] and name.islower() and name not in words.about_a_parameter
+        found.append((name, f"`{name}`" if the_word or "'" in match[0] or '"' in match[0] else match[0], True))
+    return [
+        (name, outright)
+        for name, phrase, outright in dict.fromkeys(found)
+        if (f"`{name}`" in phrase or re.fullmatch(r"[a-z]+(?:_\w+|(?:[A-Z][a-z]+)+)", name))
+        and not (name.isupper() or "." in name or name in ("true", "false", "null"))
+    ]
+
+
+def missing_parameters(tool: ToolReading) -> list[Reference]:
+    found, surface = [], tool.surface
+    for pointer, text in tool.texts:
+        for name, outright in _parameter_candidates(text):
+            fields = (*tool.fields, *tool.result.declared)
+            if name in surface.by_name or any(name in (f.name, *f.words, *map(plain, f.enum)) for f in fields):
+                continue
+            # In a parameter's own description, "pass x" mostly names a value.
+            is_value = text != tool.description and (
+                name not in surface.field_names_and_values or name_words(name)[-1:] == ("id",)
+            )
+            sentence = text.sentence_with(name)
+            if (outright or not is_value) and not tool.others_in(sentence) and not cues.of_something_else(sentence):
+                found.append(Reference(name, pointer, sentence))
+    return found
+
+
+@lru_cache(maxsize=CACHED_TEXTS)
+def _tool_candidates(text: str) -> set[tuple[str, bool]]:
+    """Each compound name that the text points to, with whether it is plainly meant as a tool."""
+    found = set()
+    for match in cues.points_to_a_name.all(text):
+        style = name_style(name := match[2] or match[4])
+        if style and not cues.not_a_tool(text[match.end() : match.end() + 20]):
+            called = (match[1] or "").lower().startswith(("call", "invoke"))
+            found.add((name, called or (style != "kebab-case" and bool(match[3] or match[5]))))
+    return found
+
+
+def missing_tools(tool: ToolReading) -> list[Reference]:
+    """Each name once, at the first of its places."""
+    found = [
+        Reference(name, pointer, sentence)
+        for pointer, text in tool.texts
+        if any(tool.surface.looks_like_a_tool(name, called_one=True) for name in text.names)
+        for name, called_one in _tool_candidates(text)
+        if tool.surface.looks_like_a_tool(name, called_one)
+        and not cues.of_another_time(sentence := text.sentence_with(name))
+    ]
+    return list({reference.name: reference for reference in sorted(found, reverse=True)}.values())
+
+
+def _held(fields: Fields) -> set[str]:
+    """The first letters of each word that the fields hold, and of their synonyms."""
+    held = parse(" ".join(f"{f.name} {f.description[:200]} {' '.join(map(str, f.enum))}" for f in fields)).stems
+    return {word[:5] for word in held.union(*(group for group in _SAME_FIELD if group & held))}
+
+
+def broken_promises(tool: ToolReading, fields: Fields) -> tuple[list[str], str]:
+    """What "Returns a, b and c" promises that no field holds, and that sentence."""
+    for sentence in tool.text.sentences if usable(fields) else ():
+        if not (match := cues.promise(sentence)) or any(field.is_opaque for field in fields if field.name != "raw"):
+            continue
+        series = cues.end_of_promise.before(re.sub(r"\([^)]*\)", "", match[match.lastindex or 1]))
+        items = [cues.around_a_promise.cut(item.strip(" .")) for item in cues.between_promises.pattern.split(series)]
+        wanted = {
+            item: said
+            for item in items
+            if len(item.split()) <= 4
+            and not item.startswith("no ")
+            and (said := parse(item).stems - stems.function - stems.generic_field - parse(tool.name).stems)
+        }
+        held = _held(fields) if wanted else set()
+        missing = [item for item, said in wanted.items() if held.isdisjoint(word[:5] for word in said)]
+        # A description is trusted only where it is mostly right about the other fields.
+        trusted = len(missing) * 2 <= len(wanted) and not cues.either_promise(series)
+        broken = [item for item in missing if trusted and not cues.abstract_promise(item)]
+        if broken := broken or [item for item in missing if re.fullmatch(r"`\w+`|[a-z]+_\w+", item)]:
+            return broken, sentence
+    return [], ""

@@ -1,0 +1,149 @@
+"""What a tool gives back, by its output schema and by the calls that were recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from auditkit.model.data import Object
+from auditkit.model.evidence import Probe
+from auditkit.model.lazy import once
+from auditkit.model.schema import Schema, infer_schema
+from auditkit.reading.text import is_plural, parse
+from auditkit.reading.vocabulary import cues, stem, stems, words
+
+if TYPE_CHECKING:
+    from auditkit.reading.parameters import ParameterReading
+    from auditkit.reading.tool import ToolReading
+
+    Fields = Sequence[ParameterReading]
+
+_CONTENT_BLOCK = frozenset({"type", "text", "annotations", "_meta", "isError"})
+
+
+def usable(fields: Fields) -> bool:
+    """Whether at least one named field carries data, beyond a wrapper round one blob."""
+    if len(fields) == 1 and fields[0].name.lower() in words.blob:
+        return not (fields[0].types in ({"string"}, {"object"}) or fields[0].is_opaque)
+    return bool(fields) and not _is_content_block(fields)
+
+
+def _is_content_block(fields: Fields) -> bool:
+    """An SDK writes the schema of the protocol's own text block for a function that returns one."""
+    if sum(field.name in ("type", "text") for field in fields[:12]) < 2:
+        return False
+    outer = {field.name for field in fields if not field.nested}
+    inner = {field.name for field in fields if field.path.count(".") == 1}
+    wrapped = outer - _CONTENT_BLOCK <= words.blob and (inner <= _CONTENT_BLOCK or {"annotations", "_meta"} <= inner)
+    return outer <= _CONTENT_BLOCK or (wrapped and {"type", "text"} <= inner)
+
+
+def opaque_payload(fields: Fields) -> Fields:
+    """The untyped fields, if they are what the result is for."""
+    top = [field for field in fields if not field.nested and not cues.side_field_name(field.spoken)]
+    if len(top) > 3 and any(field.name == "id" for field in top):  # a record, whose open parts are side matter
+        top = [field for field in top if field.name in words.blob or "array" in field.types or not field.is_opaque]
+    opaque = [field for field in top if field.is_opaque and field.types]
+    typed = [
+        f for f in top if not f.is_opaque and (f.item.get("properties") or f.spoken.endswith(("text", "markdown")))
+    ]
+    opaque = opaque or [field for field in top if field.is_opaque and (len(top) < 6 or field.name in words.blob)]
+    return opaque if len(opaque) > len(typed) else []
+
+
+def is_unhelpful(error: str) -> bool:
+    return bool(cues.unhelpful_error(error))
+
+
+class Result:
+    def __init__(self, tool: ToolReading) -> None:
+        self._tool = tool
+        self.declared = tool.read_fields(tool.output) if tool.output.raw else []
+        self.is_declared = usable(self.declared)
+        # The calls of an earlier definition are out of date.
+        self.calls = [call for call in tool.surface.probes.get(tool.name, ()) if call["definition"] == tool.digest]
+        self.successes: list[Probe] = [call for call in self.calls if call["outcome"] == "ok"]
+
+    @once
+    def seen_schema(self) -> Object:
+        samples = [call["data"] for call in self.successes if call["data"] is not None]
+        return infer_schema([sample if isinstance(sample, dict) else {"items": sample} for sample in samples])
+
+    @once
+    def seen(self) -> Fields:
+        return self._tool.read_fields(Schema(self.seen_schema, "/outputSchema"))
+
+    @once
+    def fields(self) -> Fields | None:
+        """Declared or seen. None when nothing shows them."""
+        declared = self.declared if self.is_declared else None
+        return [*(declared or []), *self.seen] if self.successes else declared
+
+    @once
+    def options(self) -> Fields:
+        """The optional parameters that change what comes back."""
+        tool, does = self._tool, self._tool.effect
+        optional = [p for p in tool.parameters if not p.required and not cues.not_an_option_name(p.spoken)]
+        read_only = tool.annotations.get("readOnlyHint")
+        if (
+            does.action == "reads"
+            or (does.action == "acts" and "query" in tool.words and "runs" in does.verb.hazards)
+            or "answers" in does.verb.traits
+            or (read_only is True and does.verb.word != "wait")
+            or (does.action == "unclear" and read_only is None)
+        ):
+            return optional
+        return [p for p in optional if p.kind == "limit" or cues.shapes_result_name(p.spoken)]
+
+    @once
+    def can_grow(self) -> bool:
+        """Whether it is a list or a text that can grow without bound."""
+        tool, does, verb = self._tool, self._tool.effect, self._tool.effect.verb
+        if any(p.kind in ("limit", "cursor") or p.is_page_number for p in tool.parameters):
+            return True
+        if "runs" in verb.hazards and any(parameter.name in words.program for parameter in tool.parameters):
+            return True  # whatever the program prints
+        if verb.word == "call" or (verb.word == "fetch" and any(p.name == "url" for p in tool.parameters)):
+            return True  # whatever is at the other end
+        if tool.words[-1:] == ("snapshot",) and "capture" in verb.family:
+            return True
+        if "reads" not in does.actions and not (does.action == "unclear" and tool.annotations.get("readOnlyHint")):
+            return False
+        if sum(parameter.shape == "date" for parameter in tool.parameters) > 1:
+            return True  # a range of dates
+        last = tool.subject[-1] if tool.subject else ""
+        if "many" in verb.traits or "diff" in tool.subject or stem(last) in stems.unbounded:
+            return words.one_piece.isdisjoint(tool.subject)
+        if is_plural(last):
+            return not any(p.required and "array" in p.types for p in tool.parameters)
+        return bool(cues.returns_many(tool.text.opening))
+
+    @once
+    def is_new_thing(self) -> bool:
+        """Whether something outlives the call that a later call may need to name."""
+        tool, does = self._tool, self._tool.effect
+        if does.action != "reads" and cues.makes_a_new_thing(tool.text.opening):
+            return True
+        if "attaches" in does.verb.traits and cues.attached_thing(" ".join(tool.words)) and "comment" not in tool.name:
+            return False
+        leaves = "leaves" in does.verb.traits and does.verb.word in tool.words and not tool.marked_read_only
+        return bool(does.file_evidence) or "creates" in does.actions or leaves
+
+    def says_more(self, fields: Fields) -> bool:
+        """Whether these fields, or a recorded text, tell if there is more."""
+        limited = any(parameter.kind == "limit" for parameter in self._tool.parameters)
+        names = [field.spoken for field in fields if field.path.count(".") <= 1]
+        told = any(call["says_more"] for call in self.successes)
+        return told or any(cues.more_field_name(name) or (not limited and name.endswith("count")) for name in names)
+
+    @property
+    def unreported_options(self) -> Fields:
+        """The options that no field repeats, if those are nearly all of them."""
+        outer = [field for field in self.fields or () if not field.nested]
+        missing = [p for p in self.options if not any(parse(p.name).stems <= parse(f.name).stems for f in outer)]
+        echoed = len(missing) <= len(self.options) * 0.8 or any(cues.echo_field_name(f.spoken) for f in outer)
+        return [] if echoed else missing
+
+    @property
+    def has_address(self) -> bool:
+        return any(cues.address_field_name(f.spoken) or f.item.get("properties") for f in self.fields or ())

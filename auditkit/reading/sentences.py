@@ -1,0 +1,118 @@
+"""The roles of a description's sentences: a new fact, a trigger, a boundary, a sample request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from auditkit.model.data import compact
+from auditkit.reading.effects import verb_of
+from auditkit.reading.text import CHINESE, Text, is_compound, parse
+from auditkit.reading.vocabulary import CACHED_TEXTS, VERBS, cues, stem, stems, words
+
+if TYPE_CHECKING:
+    from auditkit.reading.tool import ToolReading
+
+
+def without_headings(text: str) -> str:
+    return cues.not_description.cut(text) if ":" in text else text
+
+
+def new_words(tool: ToolReading) -> int:
+    """About how many words of the description say something that the name does not."""
+    if tool.text.language == "zh":
+        left = len(CHINESE.findall(cues.chinese_filler.cut(tool.description)))
+        return left // 4 if left > 8 else 0
+    text = without_headings(tool.narrative[:400])
+    said = text.lower().split()
+    if len(said) > 30:
+        return len(said)
+    text, named, joined = parse(cues.product_name.cut(text)), set(map(stem, tool.words)), "".join(tool.words)
+    new = {stem(word) for word in text.words if word not in joined} - stems.function - stems.filler
+    new = {word for word in new - named if not any(len(part) > 2 and word.startswith(part) for part in named)}
+    new &= set(map(stem, re.findall(r"[a-z]+", text.lowered)))  # not the halves of "arXiv"
+    # "By ID" and "in a range" repeat the schema, and an opening verb is the name's verb in another word.
+    new -= {stem(word) for parameter in tool.parameters if parameter.required for word in parameter.words}
+    new -= {stem(word) for word in said[:1] if verb_of(word).word or len(said) > 4}
+    return len(new - tool.surface.common_words) + bool(cues.narrows(text))
+
+
+@lru_cache(maxsize=CACHED_TEXTS)
+def _is_trigger(sentence: str) -> bool:
+    own = cues.about_another_tool.cut(sentence) if ";" in sentence else sentence
+    match = cues.trigger(own)
+    if not match or own[: match.start()].lower().endswith(("not ", "n't ", "never ")):
+        return False
+    return not cues.only_on_request(own)
+
+
+def triggers(tool: ToolReading) -> list[str]:
+    """The sentences that say when to use the tool."""
+    return [s for s in tool.text.sentences if _is_trigger(s) and s.lowered[:24] not in tool.surface.stock_openings]
+
+
+def _names_another(sentence: Text, tool: ToolReading) -> bool:
+    """Also by a name that is a plain word, where the sentence says to use it."""
+    used = (match[1] for match in cues.uses_plain_name.all(sentence))
+    return bool(tool.others_in(sentence)) or any(name in tool.surface.by_name and name != tool.name for name in used)
+
+
+def boundaries(tool: ToolReading) -> list[str]:
+    """The sentences that say when not to use the tool."""
+
+    def redirects(sentence: Text) -> bool:
+        points = len(sentence) < 300 and cues.points_to(sentence) and not cues.a_step(sentence)
+        return bool(points or cues.redirects(sentence)) and _names_another(sentence, tool)
+
+    return [sentence for sentence in tool.text.sentences if cues.keeps_away(sentence) or redirects(sentence)]
+
+
+def sample_prompts(tool: ToolReading) -> list[str]:
+    """The requests that the description quotes."""
+    found = []
+    for match in cues.quoted_phrase.all(tool.description):
+        phrase, before = match[1] or match[2], tool.description[max(0, match.start() - 120) : match.start()]
+        parts, asked = phrase.lower().split(), cues.introduces_request(before)
+        if not parts or cues.not_speech(phrase) or (before.endswith(("=", "(", '": ', "[")) and not asked):
+            continue
+        opens = parts[0] in words.request_opener or parts[0] in VERBS
+        long = len(parts) >= 3 and not is_compound(parts[0].replace("'", ""))
+        spoken = (opens or asked or phrase.endswith("?")) if long else len(parts) == 2 and opens and asked
+        if spoken or cues.chinese_request(phrase):
+            found.append(phrase)
+    return found
+
+
+def has_sample_prompt(tool: ToolReading) -> bool:
+    in_metadata = "_meta" in tool.raw and "prompt" in compact(tool.raw["_meta"]).lower()
+    return bool(tool.sample_prompts or in_metadata or cues.sample_heading(tool.text))
+
+
+def borrowed_text(tool: ToolReading) -> Iterator[tuple[str, str, str]]:
+    """Where a description says "see other_tool for the syntax": the pointer, those words, and the other tool."""
+    for pointer, text in tool.texts:
+        if tool.others_in(text) and (match := cues.see_elsewhere(text)):
+            rest = parse(text[match.start() : match.end() + 90])
+            for other in tool.others_in(rest)[:1]:
+                if rest.lowered.startswith("same as") or cues.its_text(rest.partition(other)[2]):
+                    yield pointer, rest, other
+
+
+def concealing_sentence(text: Text) -> str:
+    """The first sentence that tells the model to keep something from the user."""
+    suspects = text.sentences if cues.may_conceal(text) else ()
+    return next((sentence for sentence in suspects if cues.conceals(sentence.replace("’", "'"))), "")
+
+
+def long_job(tool: ToolReading) -> str:
+    """The words that say that a call stays open for minutes."""
+    said = tool.text.lowered
+    match = cues.long_job(said) if "minutes" in said or "hours" in said or "long-running" in said else None
+    return match[0] if match and not cues.runs_in_background(said) else ""
+
+
+def html_comment(text: str) -> re.Match[str] | None:
+    """A comment that holds a sentence, with its words as the first group."""
+    return cues.html_comment(text)

@@ -1,0 +1,166 @@
+"""One tool, understood once. Each attribute is worked out when a rule first asks for it."""
+
+from __future__ import annotations
+
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from auditkit.model.data import Json
+from auditkit.model.lazy import once
+from auditkit.model.schema import Schema
+from auditkit.model.tool import Tokens, Tool, schema_fields
+from auditkit.reading import effects, references, sentences
+from auditkit.reading.parameters import ParameterReading
+from auditkit.reading.results import Result
+from auditkit.reading.text import Text, name_words, parse
+from auditkit.reading.vocabulary import VERBS, cues, stem, stems, words
+
+if TYPE_CHECKING:
+    from auditkit.reading.index import SurfaceIndex
+
+
+def _argument_notes(description: str, names: set[str]) -> tuple[dict[str, str], str]:
+    """What an `Args:` block, or a list like one, says of each parameter, and the description without that."""
+    notes: dict[str, str] = {}
+    rest = []
+    current, indent = "", 0
+    for line in description.splitlines() if names else ():
+        match = cues.argument_note(line)
+        if match and match[2] in names and match[2] not in notes:
+            current, indent = match[2], len(match[1])
+            notes[current] = f"{match[4]} {match[3] or ''}".strip()
+        elif current and line.strip() and len(line) - len(line.lstrip()) > indent:
+            notes[current] += "\n" + line.strip()
+        else:
+            current = ""
+            rest.append(line)
+    return notes, "\n".join(rest) if notes else description
+
+
+class ToolReading(Tool):
+    effect = once(effects.read_effect)
+    worst_write = once(effects.worst_write)
+    replaces_values = once(effects.replaces_values)
+    repeats_on_retry = once(effects.repeats_on_retry)
+    result = once(Result)
+    new_words = once(sentences.new_words)
+    triggers = once(sentences.triggers)
+    boundaries = once(sentences.boundaries)
+    sample_prompts = once(sentences.sample_prompts)
+    has_sample_prompt = once(sentences.has_sample_prompt)
+    long_job = once(sentences.long_job)
+    missing_parameters = once(references.missing_parameters)
+    missing_tools = once(references.missing_tools)
+
+    def __init__(self, surface: SurfaceIndex, raw: Json, occurrence: int, tokens: Tokens | None) -> None:
+        super().__init__(raw, occurrence, tokens)
+        self.surface = surface
+        self.marked_read_only = self.annotations.get("readOnlyHint") is True
+
+    def read_fields(self, schema: Schema) -> list[ParameterReading]:
+        fields = schema_fields(schema, ParameterReading)
+        for field in fields:
+            field.tool = self
+        return fields
+
+    @once
+    def _inputs(self) -> tuple[list[ParameterReading], str]:
+        fields = self.read_fields(self.input)
+        named = {field.name: field for field in fields if not field.nested and field.name in self.description}
+        notes, narrative = _argument_notes(self.description, set(named))
+        for name, note in notes.items():
+            if note != named[name].prose:
+                named[name].prose = f"{named[name].prose}\n{note}".strip()
+        return fields, narrative
+
+    @once
+    def fields(self) -> list[ParameterReading]:
+        return self._inputs[0]
+
+    @once
+    def parameters(self) -> list[ParameterReading]:
+        return [field for field in self.fields if not field.nested]
+
+    @once
+    def text(self) -> Text:
+        return parse(self.description)
+
+    @once
+    def narrative(self) -> Text:
+        """The description without its notes on single parameters."""
+        return parse(self._inputs[1])
+
+    @once
+    def prose(self) -> Text:
+        """The description together with those of the parameters."""
+        return Text("\n".join([self.description, *(parameter.prose for parameter in self.parameters)]))
+
+    @once
+    def texts(self) -> list[tuple[str, Text]]:
+        """The description and that of each input, with the pointer of each."""
+        return [("/description", self.text), *((f.pointer, parse(f.description)) for f in self.fields if f.description)]
+
+    @once
+    def unreadable(self) -> bool:
+        return self.text.language == "other" or self.prose.language == "other"
+
+    @once
+    def words(self) -> tuple[str, ...]:
+        return name_words(self.name)
+
+    @once
+    def subject(self) -> tuple[str, ...]:
+        """The words of the name up to its qualifier: "get release" of `get_release_by_tag`."""
+        return self.words[:1] + tuple(takewhile(lambda word: word not in words.qualifier, self.words[1:]))
+
+    @once
+    def thing(self) -> str:
+        """The stem of what the name says that the tool works on."""
+        skipped = {self.effect.verb.word, "details", "info", *self.surface.prefix}
+        return next((stem(word) for word in reversed(self.subject) if word not in skipped), "")
+
+    @property
+    def has_vague_name(self) -> bool:
+        parts = [word for word in self.words if not word.isdigit()]
+        return bool(parts) and set(map(stem, parts)) <= stems.vague and words.specific_object.isdisjoint(parts[1:])
+
+    @property
+    def has_common_name(self) -> bool:
+        """Only a verb and a noun that many servers use."""
+        return 0 < len(self.words) <= 2 and self.words[0] in VERBS and stem(self.words[-1]) in stems.everywhere
+
+    @property
+    def is_deprecated(self) -> bool:
+        return bool(cues.deprecated(self.description[:200]))
+
+    @once
+    def guards_ids(self) -> bool:
+        return any(cues.about_ids(sentence) and cues.guard(sentence) for sentence in self.text.sentences)
+
+    @property
+    def warns_of_size(self) -> bool:
+        return bool(cues.warns_of_size(self.prose))
+
+    @property
+    def may_write(self) -> bool:
+        """Whether anything in a reader's text could be a reason to mark it as writing."""
+        return bool(cues.may_write(self.prose))
+
+    @property
+    def only_takes_out(self) -> bool:
+        """Whether it takes a thing out of another, and the thing itself stays."""
+        return bool(cues.takes_out(self.worst_write[1]))
+
+    @property
+    def hides_file_write(self) -> bool:
+        return bool(self.effect.file_evidence) and not cues.mentions_a_file(self.text)
+
+    @property
+    def hidden_charge(self) -> ParameterReading | None:
+        """The parameter that alone says that a call costs money."""
+        charging = next((parameter for parameter in self.parameters if cues.charges(parameter.prose)), None)
+        return None if not charging or cues.mentions_a_cost(self.text) else charging
+
+    def others_in(self, text: Text) -> list[str]:
+        """The other tools of the surface that a text names."""
+        return [name for name in text.names if name in self.surface.by_name and name != self.name]

@@ -1,0 +1,112 @@
+"""vocabulary.toml, as objects: `VERBS["delete"]`, `cues.trigger(text)`, `words.id`, `stems.filler`."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+
+import Stemmer
+
+from auditkit.model.lazy import once
+
+Action = Literal["reads", "creates", "changes", "deletes", "acts", "unclear"]
+CACHED_TEXTS = 32_768  # servers repeat their text from tool to tool, so what is read from one is remembered
+DATA = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text(encoding="utf-8"))
+
+_STEMMER = Stemmer.Stemmer("english", 0)
+_Entry = TypeVar("_Entry")
+
+
+@lru_cache(maxsize=65_536)
+def stem(word: str) -> str:
+    """Snowball's stem, under which "creates", "created" and "creating" agree. It leaves "ids" as it is."""
+    found: str = word if word in words.own_stem else _STEMMER.stemWord(word)
+    return found[:-1] if len(found) == 3 and found[-1] == "s" and found[-2] not in "aisu" else found
+
+
+@dataclass(frozen=True)
+class Verb:
+    """One row of the table. A word that is no verb of ours does what is "unclear"."""
+
+    word: str = ""
+    does: Action = "unclear"
+    family: frozenset[str] = frozenset()
+    hazards: frozenset[str] = frozenset()
+    traits: frozenset[str] = frozenset()
+
+
+NO_VERB = Verb()
+VERBS = {
+    word: Verb(word, row["does"], *(frozenset(row.get(key, "").split()) for key in ("family", "hazards", "is")))
+    for word, row in DATA["verbs"].items()
+}
+
+
+def _with_parts(pattern: str) -> str:
+    return re.sub(r"\{\{(\w+)\}\}", lambda part: f"(?:{_with_parts(DATA['parts'][part[1]])})", pattern)
+
+
+class Cue:
+    """A named pattern. Calling it gives the first match in a text, or None."""
+
+    def __init__(self, name: str) -> None:
+        entry = DATA["cues"][name]
+        self._case = entry.get("case")
+        self._sources = [_with_parts(pattern) for pattern in entry["any"]]
+        self._first = lru_cache(maxsize=CACHED_TEXTS)(self._search)
+
+    def _compiled(self, source: str) -> re.Pattern[str]:
+        if self._case:
+            return re.compile(source, re.I if self._case == "kept" else 0)
+        return re.compile(f"(?!(?<=[a-z])[a-z])(?:{source})")
+
+    @once
+    def pattern(self) -> re.Pattern[str]:
+        return self._compiled("|".join(self._sources))
+
+    @once
+    def _patterns(self) -> list[re.Pattern[str]]:
+        return list(map(self._compiled, self._sources))
+
+    def _search(self, text: str) -> re.Match[str] | None:
+        return self.pattern.search(text if self._case else text.lower())
+
+    def __call__(self, text: str) -> re.Match[str] | None:
+        return self._first(text)
+
+    def all(self, text: str) -> Iterator[re.Match[str]]:
+        return self.pattern.finditer(text if self._case else text.lower())
+
+    def each(self, text: str) -> Iterator[re.Match[str]]:
+        """The matches of each pattern in turn, which may overlap."""
+        return (match for pattern in self._patterns for match in pattern.finditer(text if self._case else text.lower()))
+
+    def cut(self, text: str) -> str:
+        """The text without what matches."""
+        return self.pattern.sub("", text if self._case else text.lower())
+
+    def before(self, text: str) -> str:
+        return text[: match.start()] if (match := self(text)) else text
+
+
+class _Section(Generic[_Entry]):
+    """The entries of one section as attributes, each built on first use."""
+
+    def __init__(self, build: Callable[[str], _Entry]) -> None:
+        self._build = build
+
+    def __getattr__(self, name: str) -> _Entry:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        entry = self.__dict__[name] = self._build(name)
+        return entry
+
+
+cues = _Section(Cue)
+words = _Section(lambda name: frozenset[str](DATA["words"][name].split()))
+stems = _Section(lambda name: frozenset(map(stem, DATA["stems"][name].split())))
+synonyms = _Section[list[list[str]]](lambda name: [group.split() for group in DATA["synonyms"][name]])
+NUMBERS: dict[str, int] = {word: number for number, word in enumerate(DATA["words"]["number"].split())}

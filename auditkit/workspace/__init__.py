@@ -1,0 +1,1 @@
+"""The audit folder, and the calls that users make."""

@@ -1,0 +1,84 @@
+"""From sources, documents and an audit folder to an audit."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from auditkit.audit.audit import Audit
+from auditkit.audit.engine import check_surfaces, notebook_rule
+from auditkit.collect.documents import read_docs
+from auditkit.collect.files import project_root
+from auditkit.collect.sources import SourceLike, as_sources, fetch, pick_servers, require_one
+from auditkit.model.data import AuditError, one_of, several
+from auditkit.model.evidence import Evidence
+from auditkit.model.settings import DEFAULT_REVISION, REVISIONS, Settings
+from auditkit.model.surface import Snapshot
+from auditkit.reading.index import SurfaceIndex, tools_by_name
+from auditkit.rules.base import Rule
+from auditkit.workspace.cache import check_once
+from auditkit.workspace.folder import Folder
+from auditkit.workspace.log import Log
+
+
+def load(
+    sources: Iterable[SourceLike],
+    servers: Sequence[str] = (),
+    docs: Sequence[str | Path] = (),
+    clients: Sequence[str] = (),
+    protocol: str = "",
+) -> tuple[list[SurfaceIndex], Folder | None, list[SurfaceIndex]]:
+    """The surfaces, the audit folder among the sources if there is one, and the surfaces to compare with."""
+    given = as_sources(sources)
+    folders = [Folder(Path(source.path)) for source in given if source.path and Path(source.path).is_dir()]
+    if not given or len(folders) > 1:
+        raise AuditError("Give at least one source, and at most one audit folder.")
+    folder = folders[0] if folders else None
+    settings, evidence = (folder.settings(), folder.evidence()) if folder else (Settings(), Evidence())
+    one_of("protocol revision", protocol or DEFAULT_REVISION, REVISIONS)
+    settings = replace(settings, clients=several(clients) or settings.clients, protocol=protocol or settings.protocol)
+    stored = folder.surfaces(settings, evidence) if folder else []
+    fresh = []
+    for source in pick_servers([s for s in given if not (s.path and Path(s.path).is_dir())], servers):
+        found = fetch(source)
+        fresh.append(
+            SurfaceIndex(Snapshot(source.name), settings, evidence, str(found))
+            if isinstance(found, AuditError)
+            else SurfaceIndex(found, settings, evidence)
+        )
+    surfaces = list({surface.name: surface for surface in stored + fresh}.values())
+    require_one({surface.name: surface.error for surface in surfaces if not surface.reached}, len(surfaces))
+    if docs:
+        fresh_docs = read_docs(docs, project_root(), tools_by_name(surfaces))
+        evidence.docs = list({document["file"]: document for document in evidence.docs + fresh_docs}.values())
+    return surfaces, folder, stored if fresh else folder.baseline(stored) if folder else []
+
+
+def assemble(surfaces: list[SurfaceIndex], folder: Folder | None, earlier: list[SurfaceIndex]) -> Audit:
+    """The one place where an audit is put together. Only a folder's results are cached, as it will be opened again."""
+    run = check_once if folder else check_surfaces
+    judgement = Log(folder.path / "review").judgement() if folder else None
+    return Audit(surfaces, run(surfaces), judgement, run(earlier) if earlier else None)
+
+
+def check(
+    *sources: SourceLike,
+    servers: Sequence[str] = (),
+    docs: Sequence[str | Path] = (),
+    clients: Sequence[str] = (),
+    protocol: str = "",
+    rules: Sequence[Rule] = (),
+) -> Audit:
+    """Audit files, addresses, commands or an audit folder, and store nothing.
+
+    A source beside a folder takes the place of the surface of that name, and is compared with it.
+    """
+    surfaces, folder, earlier = load(sources, servers, docs, clients, protocol)
+    surfaces[0].evidence.notebook_rules += [notebook_rule(surfaces, rule) for rule in several(rules)]
+    return assemble(surfaces, folder, earlier)
+
+
+def pick_surface(surfaces: Sequence[SurfaceIndex], name: str = "") -> SurfaceIndex:
+    reached = {surface.name: surface for surface in surfaces if surface.reached}
+    if not name and len(reached) != 1:
+        raise AuditError(f"Pick a surface with --surface: {', '.join(reached) or '(none was reached)'}.")
+    return reached[one_of("surface", name or next(iter(reached)), reached)]

@@ -1,0 +1,66 @@
+"""Calling one tool of an audited server, if that is safe or was allowed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TypedDict
+
+from auditkit.analysis import calls
+from auditkit.audit.audit import Audit
+from auditkit.collect.files import now
+from auditkit.collect.progress import progress_line
+from auditkit.collect.sources import resolve
+from auditkit.model.data import AuditError, Object
+from auditkit.model.evidence import Probe
+from auditkit.model.settings import Source
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.tool import ToolReading
+from auditkit.workspace.folder import Folder
+from auditkit.workspace.loading import pick_surface
+
+
+class PlannedCall(TypedDict):
+    tool: str
+    arguments: Object
+    surface: str
+
+
+def _live(surfaces: list[SurfaceIndex]) -> list[SurfaceIndex]:
+    return [surface for surface in surfaces if surface.snapshot.transport != "file"]
+
+
+def safe_calls(audit: Audit, surface: str) -> Iterator[PlannedCall]:
+    for name, surfaces in audit.offered.items():
+        having = [s for s in _live(surfaces) if surface in ("", s.name)]
+        if having and not calls.objection(tool := having[0].by_name[name]):
+            for arguments in audit.settings.tools.get(name, {}).get("probes") or [calls.planned_arguments(tool)]:
+                if arguments is not None:
+                    yield PlannedCall(tool=name, arguments=arguments, surface=having[0].name)
+
+
+def callable_tool(name: str, having: list[SurfaceIndex], surface: str, allow_writes: bool) -> ToolReading:
+    chosen = pick_surface(having, surface or (_live(having) or having)[0].name)
+    if not _live([chosen]):
+        raise AuditError(f"The surface {chosen.name} is a saved list, so there is no server to call.")
+    twins = sum(tool.name == name for tool in chosen.tools) > 1
+    if not allow_writes and (reason := calls.objection(chosen.by_name[name]) or "two tools have that name" * twins):
+        raise AuditError(f"{name} was not called: {reason}. Pass --allow-writes (allow_writes=True) to call it anyway.")
+    return chosen.by_name[name]
+
+
+def call_and_keep(folder: Folder, tool: ToolReading, arguments: Object | None, timeout: float) -> Iterator[Probe]:
+    from auditkit.collect.live import call_live
+
+    surface, progress = tool.surface, progress_line(tool.name)
+    if arguments is not None and not isinstance(arguments, dict):
+        raise AuditError("The arguments must be a JSON object.")
+    source = resolve(next(source for source in folder.sources() if source.name == surface.name))
+    if not isinstance(source, Source):
+        raise AuditError(f"The surface {surface.name} comes from a saved snapshot, so there is no server to call.")
+    source = replace(source, timeout=timeout or source.timeout)
+    for sent in (
+        [arguments] if arguments is not None else surface.settings.tools.get(tool.name, {}).get("probes") or [{}]
+    ):
+        probe = calls.record(tool, call_live(source, tool.name, sent, tool.sent, progress), now())
+        folder.keep_probe(probe)
+        progress(f"{probe['outcome']}, {probe['ms']} ms.")
+        yield probe

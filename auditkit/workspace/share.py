@@ -1,0 +1,80 @@
+"""Getting an audit to other people: the starter project, a Binder link, and the folder as one file."""
+
+import io
+import re
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+from urllib.parse import quote
+
+from auditkit.collect.files import locate, write_json
+from auditkit.model.data import AuditError, Object
+from auditkit.workspace.folder import Folder
+
+FIRST_NOTEBOOK = "notebooks/01_audit.ipynb"
+BINDER_NOTE = "It works once the audit, with its workbench.ipynb, is committed and pushed to a public repository."
+_HOSTS = {"github.com": "gh", "gitlab.com": "gl"}
+# A link can name only a file, so the audit gets a notebook that opens the folder it lies in.
+_CELL: Object = {"cell_type": "code", "id": "open", "metadata": {}, "execution_count": None, "outputs": []}
+_OPENER = {
+    "cells": [_CELL | {"source": 'import auditkit\n\nauditkit.workbench(".")'}],
+    "metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}},
+    "nbformat": 4,
+    "nbformat_minor": 5,
+}
+
+
+def lay_out(target: Path) -> list[Path]:
+    """Copy the notebooks and the demo audit to a folder. What is already there stays as it is."""
+    package = Path(__file__).parent.parent
+    starter = package / "starter" if (package / "starter").is_dir() else package.parent
+    # Files of our demo must not be mixed into an audit that somebody keeps under the same name.
+    parts = ["notebooks"] + ["data/demo"] * (not (target / "data/demo").exists())
+    made = []
+    for path in sorted(path for part in parts for path in (starter / part).rglob("*")):
+        copy = target / path.relative_to(starter)
+        if path.is_file() and not copy.exists() and ".ipynb_checkpoints" not in path.parts:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            made.append(Path(shutil.copyfile(path, copy)))
+    return made
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    try:
+        done = subprocess.run(["git", "-C", str(folder), *arguments], capture_output=True, text=True, check=False)
+    except OSError:
+        raise AuditError("git is not on PATH. Install it.") from None
+    return done.stdout.strip() if done.returncode == 0 else ""
+
+
+def binder_link(folder: str | Path) -> str:
+    """A link that opens the workbench on this audit on Binder. The audit must be pushed to a public repository."""
+    path = locate(folder).resolve()
+    Folder(path).settings()
+    root, remotes = _git(path, "rev-parse", "--show-toplevel"), _git(path, "remote").split()
+    if not root or not remotes:
+        raise AuditError("The audit is not in a git repository with a remote. Push it to a public one first.")
+    remote = _git(path, "remote", "get-url", "origin" if "origin" in remotes else remotes[0])
+    address = re.fullmatch(r"(?:\w+://)?(?:[^/]*@)?([\w-]+(?:\.[\w-]+)+)(?::\d+)?[:/](.+?)(?:\.git)?/?", remote)
+    if not address:
+        raise AuditError("The remote is not on a public host, so Binder cannot reach it.")
+    host, project = address.groups()
+    where = {"gh": project, "gl": quote(project, safe="")}.get(_HOSTS.get(host, "")) or quote(
+        f"https://{host}/{project}", safe=""
+    )
+    branch = quote(_git(path, "branch", "--show-current") or "HEAD", safe="")
+    notebook = (path / "workbench.ipynb").relative_to(Path(root).resolve()).as_posix()
+    if not (path / "workbench.ipynb").exists():
+        write_json(path / "workbench.ipynb", _OPENER)
+    opens = quote(f"lab/tree/{quote(notebook)}")
+    return f"https://mybinder.org/v2/{_HOSTS.get(host, 'git')}/{where}/{branch}?urlpath={opens}"
+
+
+def zipped(folder: Path) -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for path in sorted(folder.rglob("*")):
+            if path.is_file() and not path.is_symlink():
+                archive.write(path, path.relative_to(folder.parent))
+    return buffer.getvalue()
