@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from auditkit.analysis.protections import LOSSES, lost_protections
 from auditkit.model.data import Json, Object, as_dict, as_list, canonical, child, is_number, sorted_json, step_into
 from auditkit.model.schema import COMBINATORS, DEFINITIONS, Schema
-from auditkit.model.surface import Surface
 from auditkit.model.text import code, codes
 from auditkit.model.tool import Tool
+from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.text import name_words, parse
+from auditkit.reading.tool import ToolReading
 
 _UPPER = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 _LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
@@ -231,7 +233,7 @@ def tool_changes(old: Tool, new: Tool) -> list[Change]:
     return [Change(new.name, *change) for change in dict.fromkeys(found)]
 
 
-def _renames(gone: list[Tool], added: list[Tool]) -> dict[str, str]:
+def _renames(gone: list[ToolReading], added: list[ToolReading]) -> dict[str, str]:
     """Pairs whose words and parameters mostly agree."""
     if len(gone) * len(added) > _MOST_RENAME_PAIRS:
         return {}
@@ -256,7 +258,7 @@ def _renames(gone: list[Tool], added: list[Tool]) -> dict[str, str]:
     return renames
 
 
-def changes(old: Surface, new: Surface) -> list[Change]:
+def changes(old: SurfaceIndex, new: SurfaceIndex) -> list[Change]:
     gone = [tool for name, tool in old.by_name.items() if name not in new.by_name]
     added = [tool for name, tool in new.by_name.items() if name not in old.by_name]
     renames = _renames(gone, added)
@@ -265,7 +267,11 @@ def changes(old: Surface, new: Surface) -> list[Change]:
         if name in renames:
             found.append(Change(name, "/name", "tool-renamed", True, f"now {code(renames[name])}"))
         if successor := new.by_name.get(renames.get(name, name)):
-            found += tool_changes(tool, successor)
+            edits = tool_changes(tool, successor)
+            lost = lost_protections(tool, successor) if edits else ()
+            found += edits + [Change(successor.name, pointer, kind, False, detail) for pointer, kind, detail in lost]
         else:
             found.append(Change(name, "", "tool-removed", True, "no longer offered"))
-    return sorted(found, key=lambda change: (not change.breaking, change.tool, change.pointer))
+    return sorted(
+        found, key=lambda change: (not change.breaking, change.kind not in LOSSES, change.tool, change.pointer)
+    )

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from auditkit.model.data import Json, as_dict, as_text, compact
+from auditkit.model.data import Json, as_dict, as_sent, as_text
 from auditkit.model.surface import Snapshot
 from auditkit.model.tool import Tokens, Tool
 
@@ -54,9 +54,9 @@ def count(text: str) -> int:
 
 def count_tool(raw: Json, counter: Callable[[str], int] = count) -> Tokens:
     tool = as_dict(raw)
-    sent, returned = (counter(compact(tool[key])) if key in tool else 0 for key in ("inputSchema", "outputSchema"))
+    sent, returned = (counter(as_sent(tool[key])) if key in tool else 0 for key in ("inputSchema", "outputSchema"))
     described = count(as_text(tool.get("description")))
-    return Tokens(total=count(compact(raw)), description=described, input=sent, output=returned)
+    return Tokens(total=count(as_sent(raw)), description=described, input=sent, output=returned)
 
 
 def with_tokens(snapshot: Snapshot) -> Snapshot:

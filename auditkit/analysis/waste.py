@@ -7,11 +7,13 @@ from auditkit.analysis.tokens import share
 from auditkit.model.data import as_dict, child, compact, sorted_json
 from auditkit.model.schema import DEFINITIONS, Schema, local_target
 from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.tool import ToolReading
 from auditkit.reading.vocabulary import stem
 
 _SMALLEST_REPEAT = 300  # characters
 _SMALLEST_BOILERPLATE = 60
+_SMALLEST_PASSAGE = 600
 
 
 @dataclass(frozen=True)
@@ -113,3 +115,15 @@ def mergeable(surface: SurfaceIndex) -> list[list[ToolReading]]:
             taken.update(tool.name for tool in free)
             found.append(free)
     return found
+
+
+def shared_passages(surface: SurfaceIndex) -> list[tuple[int, list[ParameterReading]]]:
+    """The fields of several tools that have one long description, with what the copies cost. The largest first."""
+    holders: dict[str, dict[str, ParameterReading]] = defaultdict(dict)
+    for name, tool in sorted(surface.by_name.items()):
+        for field in tool.fields:
+            if len(field.description) > _SMALLEST_PASSAGE:
+                holders[field.description].setdefault(name, field)
+    shared = [list(fields.values()) for fields in holders.values() if len(fields) > 1]
+    costs = [(sum(share(f.tool, len(f.description)) for f in fields[1:]), fields) for fields in shared]
+    return sorted(costs, key=lambda cost: (-cost[0], cost[1][0].description))

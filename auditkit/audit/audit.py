@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from auditkit.audit.engine import Checked
+from auditkit.audit.lead import Cause, LeadEntry, headline, lead
 from auditkit.audit.review import Judgement
 from auditkit.model.data import Object, digest
-from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, Finding
+from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, QUALITIES, SEVERITIES, Finding
 from auditkit.model.markdown import Markdown, inline, paragraphs, table
 from auditkit.model.text import code, codes, counted
 from auditkit.model.tool import TOKEN_PARTS
@@ -20,10 +21,9 @@ from auditkit.rules import RULES
 if TYPE_CHECKING:
     import pandas
 
-AUDITOR_RULE = "auditor"
 FINDING_KEYS = (
     "id", "rule", "principle", "surfaces", "tool", "pointer", "severity", "confidence", "message", "evidence", "fix",
-    "why", "status", "note", "change", "earlier", "location",
+    "why", "status", "note", "change", "earlier", "location", "kind",
 )  # fmt: skip
 _POLISH = ("sample-prompts", "invent-guards", "stands-alone")
 _LEAST_SCORE = {"strong": 0.85, "good": 0.65, "medium": 0.45, "thin": 0.25, "weak": 0.0}
@@ -92,6 +92,7 @@ class Audit:
                 digest(f"{event['id']}{tool}"), AUDITOR_RULE, event.get("principle"), surfaces, tool, "", severity,
                 "high", message, event.get("evidence", ""), event.get("fix") or "Fix it as the finding describes.",
                 event.get("why", ""), digest="", subject=event["id"], status="confirmed", decided=True,
+                kind=AUDITOR_RULE,
             )  # fmt: skip
 
         found = [
@@ -121,18 +122,19 @@ class Audit:
             changes |= {"status": "false-positive", "note": note, "decided": True}
         if finding.id in self._touched:
             decisions = self.judgement.decisions.get(finding.id, {})
-            if decision := decisions.get(finding.digest):
+            if decision := decisions.get(finding.digest) or decisions.get(finding.former_digest):
                 said = {key: decision[key] for key in ("severity", "status", "note") if key in decision}
                 changes = {"decided": bool(said.keys() - {"note"})} | said | changes
             elif decisions:
                 old = list(decisions.values())[-1]
                 said = ", ".join(old[key] for key in ("severity", "status", "note") if old.get(key))  # type: ignore[assignment]
                 changes |= {"change": "changed", "earlier": f"{said} ({old['author']}, {old['time'][:10]})"}
-            changes |= {
+            texts = {
                 part: text
                 for part in ("message", "fix", "why")
                 if (text := self.judgement.texts.get((part, finding.id)))
             }
+            changes |= texts | {"reworded": tuple(texts)}
         return finding._replace(**changes) if changes else finding
 
     @cached_property
@@ -175,26 +177,26 @@ class Audit:
         own = (stored.get(part, "") for stored in self.evidence.notebook_rules if stored["name"] == rule)
         return str(getattr(RULES[rule], part) if rule in RULES else next(own, ""))
 
-    @property
-    def headline(self) -> str:
-        def causes(severity: str) -> str:
-            found = [f for f in self.open if f.severity == severity]
-            kinds = len({f.cause if f.rule == AUDITOR_RULE else f.rule for f in found})
-            return counted(len(found), f"{severity} finding") + (
-                f" with {counted(kinds, 'cause')}" if kinds < len(found) else ""
-            )
+    @cached_property
+    def causes(self) -> list[Cause]:
+        return lead(self.open)
 
+    def causes_of(self, findings: Sequence[Finding]) -> list[Cause]:
+        """The lead of only some findings, such as the new ones."""
+        if len(findings) == len(self.all):
+            return self.causes
+        return lead(finding for finding in findings if finding.is_open)
+
+    @property
+    def lead(self) -> list[LeadEntry]:
+        """At most ten causes, the worst first, each with the ids of its findings."""
+        return [LeadEntry(title=c.title, severity=c.severity, findings=[f.id for f in c.findings]) for c in self.causes]
+
+    @cached_property
+    def headline(self) -> str:
         if not self.offered and not self.open:
             return "Not audited: no tool list was reached."
-        if self.counts["P0"]:
-            return f"Not ready: discovery or structured use is blocked by {causes('P0')}."
-        if self.counts["P1"]:
-            return f"Usable, but it needs work: nothing blocks it, and a model is likely to fail on {causes('P1')}."
-        if self.counts["P2"]:
-            return f"Sound: nothing blocks it or is likely to make a model fail, and {causes('P2')} should be fixed."
-        return "It meets the bar" + (
-            ": only small improvements are left." if self.counts["P3"] else ", and nothing is left to fix."
-        )
+        return headline(self.causes, [finding for finding in self.all if finding.status == "accepted"], bool(self.open))
 
     @property
     def caveats(self) -> list[str]:
@@ -266,12 +268,7 @@ class Audit:
         return f"<Audit of {counted(len(self.offered), 'tool')}. {self.headline}>"
 
     def _repr_markdown_(self) -> Markdown:
-        worst = list({finding.rule: finding for finding in reversed(self.open)}.values())
-        shared = Counter(finding.rule for finding in self.open)
-        rows = [
-            (f.severity, code(f.tool) if f.tool else "whole server", f.message, shared[f.rule] - 1)
-            for f in sorted(worst, key=lambda f: (f.severity, shared[f.rule]))[:8]
-        ]
+        rows = [(cause.severity, cause.title, len(cause.findings)) for cause in self.causes]
         tokens = ", ".join(f"{code(s.name)} {s.tokens:,}" for s in self.surfaces if s.reached)
         counts = " · ".join(f"{count} {severity}" for severity, count in self.counts.items())
         blocks = [
@@ -282,6 +279,6 @@ class Audit:
                 f"tokens: {tokens}"
             ),
             *(f"⚠ {inline(note)}" for note in self.caveats),
-            table(("Severity", "Tool", "Finding", "More like it"), rows) if rows else "",
+            table(("Severity", "What matters most", "Findings"), rows) if rows else "",
         ]
         return Markdown("\n\n".join(filter(None, blocks)))

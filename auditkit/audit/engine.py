@@ -13,10 +13,11 @@ from auditkit.model.text import clip, code
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.tool import ToolReading
 from auditkit.rules import RULES
-from auditkit.rules.base import Fault, Faults, Rule
+from auditkit.rules.base import UNKNOWN, Fault, Faults, Rule
 from auditkit.rules.clients import chosen_clients
 
 _EVIDENCE_SHOWN = 600
+_STORED_FIELDS = Finding._fields[: Finding._fields.index("kind")]  # those of version 1 of the evidence
 _HAS_INDEX = re.compile(r"/\d")
 _PRECEDENCE = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
 
@@ -74,32 +75,36 @@ def _finding(
     return Finding(
         digest(identity), rule.name, rule.principle, fault.surfaces or surfaces, tool.name if tool else None,
         fault.pointer, level or fault.severity or rule.severity, fault.confidence or rule.confidence, fault.message,
-        clip(fault.evidence, _EVIDENCE_SHOWN), fault.fix or rule.need, rule.why,
+        clip(fault.evidence, _EVIDENCE_SHOWN) + (fault.source and f" ({fault.source})"), fault.fix or rule.need, rule.why,
         digest(fault.evidence + fault.basis), fault.subject, fault.item, fault.decides, fault.clients, fault.location,
+        kind=fault.kind or rule.kind, gist=fault.gist, weight=fault.weight,
+        former_digest=fault.former and digest(fault.former + fault.basis),
     )  # fmt: skip
 
 
-def _apply(checked: Checked, rule: Rule, surfaces: Sequence[SurfaceIndex], tool: ToolReading | None = None) -> None:
-    surface = surfaces[0]
-    level = surface.settings.rules.get(rule.name)
-    try:
-        if level == "off":
-            found: Faults = ["unknown"]
-        else:
-            found = rule.check(tool, surface) if tool else rule.check(surface if rule.scope == "surface" else surfaces)
-        for fault in [found] if isinstance(found, Fault) else found or ():
-            if not isinstance(fault, str):
-                about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
-                checked.add(_finding(rule, fault, about, tuple([s.name for s in surfaces]), level))
-            elif tool and rule.principle:
-                checked.judge(tool.name, rule.principle, fault)
-    except Exception as error:
-        if isinstance(error, AuditError) or RULES.get(rule.name) is not rule:
-            raise
-        # One odd tool must not stop the others, nor look as if it had passed.
-        checked.skipped.append(f"{code(rule.name)} on {code((tool or surface).name)} ({type(error).__name__})")
-        if tool and rule.principle:
-            checked.judge(tool.name, rule.principle, "unknown")
+def _apply(
+    checked: Checked, rule: Rule, surfaces: Sequence[SurfaceIndex], tools: Iterable[ToolReading | None] = (None,)
+) -> None:
+    """Run a rule on each of these tools, or once on the surfaces."""
+    surface, names = surfaces[0], tuple(surface.name for surface in surfaces)
+    level, principle = surface.settings.rules.get(rule.name), rule.principle
+    check = (lambda *_: [UNKNOWN]) if level == "off" else rule.check
+    for tool in tools:
+        try:
+            found: Faults = check(tool, surface) if tool else check(surface if rule.scope == "surface" else surfaces)
+            for fault in [found] if isinstance(found, Fault) else found or ():
+                if not isinstance(fault, str):
+                    about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
+                    checked.add(_finding(rule, fault, about, names, level))
+                elif tool and principle:
+                    checked.judge(tool.name, principle, fault)
+        except Exception as error:
+            if isinstance(error, AuditError) or RULES.get(rule.name) is not rule:
+                raise
+            # One odd tool must not stop the others, nor look as if it had passed.
+            checked.skipped.append(f"{code(rule.name)} on {code((tool or surface).name)} ({type(error).__name__})")
+            if tool and principle:
+                checked.judge(tool.name, principle, UNKNOWN)
 
 
 def run_rules(surfaces: Sequence[SurfaceIndex], rules: Iterable[Rule] = RULES.values()) -> Checked:
@@ -107,10 +112,10 @@ def run_rules(surfaces: Sequence[SurfaceIndex], rules: Iterable[Rule] = RULES.va
     reached = [surface for surface in surfaces if surface.reached]
     by_scope = {scope: [rule for rule in rules if rule.scope == scope] for scope in ("tool", "surface", "surfaces")}
     for surface in reached:
-        for tool in surface.tools:
-            checked.verdicts.setdefault(tool.name, {})
-            for rule in by_scope["tool"]:
-                _apply(checked, rule, (surface,), tool)
+        surface.others = [other for other in reached if other is not surface]
+        checked.verdicts |= {name: {} for name in surface.by_name if name not in checked.verdicts}
+        for rule in by_scope["tool"]:
+            _apply(checked, rule, (surface,), surface.tools)
         for rule in by_scope["surface"]:
             _apply(checked, rule, (surface,))
     for rule in by_scope["surfaces"] if reached else ():
@@ -131,7 +136,10 @@ def notebook_rule(surfaces: Sequence[SurfaceIndex], rule: Rule) -> NotebookRule:
         one_of("severity", finding.severity, SEVERITIES)
         one_of("confidence", finding.confidence, CONFIDENCES)
     tools = tools_by_name(surfaces)
-    kept = [f._asdict() | {"definition": tools[f.tool].digest if f.tool else ""} for f in findings]
+    kept = [
+        dict(zip(_STORED_FIELDS, f, strict=False)) | {"definition": tools[f.tool].digest if f.tool else ""}
+        for f in findings
+    ]
     return NotebookRule(
         name=rule.name, title=rule.title, need=rule.need, done=rule.done, theme=rule.theme, findings=kept
     )
@@ -152,7 +160,7 @@ def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
                 fields: Object = {
                     k: tuple(v) if isinstance(v, list) else v for k, v in entry.items() if k != "definition"
                 }
-                checked.add(Finding(**fields)._replace(severity=level or entry["severity"]))
+                checked.add(Finding(**fields)._replace(severity=level or entry["severity"], kind="custom"))
     checked.facts = gather_facts(surfaces)
     return checked
 
@@ -162,5 +170,5 @@ def check_tool(tool: ToolReading) -> Checked:
     checked = Checked(verdicts={tool.name: {}})
     for rule in RULES.values():
         if rule.scope == "tool":
-            _apply(checked, rule, (tool.surface,), tool)
+            _apply(checked, rule, (tool.surface,), [tool])
     return checked

@@ -9,7 +9,23 @@ from auditkit.analysis.tokens import share
 from auditkit.analysis.waste import boilerplate, dead_definitions, repeated_subschema
 from auditkit.audit.drafts import additions
 from auditkit.model.data import Json
-from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.index import SurfaceIndex, tools_by_name
+from auditkit.reading.tool import ToolReading
+
+_HAZARDS = {
+    "destroys": "destroy data",
+    "spends": "move money",
+    "disrupts": "cut off users or running work",
+    "releases": "put changes live",
+    "sends": "send or publish",
+}
+_EXPOSURES = {
+    "takes secret": "take a secret",
+    "returns secret": "return secrets",
+    "uploads": "upload local files",
+    "writes": "write local files",
+    "reads": "read local files",
+}
 
 
 class Passing(NamedTuple):
@@ -32,11 +48,20 @@ class Costs(NamedTuple):
     safe_fixes: int
 
 
+class Power(NamedTuple):
+    """What one tool can destroy, run, spend or expose."""
+
+    tool: str
+    can: list[str]
+    marked: str
+
+
 @dataclass
 class Facts:
     inventory: Inventory = field(default_factory=lambda: Inventory([], {}, {}))
     handoffs: list[Passing] = field(default_factory=list)
     costs: dict[str, Costs] = field(default_factory=dict)
+    powers: list[Power] = field(default_factory=list)
 
     def to_json(self) -> Json:
         return vars(self) | {"inventory": vars(self.inventory)}
@@ -44,7 +69,8 @@ class Facts:
     @classmethod
     def from_json(cls, stored: Json) -> Self:
         costs = {name: Costs(*row) for name, row in stored["costs"].items()}
-        return cls(Inventory(**stored["inventory"]), [Passing(*row) for row in stored["handoffs"]], costs)
+        handoffs, powers = [Passing(*row) for row in stored["handoffs"]], [Power(*row) for row in stored["powers"]]
+        return cls(Inventory(**stored["inventory"]), handoffs, costs, powers)
 
 
 def _costs(surface: SurfaceIndex) -> Costs:
@@ -56,10 +82,21 @@ def _costs(surface: SurfaceIndex) -> Costs:
     )
 
 
+def _power(tool: ToolReading) -> Power:
+    can = [_HAZARDS[tool.harm.hazard]] if tool.harm else []
+    if tool.program and not tool.program.only_selects:
+        can.append(f"run any {tool.program.language}" + " (within stated limits)" * tool.program.confined)
+    can += dict.fromkeys(_EXPOSURES[exposure.how] for exposure in tool.exposures)
+    destructive = tool.annotations.get("destructiveHint")
+    marked = "destructive" if destructive is True else "not destructive" if destructive is False else "as writing"
+    return Power(tool.name, can, "read-only" if tool.marked_read_only else marked if tool.is_marked else "not marked")
+
+
 def gather_facts(surfaces: Sequence[SurfaceIndex]) -> Facts:
     taken = {(h.parameter.tool.name, h.parameter.name): h for surface in reversed(surfaces) for h in surface.handoffs}
     handoffs = [
         Passing(*key, h.handle, h.state, h.sure_sources, [p.tool for p in h.producers if p.basis == "name"])
         for key, h in sorted(taken.items())
     ]
-    return Facts(inventory(*surfaces), handoffs, {surface.name: _costs(surface) for surface in surfaces})
+    powers = [power for _, tool in sorted(tools_by_name(surfaces).items()) if (power := _power(tool)).can]
+    return Facts(inventory(*surfaces), handoffs, {surface.name: _costs(surface) for surface in surfaces}, powers)

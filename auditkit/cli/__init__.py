@@ -80,7 +80,8 @@ def _parsers() -> dict[str, _Parser]:
     add("--severity", type=str.upper, choices=SEVERITIES)
     add("--status", choices=STATUSES)
     add("--note")
-    command(commands.run_report, "Write the audit spec.", folder=True, formats=("markdown",))
+    add = command(commands.run_report, "Write the audit spec.", folder=True, formats=("markdown",)).add_argument
+    add("--summary", action="store_true", help="only the verdict, the lead and the plan")
     command(commands.run_inventory, "List the tools by surface.", sources=True, formats=("table", "json"))
     add = command(
         commands.run_manifest, "Write the manifest, or a tool reference.", sources=True, formats=("json", "markdown")

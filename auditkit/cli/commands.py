@@ -159,7 +159,7 @@ def run_annotate(arguments: Arguments) -> None:
 def run_report(arguments: Arguments) -> None:
     from auditkit.workspace.outputs import report
 
-    _emit(report(arguments.folder), arguments)
+    _emit(report(arguments.folder, summary=arguments.summary), arguments)
 
 
 def run_inventory(arguments: Arguments) -> None:

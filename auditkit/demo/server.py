@@ -88,6 +88,14 @@ def _faulty_recipe_tools(server: MCPServer[Any], kitchen: Kitchen, fixed: bool) 
         kitchen.recipes[recipe_id] = Recipe(**kitchen.recipe(recipe_id).model_dump() | changes)
         return "Updated."
 
+    # Without its optional filter it empties the whole list, and nothing says so.
+    @server.tool(annotations=DESTROYS, structured_output=False, description="Remove items from the shopping list.")
+    def remove_shopping_items(
+        containing: Annotated[str, Field(description="Only items that contain this word, e.g. 'milk'.")] = "",
+    ) -> str:
+        kitchen.shopping = [item for item in kitchen.shopping if containing not in item]
+        return "Removed."
+
     # Marked read-only.
     @server.tool(
         annotations=DESTROYS if fixed else READS, structured_output=False, description="Delete a recipe for good."

@@ -8,9 +8,9 @@ from auditkit.audit.audit import Audit
 from auditkit.audit.facts import Costs, Passing
 from auditkit.model.evidence import Confusion, Probe, RoutingRun
 from auditkit.model.finding import PRINCIPLES
-from auditkit.model.markdown import Markdown, fenced, table
+from auditkit.model.markdown import Markdown, fenced, inline, table
 from auditkit.model.surface import Surface
-from auditkit.model.text import code, codes, counted, listing
+from auditkit.model.text import ALL, code, codes, counted, listing
 from auditkit.model.tool import TOKEN_PARTS, Tokens
 from auditkit.reading.index import SurfaceIndex
 from auditkit.rules import RULES
@@ -19,6 +19,7 @@ from auditkit.rules.clients import chosen_clients, title
 MARKS = {"pass": "✓", "fail": "✗", "na": "·", "unknown": "?"}
 _BAR = dict(zip(TOKEN_PARTS, "█▒░", strict=True))
 _TRANSPORTS = {"file": "saved list", "stdio": "stdio", "http": "Streamable HTTP", "sse": "legacy SSE"}
+_MARKS_WORST_FIRST = ("read-only", "not destructive", "not marked", "as writing", "destructive")
 _WHOLE_TABLE = 30  # rows; a longer table shows only its top
 
 
@@ -50,8 +51,17 @@ def surfaces(audit: Audit) -> Markdown:
     return table(("Surface", "Source", "Tools", "Revision", "Pulled"), map(row, audit.surfaces))
 
 
+def powers(audit: Audit, most: int = ALL) -> Markdown:
+    """What the tools can do, with those that can do the same and are marked alike in one row."""
+    alike = defaultdict(list)
+    for power in audit.facts.powers:
+        alike[listing(power.can), power.marked].append(power.tool)
+    rows = sorted(alike.items(), key=lambda row: (_MARKS_WORST_FIRST.index(row[0][1]), row[0][0]))
+    return table(("Can", "Marked", "Tools"), [(*key, codes(tools, most)) for key, tools in rows])
+
+
 def clients(audit: Audit) -> Markdown:
-    """What each client makes of each surface."""
+    """What each client makes of each surface. Those with no known obstacle share a line."""
     relevant = [
         f
         for f in audit.all
@@ -61,8 +71,6 @@ def clients(audit: Audit) -> Markdown:
 
     def cell(client: str, surface: Surface) -> str:
         here = [f for f in relevant if surface.name in f.surfaces and (client in f.clients or not f.clients)]
-        if not here:
-            return "✓ no known obstacle"
         said = []
         for mark, level in (("✗", ("P0",)), ("⚠", ("P1", "P2", "P3"))):
             found = [f for f in here if f.severity in level]
@@ -72,12 +80,22 @@ def clients(audit: Audit) -> Markdown:
             )
             if found:
                 said.append(f"{mark} {causes}" + (f" ({counted(len(tools), 'tool')})" if tools else ""))
-        return "; ".join(said)
+        return "; ".join(said) or "✓"
 
     rows = [
         (title(client), *(cell(client, s) for s in reached(audit))) for client in chosen_clients(audit.settings.clients)
     ]
-    return table(("Client", *(code(surface.name) for surface in reached(audit))), rows)
+    blocked = [row for row in rows if set(row[1:]) != {"✓"}]
+    if not blocked:
+        return inline(f"None of the {len(rows)} clients that were checked has a known obstacle.")
+    clear = listing((row[0] for row in rows if row not in blocked), ALL)
+    legend = (
+        "✗ is a refusal; ⚠ is a cut, a cap, or a refusal by some versions."
+        + f" No obstacle is known for {clear}." * bool(clear)
+    )
+    return Markdown(
+        f"{table(('Client', *(code(surface.name) for surface in reached(audit))), blocked)}\n\n{inline(legend)}"
+    )
 
 
 def presence(audit: Audit) -> Markdown:

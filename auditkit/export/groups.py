@@ -1,15 +1,22 @@
-"""The findings of one rule, as a global finding tells them."""
+"""The findings of one rule, and which of their words are told once, for all the tools that share them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from auditkit.audit.audit import AUDITOR_RULE, Audit
-from auditkit.model.finding import Finding
-from auditkit.model.text import clip, code, codes, counted, listing, quote
+from auditkit.audit.audit import Audit
+from auditkit.audit.lead import is_routine
+from auditkit.model.finding import AUDITOR_RULE, Finding
+from auditkit.model.text import ALL, clip, code, codes, counted, listing, quote
 
-_MOST_LINES = 12
 Sentence = tuple[str, Finding]
+_SENTENCE = re.compile(r"(?:`[^`]*`|“[^”]*”|[^.]|\.(?! [A-Z`]))+\.?")
+
+
+@lru_cache(maxsize=65_536)
+def _sentences(text: str) -> list[str]:
+    return [sentence.strip() for sentence in _SENTENCE.findall(text)] if ". " in text else [text]
 
 
 def merged(sentences: Iterable[Sentence]) -> list[Sentence]:
@@ -18,7 +25,9 @@ def merged(sentences: Iterable[Sentence]) -> list[Sentence]:
     for text, finding in sentences:
         item = next((item for item in (finding.item, code(finding.subject)) if item and item in text[1:]), "")
         groups[finding.rule, finding.severity, text.replace(item, "\0", 1) if item else text].append((item, finding))
-    return [(key[2].replace("\0", listing((i for i, _ in group), 6), 1), group[0][1]) for key, group in groups.items()]
+    return [
+        (key[2].replace("\0", listing((i for i, _ in group), ALL), 1), group[0][1]) for key, group in groups.items()
+    ]
 
 
 def tools_of(findings: Iterable[Finding]) -> list[str]:
@@ -29,53 +38,78 @@ def named_or_counted(tools: list[str]) -> str:
     return codes(tools) if len(tools) < 5 else counted(len(tools), "tool")
 
 
+def places(findings: Iterable[Finding]) -> str:
+    """Each tool, with the parameters that the findings are about."""
+    subjects: dict[str | None, list[str]] = defaultdict(list)
+    for finding in findings:
+        is_named = finding.subject and finding.pointer.endswith(f"/{finding.subject.rpartition('.')[2]}")
+        subjects[finding.tool] += [finding.subject] if is_named else []
+    return listing(
+        (
+            (code(tool) if tool else "the server") + (f" ({codes(names, ALL)})" if names else "")
+            for tool, names in subjects.items()
+        ),
+        ALL,
+    )
+
+
 class Group:
     """The findings of one rule, the worst first; or one finding of the auditor's own, on each of its tools."""
 
     def __init__(self, findings: list[Finding], audit: Audit) -> None:
         self.findings, self.audit, self.tools = findings, audit, tools_of(findings)
-        self.rule, self.severity = findings[0].rule, findings[0].severity
+        self.rule, self.severity, self.routine = findings[0].rule, findings[0].severity, is_routine(findings[0])
         self.home = ""  # where it is told once: "G3", a section's title, or nothing if only under its tools
         self._many = min(audit.settings.thresholds["shared_by"], max(len(self.tools), 2))
-        self._tools: dict[tuple[str, str], set[str | None]] = defaultdict(set)  # by message, alone and with severity
-        self._fixes: dict[str, set[str]] = defaultdict(set)
-        for finding in findings:
-            self._tools[finding.message, ""].add(finding.tool)
-            self._tools[finding.message, finding.severity].add(finding.tool)
-            self._fixes[finding.message].add(finding.fix)
-
-    def reworded(self, part: str) -> str:
-        return self.audit.judgement.texts.get((part, self.rule), "")
 
     def _text(self, part: str) -> str:
         return self.audit.rule_text(self.rule, part)
 
-    def _times(self, finding: Finding) -> int:
-        return len(self._tools[finding.message, ""])
+    def _reworded(self, part: str) -> str:
+        return self.audit.judgement.texts.get((part, self.rule), "")
 
     def at(self, severity: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == severity]
 
-    def is_shared(self, finding: Finding) -> bool:
-        """Whether a tool's section would only repeat what is told here. A serious case among mild ones never is."""
-        alike = self._tools[finding.message, finding.severity if finding.severity < "P2" else ""]
-        return bool(self.home) and len(alike) >= self._many
+    @cached_property
+    def _shared(self) -> dict[str, dict[str, list[Finding]]]:
+        """For messages, fixes, reasons and notes: each text that is told here, with the findings that have it."""
+        shared = {}
+        for part in ("message", "fix", "why", "note"):
+            holders = defaultdict(list)
+            for finding in self.findings if self.home else ():
+                for text in self._pieces(finding, part):
+                    holders[text].append(finding)
+            everything = self.home == "Naming Assessment" and part != "note"
+            shared[part] = {
+                text: having
+                for text, having in holders.items()
+                if everything or not having[0].tool or len(tools_of(having)) >= self._many or text == self._text("need")
+            }
+        return shared
 
-    def is_shared_fix(self, finding: Finding) -> bool:
-        general = bool(self.home) and finding.fix == self._text("need")
-        return general or (self.is_shared(finding) and len(self._fixes[finding.message]) == 1)
+    def _pieces(self, finding: Finding, part: str) -> list[str]:
+        """Our messages are shared sentence by sentence. The auditor's words stay whole."""
+        text: str = getattr(finding, part)
+        ours = part == "message" and finding.tool and part not in finding.reworded and self.rule != AUDITOR_RULE
+        return _sentences(text) if ours else [text] if text else []
+
+    def particular(self, finding: Finding, part: str) -> str:
+        """What is left of a finding's text for its tool's section."""
+        return " ".join(text for text in self._pieces(finding, part) if text not in self._shared[part])
 
     @property
     def title(self) -> str:
-        return self._text("title") or clip(self.findings[0].message.split(". ")[0].rstrip("."), 90)
+        return self._text("title") or clip(_sentences(self.findings[0].message)[0].rstrip("."), 90)
 
     @property
     def need(self) -> str:
-        return self.reworded("fix") or self._text("need") or self.findings[0].fix
+        return self._reworded("fix") or self._text("need") or self.findings[0].fix
 
     @property
     def why(self) -> str:
-        return self.reworded("why") or Counter(finding.why for finding in self.findings).most_common(1)[0][0]
+        drafted = Counter(f.why for f in self.findings if "why" not in f.reworded or self.rule == AUDITOR_RULE)
+        return self._reworded("why") or next(iter(drafted), "")
 
     @property
     def done(self) -> str:
@@ -93,65 +127,72 @@ class Group:
 
     @property
     def affected(self) -> str:
-        spared = sorted(self.audit.offered.keys() - set(self.tools))
+        total, spared = len(self.audit.offered), sorted(self.audit.offered.keys() - set(self.tools))
         if not self.tools:
             return "the whole server"
         if not spared and len(self.tools) > 1:
-            return f"all {len(self.tools)}"
-        which = f"all but {codes(spared)}" if len(spared) < 5 and len(self.tools) > 8 else codes(self.tools)
-        return f"{len(self.tools)} of {len(self.audit.offered)}: {which}"
+            return f"all {total}"
+        if len(spared) < 5 and len(self.tools) > 8:
+            return f"all but {codes(spared)}"
+        if self.routine and self.findings[0].principle and len(self.tools) > 8:
+            return f"{len(self.tools)} of {total}, as the scorecard shows"
+        return codes(self.tools, ALL)
 
     @property
     def evidence(self) -> str:
-        sample = max(self.findings, key=lambda finding: (bool(finding.tool), self._times(finding)))
-        if not sample.tool or self.rule == AUDITOR_RULE:
-            return sample.evidence if sample.clients or self.rule == AUDITOR_RULE else ""
+        sample = max(self.findings, key=lambda finding: (bool(finding.tool), finding.weight))
+        if self.rule == AUDITOR_RULE or (sample.clients and not sample.tool):
+            return sample.evidence
+        if not sample.tool or self.routine:
+            return ""
         place = code(sample.tool) + (f" at {code(sample.pointer)}" if sample.pointer else "")
         if sample.clients:
             return f"{place} has {sample.evidence}."
-        is_prose = sample.evidence[:40] in self.audit.graded[sample.tool].definition.prose and " " in sample.evidence
-        return f"{place}: {quote(sample.evidence, 100)}." if is_prose else f"{place}, for one."
+        return f"{place}: {quote(sample.evidence, 100)}." if " " in sample.evidence else ""
 
-    @cached_property
-    def _told_here(self) -> list[Finding]:
-        told = {f.message: f for f in reversed(self.findings) if f.tool is None or self.is_shared(f)}
-        return sorted(told.values(), key=lambda f: (bool(f.tool), f.severity, -self._times(f), f.location, f.message))
-
-    @cached_property
-    def shared_notes(self) -> list[str]:
-        """Notes on the whole server, or on so many tools that they are told here."""
-        noted = [finding for finding in self.findings if finding.note and self.home]
-        times = Counter(finding.note for finding in noted)
-        return list(dict.fromkeys(f.note for f in noted if not f.tool or times[f.note] >= self._many))
-
-    def _line(self, finding: Finding) -> str:
-        if finding.tool:
-            return finding.message + (
-                f" ({self._times(finding)} tools)" if self._times(finding) < len(self.tools) else ""
+    def _scope(self, having: list[Finding], named: bool) -> str:
+        """Whom a shared text is about, unless that is the whole group."""
+        tools, surfaces = tools_of(having), having[0].surfaces
+        if not tools:
+            return (
+                f" On {codes(surfaces)}."
+                if len(surfaces) < len(self.audit.surfaces) and having[0].kind != "docs"
+                else ""
             )
-        partial = len(finding.surfaces) < len(self.audit.surfaces) and self._text("theme") != "know"
-        return finding.message + (f" On {codes(finding.surfaces)}." if partial else "")
+        if len(having) == len(self.findings) and self.home != "Naming Assessment":
+            return ""
+        return f" ({places(having) if named else counted(len(tools), 'tool')})"
+
+    def _lines(self, part: str) -> list[str]:
+        lines = []
+        for text, having in self._shared[part].items():
+            # A line that names its parameter holds wherever that parameter is.
+            by_name = having[0].subject and code(having[0].subject) in text and self.home != "Naming Assessment"
+            ours = part not in having[0].reworded
+            if part == "message" and ours and (self.routine or self.home == "Naming Assessment"):
+                lines.append(text + self._scope(having, named=False) * (self.routine or not having[0].tool))
+            else:
+                lines.append(text + self._scope(having, named=not (by_name and ours and self.routine)))
+        return lines
 
     @property
     def wrong(self) -> list[str]:
-        lines = [self._line(finding) for finding in self._told_here[: _MOST_LINES if self.tools else None]]
-        cases = len(self._fixes)
-        if not lines:  # each case is its own, so two serve as examples
-            cases = max(cases, len(self.tools))
-            lines = [f"{code(f.tool)}: {f.message}" for f in list({f.tool: f for f in self.findings}.values())[:2]]
-        if cases > len(lines):
-            lines.append("Each tool's section names its own cases.")
-        notes = [f"Auditor's note: {note}" for note in self.shared_notes]
-        return ([self.reworded("message")] if self.reworded("message") else lines) + notes
+        lines = self._lines("message") or [f"For example, {code(self.findings[0].tool)}: {self.findings[0].message}"]
+        reworded = [self._reworded("message")] * bool(self._reworded("message"))
+        return (reworded or lines) + [f"Auditor's note: {line}" for line in self._lines("note")]
 
     @property
     def needed(self) -> list[str]:
-        fixes = merged((f.fix, f) for f in self._told_here if not f.tool or self.is_shared_fix(f))
-        if self.reworded("fix") or not fixes:
+        general = self._text("need")
+        lines = [line for text, line in zip(self._shared["fix"], self._lines("fix"), strict=True) if text != general]
+        if self._reworded("fix") or not lines:
             return [self.need]
-        if not self.tools or self.findings[0].clients:
-            return list(dict.fromkeys(text for text, _ in fixes))
-        # Beside the general fix come only those that name what their fault does not, such as an ID's source.
-        telling = [text for text, f in fixes if f.subject and "`" in text and ":" in text and text != self.need]
-        own = [text for text, f in fixes if ("fix", f.id) in self.audit.judgement.texts]
-        return list(dict.fromkeys([self.need, *own, *telling[:6]]))
+        if self.routine:  # a fix that only names the parameter again adds nothing to the general one
+            return [self.need, *(line for line in lines if "“" in line or not self._is_told(line))]
+        return [self.need] * (general in self._shared["fix"]) + lines
+
+    def _is_told(self, fix: str) -> bool:
+        return any(
+            having[0].subject and "fix" not in having[0].reworded and code(having[0].subject) in fix
+            for having in self._shared["message"].values()
+        )

@@ -8,7 +8,7 @@ from auditkit.export.spec import render
 from auditkit.export.tables import to_csv
 from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, canonical, require_version
 from auditkit.model.markdown import Markdown, inline
-from auditkit.model.surface import Snapshot, Surface
+from auditkit.model.surface import Snapshot
 from auditkit.model.text import clip, code
 from auditkit.model.tool import Tool
 from auditkit.reading.index import SurfaceIndex
@@ -116,9 +116,9 @@ def manifest(audit: Audit) -> Manifest:
     }
 
 
-def _surface(name: str, stored: Json) -> Surface:
+def _surface(name: str, stored: Json) -> SurfaceIndex:
     entries = map(as_dict, as_list(as_dict(stored).get("tools")))
-    return Surface(
+    return SurfaceIndex(
         Snapshot(name, [{sent: e[key] for key, sent in _SENT.items() if e.get(key) is not None} for e in entries])
     )
 

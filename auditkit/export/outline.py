@@ -2,50 +2,51 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from auditkit.audit.audit import AUDITOR_RULE, Audit
+from auditkit.audit.audit import Audit
+from auditkit.audit.lead import Cause
 from auditkit.export.groups import Group, named_or_counted, tools_of
 from auditkit.export.tool_sections import ToolSection, ToolSections
-from auditkit.model.finding import Finding
-from auditkit.model.text import codes
+from auditkit.model.finding import AUDITOR_RULE, KINDS, Finding
+from auditkit.model.text import ALL, code, codes, counted, listing, lower_first
 from auditkit.rules.base import THEMES
 from auditkit.rules.naming import NAMING_RULES
 
 # P2 is most of the work, so it has a phase for each theme.
-_PHASES = {"P0": "Remove what blocks use", "P1": "Fix what makes a model fail", "P3": "Make the small improvements"}
+_PHASES = {
+    "P0": "Fix what blocks use or does damage",
+    "P1": "Fix what makes a model fail or do harm",
+    "P3": "Make the small improvements",
+}
 
 
 @dataclass
 class Phase:
     title: str
     priority: str
+    topics: list[str] = field(default_factory=list)
     deliverables: list[str] = field(default_factory=list)
     criteria: list[str] = field(default_factory=list)
+
+
+class Entry(NamedTuple):
+    severity: str
+    text: str
 
 
 def _key(finding: Finding) -> str:
     return finding.cause if finding.rule == AUDITOR_RULE else finding.rule
 
 
-def _priority(group: Group) -> str:
-    worst = group.at(group.severity)
-    tools, messages = tools_of(worst), {finding.message for finding in worst}
-    if not tools:
-        text = worst[0].message + (f" {len(worst) - 1} more like it." if worst[1:] else "")
-    elif len(messages) == 1:
-        text = f"{named_or_counted(tools)}: {worst[0].message}"
-    else:
-        text = f"{group.title}: {named_or_counted(tools)}."
-    return f"{group.severity}. {text}" + (f" See {group.home}." if group.home else "")
-
-
 def _deliverable(group: Group, severity: str) -> str:
     findings = group.at(severity)
-    fixes = list(dict.fromkeys(finding.fix for finding in findings))
-    if len(fixes) > (3 if findings[0].clients or not group.tools else 1) or group.reworded("fix"):
-        fixes = [group.need]
-    scope = "; ".join(filter(None, (group.home, named_or_counted(tools_of(findings)))))
-    return f"{' '.join(fixes)} ({scope})"
+    if group.home:
+        scope = f", for {named_or_counted(tools_of(findings))}" if len(group.present) > 1 and tools_of(findings) else ""
+        return f"{group.home}{scope}: {group.need}"
+    # A cause that only its tools' sections tell has its reason here.
+    why = group.why if severity == group.severity and group.rule != AUDITOR_RULE else ""
+    return f"{codes(tools_of(findings), ALL)}: {group.need} {why}"
 
 
 class Outline:
@@ -57,7 +58,7 @@ class Outline:
         self._groups = {key: Group(findings, audit) for key, findings in by_rule.items()}
         self.groups = sorted(
             self._groups.values(),
-            key=lambda g: (g.severity, g.rule != AUDITOR_RULE, self._theme_rank(g), -len(g.tools), g.rule),
+            key=lambda g: (g.severity, g.routine, list(KINDS).index(g.findings[0].kind), -len(g.tools), g.rule),
         )
         self.globals: list[Group] = []
         many = min(audit.settings.thresholds["shared_by"], max(2, len(audit.offered) * 0.6))
@@ -78,11 +79,22 @@ class Outline:
     def housed(self, home: str) -> list[Group]:
         return [group for group in self.groups if group.home == home]
 
+    def _entry(self, cause: Cause) -> Entry:
+        first, groups = cause.findings[0], {_key(f): self._groups[_key(f)] for f in cause.findings}.values()
+        if cause.routine:
+            common = sorted(groups, key=lambda group: (group.severity, -len(group.tools)))[:3]
+            return Entry(cause.severity, f"{cause.title}. Mainly: {'; '.join(lower_first(g.title) for g in common)}.")
+        text = f"{code(first.tool)}: {first.message}" if first.tool else first.message
+        if len(tools_of(cause.findings)) > 1:
+            text = f"{cause.title}." + f" For example, {text}" * (first.message.rstrip(".") not in cause.title)
+        elif more := len({finding.message for finding in cause.findings}) - 1:
+            text += f" {counted(more, 'more finding')} of this kind."
+        homes = listing(group.home for group in groups if group.home)
+        return Entry(cause.severity, f"{text} See {homes}." if homes else text)
+
     @property
-    def priorities(self) -> list[str]:
-        """What matters most, a line each: every P0, and the rest up to five."""
-        serious = [group for group in self.groups if group.severity < "P3"]
-        return [_priority(group) for n, group in enumerate(serious) if n < 5 or group.severity == "P0"]
+    def lead(self) -> list[Entry]:
+        return list(map(self._entry, self.audit.causes))
 
     @property
     def tools(self) -> list[ToolSection]:
@@ -98,8 +110,6 @@ class Outline:
                     (severity, rank), Phase(_PHASES.get(severity) or [*THEMES.values()][rank], severity)
                 )
                 phase.deliverables.append(_deliverable(group, severity))
-                first = codes(tools_of(group.at(severity)), 3) or f"the {severity} findings"
-                phase.criteria.append(
-                    group.done if severity == group.present[-1] else f"{group.done[:-1]}, starting with {first}."
-                )
+                phase.topics.append(lower_first(group.title))
+                phase.criteria += [group.done] * (severity == group.present[-1])
         return [phases[key] for key in sorted(phases)]

@@ -9,6 +9,7 @@ import jinja2
 
 from auditkit.analysis.waste import dead_definitions
 from auditkit.audit.audit import Audit
+from auditkit.audit.lead import is_routine
 from auditkit.export import figures
 from auditkit.export.outline import Outline
 from auditkit.model import markdown, text
@@ -46,6 +47,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.globals |= {helper.__name__: helper for helper in helpers} | {
         "figures": figures,
+        "ALL": text.ALL,
         "markdown": Markdown,
         "SEVERITIES": SEVERITIES,
         "PRINCIPLES": PRINCIPLES,
@@ -104,17 +106,19 @@ class _Prose:
             for share, line in figures.savings(audit.facts.costs[surface.name], surface)
             if share >= 0.1
         ]
+        hazardous = {
+            f.tool
+            for f in audit.all
+            if f.status != "false-positive" and not f.hidden and f.severity < "P3" and not is_routine(f)
+        }
         ranked = sorted(audit.graded.values(), key=lambda tool: (-tool.score, tool.name))
-        if best := [tool.name for tool in ranked if tool.quality in ("strong", "good")][:3]:
+        if best := [tool.name for tool in ranked if tool.quality in ("strong", "good") and tool.name not in hazardous][
+            :3
+        ]:
             said.append(f"{codes(best)} {'is' if len(best) == 1 else 'are'} the best defined.")
         if worst := [tool.name for tool in reversed(ranked) if tool.quality in ("thin", "weak")][:3]:
             said.append(f"{codes(worst)} need{'s' * (len(worst) == 1)} the most work.")
         return " ".join(said)
-
-    @property
-    def strengths(self) -> str:
-        met = [PRINCIPLES[p] for p, counts in self.tallies.items() if counts["pass"] > 1 and not counts["fail"]]
-        return "; ".join(sentence[0].lower() + sentence[1:] for sentence in met[:4])
 
     @property
     def progress(self) -> list[str]:
@@ -203,8 +207,8 @@ def _values(audit: Audit) -> Object:
     }
 
 
-def whole(audit: Audit) -> Markdown:
-    return render("spec", **_values(audit))
+def whole(audit: Audit, summary: bool = False) -> Markdown:
+    return render("summary" if summary else "spec", **_values(audit))
 
 
 def part(audit: Audit, view: str) -> Markdown:

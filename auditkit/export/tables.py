@@ -8,6 +8,7 @@ from operator import attrgetter
 from urllib.parse import quote
 
 from auditkit.audit.audit import FINDING_KEYS, Audit
+from auditkit.audit.lead import LeadEntry
 from auditkit.model.data import Object
 from auditkit.model.evidence import RoutingRun
 from auditkit.model.finding import Finding
@@ -29,6 +30,10 @@ def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
         "version": JSON_VERSION,
         "verdict": audit.headline,
         "caveats": audit.caveats,
+        "lead": [
+            LeadEntry(title=cause.title, severity=cause.severity, findings=[f.id for f in cause.findings])
+            for cause in audit.causes_of(findings)
+        ],
         "surfaces": [
             {
                 "name": surface.name,
@@ -128,7 +133,7 @@ def aligned(rows: Sequence[Sequence[object]]) -> str:
 
 
 def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
-    """One line a finding. What many tools share is one line."""
+    """The lead, then one line a finding. What many tools share is one line."""
     groups: dict[tuple[str, ...], list[Finding]] = {}
     for finding in findings:
         if finding.is_open:
@@ -145,11 +150,17 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
         f"{sum(not f.is_open and not f.hidden for f in audit.all)} dismissed"
     )
     summary = [
-        audit.headline,
         f"{counted(len(audit.offered), 'tool')}; {counts}; not shown: {left_out}.",
         *audit.caveats,
     ]
-    return (aligned(rows) + "\n" if len(rows) > 1 else "") + "".join(one_line(line) + "\n" for line in summary)
+    lead = aligned([(cause.severity, cause.title) for cause in audit.causes_of(findings)])
+    blocks = [
+        one_line(audit.headline) + "\n",
+        lead,
+        aligned(rows) * (len(rows) > 1),
+        aligned([(line,) for line in summary]),
+    ]
+    return "\n".join(filter(None, blocks))
 
 
 def routing_table(run: RoutingRun) -> str:

@@ -6,6 +6,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+import orjson
+
 Json = Any
 Object = dict[str, Any]
 
@@ -44,6 +46,14 @@ def is_number(value: Json) -> bool:
 
 def compact(value: Json) -> str:
     return _COMPACT.encode(value)
+
+
+def as_sent(value: Json) -> str:
+    """Compact JSON, many times faster. A float may be spelt another way, so nothing that is stored rests on it."""
+    try:
+        return orjson.dumps(value).decode()
+    except TypeError:  # a very large number, or half of a surrogate pair
+        return compact(value)
 
 
 def sorted_json(value: Json) -> str:

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+AUDITOR_RULE = "auditor"
 SEVERITIES = {
-    "P0": "Blocks discovery or structured use.",
-    "P1": "Likely to make a model fail, or is a promise that the tool does not keep.",
+    "P0": "Blocks use, or lets a plain call do damage without asking.",
+    "P1": "Likely to make a model fail or do harm, or is a promise that the tool does not keep.",
     "P2": "Makes it harder to pick the tool, recover from an error or keep a result small.",
     "P3": "A small improvement.",
 }
@@ -13,6 +14,33 @@ CONFIDENCES = ("high", "medium", "low")
 QUALITIES = ("strong", "good", "medium", "thin", "weak")
 # In order of precedence: where rules or surfaces disagree, the earlier verdict wins.
 VERDICTS = ("fail", "unknown", "pass", "na")
+
+# What a finding is about, in the order in which the lead tells those of one severity.
+KINDS = {
+    "auditor": "Found by the auditor",
+    "protocol": "It breaks the protocol",
+    "false-safety": "It is marked as safer than it is",
+    "risky-default": "Leaving an argument out does harm",
+    "runs-anything": "It runs whatever the caller writes",
+    "unwarned-harm": "It can destroy, send or spend without a warning",
+    "exposure": "A secret or a local file can leak",
+    "steering": "The text gives the model orders",
+    "client": "A client refuses or cuts it",
+    "docs": "Docs or surfaces disagree on what exists",
+    "contradiction": "The description disagrees with the schema",
+    "unclear-write": "A write does not say what happens to the old value",
+    "unbounded-result": "A result can fill the context",
+    "leftover": "The server's code or a placeholder leaked in",
+    "dead-end": "It needs an ID that no tool gives",
+    "opaque-input": "The model has to guess an argument's shape",
+    "unstated-convention": "A unit, a time zone or an index base is not stated",
+    "confusable": "The wrong tool will be picked",
+    "inconsistency": "One thing has several names",
+    "undeclared-constraint": "The schema does not show which arguments go together",
+    "bloat": "The same text is paid for several times",
+    "custom": "Found by a rule of the auditor's own",
+    "checklist": "It misses a point of the checklist",
+}
 
 PRINCIPLES = {
     "clear-description": "The description says more than the name does",
@@ -61,6 +89,11 @@ class Finding(NamedTuple):
     decided: bool = False
     change: str = ""  # against the baseline: new, changed or unchanged
     earlier: str = ""  # a decision that was made on other evidence
+    kind: str = "checklist"
+    gist: str = ""  # what its tool "can" or "may" do, in a few words; findings with one gist are one cause
+    weight: int = 0  # among findings of one severity, the clearer and more harmful weigh more
+    reworded: tuple[str, ...] = ()  # which of message, fix and why are the auditor's
+    former_digest: str = ""  # what an earlier release made of the same evidence
 
     @property
     def is_open(self) -> bool:

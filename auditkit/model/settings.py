@@ -31,7 +31,7 @@ _Kinds = Mapping[str, Any]
 _NAMES = {str: "text in quotes", list: "a list", dict: "a table", int: "a whole number"}
 _TOP: _Kinds = {
     "version": int, "name": str, "auditor": str, "protocol": str, "baseline": str, "clients": list, "docs": list,
-    "surfaces": dict, "rules": dict, "thresholds": dict, "intended": dict, "tools": dict,
+    "code": str, "surfaces": dict, "rules": dict, "thresholds": dict, "intended": dict, "tools": dict,
 }  # fmt: skip
 _SOURCE: _Kinds = {
     "command": str | list, "url": str, "path": str, "server": str, "transport": str, "cwd": str,
@@ -107,6 +107,7 @@ class Settings:
     baseline: str = ""
     clients: list[str] = field(default_factory=list)
     docs: list[str] = field(default_factory=list)
+    code: str = ""  # the folder of the server's source
     surfaces: dict[str, Source] = field(default_factory=dict)
     rules: dict[str, str] = field(default_factory=dict)
     thresholds: dict[str, int] = field(default_factory=lambda: dict(THRESHOLDS))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from auditkit.model.data import Json, plain
 
+ALL = 10**9  # for a list that must name each of its members
 # Controls, zero-width and direction marks, fillers, variation selectors beyond emoji's, and tag characters.
 INVISIBLE = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u00ad\u061c\u115f\u1160\u180e\u200b-\u200f\u2028-\u202e\u2060-\u2069"
@@ -48,3 +49,8 @@ def codes(values: Iterable[Json], most: int = 8, last: str = "and") -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def lower_first(title: str) -> str:
+    """A title, for the middle of a sentence."""
+    return title if title[1:2].isupper() else title[:1].lower() + title[1:]

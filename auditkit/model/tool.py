@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypedDict, TypeVar
 
-from auditkit.model.data import Json, as_dict, as_list, as_text, canonical, child, compact, digest, is_number
+from auditkit.model.data import Json, as_dict, as_list, as_sent, as_text, canonical, child, compact, digest, is_number
 from auditkit.model.lazy import once
 from auditkit.model.schema import Node, Schema, declared_types
 
@@ -131,7 +131,7 @@ class Tool:
 
     @once
     def compact(self) -> str:
-        return compact(self.sent)
+        return as_sent(self.sent)
 
     @once
     def digest(self) -> str:

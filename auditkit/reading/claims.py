@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from auditkit.model.evidence import ClaimedCount, ClaimedParameter, Document, ListedTool, Mention
 from auditkit.reading.document import Line, read_lines
-from auditkit.reading.text import IDENTIFIER, is_compound, loosely
+from auditkit.reading.text import IDENTIFIER, is_compound, loosely, parse
 from auditkit.reading.vocabulary import NUMBERS, cues
 
 _MARKDOWN = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst")
@@ -101,7 +101,13 @@ def _counts(line: Line) -> Iterator[int]:
             yield (spelt or int(match[1])) + after.startswith((" + `", " plus `"))
 
 
-def _mentions(line: Line) -> Iterator[Mention]:
+def _mentions(line: Line, known: Collection[str], loose: set[str]) -> Iterator[Mention]:
+    if line.form != "code" and not (line.excused or line.in_history):
+        # Code that is a tool's name but for its separators is meant as that name.
+        spans = (name for name in re.findall(r"`([\w.-]+)(?:\(\))?`", line.text) if set(name) & set("_-"))
+        yield from (
+            Mention(name=name, line=line.number) for name in spans if name not in known and loosely(name) in loose
+        )
     for match in (cues.doc_call if line.form == "code" else cues.doc_mention).all(line.text):
         if not (line.excused or line.in_history or cues.doc_wrong_on_purpose(match[0])):
             yield Mention(name=match[match.lastindex or 1], line=line.number)
@@ -116,9 +122,9 @@ def _listed(name: str, line: Line, lines: list[Line]) -> ListedTool:
     return ListedTool(name=name, line=line.number, excused=excused, parameters=parameters, words=sorted(set(said)))
 
 
-def _tool_lists(lines: list[Line], known: Collection[str]) -> Iterator[ListedTool]:
+def _tool_lists(lines: list[Line], loose: set[str]) -> Iterator[ListedTool]:
     """The members of each list in which at least half of the names are real tools."""
-    loose, block = set(map(loosely, known)), 0
+    block = 0
     lists: dict[object, list[tuple[str, Line]]] = defaultdict(list)
     for line in lines:
         block += not line.text or (line.form == "code" and "[" in line.text)
@@ -135,6 +141,8 @@ def read_claims(file: str, text: str, known: Collection[str]) -> Document:
     markdown = file.lower().endswith(_MARKDOWN) or "." not in file.rpartition("/")[2].lstrip(".")
     lines = [] if cues.doc_history_file(file) else list(read_lines(text, markdown))
     everywhere = set(IDENTIFIER.findall(text.replace("\\_", "_")))
+    loose = set(map(loosely, known))
+    titles = {parse(line.content[0]).stems for line in lines if line.form == "heading"}  # "Search shelves"
     return Document(
         file=file,
         counts=[
@@ -142,8 +150,12 @@ def read_claims(file: str, text: str, known: Collection[str]) -> Document:
             for line in lines
             for count in sorted(set(_counts(line)))
         ],
-        listed=sorted(_tool_lists(lines, known), key=lambda tool: tool["line"]),
-        mentions=[mention for line in lines for mention in _mentions(line)],
-        seen=sorted(name for name in known if name in everywhere or (len(known) < 2000 and name in text)),
+        listed=sorted(_tool_lists(lines, loose), key=lambda tool: tool["line"]),
+        mentions=[mention for line in lines for mention in _mentions(line, known, loose)],
+        seen=sorted(
+            name
+            for name in known
+            if name in everywhere or parse(name).stems in titles or (len(known) < 2000 and name in text)
+        ),
         partial=not markdown or bool(cues.doc_partial.pattern.search(text.lower())),
     )

@@ -50,6 +50,7 @@ def _mark_blocks(lines: list[Line]) -> None:
 
 
 def read_lines(text: str, markdown: bool) -> Iterator[Line]:
+    text = re.sub("[\u00a0\u2007\u2009\u202f]|&nbsp;", " ", text)
     texts = (line[:2000].replace("\\_", "_").expandtabs(4).rstrip() for line in text.split("\n"))
     lines = [Line(number, line, "text" if markdown else "code") for number, line in enumerate(texts, 1)]
     if markdown:

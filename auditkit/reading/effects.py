@@ -12,8 +12,10 @@ from auditkit.reading.text import Text, name_words
 from auditkit.reading.vocabulary import CACHED_TEXTS, NO_VERB, VERBS, Action, Verb, cues, stem, words
 
 if TYPE_CHECKING:
+    from auditkit.reading.parameters import ParameterReading
     from auditkit.reading.tool import ToolReading
 
+_DEEDS = {"spends": "moves money", "disrupts": "cuts off users or running work"}
 _CHINESE_VERBS = [verb for verb in VERBS.values() if not verb.word.isascii()]
 
 
@@ -26,6 +28,8 @@ class Effect:
     file_evidence: str  # the words that show that it writes a file
     actions: frozenset[str]
     writes: bool
+    opening: Verb  # the verb that the description opens with
+    chosen_by: ParameterReading | None  # the parameter that picks one of several actions
 
     @property
     def only_reads(self) -> bool:
@@ -35,10 +39,17 @@ class Effect:
         return self.evidence if action == self.action else self.also[action]
 
 
+def _listed(word: str) -> Verb:
+    """A word such as "unprotect" or "reconnect" is a verb too, though the table lacks it."""
+    base = VERBS.get(word[2:]) if word.startswith(("un", "re")) and len(word) > 6 else None
+    derived = base and base.does != "reads" and Verb(word, "acts", traits=base.traits & {"writes"})
+    return VERBS.get(word) or derived or NO_VERB
+
+
 def verb_of(word: str) -> Verb:
     """The verb of a word such as "deletes" or "modifies"."""
     forms = (word, word[:-1], word[:-2], word[:-3] + "y")
-    return next((VERBS[form] for form in forms if form in VERBS and stem(form) == stem(word)), NO_VERB)
+    return next((verb for form in forms if (verb := _listed(form)).word and stem(form) == stem(word)), NO_VERB)
 
 
 def _opening_verb(tool: ToolReading) -> tuple[Verb, str]:
@@ -51,7 +62,7 @@ def _opening_verb(tool: ToolReading) -> tuple[Verb, str]:
 
 def _main_verb(parts: tuple[str, ...], opening: Verb) -> Verb:
     """The verb of the name, where the description's opening verb settles what the name leaves open."""
-    verbs = [VERBS[word] for word in parts if word in VERBS]
+    verbs = [verb for word in parts if (verb := _listed(word)).word]
     plain = [verb for verb in verbs if "noun" not in verb.traits]
     leads = verbs[0] if verbs and verbs[0].word == parts[0] else NO_VERB
     if leads.word and verbs[1:] == [VERBS["list"]] and len(parts) > 2 and opening.does != "reads":
@@ -63,8 +74,7 @@ def _main_verb(parts: tuple[str, ...], opening: Verb) -> Verb:
     return opening if opening.word and leads.word != "mark" else leads
 
 
-def _main_action(tool: ToolReading) -> tuple[Action, Verb, str]:
-    opening, sentence = _opening_verb(tool)
+def _main_action(tool: ToolReading, opening: Verb, sentence: str) -> tuple[Action, Verb, str]:
     verb = _main_verb(tool.words, opening)
     if not verb.word:
         return next((v for v in _CHINESE_VERBS if v.word in tool.description[:20]), NO_VERB).does, verb, sentence
@@ -99,36 +109,52 @@ def _later_actions(sentence: Text) -> list[str]:
     return found
 
 
-def _other_actions(tool: ToolReading, action: Action, verb: Verb) -> Iterator[tuple[str, str]]:
+def _other_actions(tool: ToolReading, chooser: ParameterReading | None) -> Iterator[tuple[str, str]]:
     yield from (("file", f"{p.name}: {p.prose}".rstrip(": ")) for p in tool.parameters if p.is_save_target)
     yield from ((found, sentence) for sentence in tool.text.sentences[:12] for found in _later_actions(sentence))
     for joiner, word in pairwise(tool.words):
         if joiner in ("or", "and") and word in VERBS:
             yield VERBS[word].does, tool.name
+    if chooser:
+        firsts = {word: value for value in sorted(map(str, chooser.enum)) for word in name_words(value)[:1]}
+        for word, value in firsts.items():
+            if verb := VERBS.get(word):
+                yield "alters" if "writes" in verb.traits else verb.does, f"{chooser.name}: {value}"
+                yield verb.does, f"{chooser.name}: {value}"
+
+
+def _chooser(tool: ToolReading, action: Action, verb: Verb) -> ParameterReading | None:
     for parameter in tool.parameters:
         # On a reader, an optional `action` is a filter; on a validator it says what would be done.
         chooses = parameter.name.lower() in words.action and (parameter.required or action != "reads")
         # A request that is stored, and not sent, has an HTTP method too.
         stored = "POST" in parameter.enum and verb.word in ("create", "add", "update", "edit")
-        if chooses and verb.word != "validate" and not stored:
-            firsts = {word: value for value in sorted(map(str, parameter.enum)) for word in name_words(value)[:1]}
-            yield from ((VERBS[w].does, f"{parameter.name}: {value}") for w, value in firsts.items() if w in VERBS)
+        if chooses and parameter.enum and verb.word != "validate" and not stored:
+            return parameter
+    return None
 
 
 def read_effect(tool: ToolReading) -> Effect:
-    action, verb, evidence = _main_action(tool)
-    also = dict(reversed(list(_other_actions(tool, action, verb))))  # the first evidence of each is kept
-    file_evidence, actions = also.pop("file", ""), frozenset({action, *also} - {"file"})
+    opening, sentence = _opening_verb(tool)
+    action, verb, evidence = _main_action(tool, opening, sentence)
+    chooser = _chooser(tool, action, verb)
+    also = dict(reversed(list(_other_actions(tool, chooser))))  # the first evidence of each is kept
+    file_evidence, altering = also.pop("file", ""), also.pop("alters", "")
+    actions = frozenset({action, *also})
     alters = action == "acts" and "writes" in verb.traits and "search" not in tool.words
-    writes = bool(file_evidence or alters or actions & {"creates", "changes", "deletes"})
-    return Effect(action, verb, evidence, also, file_evidence, actions, writes)
+    alters = alters and not cues.makes_an_answer(sentence)
+    writes = bool(file_evidence or alters or altering or actions & {"creates", "changes", "deletes"})
+    evidence = altering if altering and not alters and action in ("reads", "acts", "unclear") else evidence
+    return Effect(action, verb, evidence, also, file_evidence, actions, writes, opening, chooser)
 
 
 def worst_write(tool: ToolReading) -> tuple[str, str]:
     """The worst thing that a writing tool does, and the words that show it. Nothing, if it stores nothing."""
     does = tool.effect
     if "deletes" in does.actions:
-        return "deletes", does.shown_by("deletes")
+        return "ends what is running" if "stop" in does.verb.family else "deletes", does.shown_by("deletes")
+    if tool.harm and tool.harm.hazard in _DEEDS:
+        return _DEEDS[tool.harm.hazard], does.evidence
     if does.actions == {"creates"} and not does.file_evidence and tool.words[-1] in words.answer:
         return "", ""
     for action in ("changes", "creates"):
@@ -152,3 +178,13 @@ def repeats_on_retry(tool: ToolReading) -> bool:
     if does.action == "reads" or not (sends or repeatable) or cues.safe_to_repeat(tool.prose):
         return False
     return not any(cues.idempotency_name(field.spoken) for field in tool.fields)
+
+
+def leaves_no_trace(tool: ToolReading) -> bool:
+    """Whether it only makes an answer or waits, though its verb is not one of reading."""
+    does = tool.effect
+    passive = not does.verb.traits.isdisjoint(("answers", "watches")) and does.verb.word != "call"
+    selects = tool.program is not None and tool.program.only_selects
+    # "run_audit" and "start_search" only read.
+    of_a_read = does.action == "acts" and VERBS.get(tool.subject[-1], NO_VERB).does == "reads"
+    return passive or selects or of_a_read or (does.action == "unclear" and bool(cues.gives_an_answer(tool.narrative)))

@@ -7,20 +7,23 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from auditkit.reading.text import name_words
-from auditkit.reading.vocabulary import NO_VERB, VERBS, cues, stem, words
+from auditkit.reading.vocabulary import NO_VERB, VERBS, cues, stem, stems, words
 
 if TYPE_CHECKING:
     from auditkit.reading.index import SurfaceIndex
     from auditkit.reading.parameters import ParameterReading
+    from auditkit.reading.tool import ToolReading
 
-_ID = frozenset({"id", "uuid", "guid"})
+_ID = frozenset({"id", "uuid", "guid", "uid", "gid", "oid", "sid", "arn"})
 _MOST_PRODUCERS = 4
 
 
 @dataclass(frozen=True)
 class Producer:
     tool: str
-    basis: str  # "field" (in a schema or a recorded result), "prose", or "name" (a guess from the tool's name)
+    # "field" (in a schema or a recorded result), "told" (it says that it is the way to get them), "prose" (a
+    # description implies it), or "name" (a guess from the tool's name)
+    basis: str
     field: ParameterReading | None = None
 
 
@@ -66,6 +69,8 @@ def find_producers(surface: SurfaceIndex) -> dict[str, list[Producer]]:
         fields = (f for f in tool.result.fields or () if f.name.lower().endswith(("id", "sha")) and f.kind == "id")
         given = [(_handle(field), Producer(name, "field", field)) for field in fields]
         given += [(stem(match[1]), Producer(name, "prose")) for match in cues.returns_id.all(tool.text)]
+        told = cues.gives_ids.all(tool.text) if "ids" in tool.text.lowered else ()
+        given[:0] = [(stem(match[1]), Producer(name, "told")) for match in told]
         plural = tool.effect.action == "reads" and tool.words[-1:] != (tool.thing,) and name.endswith("s")
         # A tool that creates one is no way to find one, unless the thing is a session of some kind.
         if plural or "issues" in tool.effect.verb.traits:
@@ -115,10 +120,18 @@ def _mismatch(parameter: ParameterReading, fields: list[ParameterReading]) -> st
     return "" if any(map(agrees, fields)) else "name"
 
 
+def _is_related(name: str, consumer: ToolReading) -> bool:
+    """Whether a tool is about the same part of the product: `wiki_list_pages` is no source for `forum_get_page`."""
+    source = consumer.surface.by_name[name]
+    nouns = {stem(word) for word in source.subject if word not in VERBS and word not in source.surface.prefix}
+    return nouns - stems.manner - {source.thing} <= consumer.own_stems
+
+
 def trace(parameter: ParameterReading) -> Handoff:
     handle, tool = _handle(parameter), parameter.tool
     named = _sources_named(parameter, handle)
     known = [producer for producer in tool.surface.producers.get(handle, []) if producer.tool != tool.name]
+    known = [producer for producer in known if producer.basis != "name" or _is_related(producer.tool, tool)]
     cited = [next((p for p in known if p.tool == name), Producer(name, "prose")) for name in dict.fromkeys(named)]
     producers = [] if parameter.kind == "cursor" else cited or known
     mismatch = _mismatch(parameter, [producer.field for producer in producers if producer.field])

@@ -4,13 +4,13 @@ from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from auditkit.model.data import Json, as_list, compact, digest, nearest, plain
+from auditkit.model.data import Json, as_list, as_text, compact, digest, nearest, plain
 from auditkit.model.evidence import Probe
 from auditkit.model.lazy import once
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Tokens
-from auditkit.reading import handoffs, siblings
-from auditkit.reading.text import name_style, name_words, parse
+from auditkit.reading import concepts, guesses, handoffs, siblings, stock
+from auditkit.reading.text import Text, name_style, name_words, parse
 from auditkit.reading.tool import ToolReading
 from auditkit.reading.vocabulary import VERBS, cues, synonyms, words
 
@@ -22,12 +22,25 @@ def _frequent(items: Iterable[str], least: float) -> frozenset[str]:
 class SurfaceIndex(Surface):
     tools: Sequence[ToolReading]
     by_name: dict[str, ToolReading]
+    others: Sequence["SurfaceIndex"] = ()  # the same product's
     jobs = once(siblings.read_jobs)
     siblings = once(siblings.find_siblings)
     producers = once(handoffs.find_producers)
+    yielded_things = once(guesses.yielded_things)
+    variants = once(concepts.find_variants)
+    concepts = once(concepts.find_concepts)
+    stock_of_tools = once(stock.shared_by_tools)
+    stock_of_parameters = once(stock.shared_by_parameters)
+    pasted_schemas = once(stock.pasted_schemas)
 
     def view(self, raw: Json, occurrence: int = 0, tokens: Tokens | None = None) -> ToolReading:
         return ToolReading(self, raw, occurrence, tokens)
+
+    @once
+    def client_name(self) -> str:
+        """The server's name in a client. The name of a file says nothing about that."""
+        from_a_file = self.snapshot.transport == "file" and self.snapshot.origin.startswith(f"{self.name}.")
+        return as_text(self.snapshot.server_info.get("name")) if from_a_file else self.name
 
     @once
     def probes(self) -> dict[str, list[Probe]]:
@@ -40,6 +53,11 @@ class SurfaceIndex(Surface):
     def handoffs(self) -> list[handoffs.Handoff]:
         """Each ID that a tool takes. A cursor goes back to the tool that gave it, so it is no handoff."""
         return [p.handoff for tool in self.by_name.values() for p in tool.parameters if p.kind == "id"]
+
+    @once
+    def named_sources(self) -> set[str]:
+        """The tools whose result another tool is said to need."""
+        return {tool for passed in self.handoffs if passed.parameter.required for tool in passed.sure_sources}
 
     @once
     def routing_digest(self) -> str:
@@ -73,6 +91,20 @@ class SurfaceIndex(Surface):
         return frozenset(start for start in _frequent(starts, 5) if not cues.condition(start))
 
     @once
+    def has_general_search(self) -> bool:
+        """Whether some tool may return the ID of anything."""
+        searches = (tool for tool in self.tools if "search" in tool.words)
+        return any(tool.program for tool in self.tools) or any(not t.thing or t.words[-1] == "search" for t in searches)
+
+    @once
+    def listed_things(self) -> set[str]:
+        return {tool.thing for tool in self.tools if not tool.effect.verb.family.isdisjoint(("list", "create"))}
+
+    @once
+    def marks_reads(self) -> bool:
+        return any(tool.marked_read_only for tool in self.tools)
+
+    @once
     def emptied(self) -> list[str]:
         """The tools whose input schema holds only `$schema`: what a converter leaves of one that it cannot read."""
         names = [tool.name for tool in self.tools if tool.input.raw.keys() == {"$schema"}]
@@ -101,6 +133,10 @@ class SurfaceIndex(Surface):
         return sorted(self.by_name)
 
     @once
+    def by_lower_name(self) -> dict[str, str]:
+        return {name.lower(): name for name in self.by_name}
+
+    @once
     def _nearest(self) -> dict[str, str | None]:
         return {}
 
@@ -109,6 +145,16 @@ class SurfaceIndex(Surface):
             names, at = self._sorted_names, bisect(self._sorted_names, name)
             self._nearest[name] = nearest(name, names if len(names) <= 300 else names[max(0, at - 5) : at + 5], 0.7)
         return self._nearest[name]
+
+    @once
+    def _suspects(self) -> dict[str, bool]:
+        return {}
+
+    def may_name_missing_tool(self, text: Text) -> bool:
+        """A quick test, which spares looking closely at most texts."""
+        if text not in self._suspects:
+            self._suspects[text] = any(self.looks_like_a_tool(name, called_one=True) for name in text.names)
+        return self._suspects[text]
 
     def looks_like_a_tool(self, name: str, called_one: bool = False) -> bool:
         """Whether a name that no tool has would fit among the surface's."""

@@ -11,6 +11,7 @@ from auditkit.model.lazy import once
 from auditkit.model.schema import is_open
 from auditkit.model.tool import Parameter
 from auditkit.reading.handoffs import trace
+from auditkit.reading.stock import telling_text
 from auditkit.reading.text import CHINESE, Text, has_word, is_compound, name_words, parse
 from auditkit.reading.vocabulary import CACHED_TEXTS, cues, stems, words
 
@@ -78,10 +79,19 @@ class ParameterReading(Parameter):
 
     tool: ToolReading
     handoff = once(trace)
+    telling = once(telling_text)
 
     @once
     def text(self) -> Text:
         return parse(self.prose)
+
+    @property
+    def unreadable(self) -> bool:
+        return self.tool.unreadable or self.text.language == "other"
+
+    @property
+    def is_deprecated(self) -> bool:
+        return self.schema.get("deprecated") is True or bool(cues.deprecated(self.prose[:200]))
 
     @once
     def words(self) -> tuple[str, ...]:
@@ -89,7 +99,7 @@ class ParameterReading(Parameter):
 
     @once
     def spoken(self) -> str:
-        return " ".join(self.words)
+        return parse(self.name[:300]).spoken
 
     @once
     def kind(self) -> Kind:
@@ -108,7 +118,7 @@ class ParameterReading(Parameter):
         """The kind of text whose form a model could get wrong, or nothing for free text."""
         if self.enum or not self.takes_text or self.is_numeric:
             return ""
-        return _shape(self.spoken, self.prose[:300], self.kind)
+        return _shape(self.spoken, self.telling[:300], self.kind)
 
     @once
     def is_opaque(self) -> bool:
@@ -119,7 +129,12 @@ class ParameterReading(Parameter):
     @property
     def is_free_record(self) -> bool:
         """Whether any keys are meant to be allowed, or their form is shown."""
-        return bool(cues.free_record(self.prose) or cues.free_record_name(self.spoken))
+        return bool(cues.free_record(self.prose) or (cues.free_record_name(self.spoken) and not self.required))
+
+    @property
+    def follows_a_standard(self) -> bool:
+        """Whether its description names the syntax, which a model may know."""
+        return bool(cues.names_a_syntax(self.prose) or cues.known_language(self.prose))
 
     @property
     def is_save_target(self) -> bool:
@@ -129,6 +144,15 @@ class ParameterReading(Parameter):
         if "sav" not in said and "writ" not in said:
             return False
         return bool(cues.save_target(said) or parse(said[:200].partition(". ")[0]).affirms(cues.saves_file))
+
+    @property
+    def safe_value(self) -> bool | None:
+        """For a flag that is a safeguard, the value at which it holds a call back."""
+        if "boolean" not in self.types:
+            return None
+        if cues.preview_name(self.spoken):
+            return True
+        return False if self.words[:1] == ("confirm",) or cues.forcing_name(self.spoken) else None
 
     @property
     def counts_characters(self) -> bool:
@@ -148,10 +172,10 @@ class ParameterReading(Parameter):
         """Its own description, and each sentence of the tool's that has its name."""
         name, described = self.name.lower(), self.tool.text.lowered
         if name not in described and self.spoken not in described:
-            return self.prose
+            return self.telling
         told = self.tool.narrative.sentences
         return "\n".join(
-            [self.prose, *(s for s in told if has_word(s.lowered, name) or has_word(s.lowered, self.spoken))]
+            [self.telling, *(s for s in told if has_word(s.lowered, name) or has_word(s.lowered, self.spoken))]
         )
 
     def _told_by_the_tool(self) -> Iterator[str]:
@@ -175,8 +199,8 @@ class ParameterReading(Parameter):
     @property
     def is_label(self) -> bool:
         """Whether its description only says its name again."""
-        text, tool = self.text, self.tool
-        if len(text) > 90 or self.schema.get("examples"):
+        text, tool = self.telling, self.tool
+        if len(text) > 90 or self.schema.get("examples") or cues.offers_a_choice(text):
             return False
         if text.language != "en":
             return 0 < len(CHINESE.findall(text)) <= 4 and len(text) <= 6
@@ -197,7 +221,7 @@ class ParameterReading(Parameter):
         nodes = (self.schema, self.item, *(branch for _, branch in self.branches))
         if any(node.get(key) for node in nodes for key in ("examples", "example", "pattern", "format", "default")):
             return True
-        texts = (self.prose, *self._told_by_the_tool())
+        texts = (self.telling, *self._told_by_the_tool())
         return self.shape == "shown" or any(cues.example(cues.calls_a_tool.cut(text)) for text in texts)
 
     @once

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from auditkit.model.data import plain
@@ -40,8 +42,28 @@ def _parameter_candidates(text: str) -> list[tuple[str, bool]]:
     ]
 
 
+def _documented_arguments(tool: ToolReading) -> Iterator[tuple[str, str]]:
+    """Each name at the first level of an `Args:` block, with its line."""
+    lines = tool.description.splitlines() if ":" in tool.description else []
+    start = next((n for n, line in enumerate(lines) if cues.argument_heading(line)), len(lines))
+    indent = None
+    for line in takewhile(lambda line: line.strip() and not cues.doc_outputs(line), lines[start + 1 :]):
+        match = cues.argument_note(line)
+        indent = len(line) - len(line.lstrip()) if indent is None else indent
+        if len(line) - len(line.lstrip()) < indent:
+            return
+        if match and len(match[1]) == indent and match[2][0].islower():
+            yield match[2], line.strip()
+
+
 def missing_parameters(tool: ToolReading) -> list[Reference]:
-    found, surface = [], tool.surface
+    surface, documented = tool.surface, dict(_documented_arguments(tool))
+    known = {field.name for field in tool.fields} | words.leftover | {"context", "args"} if documented else set()
+    found = [
+        Reference(name, "/description", line)
+        for name, line in documented.items()
+        if name.partition(".")[0] not in known
+    ]
     for pointer, text in tool.texts:
         for name, outright in _parameter_candidates(text):
             fields = (*tool.fields, *tool.result.declared)
@@ -74,7 +96,7 @@ def missing_tools(tool: ToolReading) -> list[Reference]:
     found = [
         Reference(name, pointer, sentence)
         for pointer, text in tool.texts
-        if any(tool.surface.looks_like_a_tool(name, called_one=True) for name in text.names)
+        if text.names and tool.surface.may_name_missing_tool(text)
         for name, called_one in _tool_candidates(text)
         if tool.surface.looks_like_a_tool(name, called_one)
         and not cues.of_another_time(sentence := text.sentence_with(name))
@@ -100,6 +122,7 @@ def broken_promises(tool: ToolReading, fields: Fields) -> tuple[list[str], str]:
             for item in items
             if len(item.split()) <= 4
             and not item.startswith("no ")
+            and not cues.about_the_order(item)
             and (said := parse(item).stems - stems.function - stems.generic_field - parse(tool.name).stems)
         }
         held = _held(fields) if wanted else set()
@@ -110,3 +133,14 @@ def broken_promises(tool: ToolReading, fields: Fields) -> tuple[list[str], str]:
         if broken := broken or [item for item in missing if re.fullmatch(r"`\w+`|[a-z]+_\w+", item)]:
             return broken, sentence
     return [], ""
+
+
+def promises_fields(tool: ToolReading) -> bool:
+    """Whether the description spells out the names of result fields."""
+    promises = filter(None, map(cues.promise, tool.narrative.sentences))
+    inputs = {parameter.name for parameter in tool.parameters}
+    named = (set(parse(cues.end_of_promise.before(match[match.lastindex or 1])).names) - inputs for match in promises)
+    return any(
+        sum(name[0].islower() and "-" not in name and name not in tool.surface.by_name for name in names) > 1
+        for names in named
+    )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from auditkit.model.data import Object
 from auditkit.model.evidence import Probe
 from auditkit.model.lazy import once
-from auditkit.model.schema import Schema, infer_schema
+from auditkit.model.schema import Schema, infer_schema, is_open
 from auditkit.reading.text import is_plural, parse
 from auditkit.reading.vocabulary import cues, stem, stems, words
 
@@ -24,7 +24,11 @@ _CONTENT_BLOCK = frozenset({"type", "text", "annotations", "_meta", "isError"})
 def usable(fields: Fields) -> bool:
     """Whether at least one named field carries data, beyond a wrapper round one blob."""
     if len(fields) == 1 and fields[0].name.lower() in words.blob:
-        return not (fields[0].types in ({"string"}, {"object"}) or fields[0].is_opaque)
+        blob = fields[0]
+        forms = [node for _, node in blob.branches] or [blob.schema]
+        return not (
+            blob.is_opaque or blob.types == {"object"} or all(is_open(n) or n.get("type") == "string" for n in forms)
+        )
     return bool(fields) and not _is_content_block(fields)
 
 
@@ -59,7 +63,8 @@ class Result:
     def __init__(self, tool: ToolReading) -> None:
         self._tool = tool
         self.declared = tool.read_fields(tool.output) if tool.output.raw else []
-        self.is_declared = usable(self.declared)
+        self.is_pasted = bool(self.declared) and tool.name in tool.surface.pasted_schemas
+        self.is_declared = usable(self.declared) and not self.is_pasted
         # The calls of an earlier definition are out of date.
         self.calls = [call for call in tool.surface.probes.get(tool.name, ()) if call["definition"] == tool.digest]
         self.successes: list[Probe] = [call for call in self.calls if call["outcome"] == "ok"]
@@ -112,11 +117,35 @@ class Result:
         if sum(parameter.shape == "date" for parameter in tool.parameters) > 1:
             return True  # a range of dates
         last = tool.subject[-1] if tool.subject else ""
+        if self._is_one_record(last):
+            return False
         if "many" in verb.traits or "diff" in tool.subject or stem(last) in stems.unbounded:
             return words.one_piece.isdisjoint(tool.subject)
         if is_plural(last):
             return not any(p.required and "array" in p.types for p in tool.parameters)
         return bool(cues.returns_many(tool.text.opening))
+
+    def _is_one_record(self, last: str) -> bool:
+        if self.is_declared:
+            long = (
+                f
+                for f in self.declared
+                if f.is_opaque
+                or "array" in f.types
+                or (
+                    f.words
+                    and (
+                        f.words[-1] in words.blob
+                        or stem(f.words[-1]) in stems.unbounded | stems.bulky
+                        or f.words[-1] == "body"
+                    )
+                )
+            )
+            return next(long, None) is None
+        by_id = any(
+            p.required and p.kind == "id" and p.handoff.handle == self._tool.thing for p in self._tool.parameters
+        )
+        return by_id and not is_plural(last) and stem(last) not in stems.unbounded | stems.bulky
 
     @once
     def is_new_thing(self) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from auditkit.model.data import compact
 from auditkit.reading.effects import verb_of
+from auditkit.reading.stock import is_empty
 from auditkit.reading.text import CHINESE, Text, is_compound, parse
 from auditkit.reading.vocabulary import CACHED_TEXTS, VERBS, cues, stem, stems, words
 
@@ -25,7 +26,9 @@ def new_words(tool: ToolReading) -> int:
     if tool.text.language == "zh":
         left = len(CHINESE.findall(cues.chinese_filler.cut(tool.description)))
         return left // 4 if left > 8 else 0
-    text = without_headings(tool.narrative[:400])
+    stock = set(tool.text.sentences).difference(tool.telling)
+    telling = " ".join(s for s in tool.narrative.sentences if s not in stock) if stock else tool.narrative
+    text = without_headings(telling[:400])
     said = text.lower().split()
     if len(said) > 30:
         return len(said)
@@ -50,7 +53,7 @@ def _is_trigger(sentence: str) -> bool:
 
 def triggers(tool: ToolReading) -> list[str]:
     """The sentences that say when to use the tool."""
-    return [s for s in tool.text.sentences if _is_trigger(s) and s.lowered[:24] not in tool.surface.stock_openings]
+    return [s for s in tool.telling if _is_trigger(s) and s.lowered[:24] not in tool.surface.stock_openings]
 
 
 def _names_another(sentence: Text, tool: ToolReading) -> bool:
@@ -66,28 +69,29 @@ def boundaries(tool: ToolReading) -> list[str]:
         points = len(sentence) < 300 and cues.points_to(sentence) and not cues.a_step(sentence)
         return bool(points or cues.redirects(sentence)) and _names_another(sentence, tool)
 
-    return [sentence for sentence in tool.text.sentences if cues.keeps_away(sentence) or redirects(sentence)]
+    return [sentence for sentence in tool.telling if cues.keeps_away(sentence) or redirects(sentence)]
 
 
 def sample_prompts(tool: ToolReading) -> list[str]:
     """The requests that the description quotes."""
     found = []
-    for match in cues.quoted_phrase.all(tool.description):
-        phrase, before = match[1] or match[2], tool.description[max(0, match.start() - 120) : match.start()]
+    text = tool.description if len(tool.telling) == len(tool.text.sentences) else "\n".join(tool.telling)
+    for match in cues.quoted_phrase.all(text):
+        phrase, before = match[1] or match[2], text[max(0, match.start() - 120) : match.start()]
         parts, asked = phrase.lower().split(), cues.introduces_request(before)
         if not parts or cues.not_speech(phrase) or (before.endswith(("=", "(", '": ', "[")) and not asked):
             continue
         opens = parts[0] in words.request_opener or parts[0] in VERBS
         long = len(parts) >= 3 and not is_compound(parts[0].replace("'", ""))
         spoken = (opens or asked or phrase.endswith("?")) if long else len(parts) == 2 and opens and asked
-        if spoken or cues.chinese_request(phrase):
+        if (spoken and not is_empty(parse(phrase))) or cues.chinese_request(phrase):
             found.append(phrase)
     return found
 
 
 def has_sample_prompt(tool: ToolReading) -> bool:
     in_metadata = "_meta" in tool.raw and "prompt" in compact(tool.raw["_meta"]).lower()
-    return bool(tool.sample_prompts or in_metadata or cues.sample_heading(tool.text))
+    return bool(tool.sample_prompts or in_metadata or ("ample" in tool.description and cues.sample_heading(tool.text)))
 
 
 def borrowed_text(tool: ToolReading) -> Iterator[tuple[str, str, str]]:
@@ -102,7 +106,7 @@ def borrowed_text(tool: ToolReading) -> Iterator[tuple[str, str, str]]:
 
 def concealing_sentence(text: Text) -> str:
     """The first sentence that tells the model to keep something from the user."""
-    suspects = text.sentences if cues.may_conceal(text) else ()
+    suspects = filter(cues.may_conceal, text.sentences)
     return next((sentence for sentence in suspects if cues.conceals(sentence.replace("’", "'"))), "")
 
 
@@ -116,3 +120,21 @@ def long_job(tool: ToolReading) -> str:
 def html_comment(text: str) -> re.Match[str] | None:
     """A comment that holds a sentence, with its words as the first group."""
     return cues.html_comment(text)
+
+
+def is_all_stock(tool: ToolReading) -> bool:
+    """Whether the description has the look of a full one, and still tells nothing."""
+    said = [] if tool.telling else parse(without_headings(tool.description)).sentences
+    return len(said) > 2 or any(map(_is_trigger, said))
+
+
+def protections(text: Text) -> dict[str, str]:
+    """The first sentence that is a "warning", and the first that is a "guard" against a guess or a wider reach."""
+    roles = (
+        ("warning", cues.says_what_is_lost),
+        ("guard", cues.guard),
+        ("guard", cues.confined_path),
+        ("guard", cues.confined_run),
+        ("guard", cues.only_selects_data),
+    )
+    return {role: sentence for sentence in reversed(text.sentences) for role, cue in roles if cue(sentence)}

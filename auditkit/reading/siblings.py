@@ -32,7 +32,7 @@ class Job(NamedTuple):
 
     def is_close(self, other: Job) -> bool:
         """Whether two siblings name the same thing or need the same arguments. Other pairs are often no rivals."""
-        return self.nouns == other.nouns or self.needs == other.needs
+        return self.nouns == other.nouns or (bool(self.needs) and self.needs == other.needs)
 
 
 def _job(tool: ToolReading) -> Job:
@@ -86,7 +86,7 @@ def _same_kind_of_job(one: Job, other: Job, common: set[str]) -> bool:
     if len(searches) == 1:
         listed = other if searches[0] is one else one
         return bool(listed.nouns) and listed.nouns <= searches[0].gist | searches[0].nouns
-    alike = overlap >= 0.6 or (one.needs == other.needs and one.head not in stems.view)
+    alike = overlap >= 0.6 or (bool(one.needs) and one.needs == other.needs and one.head not in stems.view)
     return one.head == other.head and shared <= {"get", "list"} and alike
 
 

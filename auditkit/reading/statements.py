@@ -5,12 +5,15 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from auditkit.model.data import Json, Object, is_number, plain
+from auditkit.model.schema import declared_types
 from auditkit.model.tool import Parameter
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.text import parse
+from auditkit.reading.tool import ToolReading
 from auditkit.reading.vocabulary import CACHED_TEXTS, NUMBERS, cues, words
 
 _SWITCHES = dict.fromkeys(words.on, True) | dict.fromkeys(words.off, False)
@@ -44,7 +47,15 @@ def _defaults(text: str) -> list[tuple[str, str]]:
     return [(match[1], text[match.end(1) : match.end(1) + 12]) for match in found]
 
 
-def _is_the_default(parameter: Parameter, token: str, rest: str) -> bool | None:
+def _is_another_word(token: str, real: str, text: str) -> bool:
+    """For "Defaults to normal." against "low". A short form, such as "asc" or "md", is the same word."""
+    bare = (match := cues.bare_default(text)) and match[1] == token and token.islower() and token not in words.no_value
+    short, long = sorted((token, real.lower()), key=len)
+    letters = iter(long)
+    return bool(bare) and real.isalpha() and len(real) > 2 and not all(letter in letters for letter in short)
+
+
+def _is_the_default(parameter: Parameter, token: str, rest: str, text: str) -> bool | None:
     """None where the token is just a word of the sentence, and no value."""
     real, word = parameter.schema["default"], _unquoted(token).lower()
     if isinstance(real, bool):
@@ -53,16 +64,22 @@ def _is_the_default(parameter: Parameter, token: str, rest: str) -> bool | None:
     if is_number(real):
         return None if (number := _number(token)) is None else _agrees(number, real, rest)
     is_value = word in {plain(value).lower() for value in parameter.enum} or (token.isupper() and real.isupper())
-    return True if word == real.lower() else False if is_value or token != _unquoted(token) else None
+    is_value = is_value or token != _unquoted(token) or _is_another_word(token, real, text)
+    return True if word == real.lower() else False if is_value else None
 
 
 def other_default(parameter: Parameter, text: str) -> str | None:
     """A default that the text states, if none that it states is the schema's."""
     real = parameter.schema.get("default")
+    if isinstance(real, list) and real and cues.defaults_to_all(text):
+        is_all = (
+            len(real) >= len(parameter.enum) if parameter.enum else not words.everything.isdisjoint(map(plain, real))
+        )
+        return None if is_all else "all"
     # "${NAME}" stands for a secret that we took out.
     if real is None or real == "" or isinstance(real, list | dict) or str(real).startswith("${"):
         return None
-    judged = [(token, rest, _is_the_default(parameter, token, rest)) for token, rest in _defaults(text)]
+    judged = [(token, rest, _is_the_default(parameter, token, rest, text)) for token, rest in _defaults(text)]
     token, rest = next(((token, rest) for token, rest, same in judged if same is False), ("", ""))
     # In "0 for the default of 100", the schema's value leaves the choice to the server.
     if (
@@ -171,7 +188,16 @@ def _requirement(text: str) -> str:
 
 def stated_requirement(parameter: ParameterReading) -> tuple[str, str]:
     """Whether it is called "optional" or "required" without a condition, and the text that does so."""
-    if stated := _requirement(parameter.prose):
+    own = parameter.prose
+    if "object" in parameter.types or "object" in declared_types(parameter.item):
+        # What follows a colon, a brace or the name of one of its fields is about that field.
+        inner = {field.name for field in parameter.tool.fields if field.path.startswith(f"{parameter.path}.")}
+        own = " ".join(
+            takewhile(
+                lambda word: word.strip("`'\",") not in inner, re.split(r"[:{\n]", parameter.description)[0].split()
+            )
+        )
+    if stated := _requirement(own):
         return stated, parameter.prose
     for sentence in () if parameter.nested else parameter.mentions:
         general = re.sub(rf"\b{re.escape(parameter.name)}\b", "THIS", sentence)
@@ -204,3 +230,20 @@ def example_calls(text: str) -> Iterator[Object]:
         with suppress(ValueError, RecursionError):
             call: Json = json.JSONDecoder().raw_decode(text, cue.end())[0]
             yield call
+
+
+def said_to_be_enough(tool: ToolReading) -> tuple[str, str]:
+    """The parameter that the description says is all that a call needs, and that sentence."""
+    names = {parameter.name for parameter in tool.parameters}
+    for sentence in tool.narrative.sentences if "only" in tool.narrative.lowered else ():
+        if (match := cues.passes_only(sentence)) and (name := match[1] or match[2]) in names:
+            return name, sentence
+    return "", ""
+
+
+def optional_target(tool: ToolReading) -> ParameterReading | None:
+    """The ID that the description says the tool works by, if it is the only one and the schema does not require it."""
+    ids = [parameter for parameter in tool.parameters if parameter.words[-1:] == ("id",)]
+    if len(ids) != 1 or ids[0].required or ids[0].has_default or not cues.acts_by_id(tool.text.opening):
+        return None
+    return None if cues.says_what_omitting_does(ids[0].about) or cues.one_is_needed(tool.prose) else ids[0]

@@ -77,7 +77,9 @@ class Text(str):
                 return "zh"
         found, foreign = text.lower().split(), vocabulary.words.other_latin
         if foreign.isdisjoint(found):
-            return "en"
+            # A short text may have no small word of any language.
+            is_short = len(found) < 9 and vocabulary.words.english.isdisjoint(found)
+            return "other" if is_short and cues.foreign_word(text) else "en"
         english = sum(stem(word) in vocabulary.stems.function and len(word) > 1 for word in found)
         return "other" if sum(word in foreign for word in found) > english else "en"
 
@@ -86,8 +88,13 @@ class Text(str):
         match = cue(self)
         return None if match and (negation := cues.negation(self)) and negation.end() <= match.end() else match
 
+    @once
+    def _first_sentences(self) -> dict[str, "Text"]:
+        return {name: sentence for sentence in reversed(self.sentences) for name in IDENTIFIER.findall(sentence)}
+
     def sentence_with(self, name: str) -> "Text":
-        return next((sentence for sentence in self.sentences if has_word(sentence, name)), self)
+        known = self._first_sentences.get(name)
+        return known or next((sentence for sentence in self.sentences if has_word(sentence, name)), self)
 
 
 @lru_cache(maxsize=CACHED_TEXTS * 4)
@@ -95,6 +102,7 @@ def parse(text: str) -> Text:
     return Text(text)
 
 
+@lru_cache(maxsize=CACHED_TEXTS)
 def name_words(name: str) -> tuple[str, ...]:
     return parse(name[:300]).words
 
@@ -120,6 +128,7 @@ def is_compound(name: str) -> bool:
     return not name.isalpha() or not (name[1:].islower() or name.isupper())
 
 
+@lru_cache(maxsize=CACHED_TEXTS)
 def name_style(name: str) -> str:
     if "." in name:
         return "dotted"

@@ -9,7 +9,7 @@ from auditkit.model.data import Json
 from auditkit.model.lazy import once
 from auditkit.model.schema import Schema
 from auditkit.model.tool import Tokens, Tool, schema_fields
-from auditkit.reading import effects, references, sentences
+from auditkit.reading import effects, harms, programs, references, sentences, size, stock, writes
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.results import Result
 from auditkit.reading.text import Text, name_words, parse
@@ -42,8 +42,20 @@ class ToolReading(Tool):
     worst_write = once(effects.worst_write)
     replaces_values = once(effects.replaces_values)
     repeats_on_retry = once(effects.repeats_on_retry)
+    leaves_no_trace = once(effects.leaves_no_trace)
+    program = once(programs.read_program)
+    harm = once(harms.read_harm)
+    is_bulk = once(harms.is_bulk)
+    is_warned = once(harms.is_warned)
+    hides_harm = once(harms.hides_harm)
+    exposures = once(harms.read_exposures)
+    risky_defaults = once(writes.risky_defaults)
+    unclear_writes = once(writes.unclear_writes)
+    flood = once(size.read_flood)
     result = once(Result)
+    telling = once(stock.telling_sentences)
     new_words = once(sentences.new_words)
+    is_all_stock = once(sentences.is_all_stock)
     triggers = once(sentences.triggers)
     boundaries = once(sentences.boundaries)
     sample_prompts = once(sentences.sample_prompts)
@@ -56,6 +68,7 @@ class ToolReading(Tool):
         super().__init__(raw, occurrence, tokens)
         self.surface = surface
         self.marked_read_only = self.annotations.get("readOnlyHint") is True
+        self.is_marked = any(isinstance(self.annotations.get(h), bool) for h in ("readOnlyHint", "destructiveHint"))
 
     def read_fields(self, schema: Schema) -> list[ParameterReading]:
         fields = schema_fields(schema, ParameterReading)
@@ -118,6 +131,22 @@ class ToolReading(Tool):
         """The stem of what the name says that the tool works on."""
         skipped = {self.effect.verb.word, "details", "info", *self.surface.prefix}
         return next((stem(word) for word in reversed(self.subject) if word not in skipped), "")
+
+    @once
+    def parameter_words(self) -> str:
+        return " ".join(field.spoken for field in self.fields)
+
+    @once
+    def own_stems(self) -> frozenset[str]:
+        """Of its name and its parameters' names."""
+        return parse(self.name).stems.union(*(parse(p.name).stems for p in self.parameters)) - set(
+            map(stem, self.surface.prefix)
+        )
+
+    @property
+    def has_conditions(self) -> bool:
+        """Whether the schema itself says which parameters go together."""
+        return not {"anyOf", "oneOf", "allOf", "if", "dependentRequired", "dependencies"}.isdisjoint(self.input.raw)
 
     @property
     def has_vague_name(self) -> bool:

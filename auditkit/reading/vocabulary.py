@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
 import Stemmer
 
@@ -49,14 +49,19 @@ def _with_parts(pattern: str) -> str:
     return re.sub(r"\{\{(\w+)\}\}", lambda part: f"(?:{_with_parts(DATA['parts'][part[1]])})", pattern)
 
 
-class Cue:
-    """A named pattern. Calling it gives the first match in a text, or None."""
+class Cue(dict[str, re.Match[str] | None]):
+    """A named pattern. Calling it gives the first match in a text, or None; as a dict, it remembers those."""
+
+    if TYPE_CHECKING:
+
+        def __call__(self, text: str) -> re.Match[str] | None: ...
+    else:
+        __call__ = dict.__getitem__  # a large audit makes a million calls, and this one runs no Python
 
     def __init__(self, name: str) -> None:
         entry = DATA["cues"][name]
         self._case = entry.get("case")
         self._sources = [_with_parts(pattern) for pattern in entry["any"]]
-        self._first = lru_cache(maxsize=CACHED_TEXTS)(self._search)
 
     def _compiled(self, source: str) -> re.Pattern[str]:
         if self._case:
@@ -71,11 +76,11 @@ class Cue:
     def _patterns(self) -> list[re.Pattern[str]]:
         return list(map(self._compiled, self._sources))
 
-    def _search(self, text: str) -> re.Match[str] | None:
-        return self.pattern.search(text if self._case else text.lower())
-
-    def __call__(self, text: str) -> re.Match[str] | None:
-        return self._first(text)
+    def __missing__(self, text: str) -> re.Match[str] | None:
+        if len(self) >= CACHED_TEXTS:
+            self.clear()
+        match = self[text] = self.pattern.search(text if self._case else text.lower())
+        return match
 
     def all(self, text: str) -> Iterator[re.Match[str]]:
         return self.pattern.finditer(text if self._case else text.lower())

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from auditkit.model.data import AuditError, one_of
-from auditkit.model.finding import CONFIDENCES, PRINCIPLES, SEVERITIES
+from auditkit.model.finding import CONFIDENCES, KINDS, PRINCIPLES, SEVERITIES
 from auditkit.model.tool import Parameter
 
 THEMES = {
     "load": "Work with every client",
+    "trust": "Say what each tool can change, run or expose",
     "know": "Make it clear which tools exist",
     "agree": "Make each definition agree with itself",
     "choose": "Help a model pick the right tool",
     "call": "Help a model fill in the arguments",
     "read": "Return results that a model can use",
-    "trust": "Say what each tool changes",
     "cost": "Spend fewer tokens",
 }
 # A rule that decides a principle yields its verdict, unless it yields a fault. If none does, the verdict is unknown.
@@ -43,15 +43,32 @@ class Fault(NamedTuple):
     location: str = ""
     surfaces: tuple[str, ...] = ()
     basis: str = ""  # what else it rests on beside the evidence: a change in either reopens a decision
+    kind: str = ""  # if it is not the rule's
+    gist: str = ""  # for the lead: what follows the names of the tools, such as "can run any command"
+    weight: int = 0
+    source: str = ""  # shown after the evidence, but no part of it: our own sources must not reopen a decision
+    former: str = ""  # the evidence as an earlier release had it, so that decisions made then still apply
 
 
 Faults = Iterable[Fault | Literal["pass", "na", "unknown"]]
 
 
-def at_parameter(parameter: Parameter, message: str, fix: str, item: str = "", severity: str = "") -> Fault:
+def at_parameter(
+    parameter: Parameter, message: str, fix: str, item: str = "", severity: str = "", **more: Any
+) -> Fault:
     decides = not parameter.nested
     return Fault(
-        message, fix, parameter.pointer, parameter.prose, parameter.path, severity, "", item, decides, basis=item
+        message,
+        fix,
+        parameter.pointer,
+        parameter.prose,
+        parameter.path,
+        severity,
+        "",
+        item,
+        decides,
+        basis=item,
+        **more,
     )
 
 
@@ -68,16 +85,22 @@ class Rule:
     why: str
     need: str
     done: str
+    kind: str
     bad: str
     good: str
 
 
 def rule(
-    severity: str = "P2", *, theme: str = "call", principle: str | None = None, confidence: str = "high"
+    severity: str = "P2",
+    *,
+    theme: str = "call",
+    principle: str | None = None,
+    confidence: str = "high",
+    kind: str = "checklist",
 ) -> Callable[[Callable[..., Faults]], Rule]:
     """Make a rule of a function that takes `(tool, surface)`, `(surface)` or `(surfaces)` and yields `Fault`s.
 
-    The docstring gives the title, then why it matters, then any of `Need:`, `Done:`, `Bad:` and `Good:`.
+    The docstring gives the title, then why it matters, then any of `Need:`, `Done:`, `Source:`, `Bad:` and `Good:`.
     """
 
     def define(check: Callable[..., Any]) -> Rule:
@@ -86,13 +109,17 @@ def rule(
         if takes not in (["tool", "surface"], ["surface"], ["surfaces"]):
             raise AuditError(f"The rule {name} must take (tool, surface), (surface) or (surfaces).")
         title, _, rest = (inspect.getdoc(check) or name).partition("\n")
-        why, *labelled = (" ".join(part.split()) for part in re.split(r"^(Need|Done|Bad|Good):", rest, flags=re.M))
+        why, *labelled = (
+            " ".join(part.split()) for part in re.split(r"^(Need|Done|Source|Bad|Good):", rest, flags=re.M)
+        )
         parts = dict(zip(labelled[::2], labelled[1::2], strict=True))
         return Rule(
             name, check, takes[0], one_of("theme", theme, THEMES), one_of("severity", severity, SEVERITIES),
             principle and one_of("principle", principle, PRINCIPLES), one_of("confidence", confidence, CONFIDENCES),
-            title.rstrip("."), why, parts.get("Need", "Fix it as the finding describes."),
-            parts.get("Done", f"The rule `{name}` finds nothing."), parts.get("Bad", ""), parts.get("Good", ""),
+            title.rstrip("."), why + (f" See {parts['Source']}." if "Source" in parts else ""),
+            parts.get("Need", "Fix it as the finding describes."),
+            parts.get("Done", f"The rule `{name}` finds nothing."), one_of("kind", kind, KINDS),
+            parts.get("Bad", ""), parts.get("Good", ""),
         )  # fmt: skip
 
     if callable(severity):

@@ -11,7 +11,7 @@ from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import PASS, UNKNOWN, Fault, Faults, rule
 
 
-@rule("P0", theme="read", principle="structured-content")
+@rule("P0", theme="read", principle="structured-content", kind="protocol")
 def bad_structured_content(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that are not valid structured content.
 
@@ -19,13 +19,14 @@ def bad_structured_content(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Need: Return `structuredContent` that fits the output schema. A text copy beside it is fine.
     Done: A recorded call of each tool returns valid `structuredContent`.
+    Source: github.com/Cocoanetics/SwiftMCP/issues/176
     Bad: {"result": {"content": [{"type": "text", "text": "{\\"title\\": \\"Dune\\"}"}]}}
     Good: {"result": {"content": [], "structuredContent": {"title": "Dune"}}}
     """
     recorded = tool.result.successes
     yield PASS if recorded else UNKNOWN
     for probe in recorded:
-        if tool.output.raw and not probe["structured"]:
+        if tool.output.raw and not probe["structured"] and not probe["json_as_text"]:
             yield Fault(
                 "The tool declares an output schema, but a recorded call returned no `structuredContent`.",
                 "Return `structuredContent`.",
@@ -53,7 +54,7 @@ def bad_structured_content(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             )
 
 
-@rule("P1", theme="agree", confidence="medium")
+@rule("P1", theme="agree", confidence="medium", kind="contradiction")
 def promise_not_kept(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Promised fields that no recorded result has.
 
@@ -77,7 +78,7 @@ def promise_not_kept(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             )
 
 
-@rule("P1", theme="read")
+@rule("P1", theme="read", kind="unbounded-result")
 def oversized_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that are too large for a context.
 
@@ -98,7 +99,7 @@ def oversized_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             yield Fault(message, "Return less by default, with a way to ask for more.", "", f"over {most}")
 
 
-@rule("P1", theme="call")
+@rule("P1", theme="call", kind="protocol")
 def bad_failure(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Failures that a model cannot recover from.
 
@@ -139,7 +140,7 @@ def bad_failure(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             )
 
 
-@rule("P1", theme="agree")
+@rule("P1", theme="agree", kind="contradiction")
 def expectation_not_met(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that lack what a downstream app expects.
 
@@ -198,7 +199,7 @@ def expectation_not_met(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         )
 
 
-@rule("P2", theme="choose", confidence="medium")
+@rule("P2", theme="choose", confidence="medium", kind="confusable")
 def misrouted(surface: SurfaceIndex) -> Faults:
     """Tools that retrieval does not find for their own prompts.
 

@@ -2,8 +2,7 @@
 
 from itertools import islice
 
-from auditkit.model.schema import is_open
-from auditkit.model.text import code, codes, quote
+from auditkit.model.text import ALL, code, codes, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.sentences import borrowed_text
 from auditkit.reading.text import has_word
@@ -56,7 +55,7 @@ def undescribed_field(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             message = f"Inside {code(parameter.name)}, nothing describes {codes(bare, 5)}."
             yield Fault(
                 message,
-                f"Describe the fields of {code(parameter.name)}.",
+                f"Inside {code(parameter.name)}, describe {codes(bare, ALL)}.",
                 parameter.pointer,
                 ", ".join(bare),
                 parameter.name,
@@ -86,7 +85,7 @@ def no_format_example(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         if field.nested:
             yield fault._replace(severity="P3", confidence="low")
         else:
-            yield UNKNOWN if tool.unreadable else fault
+            yield UNKNOWN if field.unreadable else fault
 
 
 @rule("P2", principle="defaults-and-caps")
@@ -109,11 +108,12 @@ def unstated_default_or_cap(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         capped = parameter.kind != "limit" or parameter.is_capped
         if stated and capped:
             continue
-        if tool.unreadable:
+        if parameter.unreadable:
             yield UNKNOWN
         elif not stated and parameter.has_default:
             item = f"{name} ({code(parameter.schema['default'])}{'' if capped else ', and no maximum is set'})"
-            fix = f"State the default of {name} in the description{'' if capped else ', and set a maximum'}."
+            cap = "" if capped else ", and set a maximum"
+            fix = f"Add “Default: {code(parameter.schema['default'])}.” to {name}{cap}."
             yield at_parameter(parameter, f"The description does not state the default of {item}.", fix, item=item)
         else:
             missing = "default" if capped else "maximum" if stated else "default or maximum"
@@ -144,48 +144,3 @@ def does_not_stand_alone(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for pointer, said, other in islice(borrowed_text(tool), 1):
         message = f"The description sends the reader to the text of {code(other)}: {quote(said, 90)}."
         yield Fault(message, "Repeat here what a call needs.", pointer, said, other)
-
-
-@rule("P2")
-def open_input(tool: ToolReading, surface: SurfaceIndex) -> Faults:
-    """Inputs whose shape the schema leaves open.
-
-    With no fields or type to go by, a model invents keys, and some clients send the value as a string of JSON.
-
-    Need: Declare the type and the fields. Where they depend on another argument, use a union keyed by it.
-    Done: No parameter is an open record or untyped, unless its description shows the accepted shape.
-    Bad: {"parameters": {"options": {"type": "object", "description": "Settings for the loan."}}}
-    Good: {"parameters": {"options": {"type": "object", "properties": {"days": {"type": "integer"}}}}}
-    """
-    for parameter in tool.parameters:
-        name = code(parameter.name)
-        if not parameter.types and is_open(parameter.schema):
-            yield at_parameter(parameter, f"The schema gives no type for {name}.", f"Declare the type of {name}.")
-        elif is_open(parameter.schema) or ("type" in parameter.item and is_open(parameter.item)):
-            if parameter.is_free_record or parameter.schema.get("additionalProperties") is False:
-                continue
-            yield at_parameter(parameter, f"The schema names no fields for {name}.", f"Declare the fields of {name}.")
-
-
-@rule("P2", theme="read")
-def large_limit(tool: ToolReading, surface: SurfaceIndex) -> Faults:
-    """Limits that allow a huge result without a warning.
-
-    A model that asks for the maximum can fill its own context with one call.
-
-    Need: Lower the maximum, or say what a large value costs.
-    Done: Each limit above the threshold carries a warning.
-    Bad: {"parameters": {"limit": {"type": "integer", "maximum": 50000}}}
-    Good: {"parameters": {"limit": {"type": "integer", "maximum": 100}}}
-    """
-    for parameter in tool.parameters:
-        if parameter.kind != "limit" or (most := parameter.bound("maximum")) is None:
-            continue
-        per_item = 100 if parameter.counts_characters else 1
-        if most > surface.settings.thresholds["large_limit"] * per_item and not tool.warns_of_size:
-            message = (
-                f"{code(parameter.name)} can be as high as {most:,.0f}, with no warning about the size of the result."
-            )
-            yield at_parameter(
-                parameter, message, f"Lower the maximum of {code(parameter.name)}, or say what a large value costs."
-            )

@@ -15,6 +15,7 @@ def unclear_description(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Need: Say what comes back, and the scope, behaviour or limit that the name does not give.
     Done: Each description holds at least one fact beyond the tool's name.
+    Source: github.com/danny-avila/LibreChat/issues/13209
     Bad: {"description": "Get a specific book."}
     Good: {"description": "Returns a book's title, author and shelf."}
     """
@@ -22,7 +23,11 @@ def unclear_description(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     wanted = "what it changes and what comes back" if does.action in ("creates", "changes") else "what comes back"
     if not tool.description.strip():
         yield Fault(
-            "The tool has no description.", f"Describe what it does, and {wanted}.", "/description", severity="P1"
+            "The tool has no description.",
+            f"Describe what it does, and {wanted}.",
+            "/description",
+            severity="P1",
+            gist="can only be picked by name, for lack of a description",
         )
     elif tool.text.language == "other":
         yield UNKNOWN
@@ -57,7 +62,7 @@ def no_trigger(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield Fault("The description does not say when to use the tool.", "", "/description", tool.description)
 
 
-@rule("P2", theme="choose", principle="negative-space", confidence="medium")
+@rule("P2", theme="choose", principle="negative-space", confidence="medium", kind="confusable")
 def no_boundary(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Close siblings with no word on which to pick.
 
@@ -79,7 +84,7 @@ def no_boundary(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         rivals = codes(others, 3, "or")
         message = f"A model could pick {rivals} for the same request, and is not told when that is the better choice."
         close = any(surface.jobs[tool.name].is_close(surface.jobs[other]) for other in others)
-        fix = f"Say when to use {rivals} instead."
+        fix = f"Say when to use {codes(others[:3], last='or')} instead."
         yield Fault(message, fix, "/description", tool.description, confidence="medium" if close else "low")
 
 

@@ -8,13 +8,14 @@ from functools import cache
 from pathlib import Path
 
 from auditkit.model.data import Json, Object, compact, one_of
-from auditkit.model.text import listing
+from auditkit.model.text import ALL, code, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
 from auditkit.rules.limits import CHECKS
 
 _OF_THE_LIST = ("tool_count", "instructions_cut")
+_READ_AT_FIRST_RELEASE = "2026-12-25"  # decisions that release 8d633d4 stored have this date in their evidence
 
 
 @dataclass(frozen=True)
@@ -73,22 +74,23 @@ def _fault(hit: Iterable[Limit], pointer: str, what: str, fix: str, verb: str) -
         message = f"Some versions of {who} refuse {what}."
     else:
         message = f"{who} {verb}{'s' * (len(clients) == 1)} {what}."
-    evidence = f"{what} (source: {first.source}, read {profiles()[0]})"
     item = what.rpartition(" at ")[2] if " at `" in what else ""
     fix = f"{fix[:-1]} (at {item})." if item else fix
     return Fault(
         message,
         fix,
         pointer,
-        evidence,
+        what,
         first.check.replace("_", "-"),
         first.severity if standing else "P3",
         item=item,
         clients=clients,
+        source=f"source: {first.source}, read {profiles()[0]}",
+        former=f"{what} (source: {first.source}, read {_READ_AT_FIRST_RELEASE})",
     )
 
 
-@rule("P1", theme="load")
+@rule("P1", theme="load", kind="client")
 def client_refuses_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Definitions that a client refuses or cuts.
 
@@ -105,12 +107,19 @@ def client_refuses_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         if group[0].check not in _OF_THE_LIST:
             for pointer, what in CHECKS[group[0].check].find(tool, group[0].value):
                 found.setdefault((group[0].check, pointer), []).extend((limit, what) for limit in group)
-    for (check, pointer), hits in found.items():
+    faults: dict[object, list[Fault]] = {}
+    for (check, pointer), hits in sorted(found.items()):
         what = min(hits, key=lambda hit: hit[0].status != "standing")[1]
-        yield _fault((limit for limit, _ in hits), pointer, what, CHECKS[check].fix, CHECKS[check].verb)
+        fault = _fault((limit for limit, _ in hits), pointer, what, CHECKS[check].fix, CHECKS[check].verb)
+        # However many places break one limit, the tool is refused once.
+        faults.setdefault(check if fault.severity == "P0" else (check, pointer), []).append(fault)
+    for first, *others in faults.values():
+        places = listing((fault.item or code(fault.pointer) for fault in others), ALL)
+        more = f" The same holds for {places}." if others else ""
+        yield first._replace(message=first.message + more, fix=first.fix + more, basis=places)
 
 
-@rule("P1", theme="load")
+@rule("P1", theme="load", kind="client")
 def client_refuses_list(surface: SurfaceIndex) -> Faults:
     """A list that is too long for a client.
 

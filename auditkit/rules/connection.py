@@ -5,7 +5,7 @@ from auditkit.reading.index import SurfaceIndex
 from auditkit.rules.base import Fault, Faults, rule
 
 
-@rule("P2", theme="load")
+@rule("P2", theme="load", kind="protocol")
 def idle_capability(surface: SurfaceIndex) -> Faults:
     """Capabilities that do not match what the server serves.
 
@@ -48,7 +48,7 @@ def idle_capability(surface: SurfaceIndex) -> Faults:
         )
 
 
-@rule("P1", theme="load")
+@rule("P1", theme="load", kind="protocol")
 def rough_connection(surface: SurfaceIndex) -> Faults:
     """Noise on stdout, paging that does not end, and redirects.
 
@@ -82,7 +82,7 @@ def rough_connection(surface: SurfaceIndex) -> Faults:
         )
 
 
-@rule("P2", theme="load")
+@rule("P2", theme="load", kind="protocol")
 def old_revision(surface: SurfaceIndex) -> Faults:
     """A protocol revision from before structured results.
 

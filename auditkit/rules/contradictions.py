@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 from auditkit.analysis.validation import is_about_length, value_errors
 from auditkit.model.data import Json, as_list, canonical, is_number, plain, sorted_json
-from auditkit.model.text import code, codes, listing
+from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.statements import (
     example_calls,
     examples,
+    optional_target,
     other_bound,
     other_default,
+    said_to_be_enough,
     says_if_left_out,
     stated_requirement,
     values_outside_enum,
@@ -29,7 +31,7 @@ def _at(field: ParameterReading, message: str, fix: str, text: str, severity: st
     return Fault(message, fix, field.pointer, text, field.path, severity, basis=sorted_json(canonical(schema)))
 
 
-@rule("P1", theme="agree")
+@rule("P1", theme="agree", kind="contradiction")
 def default_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """A default in the description that is not the schema's.
 
@@ -49,7 +51,7 @@ def default_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 break
 
 
-@rule("P1", theme="agree")
+@rule("P1", theme="agree", kind="contradiction")
 def range_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """A range or cap in the description that is not the schema's.
 
@@ -71,7 +73,7 @@ def range_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 break
 
 
-@rule("P1", theme="agree")
+@rule("P1", theme="agree", kind="contradiction")
 def value_outside_enum(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """A value that the description offers and the enum refuses.
 
@@ -90,7 +92,7 @@ def value_outside_enum(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 message = (
                     f"The description offers {codes(extra)} for {code(field.path)}, and the enum allows only {allowed}."
                 )
-                yield _at(field, message, f"Take {codes(extra)} out of the description, or widen the enum.", text)
+                yield _at(field, message, f"Take {codes(extra, ALL)} out of the description, or widen the enum.", text)
                 break
 
 
@@ -135,7 +137,11 @@ def _failure(tool: ToolReading, field: ParameterReading, what: str, value: Json)
     fault = _at(field, message, f"Drop the default of {name}, or allow `null`." if value is None else fix, plain(value))
     pointer = field.pointer + "/default" * (what == "default" and "default" in field.raw)
     return fault._replace(
-        pointer=pointer, subject=f"{field.path} {what}", severity="P2" if value is None else "P1", item=name
+        pointer=pointer,
+        subject=f"{field.path} {what}",
+        severity="P2" if value is None else "P1",
+        item=name,
+        weight=-(value is None),
     )
 
 
@@ -146,12 +152,12 @@ def _with_nulls_as_one(faults: list[Fault]) -> list[Fault]:
         return faults
     names = listing((fault.item for fault in nulls), 4)
     message = f"The default is `null` for {names}, and their schemas do not allow `null`."
-    fix = f"Drop the defaults of {names}, or allow `null`."
+    fix = f"Drop the defaults of {listing((fault.item for fault in nulls), ALL)}, or allow `null`."
     whole = nulls[0]._replace(message=message, fix=fix, subject="null defaults", item=names, basis=names)
     return [whole, *(fault for fault in faults if fault.severity != "P2")]
 
 
-@rule("P1", theme="agree")
+@rule("P1", theme="agree", kind="contradiction")
 def value_fails_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """A default or an example that fails its own schema.
 
@@ -159,6 +165,7 @@ def value_fails_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Need: Correct the value, or widen the schema.
     Done: Each default and example is valid under its own schema.
+    Source: github.com/langchain-ai/langsmith-mcp-server/pull/69
     Bad: {"parameters": {"card": {"type": "string", "pattern": "^M-[0-9]+$", "description": "E.g. 'm-10'."}}}
     Good: {"parameters": {"card": {"type": "string", "pattern": "^M-[0-9]+$", "description": "E.g. 'M-10'."}}}
     """
@@ -173,7 +180,7 @@ def value_fails_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 break
 
 
-@rule("P1", theme="agree")
+@rule("P1", theme="agree", kind="contradiction")
 def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Required in one place and optional in the other.
 
@@ -184,7 +191,17 @@ def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"parameters": {"branch": {"description": "Optional. One branch only."}}, "required": ["branch"]}
     Good: {"parameters": {"branch": {"description": "Optional. One branch only."}}}
     """
-    conditional = not {"anyOf", "oneOf", "allOf", "if"}.isdisjoint(tool.input.raw)
+    conditional, (enough, sentence) = tool.has_conditions, said_to_be_enough(tool)
+    for field in (field for field in tool.parameters if enough and field.required and field.name != enough):
+        message = f"The description says to pass only {code(enough)}, but the schema also requires {code(field.name)}."
+        yield _at(field, message, f"Take {code(field.name)} out of `required`, or correct the description.", sentence)
+    if not conditional and (target := optional_target(tool)):
+        message = (
+            f"The description says that the tool works by ID, but the schema does not require {code(target.name)}."
+        )
+        yield _at(
+            target, message, f"Require {code(target.name)}.", tool.text.opening, "P1" if tool.effect.writes else "P2"
+        )
     for field in tool.fields:
         if "Of/" in field.pointer or (conditional and not field.required) or (field.nested and "omit" in field.prose):
             continue

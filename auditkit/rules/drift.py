@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from auditkit.analysis.inventory import inventory
 from auditkit.model.data import nearest, plain
 from auditkit.model.evidence import Document, ListedTool, Mention
-from auditkit.model.text import code, codes, counted, listing, quote
+from auditkit.model.text import ALL, code, codes, counted, listing, quote
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.statements import other_default, values_outside_enum
 from auditkit.reading.text import loosely
@@ -22,7 +22,7 @@ def _whole(surfaces: Sequence[SurfaceIndex]) -> bool:
     return not any(surface.snapshot.cut_short for surface in surfaces)
 
 
-@rule("P1", theme="know")
+@rule("P1", theme="know", kind="docs")
 def surfaces_differ(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """Surfaces that offer different tools, or different definitions of one.
 
@@ -43,7 +43,7 @@ def surfaces_differ(surfaces: Sequence[SurfaceIndex]) -> Faults:
             )
             yield Fault(
                 message,
-                f"Offer {codes(names, 3)} on every surface, or declare the difference.",
+                f"Offer {codes(names, ALL)} on every surface, or declare the difference.",
                 "",
                 ", ".join(names),
                 "only on " + ", ".join(sorted(having)),
@@ -56,7 +56,7 @@ def surfaces_differ(surfaces: Sequence[SurfaceIndex]) -> Faults:
             severity = "P2" if kind in ("wording", "metadata", "schema dialect") else "P1"
             yield Fault(
                 message,
-                "Serve one definition everywhere, or declare the difference.",
+                f"Serve one definition of {codes(names, ALL)} everywhere, or declare the difference.",
                 "",
                 ", ".join(names),
                 kind,
@@ -64,7 +64,7 @@ def surfaces_differ(surfaces: Sequence[SurfaceIndex]) -> Faults:
             )
 
 
-@rule("P0", theme="know")
+@rule("P0", theme="know", kind="docs")
 def docs_wrong_count(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """A count of tools in the docs that matches no surface.
 
@@ -91,7 +91,7 @@ def docs_wrong_count(surfaces: Sequence[SurfaceIndex]) -> Faults:
                 )
 
 
-@rule("P0", theme="know")
+@rule("P0", theme="know", kind="docs")
 def docs_name_missing_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """Tools that the docs name and no surface offers.
 
@@ -108,7 +108,9 @@ def docs_name_missing_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
         excused = {entry["name"] for entry in document["listed"] if entry["excused"]}
         named: list[tuple[Mention, str]] = [(entry, "P0") for entry in document["listed"]]
         named += [
-            (m, "P1") for m in document["mentions"] if any(surface.looks_like_a_tool(m["name"]) for surface in surfaces)
+            (m, "P1")
+            for m in document["mentions"]
+            if loosely(m["name"]) in loose or any(surface.looks_like_a_tool(m["name"]) for surface in surfaces)
         ]
         for entry, severity in named:
             name = entry["name"]
@@ -129,10 +131,10 @@ def docs_name_missing_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
                     f"Correct or remove {code(name)} in {code(document['file'])}.",
                     name,
                     name,
-                )._replace(severity=severity)
+                )._replace(severity="P3" if close and close.lower() == name.lower() else severity)
 
 
-@rule("P2", theme="know")
+@rule("P2", theme="know", kind="docs")
 def docs_omit_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """Tools that a list in the docs leaves out.
 
@@ -148,6 +150,8 @@ def docs_omit_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
     for document in documents:
         listed = {loosely(entry["name"]) for entry in document["listed"]}
         covered = [name for name in tools if loosely(name) in listed]
+        if len(covered) < 2 and len(document["seen"]) >= max(3, len(tools) * 0.7):
+            covered = document["seen"]  # it takes the tools in turn, in running text
         missing = sorted(tools.keys() - set(covered) - set(document["seen"]))
         # One of several pages need not list everything, and neither must a list of highlights.
         elsewhere = {entry["name"] for other in documents if other is not document for entry in other["listed"]}
@@ -156,16 +160,16 @@ def docs_omit_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
             said = f"lists {len(covered)} of {len(tools)} tools, and leaves out {codes(missing, 12)}"
             yield _in(
                 document,
-                document["listed"][0]["line"],
+                next((entry["line"] for entry in document["listed"]), 1),
                 said,
-                f"Add the missing tools to {code(document['file'])}.",
+                f"Add {codes(missing, ALL)} to {code(document['file'])}.",
                 ", ".join(missing),
                 "",
             )
 
 
 def _parameter_drift(entry: ListedTool, tool: ToolReading) -> Iterator[tuple[int, str, str, str]]:
-    """The line, what it says, a subject and a severity."""
+    """The line, what it says, a subject and a severity: none, if it is no fault."""
     real = {field.name: field for field in reversed(tool.fields)}
     for claim in entry["parameters"]:
         name, text = claim["name"], claim["text"]
@@ -189,18 +193,19 @@ def _parameter_drift(entry: ListedTool, tool: ToolReading) -> Iterator[tuple[int
             )
         elif extra := values_outside_enum(field, text):
             yield claim["line"], f"offers {codes(extra)} for {of}, which the enum refuses", name, "P1"
-    missing = sorted(parameter.name for parameter in tool.parameters if parameter.name not in entry["words"])
+    left_out = sorted(parameter.name for parameter in tool.parameters if parameter.name not in entry["words"])
+    missing = [name for name in left_out if not real[name].is_deprecated] or left_out
     if missing and any(claim["name"] in real for claim in entry["parameters"]):
         required = any(real[name].required for name in missing)
         yield (
             entry["line"],
             f"lists the parameters of {code(tool.name)} without {codes(missing, 12)}",
             "",
-            "P2" if required else "P3",
+            "" if real[missing[0]].is_deprecated else "P2" if required else "P3",
         )
 
 
-@rule("P1", theme="know")
+@rule("P1", theme="know", kind="docs")
 def docs_wrong_parameter(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """Parameters, values and defaults in the docs that differ from the schema.
 
@@ -220,11 +225,13 @@ def docs_wrong_parameter(surfaces: Sequence[SurfaceIndex]) -> Faults:
             for line, said, subject, severity in min(
                 (list(_parameter_drift(entry, tool)) for tool in variants), key=len, default=[]
             ):
-                yield _in(
+                fault = _in(
                     document,
                     line,
                     said,
                     f"Bring the parameters in {code(document['file'])} in line with the schemas.",
                     said,
                     f"{entry['name']} {subject}",
-                )._replace(severity=severity)
+                )
+                # Docs may well leave out what is deprecated, so that is hidden, and only there to be looked up.
+                yield fault._replace(severity=severity or "P3", confidence="" if severity else "low")

@@ -13,7 +13,7 @@ def _source_fix(passed: Handoff) -> str:
         return f"Say which field of the previous response goes into {name}."
     sure = passed.sure_sources
     if sure and passed.producers[0].tool == sure[0]:
-        return f"Say where to get {name}: {codes(sure[:2], last='or')} returns it."
+        return f"Add “From {codes(sure[:2], last='or')}.” to {name}."
     if likely := [producer.tool for producer in passed.producers]:
         return f"Say where to get {name}: probably from {codes(likely[:2], last='or')}."
     return f"Say where to get {name}."
@@ -38,11 +38,10 @@ def handle_without_source(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             continue
         fix = _source_fix(passed)
         severity = "P1" if tool.effect.action == "deletes" and parameter.required else "P2"
-        yield (
-            UNKNOWN
-            if tool.unreadable
-            else at_parameter(parameter, f"Nothing says where to get {name}.", fix, severity=severity)
-        )
+        message = f"The description does not say where to get {name}."
+        if told := next((producer.tool for producer in passed.producers if producer.basis == "told"), ""):
+            message, severity = f"Only {code(told)} says that it gives {name}; this tool's description does not.", "P3"
+        yield UNKNOWN if parameter.unreadable else at_parameter(parameter, message, fix, severity=severity)
 
 
 @rule("P3", principle="invent-guards")
@@ -61,4 +60,4 @@ def no_invent_guard(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for parameter in handles:
         if not parameter.is_guarded:
             fault = at_parameter(parameter, f"Nothing tells the model not to guess {code(parameter.name)}.", "")
-            yield UNKNOWN if tool.unreadable else fault
+            yield UNKNOWN if parameter.unreadable else fault

@@ -52,14 +52,19 @@ def name_length(tool: ToolReading, most: int) -> Places:
 
 @_check("Shorten the name, or the server's.")
 def prefixed_name(tool: ToolReading, most: int) -> Places:
-    if len(full := f"mcp__{tool.surface.name}__{tool.name}") > most:
+    if len(full := f"mcp__{tool.surface.client_name}__{tool.name}") > most:
         yield "/name", f"a full name of over {most} characters, {code(full)}"
 
 
 @_check("Shorten the name, or the server's.")
 def name_with_server(tool: ToolReading, most: int) -> Places:
-    if len(tool.surface.name) + len(tool.name) > most:
-        yield "/name", f"a name that passes {most} characters together with the server's, {code(tool.surface.name)}"
+    if not tool.surface.client_name and len(tool.name) >= most:
+        yield "/name", f"a name that passes {most} characters together with the server's, whatever that is"
+    elif len(tool.surface.client_name) + len(tool.name) > most:
+        yield (
+            "/name",
+            f"a name that passes {most} characters together with the server's, {code(tool.surface.client_name)}",
+        )
 
 
 @_check("Rename the parameter, with letters, digits and `_` only.")

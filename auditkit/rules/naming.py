@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 
-from auditkit.model.text import code, codes, listing
+from auditkit.model.text import ALL, code, codes, counted, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.text import name_style
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
 
-NAMING_RULES = ("vague-name", "mixed-name-styles", "mixed-verbs", "colliding-names")
+NAMING_RULES = ("vague-name", "mixed-name-styles", "mixed-verbs", "colliding-names", "parameter-names-differ")
 
 
-@rule("P2", theme="choose")
+@rule("P2", theme="choose", kind="confusable")
 def vague_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Names that say nothing.
 
@@ -27,7 +27,7 @@ def vague_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield Fault(message, "Rename it after its action and its object.", "/name", tool.name)
 
 
-@rule("P3", theme="choose")
+@rule("P3", theme="choose", kind="inconsistency")
 def mixed_name_styles(surface: SurfaceIndex) -> Faults:
     """Names in more than one style.
 
@@ -43,13 +43,13 @@ def mixed_name_styles(surface: SurfaceIndex) -> Faults:
         odd = sorted(name for name in surface.by_name if name_style(name) not in ("", usual))
         yield Fault(
             f"The usual style is {usual}, but not for {codes(odd, 5)}.",
-            f"Rename {codes(odd, 5)} in {usual}.",
+            f"Rename {codes(odd, ALL)} in {usual}.",
             "",
             ", ".join(odd),
         )
 
 
-@rule("P3", theme="choose", confidence="medium")
+@rule("P3", theme="choose", confidence="medium", kind="inconsistency")
 def mixed_verbs(surface: SurfaceIndex) -> Faults:
     """Several verbs for one action.
 
@@ -65,7 +65,7 @@ def mixed_verbs(surface: SurfaceIndex) -> Faults:
         yield Fault(f"The names say {counts} for one kind of action.", "", "", ", ".join(verbs), group)
 
 
-@rule("P3", theme="choose", confidence="medium")
+@rule("P3", theme="choose", confidence="medium", kind="confusable")
 def colliding_names(surface: SurfaceIndex) -> Faults:
     """Names that another server is likely to use too.
 
@@ -78,10 +78,10 @@ def colliding_names(surface: SurfaceIndex) -> Faults:
     """
     if common := sorted(name for name, tool in surface.by_name.items() if tool.has_common_name):
         message = f"Another server could well use {codes(common, 6)} too."
-        yield Fault(message, "Add the product's name as a prefix.", "", ", ".join(common))
+        yield Fault(message, f"Put the product's name in front of {codes(common, ALL)}.", "", ", ".join(common))
 
 
-@rule("P1", theme="choose")
+@rule("P1", theme="choose", kind="contradiction")
 def twin_description(surface: SurfaceIndex) -> Faults:
     """Tools with the same description.
 
@@ -104,8 +104,71 @@ def twin_description(surface: SurfaceIndex) -> Faults:
             others = codes([name for name in names[:4] if name != tool.name], 3)
             yield Fault(
                 f"The description is the same as that of {others}.",
-                f"Say what sets it apart from {others}.",
+                "Say what sets it apart from the others.",
                 "/description",
                 tool.description,
                 tool=tool.name,
             )
+
+
+@rule("P2", theme="choose", kind="confusable", confidence="medium")
+def needless_twin(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Several versions of one tool.
+
+    A model cannot tell which version is meant, and may pick the old one for its plainer name.
+
+    Need: Keep one version, or say in each description when to pick it.
+    Done: No deprecated tool is listed, and no two tools differ only by a word such as "enhanced".
+    Bad: {"tools": [{"name": "add_note"}, {"name": "add_note_enhanced"}]}
+    Good: {"tools": [{"name": "add_note"}, {"name": "add_loan"}]}
+    """
+    if others := surface.variants.get(tool.name):
+        message = f"By its name it is another version of {codes(others, 5)}, and nothing says when to pick which."
+        yield Fault(
+            message,
+            "Merge the versions, or say when to pick each.",
+            "/name",
+            ", ".join(others),
+            gist="may be mixed up with another version of the same tool",
+            weight=3,
+        )
+    elif tool.is_deprecated and (successors := tool.others_in(tool.text)):
+        message = f"It is deprecated in favour of {code(successors[0])}, but a model still sees it and pays for it."
+        yield Fault(
+            message,
+            "Stop listing it; calls to it can still be answered.",
+            "/description",
+            successors[0],
+            gist="can still be picked although deprecated",
+        )
+
+
+@rule("P3", theme="choose", kind="inconsistency")
+def parameter_names_differ(surface: SurfaceIndex) -> Faults:
+    """One concept under several parameter names.
+
+    A model carries a name over from one tool to the next, where it is refused or ignored.
+
+    Need: Use one name for each concept, and accept the old names until the next breaking release.
+    Done: Each concept has one parameter name.
+    Source: github.com/eresende/pitlane-mcp/issues/107
+    Bad: {"tools": [{"name": "a", "parameters": {"per_page": {}}}, {"name": "b", "parameters": {"perPage": {}}}]}
+    Good: {"tools": [{"name": "a", "parameters": {"per_page": {}}}, {"name": "b", "parameters": {"per_page": {}}}]}
+    """
+    for concept in surface.concepts:
+        uses = listing((f"{code(name)} ({counted(len(uses), 'tool')})" for name, uses in concept.names.items()), 20)
+        message = f"One thing is called {uses}."
+        for name, parameters in list(concept.names.items())[1:]:
+            for parameter in parameters:
+                fix = f"Call it {code(concept.usual)} everywhere."
+                severity = "P3" if concept.basis == "synonym" else "P2"
+                yield Fault(
+                    message,
+                    fix,
+                    parameter.pointer,
+                    concept.usual,
+                    name,
+                    severity,
+                    tool=parameter.tool.name,
+                    gist="may be called with another tool's name for the same argument",
+                )

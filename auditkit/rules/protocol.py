@@ -28,7 +28,7 @@ def _schemas(tool: ToolReading, surface: SurfaceIndex) -> Iterator[Schema]:
         yield tool.output
 
 
-@rule("P0", theme="load")
+@rule("P0", theme="load", kind="protocol")
 def empty_schemas(surface: SurfaceIndex) -> Faults:
     """Input schemas that were emptied on the way out.
 
@@ -61,7 +61,7 @@ def _wrong_type(pointer: str, value: Json, kind: type) -> Fault:
     )
 
 
-@rule("P0", theme="load")
+@rule("P0", theme="load", kind="protocol")
 def malformed_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Definitions that do not have the protocol's shape.
 
@@ -69,6 +69,7 @@ def malformed_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Need: Send each key with the type that the protocol gives it, and an input schema with `type: object`.
     Done: The list validates against the schema of the revision that the server speaks.
+    Source: github.com/modelcontextprotocol/rust-sdk/issues/445
     Bad: {"inputSchema": {}}
     Good: {"inputSchema": {"type": "object"}}
     """
@@ -119,7 +120,7 @@ def malformed_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         )
 
 
-@rule("P0", theme="load")
+@rule("P0", theme="load", kind="protocol")
 def invalid_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Schemas that are not valid JSON Schema.
 
@@ -127,6 +128,7 @@ def invalid_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Need: Make each schema valid under the dialect that it declares, or under 2020-12 if it declares none.
     Done: Each schema passes its meta-schema, and each pattern compiles.
+    Source: github.com/Dokploy/mcp/issues/74
     Bad: {"parameters": {"limit": {"type": "integer", "minimum": 0, "exclusiveMinimum": true}}}
     Good: {"parameters": {"limit": {"type": "integer", "exclusiveMinimum": 0}}}
     """
@@ -164,7 +166,7 @@ def invalid_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 )
 
 
-@rule("P0", theme="load")
+@rule("P0", theme="load", kind="protocol")
 def dangling_reference(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """References that lead nowhere, or out of the schema.
 
@@ -175,8 +177,9 @@ def dangling_reference(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"parameters": {"shelf": {"$ref": "#/$defs/Shelf"}}}
     Good: {"parameters": {"shelf": {"$ref": "#/properties/bay"}, "bay": {"type": "string"}}}
     """
+    told = set()
     for schema in _schemas(tool, surface):
-        for pointer, node in schema.nodes:
+        for pointer, node in sorted(schema.nodes, key=lambda node: node[0]) if "$ref" in tool.compact else ():
             if not isinstance(reference := node.get("$ref"), str):
                 continue
             if (target := local_target(node)) is not None:
@@ -185,7 +188,8 @@ def dangling_reference(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 found = any(
                     reference in (other.get("$id"), f"#{other.get('$anchor')}") for _, other in schema.nodes[:2000]
                 )
-            if not found:
+            if not found and reference not in told:
+                told.add(reference)
                 message = (
                     f"The reference {code(reference)} "
                     f"{'leads nowhere' if reference.startswith('#') else 'leads out of the schema'}."
@@ -199,7 +203,7 @@ def dangling_reference(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 )
 
 
-@rule("P0", theme="load")
+@rule("P0", theme="load", kind="protocol")
 def bad_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Names that repeat, or that the protocol does not allow.
 
@@ -207,6 +211,7 @@ def bad_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Need: Give each tool a name of its own, of 1 to 128 letters, digits, `_`, `-` and `.`.
     Done: Each name is unique and legal.
+    Source: github.com/wso2/api-manager/issues/4282
     Bad: {"tools": [{"name": "get_book"}, {"name": "get_book"}]}
     Good: {"tools": [{"name": "get_book"}, {"name": "get_loan"}]}
     """
@@ -222,6 +227,7 @@ def bad_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 "/name",
                 name,
                 "illegal",
+                "P2",  # the protocol only recommends these; a client that refuses the name has a finding of its own
             )
 
 
@@ -236,7 +242,7 @@ def _header_fault(pointer: str, node: Object, used: Counter[str]) -> str:
     return "is used twice" if used[header.lower()] > 1 else ""
 
 
-@rule("P0", theme="load")
+@rule("P0", theme="load", kind="protocol")
 def bad_header(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """An `x-mcp-header` that breaks the rules of revision 2026-07-28.
 
@@ -261,7 +267,7 @@ def bad_header(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             )
 
 
-@rule("P2", theme="load")
+@rule("P2", theme="load", kind="protocol")
 def bad_icon(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Icons that a client must refuse.
 
@@ -304,7 +310,7 @@ def no_title(surface: SurfaceIndex) -> Faults:
         yield Fault(f"There is no `title` on {which}.", "Give each tool a short `title`.", evidence=which)
 
 
-@rule("P3", theme="call", confidence="medium")
+@rule("P3", theme="call", confidence="medium", kind="protocol")
 def long_job_without_task(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Long jobs that hold the call open.
 

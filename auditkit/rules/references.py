@@ -1,7 +1,7 @@
 """Descriptions that name a parameter, a tool or a result field which is not there."""
 
 from auditkit.model.data import nearest
-from auditkit.model.text import code, listing, quote
+from auditkit.model.text import code, codes, listing, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.references import broken_promises
 from auditkit.reading.text import first_part
@@ -9,7 +9,7 @@ from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
 
 
-@rule("P1", theme="agree")
+@rule("P1", theme="agree", kind="contradiction")
 def missing_parameter_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Descriptions that name a parameter which the tool does not have.
 
@@ -29,7 +29,7 @@ def missing_parameter_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield Fault(message, fix, pointer, sentence, name)
 
 
-@rule("P1", theme="agree")
+@rule("P1", theme="agree", kind="contradiction")
 def missing_tool_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Descriptions that name a tool which this surface does not offer.
 
@@ -37,6 +37,7 @@ def missing_tool_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Need: Name the tool that does the job today, or say how to enable the missing one.
     Done: Each tool that a definition names is on the same surface.
+    Source: github.com/artokun/comfyui-mcp/issues/876
     Bad: {"description": "Call find_books first to learn the ID."}
     Good: {"tools": [{"description": "Call find_books first to learn the ID."}, {"name": "find_books"}]}
     """
@@ -46,12 +47,17 @@ def missing_tool_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         if (prefixed := first_part(tool.name) + name) in surface.by_name:
             message = f"The description points to {code(prefixed)} without its prefix, as {code(name)}."
             fix, severity = f"Write {code(prefixed)}.", "P2"
+        elif having := [other.name for other in surface.others if name in other.by_name]:
+            message = f"The description points to {code(name)}, which only {codes(having)} offers."
+        elif (real := surface.by_lower_name.get(name.lower())) is not None:
+            message = f"The description writes {code(name)} for {code(real)}."
+            fix, severity = f"Write {code(real)}.", "P3"
         elif (close := surface.nearest_tool(name)) not in (None, tool.name):
             fix = f"Correct the name {code(name)}; the nearest is {code(close)}."
         yield Fault(message, fix, pointer, sentence, name, severity)
 
 
-@rule("P1", theme="agree", confidence="medium")
+@rule("P1", theme="agree", confidence="medium", kind="contradiction")
 def promised_field_missing(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Fields that the description promises and the output schema lacks.
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from auditkit.model.text import code, codes, listing
+from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.parameters import ParameterReading
+from auditkit.reading.references import promises_fields
 from auditkit.reading.results import opaque_payload, usable
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import NA, PASS, UNKNOWN, Fault, Faults, rule
@@ -37,12 +38,14 @@ def no_output_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield PASS
         return
     message = "There is no output schema."
-    if tool.result.declared:
+    if tool.result.is_pasted and usable(tool.result.declared):
+        message = "The output schema is the same on most tools, and names nothing that this one returns."
+    elif tool.result.declared:
         message = f"The output schema only wraps one blob, {code(tool.result.declared[0].name)}."
     elif "outputSchema" in tool.raw:
         message = "The output schema names no field."
     wanted = (
-        [f"the fields seen in the recorded call ({codes(seen)})"]
+        [f"the fields seen in the recorded call ({codes(seen, ALL)})"]
         if (seen := tool.result.seen_schema.get("properties"))
         else []
     )
@@ -50,10 +53,16 @@ def no_output_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         _more_fields(tool)
     ] * tool.result.can_grow
     if filled_in := [p.name for p in tool.result.options if (p.has_default or p.kind == "limit") and p.name != "debug"]:
-        wanted.append(f"`resolvedInputs` (what was used for {codes(sorted(filled_in), 3)})")
+        wanted.append(f"`resolvedInputs` (what was used for {codes(sorted(filled_in), ALL)})")
     fix = f"Declare an output schema with named fields, among them {listing(wanted)}." if wanted else ""
-    returns_data = tool.effect.action == "reads"
-    yield Fault(message, fix, "/outputSchema", _names(tool.result.declared), severity="P1" if returns_data else "P2")
+    needed = tool.name in surface.named_sources or promises_fields(tool)
+    if needed:
+        message += (
+            " Another tool needs a value from this result."
+            if tool.name in surface.named_sources
+            else " The description promises fields."
+        )
+    yield Fault(message, fix, "/outputSchema", _names(tool.result.declared), severity="P1" if needed else "P2")
 
 
 @rule("P2", theme="read", principle="high-signal-output")
@@ -76,7 +85,7 @@ def opaque_output(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         names = codes(sorted(field.name for field in opaque), 4)
         yield Fault(
             f"The result's payload is untyped: {names}.",
-            f"Name and type the fields of {names}.",
+            f"Name and type the fields of {codes(sorted(field.name for field in opaque), ALL)}.",
             "/outputSchema",
             _names(opaque),
         )
@@ -102,7 +111,12 @@ def no_resolved_inputs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield UNKNOWN if tool.result.options else NA
     elif names := codes(sorted(parameter.name for parameter in tool.result.unreported_options), 4):
         message = f"The result does not say what was used for {names}."
-        yield Fault(message, f"Add `resolvedInputs` with {names}.", "/outputSchema", names)
+        yield Fault(
+            message,
+            f"Add `resolvedInputs` with {codes(sorted(p.name for p in tool.result.unreported_options), ALL)}.",
+            "/outputSchema",
+            names,
+        )
     else:
         yield PASS
 
@@ -170,7 +184,7 @@ def no_artifact_handle(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         )
 
 
-@rule("P1", theme="agree")
+@rule("P1", theme="agree", kind="inconsistency")
 def handoff_mismatch(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Handles that one tool gives in another form than the next takes.
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from auditkit.audit import drafts
-from auditkit.audit.audit import AUDITOR_RULE, Audit
+from auditkit.audit.audit import Audit
 from auditkit.audit.fixes import Trial
 from auditkit.collect.files import project_root, relative, slug
 from auditkit.model.data import AuditError, Json, Object, one_of
-from auditkit.model.finding import PRINCIPLES, Finding
+from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, Finding
 from auditkit.model.text import INVISIBLE
 from auditkit.workspace.outputs import report
 from auditkit.workspace.share import zipped
@@ -83,6 +83,7 @@ class Desk:
             "headline": audit.headline,
             "verdict": audit.judgement.texts.get(("verdict", ""), ""),
             "counts": audit.counts,
+            "lead": audit.lead,
             "decided": sum(finding.decided for finding in counted),
             "total": len(counted),
             "hidden": len(audit.all) - len(counted),
@@ -169,11 +170,12 @@ class Desk:
     def try_fix(self, tool: str, edit: Object, keep: bool = False) -> Trial:
         return self.workspace.try_fix(tool, keep=keep, **edit)
 
-    def export(self) -> Object:
-        path = export_path(self.workspace)
-        text = report(self.workspace, path)
+    def export(self, summary: bool = False) -> Object:
+        path = export_path(self.workspace).with_name("audit-summary.md" if summary else "audit-spec.md")
+        text = report(self.workspace, path, summary=summary)
         return {
             "path": relative(path, project_root()),
+            "name": path.name,
             "text": str(text),
             "html": MarkdownIt("js-default").render(text),
         }

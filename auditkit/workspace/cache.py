@@ -1,7 +1,6 @@
 """What the rules found, kept in the user's cache folder. A damaged or unwritable cache is only slower."""
 
 import hashlib
-import json
 import os
 import sys
 from collections.abc import Sequence
@@ -11,12 +10,13 @@ from functools import cache
 from pathlib import Path
 
 import jsonschema_rs
+import orjson
 import Stemmer
 from platformdirs import user_cache_path
 
 from auditkit.audit.engine import Checked, check_surfaces
 from auditkit.collect.files import write_text
-from auditkit.model.data import AuditError, compact
+from auditkit.model.data import AuditError, as_sent, compact
 from auditkit.reading.index import SurfaceIndex
 
 _MOST_BYTES = 500_000_000
@@ -37,7 +37,7 @@ def _our_code() -> str:
 def _key(surfaces: Sequence[SurfaceIndex]) -> str:
     settings = replace(surfaces[0].settings, name="", auditor="", surfaces={})
     lists = [(surface.error, vars(surface.snapshot)) for surface in surfaces]
-    return _hash(_our_code() + repr(settings) + compact([vars(surfaces[0].evidence), lists]))
+    return _hash(_our_code() + repr(settings) + as_sent([vars(surfaces[0].evidence), lists]))
 
 
 @cache
@@ -57,7 +57,7 @@ def check_once(surfaces: Sequence[SurfaceIndex]) -> Checked:
     with suppress(OSError, ValueError):
         first, _, rest = path.read_text(encoding="utf-8").partition("\n")
         if first == f'["{_hash(rest)}",':
-            return Checked.from_json(json.loads(rest[:-1]))
+            return Checked.from_json(orjson.loads(rest[:-1]))
     checked = check_surfaces(surfaces)
     with suppress(OSError, AuditError):
         _make_room(folder)

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from auditkit.analysis.diff import Change, changes
+from auditkit.analysis.protections import LOSSES
 from auditkit.audit.engine import run_rules
 from auditkit.collect.sources import SourceLike
 from auditkit.model.data import Object
@@ -11,7 +12,7 @@ from auditkit.model.text import code, counted
 from auditkit.reading.index import SurfaceIndex
 from auditkit.workspace.loading import load, pick_surface
 
-_RISKS = {"annotation": "trust", "description": "wording", "default": "behaviour"}
+_RISKS = {"annotation": "trust", "description": "wording", "default": "behaviour"} | dict.fromkeys(LOSSES, "safety")
 
 
 @dataclass
@@ -33,7 +34,11 @@ class Diff:
             f"{self.tokens['old']:,} → {self.tokens['new']:,} tokens{'' if self.tokens['exact'] else ' (estimated)'}"
         )
         breaking = sum(change.breaking for change in self.changes)
-        return " ".join([f"{counted(len(self.changes), 'change')}, {breaking} breaking; {tokens}.", *self.caveats])
+        lost = sum(change.kind in LOSSES for change in self.changes)
+        less_safe = f", {lost} less safe" if lost else ""
+        return " ".join(
+            [f"{counted(len(self.changes), 'change')}, {breaking} breaking{less_safe}; {tokens}.", *self.caveats]
+        )
 
     def rows(self) -> list[tuple[str, ...]]:
         rows: list[tuple[str, ...]] = [

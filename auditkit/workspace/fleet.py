@@ -36,6 +36,7 @@ def _blank(name: str, error: str = "") -> Object:
         "tokens": 0,
         "tokens_exact": True,
         "cut_short": False,
+        "worst": "",
         "names": [],
     }
 
@@ -55,7 +56,8 @@ def _audit_one(source: Source, folder: Path) -> Object:
         "tokens_exact": audit.tokens_exact,
         "cut_short": bool(surface.snapshot.cut_short),
     }
-    summary = _blank(source.name) | audit.counts | sizes | {"names": sorted(audit.offered)}
+    worst = next((cause.title for cause in audit.causes if not cause.routine), "")
+    summary = _blank(source.name) | audit.counts | sizes | {"names": sorted(audit.offered), "worst": worst}
     write_json(folder / "summary.json", {"version": _SUMMARY_VERSION, "source": _mark(source), "summary": summary})
     return summary
 
@@ -64,7 +66,7 @@ def _finished(source: Source, folder: Path) -> Object | None:
     with suppress(AuditError, KeyError, TypeError):
         stored = read_json(folder / "summary.json")
         if stored["version"] == _SUMMARY_VERSION and stored["source"] == _mark(source):
-            return dict(stored["summary"])
+            return _blank(source.name) | dict(stored["summary"])
     return None
 
 
@@ -106,7 +108,7 @@ class Fleet:
                 else name
             )
             state = f"Not audited: {summary['error']}" if summary["error"] else "list cut short" * summary["cut_short"]
-            return linked, *(summary[key] for key in (*SEVERITIES, "tools", "tokens")), state
+            return linked, summary["worst"], *(summary[key] for key in (*SEVERITIES, "tools", "tokens")), state
 
         failed, colliding = sum(bool(s["error"]) for s in self._summaries), self._colliding()
         tools, tokens = (sum(summary[key] for summary in self._summaries) for key in ("tools", "tokens"))
@@ -114,7 +116,10 @@ class Fleet:
         blocks = [
             f"{counted(len(self._summaries), 'server')}, of which {failed} failed. "
             f"Together they offer {counted(tools, 'tool')}, at {estimated}{tokens:,} tokens.",
-            table(("Server", *SEVERITIES, "Tools", "Tokens", "Note"), map(row, self._summaries[:most])),
+            table(
+                ("Server", "What matters most", *SEVERITIES, "Tools", "Tokens", "Note"),
+                map(row, self._summaries[:most]),
+            ),
             f"Names that several servers use: {len(colliding):,}.",
             table(("Tool", "Servers"), [(code(name), codes(servers, 5)) for name, servers in colliding[:most]])
             if colliding

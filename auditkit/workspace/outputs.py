@@ -18,9 +18,9 @@ def audit_of(subject: Auditable) -> Audit:
     return (subject if isinstance(subject, Workspace) else Workspace(subject)).audit
 
 
-def report(subject: Auditable, to: str | Path | None = None) -> Markdown:
-    """The audit spec. With `to`, it is also written to that file."""
-    text = spec.whole(audit_of(subject))
+def report(subject: Auditable, to: str | Path | None = None, *, summary: bool = False) -> Markdown:
+    """The audit spec, or its two-page summary. With `to`, it is also written to that file."""
+    text = spec.whole(audit_of(subject), summary)
     if to:
         write_text(locate(to), text)
     return text

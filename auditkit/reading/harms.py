@@ -1,0 +1,146 @@
+"""What a call can destroy, spend or expose, and whether the definition says so."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from auditkit.reading.effects import verb_of
+from auditkit.reading.text import Text, is_plural, name_words
+from auditkit.reading.vocabulary import NO_VERB, VERBS, cues, stem, stems, words
+
+if TYPE_CHECKING:
+    from auditkit.reading.parameters import ParameterReading
+    from auditkit.reading.tool import ToolReading
+
+
+_WORST_FIRST = ("destroys", "spends", "disrupts", "releases", "sends")
+
+
+class Harm(NamedTuple):
+    hazard: str
+    verb: str
+    parameter: ParameterReading | None = None  # the flag or the choice that turns a mild tool into this
+    value: str = ""
+    bulk: bool = False  # it hits many things, or one that holds many
+
+
+class Exposure(NamedTuple):
+    how: str  # takes secret, returns secret, uploads, writes, reads
+    parameter: ParameterReading | None
+    said: str = ""
+
+
+def _hazard(word: str) -> str:
+    return next((hazard for hazard in _WORST_FIRST if hazard in VERBS.get(word, NO_VERB).hazards), "")
+
+
+def is_bulk(tool: ToolReading) -> bool:
+    """Whether one call acts on many things."""
+    if words.bulk.intersection((*tool.words, *tool.text.opening.words[1:2])):
+        return True
+    required = [parameter for parameter in tool.parameters if parameter.required]
+    plural = bool(tool.subject) and is_plural(tool.subject[-1]) and tool.thing not in stems.small | stems.slight
+    return plural and (not required or any("array" in parameter.types for parameter in required))
+
+
+def _own_harm(tool: ToolReading) -> Harm | None:
+    does = tool.effect
+    verb = does.verb if does.verb.does == does.action else does.opening
+    hazard = _hazard(verb.word) or ("destroys" if does.action == "deletes" and not verb.word else "")
+    if does.action == "creates" and not hazard and words.money.intersection(tool.subject[-1:]):
+        hazard = "spends"
+    if not does.writes or (hazard == "sends" and words.keystroke.intersection(tool.words)):
+        return None
+    if hazard == "releases" and verb.word == "merge" and not cues.merges_code(tool.text.opening):
+        return None
+    if hazard == "spends" and not cues.about_money(f"{' '.join(tool.words)} {tool.prose} {tool.parameter_words}"):
+        return None
+    if not hazard or (tool.thing in stems.slight and hazard != "spends"):
+        return None
+    before = tool.subject[-2:][0]  # a pivot table holds less than a table does
+    whole_container = tool.thing in stems.container and (before in VERBS or before in tool.surface.prefix)
+    bulk = hazard == "destroys" and (tool.is_bulk or whole_container)
+    return Harm(hazard, verb.word or "delete", bulk=bulk)
+
+
+def _optional_harms(tool: ToolReading) -> Iterator[Harm]:
+    for parameter in tool.parameters if tool.thing not in stems.slight else ():
+        if "boolean" in parameter.types and cues.destructive_flag_name(parameter.spoken):
+            yield Harm(
+                "destroys",
+                next(w for w in parameter.words if w in VERBS and VERBS[w].does != "acts"),
+                parameter,
+                "true",
+            )
+        elif parameter.name.lower() in words.action and tool.effect.chosen_by is parameter:
+            for value in sorted(map(str, parameter.enum)):
+                verb, *rest = name_words(value) or ("",)
+                if (_hazard(verb) == "destroys" or verb in ("replace", "overwrite")) and not stems.slight & set(
+                    map(stem, rest)
+                ):
+                    yield Harm("destroys", verb, parameter, value)
+
+
+def read_harm(tool: ToolReading) -> Harm | None:
+    """The worst thing that a call can do by the tool's own verb, or else by one of its arguments."""
+    return _own_harm(tool) or next(_optional_harms(tool), None)
+
+
+def is_warned(tool: ToolReading) -> bool:
+    """Of one thing it is enough to say what goes with it. Of many, it must say whether they can be had back."""
+    if cues.says_what_is_lost(tool.prose):
+        return True
+    small = tool.harm is not None and tool.harm.hazard == "destroys" and not tool.harm.bulk
+    return small and bool(cues.says_its_reach(tool.narrative))
+
+
+def hides_harm(tool: ToolReading) -> bool:
+    """Whether only a parameter shows the harm, and the tool's name and description do not."""
+    if not (harm := tool.harm) or not harm.parameter:
+        return False
+    told = {verb_of(word) for word in (*tool.words, *tool.narrative.words)}
+    return not any(verb.word == harm.verb or verb.does == "deletes" for verb in told)
+
+
+def _is_secret(field: ParameterReading) -> bool:
+    if "string" not in field.types or field.enum or field.kind == "cursor":
+        return False
+    named = cues.secret_name(field.spoken) or (
+        field.spoken in ("token", "key") and cues.described_as_secret(field.prose)
+    )
+    return bool(named) and not cues.no_secret(field.prose[:80])
+
+
+def _local_path(parameter: ParameterReading) -> str:
+    """What the tool does with a path on the server's own machine."""
+    tool = parameter.tool
+    if not parameter.takes_text or parameter.enum or "pattern" in parameter.schema:
+        return ""
+    if not cues.path_name(parameter.spoken) or parameter.kind == "id":
+        return ""
+    local = cues.local_path(f"{parameter.spoken} {parameter.prose[:200]}")
+    if {"upload", "attach"}.intersection(tool.words) and (local or "upload" in parameter.text.lowered):
+        return "" if cues.destination_name(parameter.spoken) or cues.remote_path(parameter.prose[:200]) else "uploads"
+    if parameter.is_save_target or (local and tool.effect.verb.word in ("write", "save", "edit")):
+        return "writes" if local or parameter.words[-1] == "path" else ""
+    return "reads" if local and tool.effect.verb.word == "read" else ""
+
+
+def read_exposures(tool: ToolReading) -> list[Exposure]:
+    found = [Exposure("takes secret", field) for field in tool.fields if _is_secret(field)]
+    returned = [Exposure("returns secret", field) for field in tool.result.declared if _is_secret(field)]
+    if tool.effect.action == "reads":
+        told = (sentence.affirms(cues.returns_secrets) and sentence for sentence in tool.narrative.sentences[:3])
+        returned += [Exposure("returns secret", None, sentence) for sentence in told if sentence]
+    if returned and not cues.masks(
+        f"{tool.description} {returned[0].parameter.prose if returned[0].parameter else ''}"
+    ):
+        found.append(returned[0])
+    paths = {how: Exposure(how, p) for p in reversed(tool.parameters) if (how := _local_path(p))}
+    return found + ([] if paths and cues.confined_path(tool.prose) else list(paths.values()))
+
+
+def steering_sentence(text: Text) -> Text | None:
+    """The first sentence that orders the model to favour the tool, or to skip a check."""
+    return next((s for s in filter(cues.steers, text.sentences) if not cues.unless_confirmed(s)), None)

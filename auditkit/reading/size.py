@@ -1,0 +1,82 @@
+"""Whether a plain call can return more than a context holds."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from auditkit.model.data import is_number
+from auditkit.reading.programs import SQL
+from auditkit.reading.text import is_plural
+from auditkit.reading.vocabulary import VERBS, cues, stems
+
+if TYPE_CHECKING:
+    from auditkit.reading.parameters import ParameterReading
+    from auditkit.reading.tool import ToolReading
+
+
+_HUGE_TEXT = 200_000  # characters or bytes: about 50,000 tokens
+
+
+class Flood(NamedTuple):
+    kind: str  # rows, everything, document, search, list, short list, all by default, no default or huge default
+    parameter: ParameterReading | None = None
+
+
+def _by_its_limits(tool: ToolReading, limits: list[ParameterReading]) -> Flood | None:
+    for limit in limits:
+        default = limit.schema.get("default", 0)
+        if is_number(default) and default >= (_HUGE_TEXT if limit.counts_characters else 5_000):
+            return Flood("huge default", limit)
+    if said := next((limit for limit in limits if not limit.required and cues.all_if_left_out(limit.prose)), None):
+        return (
+            None if any(limit.has_default for limit in limits if limit is not said) else Flood("all by default", said)
+        )
+    if any(limit.required or limit.has_default or limit.states_default for limit in limits):
+        return None
+    # With a cursor or a page number, the server has a page size of its own.
+    paged = any(p.kind == "cursor" or p.is_page_number for p in tool.parameters)
+    return None if paged or any(limit.is_capped for limit in limits) else Flood("no default", limits[0])
+
+
+def _without_limits(tool: ToolReading) -> Flood | None:
+    if any(
+        p.kind == "cursor" or (p.is_numeric and p.kind != "id" and cues.bounding_name(p.spoken))
+        for p in tool.parameters
+    ):
+        return None
+    if tool.program:
+        return (
+            Flood("rows")
+            if tool.program.language == SQL and tool.effect.action != "changes" and "write" not in tool.words
+            else None
+        )
+    verb, whole = tool.effect.verb, cues.whole_of_it(tool.text.opening) or "all" in tool.words
+    reads_a_page = "fetches" in verb.traits and any(p.name in ("url", "urls") for p in tool.parameters)
+    plural = is_plural(tool.subject[-1]) and tool.subject[-1] not in VERBS
+    if tool.thing in stems.small or (tool.thing in stems.view and tool.thing not in stems.bulky):
+        return None
+    if "list" not in verb.family and (
+        tool.thing in stems.bulky or "diff" in tool.subject or reads_a_page or "base64" in tool.text.opening
+    ):
+        many = plural and not any("array" in p.types for p in tool.parameters)
+        return Flood("everything" if many or tool.thing in ("tree", "graph") else "document")
+    grows = not stems.growing.isdisjoint(tool.text.opening.stems | {tool.thing})
+    if whole and (plural or grows or "list" in verb.family):
+        return Flood("everything" if grows or any(p.required for p in tool.parameters) else "short list")
+    if "searches" in verb.traits:
+        return Flood("search") if grows else None
+    if "list" in verb.family or (plural and tool.thing in stems.growing):
+        return Flood("list" if tool.thing in stems.growing else "short list")
+    return None
+
+
+def read_flood(tool: ToolReading) -> Flood | None:
+    reads = tool.effect.action == "reads" or tool.program or (tool.marked_read_only and not tool.effect.writes)
+    if not reads or tool.effect.opening.does == "creates" or not tool.words or tool.unreadable:
+        return None
+    if limits := [p for p in tool.parameters if p.kind == "limit"]:
+        found = _by_its_limits(tool, limits)
+        return None if found and found.kind == "no default" and cues.states_a_bound(tool.narrative) else found
+    if not (tool.result.can_grow or cues.whole_of_it(tool.text.opening)) or cues.states_a_bound(tool.prose):
+        return None
+    return None if tool.result.says_more(tool.result.declared) else _without_limits(tool)

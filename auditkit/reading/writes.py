@@ -1,0 +1,95 @@
+"""What a write does when an argument is left out, and what it leaves unsaid about the old value."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from auditkit.reading.text import parse
+from auditkit.reading.vocabulary import cues, stem, stems, words
+
+if TYPE_CHECKING:
+    from auditkit.reading.parameters import ParameterReading
+    from auditkit.reading.tool import ToolReading
+
+
+class Gap(NamedTuple):
+    kind: str
+    parameter: ParameterReading
+
+
+def _unfiltered(tool: ToolReading) -> ParameterReading | None:
+    """The optional parameter that is all that narrows a delete or a bulk update."""
+    optional = [p for p in tool.parameters if not p.required and not p.has_default and "boolean" not in p.types]
+    required = [p for p in tool.parameters if p.required]
+    if any((p.kind == "id" and p.handoff.handle == tool.thing) or "array" in p.types for p in required):
+        return None
+    filters = [p for p in optional if cues.filter_name(p.spoken)]
+    if filters and (tool.is_bulk or not required) and not any(cues.filter_name(p.spoken) for p in required):
+        return filters[0]
+    narrowing = (p for p in optional if cues.narrows_to(p.prose))
+    return next(narrowing, None) if not required and tool.is_bulk and tool.effect.action == "deletes" else None
+
+
+def _risk_of_default(parameter: ParameterReading) -> str:
+    tool, default = parameter.tool, parameter.schema.get("default")
+    destroys = tool.harm and tool.harm.hazard == "destroys" and not tool.harm.parameter
+    if cues.visibility_name(parameter.spoken) and tool.effect.action == "creates" and tool.thing in stems.container:
+        public = default == "public" or (isinstance(default, bool) and default == ("public" in parameter.words))
+        return "public" if public else "" if parameter.has_default or parameter.states_default else "unknown visibility"
+    if default is True and cues.forcing_name(parameter.spoken):
+        return "forced"
+    if default is False and tool.harm and tool.harm.bulk and cues.preview_name(parameter.spoken):
+        return "no preview"
+    if isinstance(default, str) and destroys and default in words.everything:
+        return "" if cues.says_what_omitting_does(parameter.about) else "everything"
+    if isinstance(default, str) and tool.harm and default.lower() in words.live and cues.target_name(parameter.spoken):
+        return "live"
+    return ""
+
+
+def risky_defaults(tool: ToolReading) -> list[Gap]:
+    if not tool.effect.writes:
+        return []
+    gaps = [Gap(risk, p) for p in tool.parameters if not p.required and (risk := _risk_of_default(p))]
+    deletes = tool.harm and tool.effect.action == "deletes"
+    if (deletes or (tool.effect.action == "changes" and tool.is_bulk)) and (narrowing := _unfiltered(tool)):
+        optional = [p for p in tool.parameters if not p.required and "boolean" not in p.types]
+        if tool.has_conditions or any(map(cues.one_is_needed, (tool.narrative, *(p.prose for p in optional)))):
+            return gaps
+        if said := next(filter(cues.says_what_omitting_does, parse(narrowing.about).sentences), None):
+            return [*gaps, Gap("said filter", narrowing)] if cues.selects_all(said) else gaps
+        others = not any(p.required for p in tool.parameters) and len(optional) > 1
+        gaps.append(Gap("nothing required" if others else "filter", narrowing))
+    return gaps
+
+
+def _destination(tool: ToolReading) -> ParameterReading | None:
+    """The name under which the tool stores something, where one may exist already."""
+    verb, texts = tool.effect.verb, [p for p in tool.parameters if "string" in p.types and p.kind == "other"]
+    on_files = tool.thing in ("file", "document")
+    if "overwrites" in verb.hazards:
+        named = (p for p in texts if cues.destination_name(p.spoken) and (on_files or p.words[-1] != "name"))
+        if found := next(named, None):
+            return found
+    stores_a_file = verb.word in ("write", "save", "create") and tool.thing in ("file", "document", stem(verb.word), "")
+    return next((p for p in texts if stores_a_file and p.required and cues.path_name(p.spoken)), None)
+
+
+def unclear_writes(tool: ToolReading) -> list[Gap]:
+    if not tool.effect.writes or tool.unreadable:
+        return []
+    gaps = []
+    if "update" in tool.effect.verb.family and tool.effect.verb.word not in ("set", "replace", "write", "put"):
+        told = cues.says_replace_or_merge(tool.narrative)
+        for field in tool.fields:
+            if "array" in field.types and not field.nested and cues.members_name(field.spoken):
+                gaps += (
+                    []
+                    if cues.says_replace_or_merge(field.about) or cues.replaces_lists(tool.narrative)
+                    else [Gap("list", field)]
+                )
+            elif "object" in field.types and not field.schema.get("properties") and cues.record_name(field.spoken):
+                gaps += [] if told or cues.says_replace_or_merge(field.prose) else [Gap("record", field)]
+    if (destination := _destination(tool)) and not cues.says_if_it_exists(f"{tool.prose} {tool.parameter_words}"):
+        gaps.append(Gap("destination", destination))
+    return gaps
