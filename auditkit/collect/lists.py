@@ -5,7 +5,7 @@ import re
 from auditkit.collect.files import parse_documents
 from auditkit.model.data import MAX_TOOLS, AuditError, Json, Object, as_dict, as_list, as_text
 from auditkit.model.settings import REVISIONS
-from auditkit.model.surface import SNAPSHOT_FORMAT, Snapshot
+from auditkit.model.surface import PARTS, SNAPSHOT_FORMAT, Snapshot
 
 _SPELLINGS = {
     "input_schema": "inputSchema", "parameters": "inputSchema", "parametersJsonSchema": "inputSchema",
@@ -13,6 +13,7 @@ _SPELLINGS = {
     "destructive_hint": "destructiveHint", "idempotent_hint": "idempotentHint", "open_world_hint": "openWorldHint",
     "task_support": "taskSupport", "mime_type": "mimeType", "next_cursor": "nextCursor",
     "server_info": "serverInfo", "protocol_version": "protocolVersion",
+    "resource_templates": "resourceTemplates", "uri_template": "uriTemplate",
 }  # fmt: skip
 _HTTP_HEAD = re.compile(r"\A(?:\s*HTTP/[\d.]+ \d{3}[^\n]*\n(?:[^\n]+\n)*\n)+")
 _EVENT_STREAM = re.compile(r"\s*(?:event|data|id|retry)?:")
@@ -74,6 +75,10 @@ def read_list(values: list[Json], where: object) -> Snapshot:
         elif _is_tool(page):
             found = True
             snapshot.tools.append(_tool(body))
+        for part in (part for part in PARTS if isinstance(page.get(part), list)):
+            found = True
+            entries = [_wire_form(entry) if isinstance(entry, dict) else entry for entry in page[part]]
+            snapshot.parts.setdefault(part, []).extend(entries)
         if page.get("protocolVersion") in REVISIONS:
             snapshot.protocol = str(page["protocolVersion"])
         snapshot.server_info = as_dict(page.get("serverInfo")) or snapshot.server_info

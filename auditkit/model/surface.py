@@ -5,13 +5,33 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Self
 
-from auditkit.model.data import AuditError, Json, Object, as_dict, as_text, canonical, require_version
+from auditkit.model.data import (
+    AuditError,
+    Json,
+    Object,
+    as_dict,
+    as_text,
+    canonical,
+    lookup,
+    require_version,
+    sorted_json,
+)
 from auditkit.model.evidence import Evidence
 from auditkit.model.settings import DEFAULT_REVISION, Settings
 from auditkit.model.tool import Tokens, Tool
 
 SNAPSHOT_FORMAT = "auditkit-snapshot"
-SNAPSHOT_VERSION = 1
+SNAPSHOT_VERSION = 1  # a field that an older reader can ignore does not raise it
+PARTS = ("prompts", "resources", "resourceTemplates")
+_PAGE_POINTERS = ("/_meta/ui/resourceUri", "/_meta/ui~1resourceUri", "/_meta/openai~1outputTemplate")
+_STORED_IF_SET = ("parts", "pages", "parts_cut", "handshakes", "missing_fields", "shape", "unsaid")
+
+
+def page_addresses(tool: Json) -> dict[str, str]:
+    """The address of a raw tool's app page, by the pointer of each key that gives one. The standard key is first."""
+    if not isinstance(tool, dict) or "_meta" not in tool:
+        return {}
+    return {pointer: address for pointer in _PAGE_POINTERS if (address := as_text(lookup(tool, pointer)))}
 
 
 @dataclass
@@ -34,9 +54,25 @@ class Snapshot:
     cold_start_ms: int = 0
     tokens: list[Tokens] = field(default_factory=list)
     tokens_exact: bool = False
+    parts: Object = field(default_factory=dict)  # the raw entries under each of PARTS; no key if it was not pulled
+    pages: Object = field(default_factory=dict)  # by address: the result of resources/read, or {"error": TEXT}
+    parts_cut: Object = field(default_factory=dict)  # by part: why its list may be incomplete
+    handshakes: Object = field(default_factory=dict)  # the instructions by method, if it answers both handshakes
+    missing_fields: list[str] = field(default_factory=list)  # what the revision requires in a list result
+    shape: str = ""  # the kind of file, if it is not an MCP tool list
+    unsaid: list[str] = field(default_factory=list)  # the keys of a tool that this kind of file cannot hold
+
+    @property
+    def not_pulled(self) -> list[str]:
+        """What a live server has, or may have, and the snapshot lacks: "prompts", "resources" and "pages"."""
+        declared = [kind for kind in ("prompts", "resources") if kind in self.capabilities]
+        lacking = [kind for kind in declared if kind not in self.parts and self.listings.get(kind) != 0]
+        named = (address for tool in self.tools for address in page_addresses(tool).values())
+        return lacking + ["pages"] * any(address not in self.pages for address in named)
 
     def to_json(self) -> Object:
-        return {"format": SNAPSHOT_FORMAT, "version": SNAPSHOT_VERSION} | vars(self)
+        kept = {key: value for key, value in vars(self).items() if value or key not in _STORED_IF_SET}
+        return {"format": SNAPSHOT_FORMAT, "version": SNAPSHOT_VERSION} | kept
 
     @classmethod
     def from_json(cls, stored: Object, where: object) -> Self:
@@ -45,7 +81,7 @@ class Snapshot:
         for member in fields(cls):
             default = getattr(snapshot, member.name)
             value = stored.get(member.name, default)
-            if not isinstance(value, type(default)):
+            if not isinstance(value, type(default)) or not _members_fit(member.name, value):
                 raise AuditError(f"{where} is a damaged snapshot: {member.name!r} has the wrong type. Pull again.")
             setattr(snapshot, member.name, value)
         return snapshot
@@ -54,7 +90,17 @@ class Snapshot:
         """What must differ for a pull to count as a change."""
         passing = ("captured_at", "cold_start_ms", "tokens", "tokens_exact")
         kept = {key: value for key, value in vars(self).items() if key not in passing}
+        # What is empty or alike equals what an earlier release did not ask for.
+        kept["parts"] = {key: sorted(map(sorted_json, entries)) for key, entries in self.parts.items() if entries}
+        kept["handshakes"] = self.handshakes if len(set(self.handshakes.values())) > 1 else {}
+        kept["pages"] = {address: [page.get("contents"), page.get("error")] for address, page in self.pages.items()}
         return canonical(kept | {"noise": bool(self.noise)})
+
+
+def _members_fit(name: str, value: Json) -> bool:
+    kind = {"parts": list, "pages": dict}.get(name, str)
+    members = value.values() if isinstance(value, dict) else value
+    return name not in _STORED_IF_SET or all(isinstance(member, kind) for member in members)
 
 
 class Surface:
