@@ -1,9 +1,11 @@
 """Real server processes on stdio, well behaved and not."""
 
+import contextvars
 import json
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import psutil
@@ -12,6 +14,7 @@ from helpers import all_text, plain, tool
 
 import auditkit
 from auditkit import AuditError, Source
+from auditkit.collect.live import CANCEL
 from auditkit.collect.process import executable
 from auditkit.model.settings import REVISIONS, split_command
 
@@ -152,6 +155,21 @@ def test_an_interrupt_leaves_no_process(tmp_path, sent):
             time.sleep(0.05)
         process.send_signal(sent)
         assert (process.wait(30), process.stderr.read()) == (2, "auditkit: interrupted.\n")
+    assert all_gone(pids)
+
+
+def test_another_thread_cancels_a_pull(tmp_path):
+    pids, cancel, context = tmp_path / "pids", threading.Event(), contextvars.copy_context()
+
+    def cancel_once_started():
+        while not (pids.exists() and pids.read_text()):
+            time.sleep(0.05)
+        cancel.set()
+
+    threading.Thread(target=cancel_once_started).start()
+    context.run(CANCEL.set, cancel)
+    with pytest.raises(AuditError, match="cancelled"):
+        context.run(pulled, pids=pids, hangs_on="tools/list")
     assert all_gone(pids)
 
 

@@ -9,6 +9,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp_types import Tool
 
 from auditkit.collect.secrets import Expanded
+from auditkit.collect.session import CANCEL as CANCEL
 from auditkit.collect.session import Progress, Session, converse
 from auditkit.model.data import (
     MAX_BYTES,

@@ -1,9 +1,11 @@
 """A connection to a live server through the SDK: raw results, one deadline, and failures named by their cause."""
 
 import logging
+import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import anyio
@@ -23,6 +25,8 @@ from auditkit.model.text import clip, one_line
 
 Result = TypeVar("Result")
 Progress = Callable[[str], None]
+# Set this in the thread that pulls. Any thread can then set the event, which ends the server and raises AuditError.
+CANCEL: ContextVar[threading.Event | None] = ContextVar("CANCEL", default=None)
 
 # What the SDK gets in place of a result that it might refuse or rewrite.
 _EMPTY: dict[str, Object] = {
@@ -208,14 +212,17 @@ async def _converse(expanded: Expanded, work: Callable[[Session], Awaitable[Resu
 
 def converse(expanded: Expanded, work: Callable[[Session], Awaitable[Result]], progress: Progress) -> Result:
     """Connect and do the work in a thread of its own, so that this is a plain call that can be interrupted."""
-    started = time.monotonic()
+    started, cancel = time.monotonic(), CANCEL.get() or threading.Event()
+    if cancel.is_set():
+        raise AuditError("It was cancelled.")
     with start_blocking_portal() as portal:
         future = portal.start_task_soon(_converse, expanded, work)
         try:
-            while True:
+            while not cancel.is_set():
                 try:
                     return future.result(timeout=1)
                 except TimeoutError:
                     progress(f"waiting, {time.monotonic() - started:.0f} s")
+            raise AuditError("It was cancelled.")
         finally:
             future.cancel()
