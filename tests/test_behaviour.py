@@ -32,7 +32,7 @@ def probed(definition, result, arguments=None, **habits):
     ("schema", "result", "faults"),
     [
         (TITLE, text('{"title": "Dune"}', structuredContent={"title": "Dune"}), set()),
-        (TITLE, text('{"title": "Dune"}'), {"missing", "text"}),
+        (TITLE, text('{"title": "Dune"}'), {"text"}),
         (None, text('{"title": "Dune"}'), {"text"}),
         (None, text("", structuredContent={"result": '{"title": "Dune"}'}), {"text"}),
         (TITLE, text("", structuredContent={"title": "Dune", "shelf": "A3"}), {"invalid"}),

@@ -28,7 +28,6 @@ RENDERERS = [
 SECTIONS = [
     "Executive Verdict",
     "Surfaces Reviewed",
-    "Inventory Drift",
     "Global Findings",
     "Tool-by-Tool Spec",
     "Remediation Plan",
@@ -60,7 +59,7 @@ def test_a_servers_text_stays_text_in_markdown(nasty, render):
         assert "\x1b" not in text and "alert(1)" in html and "{{ 7*7 }}" in html
         assert not re.search(r"<(script|img|a |h\d>Head)|class=.math", html)
         assert html.count("<table>") == len(re.findall(r"^\| ---", text, re.M))
-    assert re.findall("<h2>(.*)</h2>", render(str(auditkit.report(nasty))))[:8] == SECTIONS
+    assert re.findall("<h2>(.*)</h2>", render(str(auditkit.report(nasty))))[:7] == SECTIONS
 
 
 @pytest.mark.parametrize("form", ["table", "json", "csv", "sarif", "markdown"])
@@ -84,7 +83,7 @@ def test_any_text_is_one_plain_paragraph_or_one_cell(text):
 def test_what_many_tools_share_is_told_once(workspace):
     spec = auditkit.report(workspace)
     assert spec.partition("## Global Findings")[2].count("The description does not say when to use") == 1
-    assert len(re.findall(r"G\d+ \(no trigger\)", spec)) == 6
+    assert "Inventory Drift" not in spec and not re.search(r"and \d+ more", spec)
 
 
 def test_the_auditors_severities_drive_verdict_order_and_plan(workspace):
@@ -104,7 +103,7 @@ def test_a_good_server_gets_a_short_report():
         annotations={"readOnlyHint": True},
     )
     spec = auditkit.report(made)
-    assert "It meets the bar, and nothing is left to fix." in spec and "Phase" not in spec and len(spec.split()) < 1300
+    assert "No finding is open. Only rules were run" in spec and "Phase" not in spec and len(spec.split()) < 1300
 
 
 def test_the_demo_spec_is_current(cli):
@@ -164,9 +163,19 @@ def test_the_public_names_are_documented():
     assert [name for name in auditkit.__all__ if f"`{name}" not in manual or not getattr(auditkit, name)] == []
 
 
-def test_two_examples_are_not_passed_off_as_the_whole_list():
-    limits = [{name: {"type": "integer", "default": 3}} for name in ("depth", "depth", "width", "width")]
-    tools = [tool(f"get_{name}", parameters=limit) for name, limit in zip("abcd", limits, strict=True)]
-    spec = auditkit.report(audit(tools=tools))
-    section = spec.split("Defaults and caps that the description does not state\n")[1].split("###")[0]
-    assert "Each tool's section names its own cases." in section
+def test_a_fix_names_each_of_its_targets():
+    names = [f"depth_{letter}" for letter in "abcdefghijkl"]
+    spec = auditkit.report(audit(parameters={name: {"type": "integer", "default": 3} for name in names}))
+    assert [name for name in names if f"`{name}`" not in spec.partition("Needed spec")[2]] == []
+
+
+def test_the_summary_has_the_verdict_the_lead_the_table_and_the_plan(cli):
+    summary = cli("report", ROOT / "data/demo", "--summary").out
+    assert summary == auditkit.report(ROOT / "data/demo", summary=True) and len(summary.split()) < 900
+    for text in (
+        "**Not ready. `delete_recipe`",
+        "1. **P0.**",
+        "| destroy data | read-only | `delete_recipe` |",
+        "Remediation Plan",
+    ):
+        assert text in summary

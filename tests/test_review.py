@@ -176,8 +176,7 @@ def test_the_auditors_judgement_reaches_the_report(workspace):
     for text in (
         "Fines are in cents.", "fines.py:3", "Say so.", ("No rate limit is "
         "stated."), "Agents loop.", "Both leak addresses.", "Plain enough.",
-        "It overlaps with the map.", ("**strong** (the auditor's "
-        "word)"), "Ship it after the fines.", "Money is at stake.",
+        "It overlaps with the map.", "**strong** (set by the auditor)", "Ship it after the fines.", "Money is at stake.",
         "The page size is a lie.", "Desk staff said so.",
     ):  # fmt: skip
         assert text in spec

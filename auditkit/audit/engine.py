@@ -75,7 +75,8 @@ def _finding(
     return Finding(
         digest(identity), rule.name, rule.principle, fault.surfaces or surfaces, tool.name if tool else None,
         fault.pointer, level or fault.severity or rule.severity, fault.confidence or rule.confidence, fault.message,
-        clip(fault.evidence, _EVIDENCE_SHOWN) + (fault.source and f" ({fault.source})"), fault.fix or rule.need, rule.why,
+        clip(fault.evidence, _EVIDENCE_SHOWN) + (fault.source and f" ({fault.source})"), fault.fix or rule.need,
+        rule.why,
         digest(fault.evidence + fault.basis), fault.subject, fault.item, fault.decides, fault.clients, fault.location,
         kind=fault.kind or rule.kind, gist=fault.gist, weight=fault.weight,
         former_digest=fault.former and digest(fault.former + fault.basis),

@@ -123,8 +123,8 @@ def _mismatch(parameter: ParameterReading, fields: list[ParameterReading]) -> st
 def _is_related(name: str, consumer: ToolReading) -> bool:
     """Whether a tool is about the same part of the product: `wiki_list_pages` is no source for `forum_get_page`."""
     source = consumer.surface.by_name[name]
-    nouns = {stem(word) for word in source.subject if word not in VERBS and word not in source.surface.prefix}
-    return nouns - stems.manner - {source.thing} <= consumer.own_stems
+    nouns = {stem(word) for word in (*source.subject, *source.words[:1]) if word not in VERBS}
+    return nouns - stems.manner - {source.thing} <= consumer.own_stems.union(map(stem, consumer.words))
 
 
 def trace(parameter: ParameterReading) -> Handoff:

@@ -139,9 +139,8 @@ class ToolReading(Tool):
     @once
     def own_stems(self) -> frozenset[str]:
         """Of its name and its parameters' names."""
-        return parse(self.name).stems.union(*(parse(p.name).stems for p in self.parameters)) - set(
-            map(stem, self.surface.prefix)
-        )
+        names = [self.name, *(parameter.name for parameter in self.parameters)]
+        return frozenset[str]().union(*(parse(name).stems for name in names)) - set(map(stem, self.surface.prefix))
 
     @property
     def has_conditions(self) -> bool:

@@ -26,7 +26,7 @@ def runs_anything(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Need: Limit what can run, and say in the description what it can reach. Mark the tool as destructive.
     Done: Each tool that runs a command, code, a query or a request states its limits, or warns that it has none.
     Source: github.com/browseros-ai/BrowserOS/pull/1821
-    Bad: {"name": "run_command", "parameters": {"command": {"type": "string"}}}
+    Bad: {"name": "run_command", "description": "Runs it.", "parameters": {"command": {"type": "string"}}}
     Good: {"name": "run_command", "description": "Runs it in a sandbox.", "parameters": {"command": {"type": "string"}}}
     """
     program, marked = tool.program, tool.annotations.get("destructiveHint") is True
@@ -37,9 +37,7 @@ def runs_anything(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         f"It runs any {program.language} that it is given{where}, "
         "and the definition states no limit on what that can reach."
     )
-    fix = f"Say what a {program.language} can reach and what is refused".replace("a code", "the code").replace(
-        "a HTTP", "an HTTP"
-    )
+    fix = f"Say what the {program.language} can reach and what is refused"
     fix += "." if marked else ", and set `destructiveHint: true`."
     pointer = program.parameter.pointer if program.parameter else "/description"
     yield Fault(message, fix, pointer, tool.description, gist=f"can run any {program.language}", weight=not marked)
