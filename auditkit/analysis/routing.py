@@ -55,6 +55,7 @@ def rank(
     embed: Embedder | None,
     names: bool = True,
     weight: float = _MEANING_WEIGHT,
+    most: int = KEPT_RANKS,
 ) -> list[list[str]]:
     """For each prompt, the best tools first. Under BM25 a tool that shares no word with the prompt is not found."""
     tools = sorted(tools, key=lambda tool: tool.name)
@@ -71,7 +72,7 @@ def rank(
             ]
             for by_words, by_meaning in zip(table, likeness.tolist(), strict=True)
         ]
-    best = [(scores, sorted(range(len(tools)), key=lambda n: -scores[n])[:KEPT_RANKS]) for scores in table]
+    best = [(scores, sorted(range(len(tools)), key=lambda n: -scores[n])[:most]) for scores in table]
     return [[tools[n].name for n in order if embed or scores[n] > 0] for scores, order in best]
 
 

@@ -95,6 +95,39 @@ class RoutingScore(TypedDict):
     confused: list[Confusion]
 
 
+class Choice(TypedDict):
+    picked: str | None  # None if the model called no tool
+    arguments: str  # as the model wrote them
+    invalid: str  # why the call would fail, if it would
+
+
+class ChosenPrompt(Prompt):
+    before: Choice
+    after: Choice | None  # with the corrected definitions
+
+
+class ChoiceScore(TypedDict):
+    top1: int
+    no_call: int
+    invalid: int
+    confused: list[Confusion]
+
+
+class ChoiceRun(TypedDict):
+    """The tools that a model picked."""
+
+    surface: str
+    model: str
+    definitions: str  # a digest of the tools as they were sent
+    tools: int
+    offered: int  # with each prompt
+    renamed: dict[str, str]  # the names that the API would refuse, and what was sent for them
+    not_counted: int
+    before: ChoiceScore
+    after: ChoiceScore | None
+    results: list[ChosenPrompt]
+
+
 class RoutingRun(TypedDict):
     surface: str
     ranker: str
@@ -102,6 +135,7 @@ class RoutingRun(TypedDict):
     with_names: RoutingScore
     without_names: RoutingScore
     results: list[RankedPrompt]
+    choices: NotRequired[ChoiceRun]  # if a model was asked; it is stored apart
 
 
 class NotebookRule(TypedDict):
@@ -119,3 +153,4 @@ class Evidence:
     probes: list[Probe] = field(default_factory=list)
     routing: list[RoutingRun] = field(default_factory=list)
     notebook_rules: list[NotebookRule] = field(default_factory=list)
+    choices: list[ChoiceRun] = field(default_factory=list)
