@@ -7,10 +7,11 @@ from pathlib import Path
 from auditkit.collect.files import now, read_json, read_text, read_toml, relative, slug, write_json, write_text
 from auditkit.collect.secrets import storable
 from auditkit.model.data import AuditError, Json, as_dict, digest, require_version, sorted_json
-from auditkit.model.evidence import Evidence, Probe
+from auditkit.model.evidence import Document, Evidence, Probe
 from auditkit.model.settings import SETTINGS_VERSION, Settings, Source
 from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex
+from auditkit.workspace.history import in_order, moment, pulled_at
 
 EVIDENCE_VERSION = 1
 STORED_PARTS = ("audit.toml", "snapshots", "evidence", "review")
@@ -72,23 +73,51 @@ class Folder:
 
     def history(self, surface: str) -> list[Path]:
         """A surface's snapshots, oldest first."""
-        return sorted((self.path / "snapshots" / slug(surface)).glob("*.json"))
+        return in_order(self.path / "snapshots" / slug(surface))
 
     def _snapshot(self, path: Path, surface: str) -> Snapshot:
         return replace(Snapshot.from_json(as_dict(read_json(path)), path), surface=surface)
 
-    def keep(self, snapshot: Snapshot) -> bool:
+    def keep(self, snapshot: Snapshot, when: str = "") -> bool:
         """Store a snapshot, unless it says what the last one says."""
         history = self.history(snapshot.surface)
         if history and (last := self._snapshot(history[-1], snapshot.surface)).content() == snapshot.content():
             if snapshot.tokens_exact and not last.tokens_exact:
-                write_json(history[-1], replace(snapshot, captured_at=last.captured_at).to_json())
+                counted = replace(snapshot, captured_at=last.captured_at)
+                write_json(history[-1], counted.to_json() | {"pulled_at": pulled_at(history[-1])})
             return False
         # The digest keeps apart what two auditors pull on the same day.
         number = 1 + max((int(path.name[:4]) for path in history if path.name[:4].isdecimal()), default=0)
         name = f"{number:04}-{now()[:10]}-{digest(snapshot.captured_at + sorted_json(snapshot.tools))[:4]}.json"
-        write_json(self.path / "snapshots" / slug(snapshot.surface) / name, snapshot.to_json())
+        when = max([when or moment(), *map(pulled_at, history[-1:])])
+        write_json(self.path / "snapshots" / slug(snapshot.surface) / name, snapshot.to_json() | {"pulled_at": when})
         return True
+
+    def keep_docs(self, docs: list[Document], when: str, first: bool) -> None:
+        """Store the docs' claims. After the `first` pull, those that they replace are kept for the baseline."""
+        if not first and (before := self.read("docs")) != docs:
+            self.write(f"earlier-docs/{when.replace(':', '')}", [{"until": when, "docs": before}])
+        self.write("docs", docs)
+
+    def _docs_then(self, docs: list[Document], pin: str, chosen: list[Path], later: list[Path]) -> list[Document]:
+        """What the docs claimed at the time of the `chosen` snapshots, which the `later` ones have replaced."""
+        files = sorted((self.path / "evidence/earlier-docs").glob("*.json"))
+        earlier = [entry for path in files for entry in self.read(f"earlier-docs/{path.stem}")]
+        if not all(isinstance(e.get("until"), str) and isinstance(e.get("docs"), list) for e in earlier):
+            raise AuditError(f"A file in {self.path / 'evidence/earlier-docs'} is damaged. Restore it, or delete it.")
+        if (stored := self.read("docs")) != docs:  # other docs were given for this one check
+            earlier.append({"until": "9999", "docs": stored})
+        if not earlier:
+            return docs
+        if "-" in pin:
+            earlier = [entry for entry in earlier if entry["until"][:10] > pin]
+        elif pin:
+            earlier = [entry for entry in earlier if entry["until"] > max(map(pulled_at, chosen))]
+        elif later:
+            earlier = [entry for entry in earlier if entry["until"] >= max(map(pulled_at, later))]
+        else:
+            earlier = earlier[-1:]
+        return list(earlier[0]["docs"]) if earlier else docs
 
     def read(self, name: str) -> list[Json]:
         path = self.path / "evidence" / f"{name}.json"
@@ -137,28 +166,31 @@ class Folder:
         ]
 
     def baseline(self, current: list[SurfaceIndex]) -> list[SurfaceIndex]:
-        """The previous snapshots, or the last ones up to the pinned date or number."""
-        earlier, pin, pinned = [], current[0].settings.baseline, False
-        for surface in current:
-            history = self.history(surface.name)
-            if pin:
-                part = slice(5, 15) if "-" in pin else slice(0, 4)
-                chosen = [path for path in history if path.name[part] <= pin.zfill(4)][-1:]
-                pinned |= "-" in pin or any(path.name[part] == pin.zfill(4) for path in chosen)
-            else:
-                chosen = history[-2:][:1]
-            for path in chosen:
-                same = path == history[-1]
-                earlier.append(
-                    surface
-                    if same
-                    else SurfaceIndex(self._snapshot(path, surface.name), surface.settings, surface.evidence)
-                )
-        if pin and not (earlier and pinned):
+        """The previous snapshots, or the last ones up to the pinned date or number, with the docs of their time."""
+        settings, evidence = current[0].settings, current[0].evidence
+        pin, histories = settings.baseline, {surface.name: self.history(surface.name) for surface in current}
+        part = slice(5, 15) if "-" in pin else slice(0, 4)
+        chosen = {
+            name: path
+            for name, history in histories.items()
+            for path in ([p for p in history if p.name[part] <= pin.zfill(4)][-1:] if pin else history[-2:][:1])
+        }
+        if pin and not any("-" in pin or path.name[part] == pin.zfill(4) for path in chosen.values()):
             raise AuditError(
                 f"No snapshot matches the baseline {pin!r} in {self.config}. Give a date or a snapshot's number."
             )
-        return earlier if pin or any(surface not in current for surface in earlier) else []
+        later = {name: histories[name][-1] for name, path in chosen.items() if path != histories[name][-1]}
+        docs = self._docs_then(evidence.docs, pin, list(chosen.values()), list(later.values()))
+        if not (pin or later or docs != evidence.docs):
+            return []
+        then = replace(evidence, docs=docs)
+        return [
+            SurfaceIndex(self._snapshot(chosen[surface.name], surface.name), settings, then)
+            if surface.name in later
+            else SurfaceIndex(surface.snapshot, settings, then, surface.error)
+            for surface in current
+            if surface.name in chosen
+        ]
 
     def stamp(self, *parts: str) -> list[tuple[str, int, int]]:
         """Changes whenever a file under these parts does."""

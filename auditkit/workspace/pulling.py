@@ -10,6 +10,7 @@ from auditkit.model.data import AuditError, Json
 from auditkit.model.settings import Source
 from auditkit.reading.index import tools_by_name
 from auditkit.workspace.folder import Folder
+from auditkit.workspace.history import moment
 
 
 def _portable(message: str) -> str:
@@ -27,14 +28,15 @@ def pull_into(folder: Folder, given: Sequence[Source], auditor: str, quiet: bool
     errors = {name: str(result) for name, result in found.items() if isinstance(result, AuditError)}
     if given:
         require_one(errors, len(found))  # a mistyped source leaves no trace
+    when, first = moment(), not (folder.path / "snapshots").exists()
     folder.remember(given, auditor, **chosen)
     for result in found.values():
         if not isinstance(result, AuditError):
-            folder.keep(result)
+            folder.keep(result, when)
     failures = [failure for failure in folder.read("failures") if failure["surface"] not in found]
     failures += [{"surface": name, "error": _portable(error)} for name, error in errors.items()]
     folder.write("failures", sorted(failures, key=lambda failure: failure["surface"]))
     settings = folder.settings()
     tools = tools_by_name(folder.surfaces(settings, folder.evidence()) if settings.docs else [])
-    folder.write("docs", read_docs(settings.docs, folder.path, tools))
+    folder.keep_docs(read_docs(settings.docs, folder.path, tools), when, first)
     require_one(errors, len(found))
