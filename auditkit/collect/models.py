@@ -1,0 +1,287 @@
+"""Asking a model: at an OpenAI-compatible endpoint, or through the user's own program."""
+
+import os
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from auditkit.collect.files import decode, parse_json
+from auditkit.collect.progress import progress_line
+from auditkit.collect.secrets import Expanded
+from auditkit.model.data import MAX_BYTES, AuditError, Json, Object, as_dict, as_list, as_text, compact, digest, lookup
+from auditkit.model.settings import Source, split_command
+from auditkit.model.text import clip, one_line
+
+_OPENAI_KEY = "OPENAI_API_KEY"
+_PASSING = (429, 502, 503, 504, 529)
+_BACK_OFF = (2, 4, 8, 16, 32, 60)  # seconds; together they outlast a limit by the minute
+_LONGEST_WAIT = 300
+_LEAST_SHARE = 0.7  # of our count, since the model's tokenizer is not ours
+_SPENT = re.compile(r"insufficient_quota|credit.balance|billing_|(spend|usage)_limit_|PerDay", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window)|(prompt|input|request) (is )?too (long|large)|input token count|max.model.len",
+    re.IGNORECASE,
+)
+_LOWER_CONTEXT = "Lower --context, or give the model a larger context."
+_RAISE_CONTEXT = "Give the model a larger context, or choose another model."
+_PING = {
+    "type": "function",
+    "function": {"name": "ping", "description": "Sends a ping.", "parameters": {"type": "object", "properties": {}}},
+}
+
+
+class _Refusal(AuditError):
+    """An error that the endpoint sent."""
+
+    def __init__(self, message: str, body: str) -> None:
+        super().__init__(message)
+        self.body = body
+
+
+def _redacted(value: Json, env: Mapping[str, str], argv: Sequence[str] = (), answer: bool = False) -> Json:
+    """Without the secrets in these variables and arguments. In an answer, a dummy key is likelier to be a word."""
+    known = {name: text for name, text in env.items() if "${" not in text and name not in ("PWD", "OLDPWD")}
+    source = Source(["program", *(part for part in argv[1:] if "${" not in part)], env=known)
+    return Expanded(source).redact(value, answer)
+
+
+def _base_address(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.strip().isprintable()
+    except ValueError:
+        usable = False
+    if not usable:
+        raise AuditError("The endpoint must be an http(s) address, such as http://localhost:11434/v1.")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise AuditError("Give the endpoint's address without a password or a query. Name the key with --key-env.")
+    return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+
+
+def _read_key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    # Neither message names the variable, as people paste the key in its place.
+    if not key and variable != _OPENAI_KEY:
+        raise AuditError("The variable named by --key-env is not set. Put the key in it, and give only its name.")
+    if not re.fullmatch(r"[!-~]*", key):
+        raise AuditError("The key's variable holds a space or a character that no key has. Set it again.")
+    return key
+
+
+def _asked_wait(headers: Mapping[str, str]) -> float | None:
+    """`retry-after` holds seconds or a date."""
+    given = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", given):
+        return float(given)
+    with suppress(ValueError, TypeError, OverflowError):
+        return max(0.0, (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds())
+    return None
+
+
+def _tokens_read(reply: Object) -> int:
+    """0 if the server does not say."""
+    tokens = lookup(reply, "/usage/prompt_tokens")
+    return max(tokens, 0) if isinstance(tokens, int) else 0
+
+
+def _first_call(reply: Object) -> Object:
+    return as_dict(lookup(reply, "/choices/0/message/tool_calls/0/function"))
+
+
+class Endpoint:
+    """A model at an OpenAI-compatible address. OPENAI_API_KEY goes only to OpenAI, or to OPENAI_BASE_URL."""
+
+    def __init__(self, url: str, model: str, key_variable: str = _OPENAI_KEY, timeout: float = 600) -> None:
+        if not url or not model.strip():
+            raise AuditError("Give both the endpoint's address and the model's name: --endpoint URL --model NAME.")
+        self.name, self._url, self._timeout = model.strip(), _base_address(url), timeout
+        self.identity = digest(f"{self._url} {self.name}")
+        self._host = urlsplit(self._url).netloc
+        self._variable = key_variable or _OPENAI_KEY
+        self._is_openai = bool(re.match(r"https://([a-z]+\.)?api\.openai\.com(/|$)", self._url)) or (
+            self._url == os.environ.get("OPENAI_BASE_URL", "").rstrip("/")
+        )
+        self._key = _read_key(self._variable) if self._is_openai or self._variable != _OPENAI_KEY else ""
+        self._calls_tools = False
+        self._sampling: Object = {"temperature": 0}
+
+    def ask(self, text: str, tokens: int) -> str:
+        """The model's answer, also if it was cut off at its end. `tokens` is our count of the text."""
+        reply = self._complete(text, _LOWER_CONTEXT)
+        self._require_whole(reply, text, tokens, _LOWER_CONTEXT)
+        content = lookup(reply, "/choices/0/message/content")
+        answer = as_text(content) or "".join(as_text(as_dict(part).get("text")) for part in as_list(content))
+        if answer.strip():
+            return answer
+        if lookup(reply, "/choices/0/finish_reason") == "length":
+            raise AuditError(f"{self.name} ran out of tokens before its answer began. {_LOWER_CONTEXT}")
+        refusal = clip(one_line(as_text(lookup(reply, "/choices/0/message/refusal"))), 200)
+        raise AuditError(f"{self.name} gave no answer{f' ({refusal})' * bool(refusal)}. Try again, or try another.")
+
+    def pick(self, prompt: str, tools: list[Object], tokens: int) -> tuple[str | None, str]:
+        """The name and arguments of the model's first call, if it makes one. It must read at least `tokens`."""
+        try:
+            reply = self._complete(prompt, _RAISE_CONTEXT, tools=tools, **self._sampling)
+        except _Refusal as refusal:
+            if "tool_use_failed" in refusal.body:  # Groq checks a call itself, and keeps a bad one back
+                return "(a call that the endpoint refused)", ""
+            if not (self._sampling and re.search(r"""["'`]temperature\\?["'`]""", refusal.body)):
+                raise
+            self._sampling = {}  # reasoning models take only their default
+            return self.pick(prompt, tools, tokens)
+        call = _first_call(reply)
+        if not (call or self._calls_tools or _first_call(self._complete("Call the tool ping now.", "", tools=[_PING]))):
+            raise AuditError(
+                f"{self.name} made no call even when told to: the server drops `tools`, or the model cannot call them. "
+                "Turn on tool calling in the server, or choose another model."
+            )
+        self._calls_tools = True
+        self._require_whole(reply, prompt, tokens, _RAISE_CONTEXT, tools=tools)
+        if not call:
+            return None, ""
+        arguments = call.get("arguments") or ""
+        return as_text(call.get("name")) or "(no name)", arguments if isinstance(arguments, str) else compact(arguments)
+
+    def _require_whole(self, reply: Object, text: str, tokens: int, advice: str, **options: Json) -> None:
+        """Some servers cut a prompt to their context, and show it only in their count of its tokens."""
+        read = _tokens_read(reply)
+        cut = 0 < read < tokens * _LEAST_SHARE
+        if not cut and read > 2000 and read % 1024 in (0, 1023):
+            # That is a context's size, or chance. If a longer prompt counts no more, it is the context.
+            cut = _tokens_read(self._complete(text + "\n." * 20, advice, **options)) <= read
+        if cut:
+            raise AuditError(f"{self._host} cut the prompt: the model read only {read:,} tokens of it. {advice}")
+
+    def _complete(self, text: str, if_too_long: str, **options: Json) -> Object:
+        request = {"model": self.name, "messages": [{"role": "user", "content": text}], **options}
+        pauses, progress = list(_BACK_OFF), None
+        while True:
+            status, headers, body = self._post(request)
+            reply: Json = None
+            with suppress(AuditError):
+                reply = _redacted(parse_json(body, "The reply"), {"KEY": self._key}, answer=True)
+            if status == 200 and isinstance(lookup(reply, "/choices/0/message"), dict):
+                return as_dict(reply)
+            places = ("/error/message", "/0/error/message", "/error", "/message", "/detail")
+            said = next(filter(None, (as_text(lookup(reply, place)) for place in places)), body)
+            said = f"HTTP {status}: {clip(one_line(_redacted(said, {'KEY': self._key})), 300).rstrip('.')}".rstrip(": ")
+            if status == 402 or _SPENT.search(body):
+                raise AuditError(f"The quota at {self._host} is spent ({said}). Add credit, or use another endpoint.")
+            if status == 413 or _TOO_LONG.search(body):
+                raise AuditError(f"The prompt is too long for {self.name} ({said}). {if_too_long}")
+            if status not in _PASSING:
+                raise _Refusal(self._explained(status, said), body)
+            asked = _asked_wait(headers)
+            if not pauses or (asked or 0) > _LONGEST_WAIT:
+                when = f"in {asked / 60:,.0f} minutes" if pauses and asked else "later"
+                raise AuditError(f"{self._host} is busy, or limits your requests ({said}). Run this again {when}.")
+            usual = pauses.pop(0)
+            pause = usual if asked is None else asked
+            progress = progress or progress_line(self.name)
+            progress(f"HTTP {status}, trying again in {pause:.0f} s.")
+            time.sleep(pause)
+
+    def _explained(self, status: int, said: str) -> str:
+        if status in (401, 403) and not self._key:
+            needed = f"Set {_OPENAI_KEY}." if self._is_openai else "Put it in a variable of its own, for --key-env."
+            return f"{self._host} asks for a key (HTTP {status}). {_OPENAI_KEY} is sent only to OpenAI. {needed}"
+        if status == 401:  # its message may show a part of the key
+            return f"{self._host} refused the key in {self._variable} (HTTP 401). Check the key."
+        advice = "Check the model's name, and the address, which often ends in /v1."
+        if status >= 500:
+            advice = "Look in the server's log, or try again later."
+        elif re.search("schema|tools|function", said):
+            advice = "The model may take no tools, or a schema may be at fault: see `auditkit check --clients all`."
+        return f"{self._host} gave no chat answer ({said}). {advice}"
+
+    def _post(self, request: Object) -> tuple[int, Mapping[str, str], str]:
+        try:
+            import openai
+        except ImportError:
+            raise AuditError("An endpoint needs the package openai. Install auditkit's extra `reader`.") from None
+        wait = openai.Timeout(self._timeout, connect=min(self._timeout, 20))
+        with openai.OpenAI(base_url=self._url, api_key=self._key or "none", timeout=wait, max_retries=0) as client:
+            # The client adds headers from OPENAI_* variables, which are not for other vendors.
+            own = () if self._is_openai else client.default_headers.keys() - {"Accept", "Content-Type", "User-Agent"}
+            headers: dict[str, Any] = dict.fromkeys(own, openai.omit)
+            headers["Authorization"] = f"Bearer {self._key}" if self._key else openai.omit
+            try:
+                got = client.chat.completions.with_raw_response.create(**request, extra_headers=headers).http_response
+            except openai.APIStatusError as error:
+                got = error.response
+            except openai.APITimeoutError:
+                raise AuditError(
+                    f"{self._host} did not answer within {wait.read:g} s. Check the address, or try a faster model."
+                ) from None
+            except openai.APIConnectionError as error:
+                cause = one_line(_redacted(str(error.__cause__ or error), {"KEY": self._key})).rstrip(".")
+                raise AuditError(f"{self._host} could not be reached ({cause}). Check that the server runs.") from None
+            return got.status_code, got.headers, got.text
+
+
+class Command:
+    """The user's own program, with the text on stdin and the answer on stdout. No shell reads the command."""
+
+    def __init__(self, command: str, timeout: float = 1800) -> None:
+        self._argv, self._timeout = split_command(command), timeout
+        if not self._argv or re.match(r"\w+=", self._argv[0]):
+            raise AuditError("The command must start with a program. No shell runs it, so set variables beforehand.")
+        self.name = Path(self._argv[0]).name
+
+    def ask(self, text: str, tokens: int) -> str:
+        from anyio.from_thread import start_blocking_portal
+
+        with start_blocking_portal() as portal:  # a thread of its own, as a kernel already runs a loop
+            future = portal.start_task_soon(self._run, text)
+            try:
+                code, out, err = future.result()
+            finally:
+                future.cancel()
+        if len(out) > MAX_BYTES:
+            raise AuditError(f"{self.name} wrote over {MAX_BYTES // 10**6} MB, and was ended. Check the command.")
+        if code == 0 and out.strip():
+            return as_text(_redacted(decode(out), os.environ, self._argv, answer=True))
+        said = one_line(_redacted(decode(err.strip() or out), os.environ, self._argv))[-300:].rstrip(".")
+        if code and _TOO_LONG.search(said):
+            raise AuditError(f"The prompt is too long for {self.name} ({said}). {_LOWER_CONTEXT}")
+        late = f"did not finish within {self._timeout:g} s, and was ended"
+        what = late if code is None else f"ended with status {code}" if code else "wrote no answer"
+        raise AuditError(
+            f"{self.name} {what}{f' ({said})' * bool(said)}. It must read the text on stdin, and answer on stdout."
+        )
+
+    async def _run(self, text: str) -> tuple[int | None, bytes, bytes]:
+        """The exit status, if it ended by itself; its stdout; and the end of its stderr."""
+        import anyio
+
+        from auditkit.collect.process import ServerProcess
+
+        program, out, closed = ServerProcess(Source(self._argv, env=dict(os.environ))), bytearray(), anyio.Event()
+
+        async def write(stdin: Any) -> None:
+            with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, OSError):
+                await stdin.send(text.encode(errors="replace"))
+                await stdin.aclose()
+
+        async def read(stdout: Any) -> None:
+            async for chunk in stdout:
+                out.extend(chunk)
+            closed.set()
+
+        async with program.running() as process, anyio.create_task_group() as tasks:
+            tasks.start_soon(write, process.stdin)
+            tasks.start_soon(read, process.stdout)
+            with anyio.move_on_after(self._timeout):
+                while process.returncode is None and len(out) <= MAX_BYTES:
+                    await anyio.sleep(0.02)
+            if (code := process.returncode) is not None:
+                with anyio.move_on_after(1):  # a child may hold stdout open
+                    await closed.wait()
+            tasks.cancel_scope.cancel()
+        return code, bytes(out), program.stderr
