@@ -74,11 +74,12 @@ class Facts:
 
 
 def _costs(surface: SurfaceIndex) -> Costs:
+    shown = [tool for tool in surface.tools if not tool.page_only]
     return Costs(
-        sum(waste.tokens for tool in surface.tools for waste in dead_definitions(tool)),
-        sum(waste.tokens for tool in surface.tools if (waste := repeated_subschema(tool))),
+        sum(waste.tokens for tool in shown for waste in dead_definitions(tool)),
+        sum(waste.tokens for tool in shown if (waste := repeated_subschema(tool))),
         sum(waste.tokens for waste in boilerplate(surface)),
-        sum(share(t, len(" ".join(added))) for t in surface.tools for p in t.parameters if (added := additions(p))),
+        sum(share(t, len(" ".join(added))) for t in shown for p in t.parameters if (added := additions(p))),
     )
 
 

@@ -153,7 +153,8 @@ def _parts(tokens: Sequence[Tokens]) -> list[int]:
 def surface_tokens(audit: Audit) -> Markdown:
     window = audit.settings.thresholds["context_window"]
     rows = [
-        (code(s.name), *_parts([tool.tokens for tool in s.tools]), f"{s.tokens / window:.1%}") for s in reached(audit)
+        (code(s.name), *_parts([t.tokens for t in s.tools if not t.page_only]), f"{s.tokens / window:.1%}")
+        for s in reached(audit)
     ]
     total = "Tokens" if audit.tokens_exact else "Tokens (estimate)"
     return table(
@@ -189,7 +190,7 @@ def savings(costs: Costs, surface: Surface) -> list[tuple[float, str]]:
     return [
         (saved / surface.tokens, f"About {saved:,} tokens ({saved / surface.tokens:.0%}) can be saved by {how}.")
         for how, saved in ways.items()
-        if saved
+        if saved and surface.tokens
     ]
 
 

@@ -120,7 +120,7 @@ class Surface:
             seen[name] += 1
         self.tools: Sequence[Tool] = tools
         self.by_name: Mapping[str, Tool] = {tool.name: tool for tool in tools if not tool.occurrence}
-        self.tokens = sum(tool.tokens["total"] for tool in tools)
+        self.tokens = sum(tool.tokens["total"] for tool in tools if not tool.page_only)
 
     def view(self, raw: Json, occurrence: int = 0, tokens: Tokens | None = None) -> Tool:
         """A definition as a tool of this surface."""

@@ -101,7 +101,7 @@ def over_budget(surfaces: Sequence[SurfaceIndex]) -> Faults:
             message, "Start with the savings under Token Cost.", "", f"over {budgets['surface_tokens']}", surfaces=names
         )
     large = (tool for s in surfaces for tool in s.by_name.values() if tool.tokens["total"] > budgets["tool_tokens"])
-    for tool in sorted(large, key=lambda tool: -tool.tokens["total"]):
+    for tool in sorted((tool for tool in large if not tool.page_only), key=lambda tool: -tool.tokens["total"]):
         part = max((tool.tokens[part], part) for part in TOKEN_PARTS)[1]
         label = part if part == "description" else f"{part} schema"
         where = f" on {code(tool.surface.name)}" * (len(surfaces) > 1)
