@@ -81,13 +81,20 @@ def test_a_readme_that_changed_between_pulls(pull, new, versions):
     assert new() == []
 
 
-@pytest.mark.parametrize("source", [()])
+@pytest.mark.parametrize("source", [(), ("s.json",)])
 def test_a_readme_that_is_given_to_check(tmp_path, pull, new, source):
     pull(FALSE)
     pull(TRUE)
     assert new(*source, "--docs", "README.md") == []
     (tmp_path / "README.md").write_text(FALSE)
     assert new(*source, "--docs", "README.md") == ["get_fine"]
+
+
+def test_a_known_readme_keeps_its_name_when_it_is_given_to_check(tmp_path, new):
+    (tmp_path / "audit").mkdir()
+    (tmp_path / "audit/README.md").write_text(FALSE)
+    auditkit.pull("audit", save(tmp_path / "s.json", *BOOKS), docs=["audit/README.md"])
+    assert new("s.json", "--docs", "audit/README.md") == []
 
 
 def test_a_pinned_baseline_keeps_the_docs_of_its_pull(tmp_path, pull, new):

@@ -7,7 +7,7 @@ from pathlib import Path
 from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_surfaces, notebook_rule
 from auditkit.collect.documents import read_docs
-from auditkit.collect.files import project_root
+from auditkit.collect.files import locate, project_root
 from auditkit.collect.sources import SourceLike, as_sources, fetch, pick_servers, require_one
 from auditkit.model.data import AuditError, one_of, several
 from auditkit.model.evidence import Evidence
@@ -37,6 +37,7 @@ def load(
     one_of("protocol revision", protocol or DEFAULT_REVISION, REVISIONS)
     settings = replace(settings, clients=several(clients) or settings.clients, protocol=protocol or settings.protocol)
     stored = folder.surfaces(settings, evidence) if folder else []
+    as_stored = replace(evidence)
     fresh = []
     for source in pick_servers([s for s in given if not (s.path and Path(s.path).is_dir())], servers):
         found = fetch(source)
@@ -48,9 +49,13 @@ def load(
     surfaces = list({surface.name: surface for surface in stored + fresh}.values())
     require_one({surface.name: surface.error for surface in surfaces if not surface.reached}, len(surfaces))
     if docs:
-        fresh_docs = read_docs(docs, project_root(), tools_by_name(surfaces))
+        # A document that the folder knows must get the name that it has there.
+        start = folder.path if folder and settings.docs else project_root()
+        fresh_docs = read_docs([locate(pattern) for pattern in several(docs)], start, tools_by_name(surfaces))
         evidence.docs = list({document["file"]: document for document in evidence.docs + fresh_docs}.values())
-    return surfaces, folder, stored if fresh else folder.baseline(stored) if folder else []
+    if fresh:
+        return surfaces, folder, [SurfaceIndex(s.snapshot, settings, as_stored, s.error) for s in stored]
+    return surfaces, folder, folder.baseline(stored) if folder else []
 
 
 def assemble(surfaces: list[SurfaceIndex], folder: Folder | None, earlier: list[SurfaceIndex]) -> Audit:
