@@ -181,3 +181,54 @@ def test_each_way_to_spend_can_be_repeated_by_a_retry(name):
 def test_each_client_limit_has_a_check():
     used = {limit["check"] for client in profiles()[1].values() for limit in client["limits"]}
     assert used - CHECKS.keys() == {"tool_count", "instructions_cut"} and CHECKS.keys() <= used
+
+
+@pytest.mark.parametrize(
+    ("pattern", "severities"),
+    [
+        *((pattern, ["P1"]) for pattern in ("(?P<x>a)", "(?i)abc", "a++", "(?>a)", r"\Aabc\Z", "(?#note)a")),
+        *((pattern, ["P0"]) for pattern in ("(", "[z-a]")),
+        *((pattern, []) for pattern in (r"\p{L}+", r"(?<x>a)\k<x>", r"[*+]\++]", r"\(?i\)]", "[^]")),
+    ],
+)
+def test_patterns_are_judged_as_javascript_reads_them(pattern, severities):
+    case = {"parameters": {"a": {"type": "string", "pattern": pattern}}}
+    assert [finding.severity for finding in found("invalid-schema", **case)] == severities
+
+
+def test_an_odd_name_blocks_only_the_clients_that_refuse_it():
+    def blockers(*clients):
+        return [f.clients for f in audit(name="books/get", clients=clients).all if f.severity == "P0"]
+
+    assert blockers("cursor") == [] and blockers("cursor", "openai") == [("openai",)]
+
+
+PAIR = {"type": "array", "items": [{"type": "number"}, {"type": "number"}]}
+DRAFT_07 = {"$schema": "http://json-schema.org/draft-07/schema#", "type": "object", "properties": {"at": PAIR}}
+
+
+def padded(key):
+    return {"parameters": {f"field_{n}": {"type": "string", key: "word " * 60} for n in range(20)}}
+
+
+@pytest.mark.parametrize(
+    ("client", "subject", "refused", "taken"),
+    [
+        ("openai", "tool-count-128", {"times": 129}, {"times": 128}),
+        ("anthropic", "tuple-items", {"inputSchema": DRAFT_07}, {"outputSchema": DRAFT_07}),
+        ("openai-strict", "one-of", {"parameters": {"a": {"oneOf": [{}]}}}, {"parameters": {"a": {"anyOf": [{}]}}}),
+        ("vscode", "name-cut", {"name": "n" * 53}, {"name": "n" * 52}),  # after mcp_library_
+        ("codex", "schema-bytes", padded("description"), padded("title")),
+        ("codex", "schema-bytes", padded("const"), {"inputSchema": {"$defs": padded("description")["parameters"]}}),
+    ],
+)
+def test_a_limit_is_where_the_client_has_it(client, subject, refused, taken):
+    def subjects(case):
+        return {finding.subject for finding in audit(clients=[client], **case).all if finding.clients}
+
+    assert subject in subjects(refused) - subjects(taken)
+
+
+@pytest.mark.parametrize("meta", [{"ui": {"visibility": ["app"]}}, {"openai/visibility": "private"}])
+def test_a_tool_that_only_a_page_calls_meets_no_limit_of_a_model(meta):
+    assert not [finding for finding in audit(name="books/get", _meta=meta, times=129).all if finding.clients]

@@ -18,7 +18,18 @@ _DIALECTS = {
     "2020-12": "https://json-schema.org/draft/2020-12/schema",
 }
 _PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=50_000)
+ANNOTATIONS = {  # of a content block or a resource
+    "type": "object",
+    "properties": {
+        "audience": {"type": "array", "items": {"enum": ["user", "assistant"]}},
+        "priority": {"type": "number", "minimum": 0, "maximum": 1},
+        "lastModified": {"type": "string"},
+    },
+}
 _MOST_EXPANDED_NODES = 20_000
+_ECMA_PATTERN = jsonschema_rs.validator_for({"format": "regex"}, validate_formats=True, offline=True)
+# An escape or a class, which is skipped, or else syntax that JavaScript lacks with or without its `u` flag.
+_FOREIGN_SYNTAX = re.compile(r"(\\[AZz]|\(\?(?:P.|[>#(|]|[a-z-]+\))|[*+?}]\+)|\\.|\[(?:\\.|[^\]\\])*\]")
 
 
 def dialect(schema: Object) -> str | None:
@@ -86,6 +97,8 @@ def value_errors(value: Json, node: Object, root: Object, formats: bool = False)
 @lru_cache(maxsize=1024)
 def is_pattern(pattern: str) -> bool:
     """Whether JavaScript's dialect or Python's can read it."""
+    if _ECMA_PATTERN.is_valid(pattern):
+        return True
     try:
         jsonschema_rs.validator_for({"pattern": pattern}, offline=True)
     except ValueError:
@@ -94,6 +107,14 @@ def is_pattern(pattern: str) -> bool:
         except (re.error, RecursionError, OverflowError):
             return False
     return True
+
+
+@lru_cache(maxsize=1024)
+def foreign_syntax(pattern: str) -> str:
+    """The first piece of a pattern that only other dialects have, such as `(?P<` or `(?i)`."""
+    if _ECMA_PATTERN.is_valid(pattern):
+        return ""
+    return next((match[1] for match in _FOREIGN_SYNTAX.finditer(pattern) if match[1]), "")
 
 
 def is_about_length(reason: str) -> bool:

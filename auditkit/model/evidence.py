@@ -47,6 +47,7 @@ class Call(TypedDict):
     result: NotRequired[Json]
     failure: NotRequired[str]
     error: NotRequired[str]
+    elicitation: NotRequired[Json]  # the parameters of the server's request for the user's input
 
 
 class Probe(TypedDict):
@@ -72,6 +73,9 @@ class Probe(TypedDict):
     content: list[str]
     surface: str
     at: str
+    secrets: NotRequired[list[str]]  # where the result held one; the values are not kept
+    annotation_errors: NotRequired[list[list[str]]]  # of the content blocks
+    elicitation: NotRequired[Object]
 
 
 class Prompt(TypedDict):

@@ -3,7 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypedDict, TypeVar
 
-from auditkit.model.data import Json, as_dict, as_list, as_sent, as_text, canonical, child, compact, digest, is_number
+from auditkit.model.data import (
+    Json,
+    Object,
+    as_dict,
+    as_list,
+    as_sent,
+    as_text,
+    canonical,
+    child,
+    compact,
+    digest,
+    is_number,
+)
 from auditkit.model.lazy import once
 from auditkit.model.schema import Node, Schema, declared_types
 
@@ -107,6 +119,11 @@ def schema_fields(root: Schema, view: type[Field]) -> list[Field]:
     return fields
 
 
+def _is_page_only(meta: Object) -> bool:
+    visibility = as_dict(meta.get("ui")).get("visibility")
+    return "model" not in visibility if isinstance(visibility, list) else meta.get("openai/visibility") == "private"
+
+
 class Tool:
     """One tool as the server sent it. `parameters` are the top-level inputs; `fields` has the nested ones too."""
 
@@ -120,6 +137,7 @@ class Tool:
         self.annotations = as_dict(self.raw.get("annotations"))
         self.input = Schema(self.raw.get("inputSchema"), "/inputSchema")
         self.output = Schema(self.raw.get("outputSchema"), "/outputSchema")
+        self.page_only = "_meta" in self.raw and _is_page_only(as_dict(self.raw["_meta"]))  # no model sees it
 
     @once
     def fields(self) -> Sequence[Parameter]:

@@ -103,7 +103,7 @@ def client_refuses_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"name": "catalog_get_book"}
     """
     found: dict[tuple[str, str], list[tuple[Limit, str]]] = {}
-    for group in _limits(*surface.settings.clients):
+    for group in () if tool.page_only else _limits(*surface.settings.clients):
         if group[0].check not in _OF_THE_LIST:
             for pointer, what in CHECKS[group[0].check].find(tool, group[0].value):
                 found.setdefault((group[0].check, pointer), []).extend((limit, what) for limit in group)
@@ -121,22 +121,25 @@ def client_refuses_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
 @rule("P1", theme="load", kind="client")
 def client_refuses_list(surface: SurfaceIndex) -> Faults:
-    """A list that is too long for a client.
+    """A list or instructions that are too long for a client.
 
-    A client's cap counts the tools of all its servers together, so this server leaves no room for any other.
+    A client's cap counts the tools of all its servers together, so this server leaves no room for any other. What a
+    client cuts from the instructions never reaches the model.
 
     Need: Offer fewer tools by default, and let users switch on the groups that they need.
     Done: The default list is within the cap of each client that you support.
     Bad: {"tools": [{"name": "get_book"}], "instructions": "Shelve it. ", "times": 600}
     Good: {"tools": [{"name": "get_book"}], "instructions": "Shelve it. "}
     """
-    sizes = {"tool_count": len(surface.tools), "instructions_cut": len(surface.snapshot.instructions)}
+    shown = sum(not tool.page_only for tool in surface.tools)
+    sizes = {"tool_count": shown, "instructions_cut": len(surface.snapshot.instructions)}
     for group in _limits(*surface.settings.clients):
         check, most = group[0].check, group[0].value
         if check in sizes and sizes[check] > most:
             what = f"a list of over {most} tools, and this one has {sizes[check]:,}"
             fix = "Offer fewer tools by default, in groups that users switch on."
+            fault = _fault(group, "", what, fix, "refuse")
             if check == "instructions_cut":
                 what, fix = f"the server's instructions after character {most:,}", "Shorten the instructions."
-            fault = _fault(group, "", what, fix, "drop" if check == "instructions_cut" else "refuse")
+                fault = _fault(group, "/instructions", what, fix, "drop")
             yield fault._replace(subject=f"{fault.subject}-{most}")

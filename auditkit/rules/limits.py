@@ -6,10 +6,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from auditkit.analysis.validation import dialect
-from auditkit.model.data import Json, as_dict, as_list, child, compact, steps
-from auditkit.model.schema import COMBINATORS, declared_types, local_target
+from auditkit.analysis.waste import dead_definitions
+from auditkit.model.data import Json, as_dict, as_list, as_sent, as_text, child, steps
+from auditkit.model.schema import COMBINATORS, DEFINITIONS, declared_types, local_target
 from auditkit.model.text import code, codes
 from auditkit.reading.tool import ToolReading
+
+_LABEL_KEPT = 13  # characters of the server's name that VS Code puts before a tool's
+_CODEX_VALUES = ("$ref", "type", "description", "enum", "minItems", "required")
 
 Places = Iterator[tuple[str, str]]
 Finder = Callable[[ToolReading, Json], Places]
@@ -67,6 +71,16 @@ def name_with_server(tool: ToolReading, most: int) -> Places:
         )
 
 
+@_check("Shorten the name.", verb="drop")
+def name_cut(tool: ToolReading, most: int) -> Places:
+    if len(tool.name) + len("mcp__") + _LABEL_KEPT > most:
+        info = tool.surface.snapshot.server_info
+        label = as_text(info.get("title")) or as_text(info.get("name")) or tool.surface.client_name
+        full = f"mcp_{re.sub(r'[^a-z0-9_.-]+', '_', label.lower())[:_LABEL_KEPT]}_{tool.name}"
+        if len(full) > most:
+            yield "/name", f"the part of the full name {code(full)} after character {most}"
+
+
 @_check("Rename the parameter, with letters, digits and `_` only.")
 def parameter_name(tool: ToolReading, allowed: str) -> Places:
     for parameter in tool.parameters:
@@ -114,6 +128,15 @@ def array_without_items(tool: ToolReading, _: None) -> Places:
     for pointer, node in tool.input.nodes:
         if "items" not in node and "array" in str(node.get("type")):
             yield pointer, f"an array without `items` at {_where(pointer)}"
+
+
+@_check("Use `prefixItems` under JSON Schema 2020-12, or one schema for all items.")
+def tuple_items(tool: ToolReading, _: None) -> Places:
+    # Where the protocol itself asks for 2020-12, the schema is invalid, which is another finding.
+    allowed = "$schema" in tool.input.raw or tool.surface.revision < "2025-11-25"
+    for pointer, node in tool.input.nodes if allowed and '"items":[' in tool.compact else ():
+        if isinstance(node.get("items"), list):
+            yield f"{pointer}/items", f"a draft-07 tuple, with a list under `items`, at {_where(pointer)}"
 
 
 @_check("Write an object in place of `true` or `false`.")
@@ -190,6 +213,11 @@ def keyword(tool: ToolReading, refused: list[str]) -> Places:
             yield child(pointer, found[0]), f"{codes(found)} at {_where(pointer)}"
 
 
+@_check("Use `anyOf`.")
+def one_of(tool: ToolReading, _: None) -> Places:
+    return ((f"{p}/oneOf", f"`oneOf` at {_where(p)}") for p, node in tool.input.nodes if "oneOf" in node)
+
+
 @_check("Set `additionalProperties: false`.")
 def open_object(tool: ToolReading, _: None) -> Places:
     for pointer, node in tool.input.nodes:
@@ -244,7 +272,23 @@ def schema_size(tool: ToolReading, most: dict[str, int]) -> Places:
         yield "/inputSchema", f"an input schema of over {over[0]}"
 
 
+def _as_codex_keeps(node: Json) -> Json:
+    """Without the keywords that Codex drops before it counts bytes."""
+    if not isinstance(node, dict):
+        return list(map(_as_codex_keeps, node)) if isinstance(node, list) else node
+    kept = {key: node[key] for key in _CODEX_VALUES if key in node}
+    kept |= {key: _as_codex_keeps(node[key]) for key in ("items", "additionalProperties", *COMBINATORS) if key in node}
+    for key in node.keys() & {"properties", *DEFINITIONS}:
+        kept[key] = {name: _as_codex_keeps(member) for name, member in as_dict(node[key]).items()}
+    return kept | ({"enum": [node["const"]]} if "const" in node else {})
+
+
 @_check("Shorten the input schema, or its descriptions are dropped first.", verb="drop")
 def schema_bytes(tool: ToolReading, most: int) -> Places:
-    if tool.tokens["input"] * 8 > most and len(compact(tool.input.raw).encode()) > most:
-        yield "/inputSchema", f"the descriptions in an input schema of over {most:,} bytes"
+    if tool.tokens["input"] * 8 > most and len(as_sent(tool.input.raw).encode(errors="replace")) > most:
+        kept = _as_codex_keeps(tool.input.raw)
+        for unused in dead_definitions(tool):
+            for name in unused.names if unused.pointer.startswith("/inputSchema") else ():
+                del kept[steps(unused.pointer)[1]][name]
+        if len(as_sent(kept).encode(errors="replace")) > most:
+            yield "/inputSchema", f"the descriptions in an input schema of over {most:,} bytes"

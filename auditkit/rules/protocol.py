@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from auditkit.analysis.validation import dialect, is_pattern, schema_errors
+from auditkit.analysis.validation import dialect, foreign_syntax, is_pattern, schema_errors
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text, lookup, sorted_json, steps
 from auditkit.model.schema import Schema, declared_types, local_target
 from auditkit.model.text import code, codes, counted, quote
@@ -120,6 +120,17 @@ def malformed_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         )
 
 
+def _bad_pattern(pattern: str, pointer: str) -> Iterator[Fault]:
+    if not is_pattern(pattern):
+        yield Fault(f"The pattern {code(pattern)} does not compile.", "Correct the pattern.", pointer, pattern)
+    elif piece := foreign_syntax(pattern):
+        message = (
+            f"The pattern {code(pattern)} uses {code(piece)}, which JavaScript does not have, "
+            "so a client that validates in JavaScript cannot compile it."
+        )
+        yield Fault(message, "Write the pattern in JavaScript's dialect.", pointer, pattern, severity="P1")
+
+
 @rule("P0", theme="load", kind="protocol")
 def invalid_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Schemas that are not valid JSON Schema.
@@ -127,7 +138,7 @@ def invalid_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Model APIs check each schema, and some refuse the whole request for one fault.
 
     Need: Make each schema valid under the dialect that it declares, or under 2020-12 if it declares none.
-    Done: Each schema passes its meta-schema, and each pattern compiles.
+    Done: Each schema passes its meta-schema, and each pattern compiles in JavaScript.
     Source: github.com/Dokploy/mcp/issues/74
     Bad: {"parameters": {"limit": {"type": "integer", "minimum": 0, "exclusiveMinimum": true}}}
     Good: {"parameters": {"limit": {"type": "integer", "exclusiveMinimum": 0}}}
@@ -157,13 +168,8 @@ def invalid_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             message = f"{place} is {code(sorted_json(value))}, which JSON Schema {name} does not allow there."
             yield Fault(message, f"Correct {place}.", pointer, sorted_json(value))
         for pointer, node in schema.nodes:
-            if isinstance(pattern := node.get("pattern"), str) and len(pattern) < 2000 and not is_pattern(pattern):
-                yield Fault(
-                    f"The pattern {code(pattern)} does not compile.",
-                    "Correct the pattern.",
-                    f"{pointer}/pattern",
-                    pattern,
-                )
+            if isinstance(pattern := node.get("pattern"), str) and len(pattern) < 2000:
+                yield from _bad_pattern(pattern, f"{pointer}/pattern")
 
 
 @rule("P0", theme="load", kind="protocol")
@@ -205,12 +211,12 @@ def dangling_reference(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
 @rule("P0", theme="load", kind="protocol")
 def bad_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
-    """Names that repeat, or that the protocol does not allow.
+    """Names that repeat, or that the protocol advises against.
 
-    Of two tools with one name a client keeps one, and not predictably which. Other characters break model APIs.
+    Of two tools with one name a client keeps one, and not predictably which. Some clients refuse other characters.
 
     Need: Give each tool a name of its own, of 1 to 128 letters, digits, `_`, `-` and `.`.
-    Done: Each name is unique and legal.
+    Done: Each name is unique, and has only those characters.
     Source: github.com/wso2/api-manager/issues/4282
     Bad: {"tools": [{"name": "get_book"}, {"name": "get_book"}]}
     Good: {"tools": [{"name": "get_book"}, {"name": "get_loan"}]}
