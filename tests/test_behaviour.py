@@ -3,11 +3,16 @@
 import json
 
 import pytest
-from helpers import all_text, audit, plain, save, tool
+from helpers import all_text, audit, found, plain, save, surface, tool
+from hypothesis import given
+from hypothesis import strategies as st
 
 import auditkit
 from auditkit import AuditError
+from auditkit.analysis import calls
+from auditkit.audit.engine import run_rules
 from auditkit.collect.prompts import read_prompts
+from auditkit.rules import RULES
 
 READS = {"readOnlyHint": True}
 TITLE = {
@@ -33,6 +38,7 @@ def probed(definition, result, arguments=None, **habits):
     [
         (TITLE, text('{"title": "Dune"}', structuredContent={"title": "Dune"}), set()),
         (TITLE, text('{"title": "Dune"}'), {"text"}),
+        (TITLE, text("Dune"), {"missing"}),
         (None, text('{"title": "Dune"}'), {"text"}),
         (None, text("", structuredContent={"result": '{"title": "Dune"}'}), {"text"}),
         (TITLE, text("", structuredContent={"title": "Dune", "shelf": "A3"}), {"invalid"}),
@@ -100,6 +106,81 @@ def test_a_secret_in_a_result_is_removed(tmp_path, monkeypatch):
     assert workspace.probe("get_book")[0]["text"] == "Signed with ${DESK_KEY}" and "77aa88bb" not in all_text(
         workspace.path
     )
+
+
+def recorded(**outcome):
+    return calls.record(surface({}).tools[0], {"arguments": {}, "ms": 1, "cold_start_ms": 1} | outcome, "2026-01-01")
+
+
+def test_a_secret_field_is_an_exposure_and_its_value_is_not_kept():
+    member = {"name": "Ann", "password_hash": "$2b$12$FAKEhashFAKEhash"}
+    workspace = probed(tool(), text(json.dumps(member), structuredContent=member))
+    assert [f.kind for f in workspace.audit.all if "password_hash" in f.message] == ["exposure"]
+    assert "FAKEhash" not in all_text(workspace.path / "evidence")
+
+
+@pytest.mark.parametrize(
+    ("result", "name"),
+    [
+        (text(json.dumps({"members": [{"name": "Ann"}] * 9 + [{"apiKey": "FAKE-1"}]})), "apiKey"),
+        (text(json.dumps([{"name": "DB_PASSWORD", "value": "FAKE-1"}])), "DB_PASSWORD"),
+        (text("", structuredContent={"log": 'sent {"client_secret": "FAKE one"}'}), "client_secret"),
+        (text("HOME=/home/ann\nDESK_API_KEY=FAKE-1\n"), "DESK_API_KEY"),
+        (text("Settings: password: FAKE\nshelf: A3"), "password"),
+        (text("Cannot reach postgres://ann:FAKE-1@db/books", isError=True), "a password in an address"),
+        (text("word " * 198 + "ghp_" + "FAKE" * 9), "an access key"),
+        (text(json.dumps({"next_page_token": "a1", "password": "****", "has_password": True, "secret": None})), None),
+        (text("Forgot your password: click the link. Spent 50 tokens."), None),
+    ],
+)
+def test_where_a_secret_is_found(result, name):
+    probe = recorded(result=result)
+    assert probe.get("secrets") == (name and [name]) and "FAKE" not in json.dumps(probe)
+
+
+@given(st.text(), st.integers(900, 1000), st.booleans())
+def test_no_spelling_of_a_secret_is_kept(tail, before, ascii_only):
+    member = {"note": "n" * before, "password": f"FAKE{tail}LEAK"}
+    kept = json.dumps(recorded(result=text(json.dumps(member, ensure_ascii=ascii_only), structuredContent=member)))
+    assert "FAKE" not in kept and "LEAK" not in kept
+
+
+@pytest.mark.parametrize(
+    ("said", "outcome"),
+    [
+        ('{"error": "not found"}', "unmarked-error"),
+        ('{"success": false, "message": "No such book", "data": null}', "unmarked-error"),
+        ('{"errors": [{"message": "No such book"}], "data": null}', "unmarked-error"),
+        ("Error: no such book", "unmarked-error"),
+        ('{"job": "J-1", "status": "failed", "error": "Out of paper"}', "ok"),
+        ('{"errors": [], "ok": true}', "ok"),
+        ("Error handling in Go: a book on shelf A3", "ok"),
+    ],
+)
+def test_an_error_that_is_sent_as_a_success(said, outcome):
+    made = audit(result=text(said))
+    assert made.evidence.probes[0]["outcome"] == outcome
+    assert any(finding.subject == "unmarked" for finding in made.all) == (outcome != "ok")
+    assert outcome == "ok" or made.surfaces[0].tools[0].result.seen_schema == {}
+
+
+@pytest.mark.parametrize(
+    ("annotations", "wrong"),
+    [({"audience": "user", "priority": 5}, {"audience", "priority"}), ({"audience": ["user"], "priority": 0.5}, set())],
+)
+def test_the_annotations_of_a_block(annotations, wrong):
+    result = {"content": [{"type": "text", "text": "A3", "annotations": annotations}]}
+    assert {finding.subject for finding in found("bad-block-annotation", result=result)} == wrong
+
+
+@pytest.mark.parametrize(("field", "faults"), [("branch", []), ("password", ["form"])])
+def test_a_request_for_input_is_recorded_and_is_no_failure(field, faults):
+    asked = {"message": "Who are you?", "requestedSchema": {"properties": {field: {"type": "string"}}}}
+    made = surface({})
+    made.evidence.probes.append(recorded(result=text("Error", isError=True), elicitation=asked))
+    assert made.evidence.probes[0]["elicitation"] == {"mode": "form", "message": "Who are you?", "fields": [field]}
+    rules = [RULES["bad-failure"], RULES["secret-in-call"]]
+    assert [finding.subject for finding in run_rules([made], rules).findings.values()] == faults
 
 
 def test_the_plan_takes_defaults_and_examples(project):

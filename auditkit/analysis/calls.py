@@ -1,20 +1,24 @@
 """Which calls are safe to make, and what is kept of one that was made."""
 
 import json
+import re
 from contextlib import suppress
 
 from auditkit.analysis import tokens
-from auditkit.analysis.validation import value_errors
+from auditkit.analysis.validation import ANNOTATIONS, value_errors
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text, compact, too_deep
 from auditkit.model.evidence import Call, Probe
 from auditkit.model.text import clip
 from auditkit.reading.parameters import ParameterReading
+from auditkit.reading.secrets import masked, secrets_in, spellings
 from auditkit.reading.statements import examples
 from auditkit.reading.tool import ToolReading
 from auditkit.reading.vocabulary import cues
 
 PROBE_VERSION = 1
 _KEPT_ITEMS, _KEPT_KEYS, _KEPT_CHARACTERS, _KEPT_IN_ALL = 3, 60, 200, 20_000
+_ERROR_KEYS = set("error errors message msg code status statuscode success ok detail details hint".split())
+_ERROR_OPENING = re.compile(r"(?i)\W*(?:error(?: \d{3}| (?:executing|calling) .{1,80})?:|failed to |an error occurred)")
 
 
 def objection(tool: ToolReading) -> str:
@@ -44,15 +48,15 @@ def planned_arguments(tool: ToolReading) -> Object | None:
     return None if None in arguments.values() else arguments
 
 
-def _capped(value: Json, depth: int = 8) -> Json:
+def _capped(value: Json, secrets: list[str], depth: int) -> Json:
     if isinstance(value, dict):
         return {
-            clip(key, 80): _capped(member, depth - 1)
+            clip(key, 80): _capped(member, secrets, depth - 1)
             for key, member in list(value.items())[: _KEPT_KEYS if depth else 0]
         }
     if isinstance(value, list):
-        return [_capped(member, depth - 1) for member in value[: _KEPT_ITEMS if depth else 0]]
-    return clip(value, _KEPT_CHARACTERS) if isinstance(value, str) else value
+        return [_capped(member, secrets, depth - 1) for member in value[: _KEPT_ITEMS if depth else 0]]
+    return masked(value, secrets, _KEPT_CHARACTERS) if isinstance(value, str) else value
 
 
 def _json_in(text: Json) -> Json:
@@ -60,6 +64,36 @@ def _json_in(text: Json) -> Json:
         if as_text(text).lstrip()[:1] in ("{", "[") and not too_deep(value := json.loads(text, parse_constant=str)):
             return value
     return None
+
+
+def _is_error(data: Json, text: str) -> bool:
+    """Whether a result is an error and nothing else. A record that has an `error` field beside its data is not."""
+    if data is None:
+        return len(text) < 500 and bool(_ERROR_OPENING.match(text))
+    said = {key.lower().replace("_", ""): value for key, value in as_dict(data).items() if value or value is False}
+    failed = said.get("error") or said.get("errors") or said.get("status") == "error"
+    return said.keys() <= _ERROR_KEYS and bool(failed or (said.get("success") is False and len(said) > 1))
+
+
+def _state(outcome: Call, data: Json, text: str) -> str:
+    if outcome.get("failure") in ("crash", "timeout"):
+        return outcome["failure"]
+    if "elicitation" in outcome:
+        return "elicitation"  # what follows our refusal to answer says nothing of a real call
+    if as_dict(outcome.get("result")).get("isError"):
+        return "tool-error"
+    return outcome.get("failure") or ("unmarked-error" if _is_error(data, text) else "ok")
+
+
+def _asked(request: Object) -> Object:
+    """What an elicitation asks for. Its address may hold a token, so that stays out."""
+    message = as_text(request.get("message"))
+    fields = list(as_dict(as_dict(request.get("requestedSchema")).get("properties")))
+    return {
+        "mode": "url" if request.get("mode") == "url" else "form",
+        "message": masked(message, spellings(secrets_in(message)), _KEPT_CHARACTERS),
+        "fields": [clip(name, 80) for name in fields[:_KEPT_KEYS]],
+    }
 
 
 def record(tool: ToolReading, outcome: Call, at: str) -> Probe:
@@ -76,15 +110,16 @@ def record(tool: ToolReading, outcome: Call, at: str) -> Probe:
         else next(filter(None, (_json_in(b.get("text")) for b in blocks)), _json_in(text))
     )
     data = structured if in_text is None else in_text
-    kept = next(
-        (sample for depth in (8, 4, 2, 1) if len(compact(sample := _capped(data, depth))) <= _KEPT_IN_ALL), None
-    )
+    said = outcome.get("error", text)
+    secrets = list(secrets_in([data, *(_json_in(block.get("text")) for block in blocks), said]))
+    spelt = spellings(secrets)
+    samples = (_capped(data, spelt, depth) for depth in (8, 4, 2, 1))
+    kept = next((sample for sample in samples if len(compact(sample)) <= _KEPT_IN_ALL), None)
     lists = [data, *as_dict(data).values()]
-    state = outcome.get("failure") or ("tool-error" if result.get("isError") else "ok")
     errors = (
         value_errors(structured, tool.output.raw, tool.output.raw) if structured is not None and tool.output.raw else []
     )
-    return {
+    probe: Probe = {
         "version": PROBE_VERSION,
         "surface": tool.surface.name,
         "at": at,
@@ -92,10 +127,10 @@ def record(tool: ToolReading, outcome: Call, at: str) -> Probe:
         "definition": tool.digest,
         "arguments": outcome["arguments"],
         "arguments_valid": not value_errors(outcome["arguments"], tool.input.raw, tool.input.raw),
-        "outcome": state,
+        "outcome": _state(outcome, data, text),
         "ms": outcome["ms"],
         "cold_start_ms": outcome["cold_start_ms"],
-        "text": clip(outcome.get("error", text), 1000),
+        "text": masked(said, spelt, 1000),
         "data": kept,
         "structured": structured is not None,
         "json_as_text": in_text is not None,
@@ -108,3 +143,10 @@ def record(tool: ToolReading, outcome: Call, at: str) -> Probe:
             {clip(as_text(block.get("type")), 30) + " with annotations" * ("annotations" in block) for block in blocks}
         ),
     }
+    if secrets:
+        probe["secrets"] = sorted({clip(secret.name, 80) for secret in secrets})[:_KEPT_KEYS]
+    if wrong := value_errors(blocks, {"items": {"properties": {"annotations": ANNOTATIONS}}}, {}):
+        probe["annotation_errors"] = [[place, clip(reason, 200)] for place, reason in wrong[:5]]
+    if "elicitation" in outcome:
+        probe["elicitation"] = _asked(as_dict(outcome["elicitation"]))
+    return probe

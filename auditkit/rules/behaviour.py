@@ -1,12 +1,13 @@
 """Definitions against what was seen: recorded calls (principle 12), the auditor's expectations, and routing."""
 
 from auditkit.analysis.validation import is_about_length, value_errors
-from auditkit.model.data import as_dict
+from auditkit.model.data import as_dict, steps
 from auditkit.model.schema import Schema, is_open
 from auditkit.model.text import code, codes, listing, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.references import broken_promises
 from auditkit.reading.results import is_unhelpful
+from auditkit.reading.secrets import is_secret_name, secrets_in
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import PASS, UNKNOWN, Fault, Faults, rule
 
@@ -131,6 +132,13 @@ def bad_failure(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 subject="protocol",
                 severity="P2",
             )
+        elif probe["outcome"] == "unmarked-error":
+            yield Fault(
+                f"{call} returned an error without `isError`, so a client takes it for a success.",
+                "Set `isError: true` on each result that reports a failure.",
+                subject="unmarked",
+                confidence="medium",
+            )
         elif probe["outcome"] == "tool-error" and is_unhelpful(probe["text"]):
             yield Fault(
                 f"{call} got an error that does not say what to change.",
@@ -138,6 +146,51 @@ def bad_failure(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 subject="message",
                 severity="P2",
             )
+
+
+@rule("P1", theme="trust", kind="exposure")
+def secret_in_call(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Recorded calls that returned a secret, or asked for one in a form.
+
+    A result stays in the conversation, in logs and at the model's provider. A form passes through the client too.
+
+    Need: Leave secrets out of results, or mask them. Ask for a secret only by an elicitation in `url` mode.
+    Done: No recorded call returns a password, a hash of one, a key or a token, or asks for one in a form.
+    Source: modelcontextprotocol.io/specification/2026-07-28/client/elicitation
+    Bad: {"result": {"structuredContent": {"name": "Ann", "password_hash": "5f4dcc3b5aa765d6"}}}
+    Good: {"result": {"structuredContent": {"name": "Ann", "password_hash": "********"}}}
+    """
+    if not tool.result.calls:
+        return
+    in_samples = secrets_in([probe["data"] for probe in tool.result.calls])  # an earlier release kept the values
+    returned = {name for name, _ in in_samples}.union(*(probe.get("secrets", ()) for probe in tool.result.calls))
+    returned -= {found.parameter.name for found in tool.exposures if found.parameter and found.how == "returns secret"}
+    if names := listing(name if name.startswith(("a ", "an ")) else code(name) for name in sorted(returned)):
+        message = f"A recorded result holds {names}, so a call puts a secret into the conversation."
+        fix = f"Leave {names} out of the result, or mask the value."
+        yield Fault(message, fix, "", names, "result", gist="can return secrets to the model", weight=2)
+    asked = {name for probe in tool.result.calls for name in probe.get("elicitation", {}).get("fields", ())}
+    if names := codes(sorted(filter(is_secret_name, asked))):
+        message = f"A recorded call asked the user for {names} in a form, which the protocol forbids for secrets."
+        yield Fault(message, "Ask for it by an elicitation in `url` mode.", "", names, "form")
+
+
+@rule("P1", theme="read", kind="protocol")
+def bad_block_annotation(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Content blocks with an invalid `audience` or `priority`.
+
+    SDK clients validate a result, and refuse all of it for one such value.
+
+    Need: Give `audience` as a list of `user` and `assistant`, and `priority` as a number from 0 to 1.
+    Done: The annotations of each recorded content block are valid.
+    Bad: {"result": {"content": [{"type": "text", "text": "A3", "annotations": {"audience": ["model"]}}]}}
+    Good: {"result": {"content": [{"type": "text", "text": "A3", "annotations": {"audience": ["assistant"]}}]}}
+    """
+    for probe in tool.result.calls:
+        for place, reason in probe.get("annotation_errors", ()):
+            key = steps(place)[:3][-1]
+            message = f"A client refuses a recorded result for the {code(key)} of a block: {reason.replace('`', '')}."
+            yield Fault(message, "", "", reason, key)
 
 
 @rule("P1", theme="agree", kind="contradiction")
