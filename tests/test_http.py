@@ -9,6 +9,7 @@ from lab import free_port
 
 import auditkit
 from auditkit import AuditError, Source
+from auditkit.collect import signin
 
 TOKEN = "tok-5f1d9c77a0b3e2"
 
@@ -26,6 +27,15 @@ def test_the_transport_is_found(web, path, transport):
 
 def test_an_event_over_a_megabyte(web):
     assert len(snapshot(web() + "/huge").tools[0]["description"]) > 2_000_000
+
+
+@pytest.mark.parametrize("path", ["/odd", "/odd?batch", "/odd?gzip", "/odd?events", "/odd?events&batch&gzip", "/sse"])
+def test_half_a_surrogate_pair_and_a_batch_lose_no_tool(web, path):
+    assert snapshot(web() + path).tools[0]["description"] == "Reads a book. \ufffd"
+
+
+def test_a_server_that_has_no_tools(web):
+    assert snapshot(web() + "/no-tools").tools == []
 
 
 def test_a_redirect_within_the_origin_is_followed_and_reported(web):
@@ -84,7 +94,58 @@ def test_client_credentials(web):
     assert "wrong-value" not in str(raised.value)
 
 
-def test_the_browser_flow_follows_the_challenge(web, cli, monkeypatch):
-    monkeypatch.setattr("webbrowser.open", lambda url: urlopen(url).close())
+@pytest.fixture
+def visits(monkeypatch):
+    """Stands in for the user's browser, and follows each redirect."""
+    opened = []
+    monkeypatch.setattr("webbrowser.open", lambda url: opened.append(url) or urlopen(url).close())
+    return opened
+
+
+@pytest.fixture
+def closed(web, monkeypatch):
+    """The address of a server whose issuer lets no client register itself."""
+    monkeypatch.setattr("auditkit.collect.signin.REDIRECT_URI", f"http://127.0.0.1:{free_port()}/callback")
+    urlopen((base := web()) + "/close-registration").close()
+    return base
+
+
+def test_the_browser_flow_follows_the_challenge(web, cli, visits):
     done = cli("check", web() + "/oauth", "--oauth", "--format", "json")
-    assert done.code == 0 and json.loads(done.out)["surfaces"][0]["tool_count"] == 1
+    assert done.code == 0 and json.loads(done.out)["surfaces"][0]["tool_count"] == 1 and len(visits) == 1
+
+
+@pytest.mark.parametrize("client", [{"client_id": "desk"}, {"client_id": "robot", "client_secret": "s3cret-value"}])
+def test_the_browser_flow_as_a_registered_client(closed, visits, client):
+    oauth = {"flow": "browser", "scopes": ["read"]} | client
+    workspace = auditkit.pull("audit", Source(url=f"{closed}/oauth", oauth=oauth))
+    asked = json.load(urlopen(f"{closed}/authorized"))
+    assert (asked["client_id"], asked["redirect_uri"], asked["scope"]) == (
+        oauth["client_id"],
+        signin.REDIRECT_URI,
+        "read",
+    )
+    assert list(workspace.audit.offered) == ["get_book"] and len(visits) == 1
+    assert TOKEN not in all_text(workspace.path) and "s3cret-value" not in all_text(workspace.path)
+
+
+@pytest.mark.parametrize(
+    ("client", "cause"),
+    [
+        ({}, "needs a registered client.*/callback.*client_id"),
+        ({"client_id": "stranger"}, "Sign-in failed.*access_denied"),
+        ({"client_id": "robot", "client_secret": "wrong-value"}, "Sign-in failed.*invalid_client"),
+        ({"client_secret": "wrong-value"}, "needs its client_id"),
+        ({"client_id": "desk", "issuer": "nowhere"}, "Sign-in failed.*https URL"),
+    ],
+)
+def test_a_browser_flow_that_fails_says_why(closed, visits, client, cause):
+    with pytest.raises(AuditError, match=cause) as raised:
+        snapshot(f"{closed}/oauth", oauth={"flow": "browser"} | client)
+    assert "wrong-value" not in str(raised.value) and len(visits) <= 1
+
+
+def test_a_secret_goes_only_to_the_issuer_that_is_pinned(web, closed, visits):
+    oauth = {"flow": "browser", "issuer": f"{web()}/issuer", "client_id": "robot", "client_secret": "s3cret-value"}
+    snapshot(f"{closed}/oauth", oauth=oauth)
+    assert not [path for path, _ in json.load(urlopen(f"{closed}/seen")) if path.startswith("/issuer")]

@@ -11,11 +11,14 @@ import time
 import psutil
 import pytest
 from helpers import all_text, plain, tool
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 import auditkit
 from auditkit import AuditError, Source
 from auditkit.collect.live import CANCEL
 from auditkit.collect.process import executable
+from auditkit.collect.wire import split_messages
 from auditkit.model.settings import REVISIONS, split_command
 
 
@@ -103,6 +106,25 @@ def test_an_empty_cursor_is_followed():
     assert len(audit.offered) == 3 and not audit.surfaces[0].snapshot.cut_short
 
 
+@pytest.mark.parametrize("paging", ["always-empty-cursor", "ends-with-empty-cursor", "refuses-empty-cursor"])
+def test_an_empty_cursor_that_means_the_end(paging):
+    snapshot = pulled(paging=paging).surfaces[0].snapshot
+    assert ([t["name"] for t in snapshot.tools], snapshot.cut_short) == (["get_a", "get_b", "get_c"], "")
+
+
+@pytest.mark.parametrize("frame", ["{ %s }", " \t{%s}\r", "[{%s}]", '[ {"jsonrpc": "2.0", "method": "note"}, { %s } ]'])
+def test_white_space_and_batches_are_no_noise(frame):
+    snapshot = pulled(frame=frame, revision="2025-03-26").surfaces[0].snapshot
+    assert (len(snapshot.tools), snapshot.noise) == (3, [])
+
+
+@given(st.text(), st.text(), st.sampled_from([None, 0, 2]), st.booleans())
+def test_a_reply_is_found_after_any_banner(banner, said, indent, batch):
+    assume("{" not in banner and not banner.rstrip().endswith("["))
+    reply = {"id": 1, "result": {"said": said}, "jsonrpc": "2.0"}
+    assert split_messages(banner + json.dumps([reply] if batch else reply, indent=indent)) == (banner, [reply])
+
+
 @pytest.mark.parametrize("habits", [{}, {"pause": 0.2, "timeout": 4}])
 def test_endless_pages_are_cut_short_and_marked(habits):
     audit = pulled(paging="endless", **habits)
@@ -156,6 +178,29 @@ def test_an_interrupt_leaves_no_process(tmp_path, sent):
         process.send_signal(sent)
         assert (process.wait(30), process.stderr.read()) == (2, "auditkit: interrupted.\n")
     assert all_gone(pids)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGHUP, signal.SIGKILL])
+def test_no_process_outlives_a_program_that_dies_in_a_pull(tmp_path, sent):
+    pids, requests = tmp_path / "pids", tmp_path / "requests"
+    argv = plain(pids=pids, requests=requests, hangs_on="tools/list", ignores_sigterm=True).argv
+    script = f"import auditkit, signal; signal.signal(1, signal.SIG_DFL); auditkit.check(auditkit.Source({argv!r}))"
+    with subprocess.Popen([sys.executable, "-c", script]) as process:
+        while not (requests.exists() and "tools/list" in requests.read_text()):
+            time.sleep(0.05)
+        process.send_signal(sent)
+    assert any(all_gone(pids) or time.sleep(0.1) for _ in range(300))
+
+
+def test_a_server_gets_time_to_clean_up(tmp_path):
+    with pytest.raises(AuditError, match="No answer"):
+        pulled(cleans_up=tmp_path / "clean", hangs_on="tools/list", timeout=3)
+    assert (tmp_path / "clean").exists()
+
+
+def test_a_pull_leaves_no_process_of_ours():
+    before = psutil.Process().children()
+    assert pulled().offered and psutil.Process().children() == before
 
 
 def test_another_thread_cancels_a_pull(tmp_path):

@@ -1,4 +1,4 @@
-"""What we ask of a live server: its tool list, and the one call that an auditor names."""
+"""What we ask of a live server: all that it offers, and the one call that an auditor names."""
 
 import time
 from contextlib import suppress
@@ -6,11 +6,13 @@ from typing import cast
 
 import anyio
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
-from mcp_types import Tool
+from mcp_types import URL_ELICITATION_REQUIRED, Tool
 
+from auditkit.collect.beside import add_parts
+from auditkit.collect.paging import RESERVE_SECONDS, Listing, list_all
 from auditkit.collect.secrets import Expanded
 from auditkit.collect.session import CANCEL as CANCEL
-from auditkit.collect.session import Progress, Session, converse
+from auditkit.collect.session import Progress, Session, connect, converse, wait_for
 from auditkit.model.data import (
     MAX_BYTES,
     MAX_DEPTH,
@@ -26,94 +28,105 @@ from auditkit.model.data import (
     too_deep,
 )
 from auditkit.model.evidence import Call
-from auditkit.model.settings import Source
+from auditkit.model.settings import DEFAULT_TIMEOUT, Source
 from auditkit.model.surface import Snapshot
 from auditkit.model.text import clip
 
-MAX_PAGES = 2_000
-_SIDE_LIST_SECONDS = 5
-_RESERVE_SECONDS = 0.5
+_HANDSHAKE_SECONDS = 10  # beyond what the first start took
 
 
-async def _list_tools(session: Session, progress: Progress) -> tuple[list[Json], str]:
-    """Every page, and the reason if the list was cut short."""
-    tools: list[Json] = []
-    cursors: list[str | None] = [None]
-    size = 0
-    with anyio.CancelScope(deadline=anyio.current_effective_deadline() - _RESERVE_SECONDS):
-        while len(cursors) <= MAX_PAGES:
-            try:
-                await session.client.list_tools(cursor=cursors[-1])
-            except MCPError as error:
-                if len(cursors) > 1:
-                    return tools, f"page {len(cursors)} failed: {clip(str(error), 200)}"
-                if isinstance(error, ConnectionClosedError) or session.refusal is not None:
-                    raise
-                raise AuditError(f"It refused tools/list: {error}.") from None
-            page = session.raw["tools/list"]
-            if not isinstance(page.get("tools"), list):
-                raise AuditError("Its reply to tools/list has no array of tools.")
-            if too_deep(page):
-                raise AuditError(f"Its tool list is nested deeper than the limit of {MAX_DEPTH} levels.")
-            cursor = page.get("nextCursor")
-            repeats = cursor is not None and str(cursor) in cursors
-            seen = set(map(compact, tools)) if repeats else set()
-            tools += [tool for tool in page["tools"] if not seen or compact(tool) not in seen]
-            size += len(compact(page))
-            if len(tools) > MAX_TOOLS or size > MAX_BYTES:
-                raise AuditError(f"Its list passes the limit of {MAX_TOOLS:,} tools or {MAX_BYTES // 10**6} MB.")
-            if cursor is None or repeats:
-                return tools, "the server repeated a cursor" if repeats else ""
-            cursors.append(str(cursor))
-            progress(f"{len(tools)} tools so far")
-        return tools, f"the server was still paging after {MAX_PAGES:,} pages"
-    if len(cursors) == 1:
-        raise TimeoutError
-    return tools, "the time ran out while the server was still paging"
+async def _list_tools(session: Session, progress: Progress) -> Listing:
+    try:
+        listing = await list_all(session, "tools", MAX_TOOLS, None, progress)
+    except MCPError as error:
+        if isinstance(error, ConnectionClosedError) or session.needs_sign_in:
+            raise
+        if "tools" not in as_dict(session.greeting.get("capabilities")) and not session.server_error:
+            return Listing()
+        if session.refusal is not None:
+            raise
+        raise AuditError(f"It refused tools/list: {error}.") from None
+    if listing.too_large:
+        raise AuditError(f"Its list passes the limit of {MAX_TOOLS:,} tools or {MAX_BYTES // 10**6} MB.")
+    return listing
 
 
-async def _count(session: Session, kind: str) -> int | str:
-    """How many prompts or resources there are on the first page, or why that is not known."""
-    with anyio.CancelScope(
-        deadline=min(anyio.current_time() + _SIDE_LIST_SECONDS, anyio.current_effective_deadline() - 0.2)
-    ):
-        try:
-            await (session.client.list_prompts() if kind == "prompts" else session.client.list_resources())
-        except MCPError as error:
-            return clip(str(error), 200) or "an error"
-        found = len(as_list(session.raw[f"{kind}/list"].get(kind)))
-        if kind == "resources" and not found:
-            with suppress(MCPError):
-                await session.client.list_resource_templates()
-                return len(as_list(session.raw["resources/templates/list"].get("resourceTemplates")))
-        return found
-    return "no answer"
+def _instructions(session: Session) -> str:
+    return as_text(session.expanded.redact(session.greeting.get("instructions"), definitions=True))
+
+
+async def _both_handshakes(first: Session, deadline: float) -> Object:
+    """A connection takes only one kind of handshake, so `initialize` needs one of its own, after the first."""
+    second = Session(first.expanded, first.transport, "legacy", first.auth)
+    seconds = min(deadline - anyio.current_time(), first.cold_start_ms / 1000 + _HANDSHAKE_SECONDS)
+    with suppress(Exception), anyio.move_on_after(seconds):
+        async with second.open():
+            pass
+    return {"server/discover": _instructions(first), "initialize": _instructions(second)} if second.connected else {}
 
 
 def pull_live(source: Source, progress: Progress) -> Snapshot:
     expanded = Expanded(source)
+    taken: list[tuple[Session, Snapshot]] = []
 
-    async def capture(session: Session) -> Snapshot:
-        greeting = session.greeting
-        capabilities = as_dict(greeting.get("capabilities"))
-        tools, cut_short = await _list_tools(session, progress)
-        declared = [kind for kind in ("prompts", "resources") if kind in capabilities and not cut_short]
-        return Snapshot(
+    async def capture(session: Session) -> None:
+        greeting, tools = session.greeting, await _list_tools(session, progress)
+        snapshot = Snapshot(
             source.name,
-            expanded.redact(tools, definitions=True),
+            expanded.redact(tools.entries, definitions=True),
             transport=session.transport,
             protocol=session.client.protocol_version,
             server_info=expanded.redact(as_dict(greeting.get("serverInfo")), definitions=True),
-            capabilities=expanded.redact(capabilities, definitions=True),
-            instructions=expanded.redact(as_text(greeting.get("instructions")), definitions=True),
-            listings=expanded.redact({kind: await _count(session, kind) for kind in declared}),
-            noise=[clip(line, 200) for line in expanded.redact(session.process.noise)],
-            cut_short=expanded.redact(cut_short),
+            capabilities=expanded.redact(as_dict(greeting.get("capabilities")), definitions=True),
+            instructions=_instructions(session),
+            cut_short=tools.cut,
             redirect=expanded.redact(session.redirect),
             cold_start_ms=session.cold_start_ms,
         )
+        taken.append((session, snapshot))
+        try:
+            await add_parts(session, snapshot, tools.entries, progress)
+        finally:
+            snapshot.noise = [clip(line, 200) for line in expanded.redact(session.process.noise)]
+            snapshot.missing_fields = sorted(session.missing_fields)
 
-    return converse(expanded, capture, progress)
+    async def pull() -> Snapshot:
+        deadline = anyio.current_time() + (source.timeout or DEFAULT_TIMEOUT)
+        try:
+            await connect(expanded, capture)
+        except AuditError:
+            if not taken:  # else the tools are worth keeping, and the snapshot says what it lacks
+                raise
+        session, snapshot = taken[0]
+        if "initialize" not in session.raw and anyio.current_time() < deadline - RESERVE_SECONDS:
+            snapshot.handshakes = await _both_handshakes(session, deadline)
+        return snapshot
+
+    return wait_for(pull, progress)
+
+
+async def _outcome(session: Session, name: str, arguments: Object) -> Object:
+    """A request for input from the user is recorded and never answered: there is no user at a probe."""
+    session.elicitations.clear()
+    try:
+        await session.client.call_tool(name, arguments)
+        result = session.raw["tools/call"]
+        outcome: Object = {"result": result}
+        if result.get("resultType") == "input_required":
+            requests = map(as_dict, as_dict(result.get("inputRequests")).values())
+            session.elicitations += [r.get("params") for r in requests if r.get("method") == "elicitation/create"]
+            outcome = {"failure": "protocol-error", "error": "It asked for more input, which a probe cannot give."}
+    except MCPError as error:
+        if session.needs_sign_in:
+            raise
+        if isinstance(error, ConnectionClosedError):
+            return {"failure": "crash", "error": str(error)}
+        if error.code == URL_ELICITATION_REQUIRED:
+            session.elicitations += as_list(as_dict(error.data).get("elicitations"))
+        outcome = {"failure": "protocol-error", "error": str(error)}
+    if session.elicitations:
+        return {"result": outcome.get("result", {}), "elicitation": as_dict(session.elicitations[0])}
+    return outcome
 
 
 def call_live(source: Source, name: str, arguments: Object, judged: Json, progress: Progress) -> Call:
@@ -121,7 +134,7 @@ def call_live(source: Source, name: str, arguments: Object, judged: Json, progre
     expanded = Expanded(source)
 
     async def call(session: Session) -> Call:
-        tools, _ = await _list_tools(session, progress)
+        tools = (await _list_tools(session, progress)).entries
         live = next((tool for tool in tools if as_dict(tool).get("name") == name), None)
         if canonical(expanded.redact(live, definitions=True)) != canonical(judged):
             raise AuditError(f"{name!r} has changed on the server since the last pull. Pull again, and read it first.")
@@ -131,17 +144,8 @@ def call_live(source: Source, name: str, arguments: Object, judged: Json, progre
                 await session.client.list_tools()
         outcome: Object = {"failure": "timeout", "error": "no answer in time"}
         started = time.monotonic()
-        with anyio.CancelScope(deadline=anyio.current_effective_deadline() - _RESERVE_SECONDS):
-            try:
-                await session.client.call_tool(name, arguments)
-                outcome = {"result": session.raw["tools/call"]}
-            except MCPError as error:
-                if session.needs_sign_in:
-                    raise
-                outcome = {
-                    "failure": "crash" if isinstance(error, ConnectionClosedError) else "protocol-error",
-                    "error": str(error),
-                }
+        with anyio.CancelScope(deadline=anyio.current_effective_deadline() - RESERVE_SECONDS):
+            outcome = await _outcome(session, name, arguments)
         if too_deep(outcome):
             raise AuditError(f"The result is nested deeper than the limit of {MAX_DEPTH} levels.")
         timing = {"ms": round((time.monotonic() - started) * 1000), "cold_start_ms": session.cold_start_ms}

@@ -1,14 +1,13 @@
 """A server's process. The SDK's own stdio transport hides the exit code and the noise, and leaves children behind."""
 
-import json
 import os
 import re
 import shutil
-import signal
+import subprocess
 import sys
 import uuid
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,8 @@ from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
-from auditkit.collect.files import parse_json
+from auditkit.collect import family
+from auditkit.collect.wire import Listener, split_messages
 from auditkit.model.data import MAX_BYTES, AuditError
 from auditkit.model.settings import Source
 from auditkit.model.text import clip
@@ -30,7 +30,7 @@ _PASSED_ON = re.compile(
     r"(?i)(https?|all|no)_proxy|ssl_cert_(file|dir)|(requests|curl)_ca_bundle|node_extra_ca_certs|npm_config_(registry|"
     r"cache|cafile)|uv_(\w*index\w*|cache_dir|native_tls)|pip_(\w*index_url|cert)|lang|lc_all|tmpdir|do_not_track"
 )
-_MARK = "AUDITKIT_RUN"  # in the environment of all that one server starts
+_OUR_START = psutil.Process().create_time()
 _KEPT_LINES = 5
 _KEPT_BYTES = 16_384
 _GRACE_SECONDS = 1.0
@@ -53,6 +53,18 @@ def executable(source: Source, env: dict[str, str]) -> str:
     raise AuditError(f"{source.argv[0]!r} {cause}. Install it, or give its full path.")
 
 
+@contextmanager
+def _guarded(pid: int, mark: str) -> Iterator[None]:
+    """A server has a session of its own, so a closed terminal or a killed kernel would leave it running."""
+    argv = [sys.executable, "-P", family.__file__, str(pid), mark, str(_OUR_START)]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
+
+
 class ServerProcess:
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -63,7 +75,7 @@ class ServerProcess:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Process]:
-        env = environment(self.source) | {_MARK: self._mark}
+        env = environment(self.source) | {family.MARK: self._mark}
         argv = [executable(self.source, env), *self.source.argv[1:]]
         try:
             process = await anyio.open_process(argv, env=env, cwd=self.source.cwd or None, start_new_session=True)
@@ -74,10 +86,12 @@ class ServerProcess:
             tasks.start_soon(self._keep_tail, process.stderr, shield)
             if self.source.url:
                 tasks.start_soon(self._keep_tail, process.stdout, anyio.CancelScope())
+            guard = ExitStack()
             try:
+                guard.enter_context(_guarded(process.pid, self._mark))
                 yield process
             finally:
-                with anyio.CancelScope(shield=True):
+                with guard, anyio.CancelScope(shield=True):
                     await self._end(process)
                 shield.cancel()
                 tasks.cancel_scope.cancel()
@@ -87,55 +101,35 @@ class ServerProcess:
             async for chunk in stream:
                 self.stderr = (self.stderr + chunk)[-_KEPT_BYTES:]
 
-    def _family(self, pid: int) -> set[psutil.Process]:
-        """The server and what it started. The mark finds a child that has left the group and lost its parent."""
-        family: set[psutil.Process] = set()
-        with suppress(psutil.Error):
-            family = {psutil.Process(pid), *psutil.Process(pid).children(recursive=True)}
-        our_start = psutil.Process().create_time()
-        for other in psutil.process_iter():
-            with suppress(psutil.Error, OSError):
-                if other.create_time() >= our_start and other.environ().get(_MARK) == self._mark:
-                    family.add(other)
-        return family
-
     async def _end(self, process: Process) -> None:
-        family = self._family(process.pid)
+        members = family.members(process.pid, self._mark, _OUR_START)
         with anyio.move_on_after(0.1 if self.source.url else _GRACE_SECONDS), suppress(*_BROKEN):
             await process.stdin.aclose() if process.stdin else None
             while process.returncode is None:  # wait() would also wait for children that hold the pipes
                 await anyio.sleep(0.01)
         self.exit_code = process.returncode
-        for member in family:
-            with suppress(psutil.Error):
-                member.terminate()
-        await anyio.sleep(0.05)  # also lets the last of stderr arrive
-        for member in family:
-            with suppress(psutil.Error):
-                member.kill()
-        if sys.platform != "win32":
-            with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
+        await anyio.to_thread.run_sync(family.end, members, process.pid)
+        await anyio.sleep(0.05)  # lets the last of stderr arrive
         with anyio.move_on_after(_GRACE_SECONDS), suppress(*_BROKEN):
             await process.aclose()
 
-    def _message(self, line: str) -> SessionMessage | None:
-        start = line.find('{"')  # a banner with no line break runs into the first reply
-        if start >= 0 and '"jsonrpc"' in line:
-            with suppress(ValueError, RecursionError):
-                json.loads(line[start:])
-                message = jsonrpc_message_adapter.validate_python(parse_json(line[start:], "The reply"), by_name=False)
-                self._note(line[:start])
-                return SessionMessage(message)
-        self._note(line)
-        return None
+    def _messages(self, line: str, listener: Listener) -> list[SessionMessage]:
+        noise, sent = split_messages(line)
+        for message in sent:
+            listener(message)
+        try:
+            messages = [SessionMessage(jsonrpc_message_adapter.validate_python(raw, by_name=False)) for raw in sent]
+        except ValueError:
+            noise, messages = line, []
+        self._note(noise)
+        return messages
 
     def _note(self, noise: str) -> None:
         if noise.strip() and len(self.noise) < _KEPT_LINES:
             self.noise.append(clip(noise.strip(), _KEPT_BYTES))
 
     @asynccontextmanager
-    async def stdio(self) -> AsyncIterator[Any]:
+    async def stdio(self, listener: Listener) -> AsyncIterator[Any]:
         """The pair of message streams that the SDK's client takes as a transport."""
         to_client, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
         outgoing, from_client = anyio.create_memory_object_stream[SessionMessage](0)
@@ -148,7 +142,7 @@ class ServerProcess:
                         line = await lines.receive_until(b"\n", MAX_BYTES)
                     except anyio.DelimiterNotFound:
                         raise AuditError(f"It wrote a line of over {MAX_BYTES // 10**6} MB to stdout.") from None
-                    if message := self._message(line.decode(errors="replace")):
+                    for message in self._messages(line.decode(errors="replace"), listener):
                         await to_client.send(message)
 
         async def write(stdin: Any) -> None:

@@ -12,14 +12,18 @@ import anyio
 import httpx2
 from anyio.from_thread import start_blocking_portal
 from mcp import Client
-from mcp.client.oauth import BrowserAuth, ClientCredentialsAuth, OAuthError
+from mcp.client import advertise
+from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
+from mcp_types import ElicitResult
 
 from auditkit.collect.process import ServerProcess
 from auditkit.collect.secrets import Expanded
-from auditkit.model.data import MAX_BYTES, AuditError, Object, as_dict
+from auditkit.collect.signin import REDIRECT_URI, authenticator
+from auditkit.collect.wire import TolerantClient
+from auditkit.model.data import MAX_BYTES, MAX_DEPTH, AuditError, Json, Object, as_dict, too_deep
 from auditkit.model.settings import DEFAULT_TIMEOUT, Source
 from auditkit.model.text import clip, one_line
 
@@ -28,12 +32,17 @@ Progress = Callable[[str], None]
 # Set this in the thread that pulls. Any thread can then set the event, which ends the server and raises AuditError.
 CANCEL: ContextVar[threading.Event | None] = ContextVar("CANCEL", default=None)
 
-# What the SDK gets in place of a result that it might refuse or rewrite.
-_EMPTY: dict[str, Object] = {
-    "tools/list": {"tools": []}, "prompts/list": {"prompts": []}, "resources/list": {"resources": []},
-    "resources/templates/list": {"resourceTemplates": []}, "tools/call": {"content": []},
+LISTS = {
+    "tools": "tools/list", "prompts": "prompts/list", "resources": "resources/list",
+    "resourceTemplates": "resources/templates/list",
 }  # fmt: skip
+# What the SDK gets in place of a result that it might refuse or rewrite.
+_EMPTY: dict[str, Object] = {method: {key: []} for key, method in LISTS.items()}
+_EMPTY |= {"tools/call": {"content": []}, "resources/read": {"contents": []}}
 _ENVELOPE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+_ENVELOPE_SINCE = "2026-07-28"
+# A server may offer tools with a page only to a client that declares this.
+_APPS = ("io.modelcontextprotocol/ui", {"mimeTypes": ["text/html;profile=mcp-app"]})
 
 # Its tracebacks would repeat our message, and could hold a secret.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -47,17 +56,24 @@ def _leaves(error: BaseException) -> Iterator[BaseException]:
         yield error
 
 
+async def _dismiss(context: Any, params: Any) -> ElicitResult:
+    return ElicitResult(action="cancel")
+
+
 class Session:
     """One attempt to connect. `raw` holds the last result of each method as it was sent."""
 
     client: Client
 
-    def __init__(self, source: Source, transport: str, mode: str, auth: httpx2.Auth | None) -> None:
-        self.source, self.transport, self.mode, self.auth = source, transport, mode, auth
-        self.process = ServerProcess(source)
+    def __init__(self, expanded: Expanded, transport: str, mode: str, auth: httpx2.Auth | None) -> None:
+        self.expanded, self.source = expanded, expanded.source
+        self.transport, self.mode, self.auth = transport, mode, auth
+        self.process = ServerProcess(self.source)
+        self.missing_fields: set[str] = set()  # those of the envelope that a list lacked
+        self.elicitations: list[Json] = []  # the params of each request for input from the user
         self.raw: dict[str, Object] = {}
         self.shown_to_sdk: list[Object] = []  # tools whose x-mcp-header parameters it must know to call them
-        self.connected = False
+        self.connected = self.closed = False
         self.cold_start_ms = 0
         self.redirect = ""
         self.refusal: httpx2.Response | None = None
@@ -71,6 +87,36 @@ class Session:
             return result | {"serverInfo": {"name": "", "version": ""}, "capabilities": {}, "instructions": None}
         return _ENVELOPE | _EMPTY[message.method] if message.method in _EMPTY else result
 
+    def _hear(self, message: Object) -> None:
+        if message.get("method") == "elicitation/create":
+            self.elicitations.append(message.get("params"))
+
+    async def ask(self, method: str, subject: str | None, patience: float | None) -> Object:
+        """The raw result of a list at a cursor, or of reading an address."""
+        client = self.client
+        lists: dict[str, Callable[..., Awaitable[object]]] = {
+            "tools/list": client.list_tools, "prompts/list": client.list_prompts,
+            "resources/list": client.list_resources, "resources/templates/list": client.list_resource_templates,
+        }  # fmt: skip
+        with anyio.move_on_after(patience) as waiting:
+            try:
+                await (lists[method](cursor=subject) if method in lists else client.read_resource(subject or ""))
+            except ConnectionClosedError:
+                self.closed = self.transport != "http"  # there, each request has a connection of its own
+                raise
+        if waiting.cancelled_caught:
+            raise AuditError("no answer")
+        result = self.raw[method]
+        if too_deep([[[result]]]):  # a snapshot holds it this much deeper
+            raise AuditError(f"Its reply to {method} is nested deeper than the limit of {MAX_DEPTH} levels.")
+        if method in lists and client.protocol_version >= _ENVELOPE_SINCE:
+            self.missing_fields |= {key for key in _ENVELOPE if result.get(key) is None}
+        return result
+
+    def told(self, error: Exception) -> str:
+        """A server's error, short and with no secret."""
+        return clip(self.expanded.redact(str(error)), 200) or "an error"
+
     async def _see(self, response: httpx2.Response) -> None:
         if response.request.method != "POST" and self.transport != "sse":
             return  # the optional stream may fail while all else works
@@ -82,7 +128,7 @@ class Session:
 
     def _http_client(self, **_: Any) -> httpx2.AsyncClient:
         hooks = {"response": [self._see]}
-        return httpx2.AsyncClient(headers=self.source.headers, auth=self.auth, timeout=None, event_hooks=hooks)
+        return TolerantClient(self._hear, headers=self.source.headers, auth=self.auth, timeout=None, event_hooks=hooks)
 
     async def _await_port(self, process: anyio.abc.Process) -> None:
         url = httpx2.URL(self.source.url)
@@ -100,14 +146,20 @@ class Session:
             if url and self.source.command:
                 await self._await_port(await stack.enter_async_context(self.process.running()))
             if self.transport == "stdio":
-                transport: Any = self.process.stdio()
+                transport: Any = self.process.stdio(self._hear)
             elif self.transport == "sse":
                 transport = sse_client(url, httpx_client_factory=self._http_client, max_sse_event_size=MAX_BYTES)  # type: ignore[arg-type]
             else:
                 http = await stack.enter_async_context(self._http_client())
                 transport = streamable_http_client(url, http_client=http, max_sse_event_size=MAX_BYTES)
             client = Client(
-                transport, middleware=[self._keep_raw], cache=None, mode=self.mode, validate_tool_results=False
+                transport,
+                middleware=[self._keep_raw],
+                cache=None,
+                mode=self.mode,
+                validate_tool_results=False,
+                extensions=[advertise(*_APPS)],
+                elicitation_callback=_dismiss,
             )
             self.client = await stack.enter_async_context(client)
             self.connected, self.cold_start_ms = True, round((time.monotonic() - started) * 1000)
@@ -123,11 +175,20 @@ class Session:
     def needs_sign_in(self) -> bool:
         return self.refusal is not None and self.refusal.status_code in (401, 403)
 
+    @property
+    def server_error(self) -> bool:
+        return self.refusal is not None and self.refusal.is_server_error
+
     def explain(self, error: BaseException, timeout: float) -> str:
         leaves = list(_leaves(error))
         first = next((leaf for leaf in leaves if isinstance(leaf, AuditError)), leaves[0])
         if isinstance(first, AuditError):
             return str(first)
+        if isinstance(first, PreRegistrationRequiredError):
+            return (
+                f"Sign-in needs a registered client. Register one with the redirect address {REDIRECT_URI}, "
+                "and give its ID with --client-id (`client_id` under `oauth` in audit.toml)."
+            )
         if isinstance(first, OAuthError):
             return f"Sign-in failed: {str(first).rstrip('.')}. Check the `oauth` settings."
         if self.needs_sign_in and self.refusal is not None:
@@ -156,18 +217,6 @@ class Session:
         return f"The exchange failed: {str(first) or type(first).__name__}."
 
 
-def _auth(source: Source) -> httpx2.Auth | None:
-    oauth = source.oauth
-    if oauth.get("flow") == "browser":
-        return BrowserAuth("auditkit")
-    if not oauth:
-        return None
-    if missing := [key for key in ("issuer", "client_id", "client_secret") if not oauth.get(key)]:
-        raise AuditError(f"OAuth client credentials need {' and '.join(missing)}.")
-    keys = {key: oauth[key] for key in ("issuer", "client_id", "client_secret")}
-    return ClientCredentialsAuth(source.url, scopes=oauth.get("scopes", []), **keys)
-
-
 def _attempts(source: Source) -> list[tuple[str, str]]:
     """A server that crashes on `server/discover` gets a second start, and an address is tried both ways."""
     if not source.url:
@@ -178,13 +227,14 @@ def _attempts(source: Source) -> list[tuple[str, str]]:
     return [attempt for attempt in both if source.transport in ("", attempt[0])]
 
 
-async def _converse(expanded: Expanded, work: Callable[[Session], Awaitable[Result]]) -> Result:
+async def connect(expanded: Expanded, work: Callable[[Session], Awaitable[Result]]) -> Result:
+    """Do the work on the first kind of connection that the server takes."""
     source, timeout = expanded.source, expanded.source.timeout or DEFAULT_TIMEOUT
-    deadline, auth = anyio.current_time() + timeout, _auth(source)
+    deadline, auth = anyio.current_time() + timeout, authenticator(source)
     causes: list[str] = []
     attempts = _attempts(source)
     for transport, mode in attempts:
-        session, results = Session(source, transport, mode, auth), []
+        session, results = Session(expanded, transport, mode, auth), []
         # An endpoint of the other kind may never answer, so it cannot have all the time.
         share = 0.5 if not causes and len(attempts) == 3 and not source.oauth and not source.command else 1
         try:
@@ -211,12 +261,16 @@ async def _converse(expanded: Expanded, work: Callable[[Session], Awaitable[Resu
 
 
 def converse(expanded: Expanded, work: Callable[[Session], Awaitable[Result]], progress: Progress) -> Result:
-    """Connect and do the work in a thread of its own, so that this is a plain call that can be interrupted."""
+    return wait_for(lambda: connect(expanded, work), progress)
+
+
+def wait_for(task: Callable[[], Awaitable[Result]], progress: Progress) -> Result:
+    """Run a task in a thread of its own, so that this is a plain call that can be interrupted."""
     started, cancel = time.monotonic(), CANCEL.get() or threading.Event()
     if cancel.is_set():
         raise AuditError("It was cancelled.")
     with start_blocking_portal() as portal:
-        future = portal.start_task_soon(_converse, expanded, work)
+        future = portal.start_task_soon(task)
         try:
             while not cancel.is_set():
                 try:

@@ -1,17 +1,21 @@
 """An HTTP server with one habit for each path, and an OAuth authorisation server. It prints its port."""
 
 import base64
+import gzip
+import hashlib
 import json
 import queue
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 TOKEN = "tok-5f1d9c77a0b3e2"
-events, seen = queue.Queue(), []
+CLIENTS = {"registered": None, "desk": None, "robot": "s3cret-value"}  # the first is the one that registers itself
+ENDPOINTS = ["authorization", "token", "registration"]
+events, seen, authorized = queue.Queue(), [], {}
 
 
-def reply(request, size=0):
-    tool = {"name": "get_book", "description": "Reads a book. " + "word " * size, "inputSchema": {"type": "object"}}
+def reply(request, more=""):
+    tool = {"name": "get_book", "description": "Reads a book. " + more, "inputSchema": {"type": "object"}}
     results = {
         "initialize": {
             "protocolVersion": "2025-06-18",
@@ -37,7 +41,21 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in ({"Content_Type": "application/json"} | headers).items():
             self.send_header(name.replace("_", "-"), value)
         self.end_headers()
-        self.wfile.write((body if isinstance(body, str) else "" if body is None else json.dumps(body)).encode())
+        data = (body if isinstance(body, str) else "" if body is None else json.dumps(body)).encode()
+        self.wfile.write(gzip.compress(data) if "Content_Encoding" in headers else data)
+
+    def grant(self, form, given):
+        """A token for a known client, with its secret and, after a browser's visit, with the proof of PKCE."""
+        basic = base64.b64decode(given.removeprefix("Basic ")).decode().split(":") if given else None
+        name, secret = basic or (form.get("client_id"), form.get("client_secret"))
+        if name not in CLIENTS or CLIENTS[name] != secret:
+            return self.send(401, {"error": "invalid_client"})
+        if form["grant_type"] == "authorization_code":
+            proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest()).rstrip(b"=")
+            sent = {"client_id": name, "redirect_uri": form["redirect_uri"], "code_challenge": proof.decode()}
+            if form["code"] != "granted" or not sent.items() <= authorized.items():
+                return self.send(400, {"error": "invalid_grant"})
+        return self.send(200, {"access_token": TOKEN, "token_type": "Bearer"})
 
     def do_GET(self):
         url, base = urlsplit(self.path), f"http://{self.headers['Host']}"
@@ -49,16 +67,19 @@ class Handler(BaseHTTPRequestHandler):
             while True:
                 message = events.get()
                 self.wfile.write(f"event: message\ndata: {json.dumps(message)}\n\n".encode())
-                if "tools" in message.get("result", {}):
+                if "tools" in message[0].get("result", {}):
                     return
         elif url.path == "/seen":
             self.send(200, seen)
+        elif url.path == "/authorized":
+            self.send(200, authorized)
+        elif url.path == "/close-registration":
+            ENDPOINTS.remove("registration")
+            self.send(200)
         elif url.path == "/odd/place":  # only the challenge leads here
             self.send(200, {"resource": f"{base}/oauth", "authorization_servers": [f"{base}/issuer"]})
         elif url.path == "/.well-known/oauth-authorization-server/issuer":
-            endpoints = {
-                f"{name}_endpoint": f"{base}/issuer/{name}" for name in ("authorization", "token", "registration")
-            }
+            endpoints = {f"{name}_endpoint": f"{base}/issuer/{name}" for name in ENDPOINTS}
             grants = ["authorization_code", "client_credentials"]
             self.send(
                 200,
@@ -71,7 +92,9 @@ class Handler(BaseHTTPRequestHandler):
                 },
             )
         elif url.path == "/issuer/authorization":
-            self.send(302, Location=f"{query['redirect_uri']}?code=granted&state={query['state']}")
+            authorized.update(query)
+            answer = "code=granted" if query["client_id"] in CLIENTS else "error=access_denied"
+            self.send(302, Location=f"{query['redirect_uri']}?{answer}&state={query['state']}")
         else:
             self.send(404)
 
@@ -82,16 +105,7 @@ class Handler(BaseHTTPRequestHandler):
         if url.path == "/issuer/registration":
             return self.send(201, json.loads(text) | {"client_id": "registered"})
         if url.path == "/issuer/token":
-            known = (
-                "code=granted" in text
-                or "s3cret-value" in text
-                or base64.b64encode(b"robot:s3cret-value").decode() in given
-            )
-            return (
-                self.send(200, {"access_token": TOKEN, "token_type": "Bearer"})
-                if known
-                else self.send(401, {"error": "invalid_client"})
-            )
+            return self.grant({key: values[0] for key, values in parse_qs(text).items()}, given)
         if url.path in ("/oauth", "/bare") and given != f"Bearer {TOKEN}":
             challenge = {"WWW_Authenticate": f'Bearer resource_metadata="http://{self.headers["Host"]}/odd/place"'}
             return self.send(401, **(challenge if url.path == "/oauth" else {}))
@@ -102,10 +116,25 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(text)
         if "id" not in request or url.path == "/messages":
             if "id" in request:
-                events.put(reply(request))
+                events.put([reply(request, "\ud83d")])
             return self.send(202)
         if url.path == "/huge":
-            return self.send(200, f"data: {json.dumps(reply(request, 400_000))}\n\n", Content_Type="text/event-stream")
+            return self.send(
+                200, f"data: {json.dumps(reply(request, 'word ' * 400_000))}\n\n", Content_Type="text/event-stream"
+            )
+        if url.path == "/odd":  # half of a surrogate pair, in each wrapping that the query names
+            note = {"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "info", "data": "hi"}}
+            body = reply(request, "\ud83d")
+            text = json.dumps([note, body] if "batch" in url.query else body, indent=1)
+            headers = {"Content_Encoding": "gzip"} if "gzip" in url.query else {}
+            if "events" in url.query:
+                text = "id: 1\ndata:\n\n: ping\n\ndata: " + text.replace("\n", "\r\ndata: ") + "\r\n\r\n"
+                headers["Content_Type"] = "text/event-stream; charset=utf-8"
+            return self.send(200, text, **headers)
+        if url.path == "/no-tools" and request["method"] != "initialize":
+            return self.send(404, reply(request | {"method": "unknown"}))
+        if url.path == "/no-tools":
+            return self.send(200, json.dumps(reply(request)).replace('"tools"', '"logging"'))
         return self.send(200, reply(request), Mcp_Session_Id="one")
 
     def do_DELETE(self):
