@@ -9,6 +9,7 @@ from auditkit.model.data import Object
 from auditkit.model.evidence import Probe
 from auditkit.model.lazy import once
 from auditkit.model.schema import Schema, infer_schema, is_open
+from auditkit.reading.secrets import without_secret_fields
 from auditkit.reading.text import is_plural, parse
 from auditkit.reading.vocabulary import cues, stem, stems, words
 
@@ -69,14 +70,19 @@ class Result:
         self.calls = [call for call in tool.surface.probes.get(tool.name, ()) if call["definition"] == tool.digest]
         self.successes: list[Probe] = [call for call in self.calls if call["outcome"] == "ok"]
 
+    @property
+    def _samples(self) -> list[Object]:
+        kept = [call["data"] for call in self.successes if call["data"] is not None]
+        return [sample if isinstance(sample, dict) else {"items": sample} for sample in kept]
+
     @once
     def seen_schema(self) -> Object:
-        samples = [call["data"] for call in self.successes if call["data"] is not None]
-        return infer_schema([sample if isinstance(sample, dict) else {"items": sample} for sample in samples])
+        """A draft for the owner. A secret should leave the result, so it has no field here."""
+        return infer_schema(list(map(without_secret_fields, self._samples)))
 
     @once
     def seen(self) -> Fields:
-        return self._tool.read_fields(Schema(self.seen_schema, "/outputSchema"))
+        return self._tool.read_fields(Schema(infer_schema(self._samples), "/outputSchema"))
 
     @once
     def fields(self) -> Fields | None:
