@@ -1,0 +1,165 @@
+"""New words for a string, written the way that the file writes it."""
+
+import re
+from collections.abc import Callable
+
+from auditkit.code.folder import Code
+from auditkit.code.quoting import HOLE, MOST_HOLES
+from auditkit.code.source import Literal, Text
+
+_COMPUTED = "the code computes a part of this text, and the new words do not clearly keep that part"
+_WORD = re.compile(r"(?:\\\r\n|\\.|[^\s\\])*+(?:\r\n|\s)|.+", re.S)
+
+
+class CannotWrite(Exception):
+    """The message says why these words cannot go into this string."""
+
+
+def same_start(one: str, other: str) -> int:
+    """How many characters two texts begin with in common."""
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def _spans(fixed: list[str], sent: str) -> list[tuple[int, int]]:
+    """Where the holes between the fixed pieces lie in a text, each as short as it can be."""
+    spans, position, end = [], len(fixed[0]), len(sent) - len(fixed[-1])
+    if position > end or not sent.startswith(fixed[0]) or not sent.endswith(fixed[-1]):
+        return []
+    for piece in fixed[1:-1]:
+        if (start := sent.find(piece, position, end)) < 0:
+            return []
+        spans.append((position, start))
+        position = start + len(piece)
+    return [*spans, (position, end)]
+
+
+def hole_spans(text: Text, sent: str) -> dict[str, tuple[int, int]]:
+    """What each hole gave, if this template gave this text. Holes that cannot be told apart count as one."""
+    for value in (text.value, text.value.strip()) if len(text.holes) < MOST_HOLES else ():
+        fixed, marks = HOLE.split(value), HOLE.findall(value)
+        if spans := _spans(fixed, sent):
+            backwards = _spans([piece[::-1] for piece in reversed(fixed)], sent[::-1])
+            if spans == [(len(sent) - end, len(sent) - start) for start, end in reversed(backwards)]:
+                return dict(zip(marks, spans, strict=True))
+            return {value[len(fixed[0]) : len(value) - len(fixed[-1])]: (spans[0][0], spans[-1][1])}
+    return {}
+
+
+def _same_again(old: str, start: int, end: int, new: str) -> list[int]:
+    """Where a piece of the old text stands in the new one: in one piece, and among the most similar words."""
+    scores = {}
+    for found in re.finditer(f"(?={re.escape(old[start:end])})", new):
+        at, after = found.start(), found.start() + end - start
+        left = same_start(old[max(start - 40, 0) : start][::-1], new[max(at - 40, 0) : at][::-1])
+        right = same_start(old[end : end + 40], new[after : after + 40])
+        if (left or not new[at - 1 : at].isalnum()) and (right or not new[after : after + 1].isalnum()):
+            scores[at] = left + right
+    highest = max(scores.values(), default=0)
+    return [at for at, score in scores.items() if score == highest]
+
+
+def _with_holes(code: Code, text: Text, old: str, new: str) -> tuple[str, str]:
+    """Both texts with marks for the computed parts, so that one machine's value never enters the code."""
+    spans = hole_spans(text, old)
+    marked = old
+    for marks, (start, end) in reversed(spans.items()):
+        marked = marked[:start] + marks + marked[end:]
+        places = _same_again(old, start, end, new)
+        if len(places) == 1:
+            new = new[: places[0]] + marks + new[places[0] + end - start :]
+        elif code.constant(text.holes.get(marks, "").strip("${} "), text.scope) != old[start:end]:
+            raise CannotWrite(_COMPUTED)
+    return marked, new
+
+
+def _indent(text: str) -> str:
+    return text[: len(text) - len(text.lstrip())]
+
+
+def value_for(code: Code, text: Text, old: str, new: str, dedented: bool) -> str:
+    """What the string must hold for the server to send `new`, given that it now sends `old`."""
+    if HOLE.search(new) or (text.forbidden and re.search(text.forbidden, new)):
+        raise CannotWrite("the new words would not be read as plain text in this kind of string")
+    if text.holes:
+        old, new = _with_holes(code, text, old, new)
+    source = text.value
+    if "\n" in source.strip():
+        ours, theirs = (_indent(one.strip().rpartition("\n")[2]) for one in (source, old))
+        margin = ours.removesuffix(theirs)
+    elif "\n" in _indent(source) and _indent(source) != _indent(old):
+        margin = _indent(source).rpartition("\n")[2]
+    else:
+        margin = text.margin if dedented or source != old or text.part.start else ""
+    # Space at the ends that the framework strips stays as it is.
+    lead, trail = _indent(source), source[len(source.rstrip()) :]
+    lead, new = (lead, new.lstrip()) if lead != _indent(old) else ("", new)
+    trail, new = (trail, new.rstrip()) if trail != old[len(old.rstrip()) :] else ("", new)
+    return lead + re.sub(r"\n(?=[^\n])", lambda _: "\n" + margin, new) + trail
+
+
+def _changed(pieces: list[str], new: str, may_end: Callable[[str], bool]) -> tuple[int, int, str]:
+    """The first piece that changes, the first that stays after it, and what comes in their place."""
+    first, last, start, end = 0, len(pieces), 0, len(new)
+    while first < last - 1 and new.startswith(pieces[first], start, end - 1):
+        first, start = first + 1, start + len(pieces[first])
+    while first < last - 1 and new.endswith(pieces[last - 1], start + 1, end):
+        last, end = last - 1, end - len(pieces[last - 1])
+    while last < len(pieces) and not may_end(new[start:end]):
+        last, end = last + 1, end + len(pieces[last])
+    return first, last, new[start:end]
+
+
+def _quoted(model: Literal, value: str, newline: str) -> str:
+    """A string like the model. The words that stay at either end keep their spelling."""
+    quote = model.quote
+    assert quote
+    if quote.cooked and quote.fits_raw(value):
+        return quote.opening + value.replace("\n", newline) + quote.closing
+    quote, spelled = (quote.cooked, []) if quote.cooked else (quote, _WORD.findall(model.body))
+    # Each cut is at a space, so no escape or closing quote can form across it.
+    first, last, middle = _changed([quote.read(word) for word in spelled], value, lambda piece: piece[-1:].isspace())
+    body = [*spelled[:first], quote.write(middle).replace("\n", newline), *spelled[last:]]
+    return quote.opening + "".join(body) + quote.closing
+
+
+def _lines(value: str, separator: str, width: int) -> list[str]:
+    """A text cut into lines for the code. Each ends in the separator, if there is one."""
+    lines = [""]
+    for word in re.findall(rf".*?{re.escape(separator)}|.+" if separator else r"\S*\s+|\S+", value, re.S):
+        if lines[-1] and (separator.strip(" ") or lines[-1].endswith("\n") or len(lines[-1] + word) > width):
+            lines.append("")
+        lines[-1] += word
+    return lines
+
+
+def edit_for(text: Text, value: str) -> tuple[int, int, str]:
+    """The bytes to replace, and their replacement, for the expression to give this value."""
+    literals, separator, data = text.literals, text.separator, text.scope.file.data
+    operands = "".join(literal.body for literal in literals if not literal.quote)
+    joiners = [gap for gap in text.gaps if re.fullmatch(rf"[\s\\]*{re.escape(text.operator)}[\s\\]*", gap)]
+    joiner = max(joiners, key=lambda gap: "\n" in gap, default=f" {text.operator} ".replace(" ,", ","))
+    pieces = [literal.value + separator for literal in literals]
+    first, last, middle = _changed(pieces, value + separator, lambda piece: piece.endswith(separator))
+    if (operands or separator) and len(joiners) < len(literals) - 1:  # they are joined in more than one way
+        first, last, middle = 0, len(literals), value + separator
+    start, end = literals[first].start, literals[last - 1].end
+    newline = "\r\n" if data[: data.find(b"\n", start) + 1 or None].endswith(b"\r\n") else "\n"
+    models = [literal for literal in (*literals[first:], *literals) if literal.quote]
+    width = max(60, *map(len, pieces))
+    written = []
+    for run in re.split(f"([{operands}])", middle) if operands else [middle]:
+        if run and run in operands:
+            written.append(text.holes[run])
+        elif run or not middle:
+            for line in _lines(run, separator, width) if "\n" in joiner else [run]:
+                written.append(_line(text, models, line.removesuffix(separator), newline))
+    return start, end, joiner.join(written)
+
+
+def _line(text: Text, models: list[Literal], value: str, newline: str) -> str:
+    marks = HOLE.findall(value)
+    fitting = [model for model in models if (marks[0] in model.body if marks else not HOLE.search(model.body))]
+    model = (fitting or models)[0]
+    if model.quote and any(model.quote.closing in text.holes[mark] for mark in marks if mark not in model.body):
+        raise CannotWrite(_COMPUTED)
+    return HOLE.sub(lambda mark: text.holes[mark[0]], _quoted(model, value, newline))
