@@ -1,11 +1,14 @@
 """Saved tool lists, in each of the forms that people have them."""
 
 import re
+from pathlib import Path
 
-from auditkit.collect.files import parse_documents
+from auditkit.collect.files import parse_documents, read_text
+from auditkit.collect.shapes import is_manifest, manifest_replies, mark_shape
 from auditkit.model.data import MAX_TOOLS, AuditError, Json, Object, as_dict, as_list, as_text
 from auditkit.model.settings import REVISIONS
 from auditkit.model.surface import PARTS, SNAPSHOT_FORMAT, Snapshot
+from auditkit.model.text import counted
 
 _SPELLINGS = {
     "input_schema": "inputSchema", "parameters": "inputSchema", "parametersJsonSchema": "inputSchema",
@@ -15,6 +18,7 @@ _SPELLINGS = {
     "server_info": "serverInfo", "protocol_version": "protocolVersion",
     "resource_templates": "resourceTemplates", "uri_template": "uriTemplate",
 }  # fmt: skip
+_ENDS_EARLY = "the saved list ends on a page with a next cursor"
 _HTTP_HEAD = re.compile(r"\A(?:\s*HTTP/[\d.]+ \d{3}[^\n]*\n(?:[^\n]+\n)*\n)+")
 _EVENT_STREAM = re.compile(r"\s*(?:event|data|id|retry)?:")
 
@@ -61,7 +65,9 @@ def read_list(values: list[Json], where: object) -> Snapshot:
     """One snapshot from all the values in a file: a list, its pages, or one tool a line."""
     if as_dict(values[0]).get("format") == SNAPSHOT_FORMAT:
         return Snapshot.from_json(values[0], where)
-    snapshot, found = Snapshot(""), False
+    snapshot, found, top = Snapshot(""), False, values[0]
+    entries: list[Json] = []
+    values = manifest_replies(top, where) if is_manifest(top) else values
     batched = [v for value in values for v in (value if "jsonrpc" in as_dict([*as_list(value), 0][0]) else [value])]
     for value in batched:
         if "jsonrpc" in as_dict(value) and "error" in value and len(batched) == 1:
@@ -70,21 +76,52 @@ def read_list(values: list[Json], where: object) -> Snapshot:
         page = {"tools": body} if isinstance(body, list) else _wire_form(as_dict(body))
         if isinstance(page.get("tools"), list):
             found = True
-            snapshot.tools += map(_tool, page["tools"])
-            snapshot.cut_short = "the saved list ends on a page with a next cursor" if "nextCursor" in page else ""
+            entries += page["tools"]
+            snapshot.cut_short = _ENDS_EARLY if page.get("nextCursor", "") != "" else ""
         elif _is_tool(page):
             found = True
-            snapshot.tools.append(_tool(body))
+            entries.append(body)
         for part in (part for part in PARTS if isinstance(page.get(part), list)):
             found = True
-            entries = [_wire_form(entry) if isinstance(entry, dict) else entry for entry in page[part]]
-            snapshot.parts.setdefault(part, []).extend(entries)
+            kept = snapshot.parts.setdefault(part, [])
+            kept += [_wire_form(entry) if isinstance(entry, dict) else entry for entry in page[part]]
+            snapshot.parts_cut.pop(part, None)
+            if page.get("nextCursor", "") != "" and "tools" not in page:
+                snapshot.parts_cut[part] = _ENDS_EARLY
         if page.get("protocolVersion") in REVISIONS:
             snapshot.protocol = str(page["protocolVersion"])
         snapshot.server_info = as_dict(page.get("serverInfo")) or snapshot.server_info
         snapshot.instructions = as_text(page.get("instructions")) or snapshot.instructions
+    snapshot.tools = [*map(_tool, entries)]
     if not found or (snapshot.tools and not any(isinstance(tool, dict) for tool in snapshot.tools)):
         raise AuditError(f'{where} holds no tool list. Expected {{"tools": [...]}}, an array of tools, or a config.')
     if len(snapshot.tools) > MAX_TOOLS:
         raise AuditError(f"{where} has {len(snapshot.tools):,} tools, and the limit is {MAX_TOOLS:,}. Split it.")
+    mark_shape(snapshot, entries, top)
+    return snapshot
+
+
+def tool_files(folder: Path) -> list[Path]:
+    """The files of a folder that may hold one tool each. An audit folder has none."""
+    if (folder / "audit.toml").exists():
+        return []
+    snaps, others = ([path for path in folder.glob(f"[!.]*.{kind}") if path.is_file()] for kind in ("snap", "json"))
+    return sorted(snaps or others)
+
+
+def read_folder(folder: Path) -> Snapshot:
+    """One list from a folder of one-tool files. Of several files for one tool, the one named after it is read."""
+    files = {path: documents(read_text(path), path) for path in tool_files(folder)}
+    advice = "Give an audit folder, a tool list, or a folder that holds only one-tool files."
+    for path, values in files.items():
+        if len(values) > 1 or not _is_tool(_wire_form(as_dict(values[0]))):
+            raise AuditError(f"{folder} has no audit.toml, and its {path.name} is not one tool. {advice}")
+    tools = {path.stem: _tool(values[0]) for path, values in files.items()}
+    if not any("inputSchema" in tool for tool in tools.values()):
+        raise AuditError(f"{folder} is no folder of tools. {advice}")
+    named = {stem for stem, tool in tools.items() if tool.get("name") == stem}
+    kept = [path for path in files if path.stem in named or as_text(tools[path.stem].get("name")) not in named]
+    snapshot = read_list([{"tools": [files[path][0] for path in kept]}], folder)
+    if left_out := len(files) - len(kept):
+        snapshot.shape = f"{snapshot.shape or 'a folder'}, without {counted(left_out, 'variant')} of its tools"
     return snapshot

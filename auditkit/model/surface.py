@@ -23,6 +23,7 @@ from auditkit.model.tool import Tokens, Tool
 SNAPSHOT_FORMAT = "auditkit-snapshot"
 SNAPSHOT_VERSION = 1  # a field that an older reader can ignore does not raise it
 PARTS = ("prompts", "resources", "resourceTemplates")
+CONSTRAINTS = "constraints"  # in `unsaid`: all of an input schema but each parameter's name, type and description
 _PAGE_POINTERS = ("/_meta/ui/resourceUri", "/_meta/ui~1resourceUri", "/_meta/openai~1outputTemplate")
 _STORED_IF_SET = ("parts", "pages", "parts_cut", "handshakes", "missing_fields", "shape", "unsaid")
 

@@ -1,0 +1,70 @@
+"""Other products' lists of tools, which hold only a part of an MCP definition."""
+
+from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text
+from auditkit.model.surface import CONSTRAINTS, Snapshot
+
+_BEYOND_INPUT = ("annotations", "outputSchema", "title", "execution", "icons", "_meta")
+_SPELT = {"outputSchema": "output_schema", "_meta": "meta"}
+
+
+def _property(argument: Object) -> Object:
+    kept = {key: value for key, value in argument.items() if key not in ("name", "desc", "optional", "required")}
+    if kept.get("type") == "array":  # the file has one level of `items` at most, and the server may have more
+        items = as_dict(kept.get("items"))
+        kept["items"] = {"items": {}} | items if items.get("type") == "array" else items
+    return kept | ({"description": argument["desc"]} if argument.get("desc") else {})
+
+
+def _from_docker(tool: Json) -> Json:
+    if not isinstance(tool, dict):
+        return tool
+    arguments = [argument for argument in as_list(tool.get("arguments")) if as_text(as_dict(argument).get("name"))]
+    schema = {
+        "type": "object",
+        "properties": {argument["name"]: _property(argument) for argument in arguments},
+        "required": [a["name"] for a in arguments if a.get("required", not a.get("optional"))],
+    }
+    return {key: value for key, value in tool.items() if key != "arguments"} | {"inputSchema": schema}
+
+
+def is_manifest(value: Json) -> bool:
+    top = as_dict(value)
+    return "server" in top and ("manifest_version" in top or "dxt_version" in top)
+
+
+def manifest_replies(manifest: Object, where: object) -> list[Json]:
+    """What an MCPB manifest says of its server, in the form of that server's replies."""
+    for platform in as_dict(manifest.get("_meta")).values():
+        if "tools/list" in (replies := as_dict(as_dict(platform).get("static_responses"))):
+            return list(replies.values())
+    if not manifest.get("tools") and not manifest.get("prompts"):
+        raise AuditError(f"{where} is an MCPB manifest that lists no tools. Audit its running server.")
+    reply = {"tools": manifest.get("tools", []), "serverInfo": {key: manifest.get(key) for key in ("name", "version")}}
+    if "prompts" in manifest:  # their arguments are bare names there, which would pass for undescribed ones
+        kept = ("name", "description")
+        reply["prompts"] = [{k: v for k, v in as_dict(p).items() if k in kept} for p in as_list(manifest["prompts"])]
+    return [reply]
+
+
+def mark_shape(snapshot: Snapshot, entries: list[Json], top: Json) -> None:
+    """Name the shape that the `entries` of a file had, and what it cannot say. `top` is the file's first value."""
+    tools = [as_dict(entry) for entry in entries]
+    keys = {key for tool in tools for key in (*tool, *as_dict(tool.get("function")))}
+    lacking = [key for key in _BEYOND_INPUT if keys.isdisjoint({key, _SPELT.get(key)})]
+    no_schemas = not any("inputSchema" in as_dict(tool) for tool in snapshot.tools)
+    arguments = (as_dict(argument) for tool in tools for argument in as_list(tool.get("arguments")))
+    functions = keys & {"parameters", "parametersJsonSchema"} or any(tool.get("type") == "function" for tool in tools)
+    if is_manifest(top) and no_schemas:
+        snapshot.shape, snapshot.unsaid = "an MCPB manifest", ["inputSchema", *lacking]
+        if top.get("tools_generated"):
+            snapshot.cut_short = "the manifest says that the server makes more tools when it runs"
+    elif no_schemas and any("type" in argument or "desc" in argument for argument in arguments):
+        # It drops each hint that is false, so a tool's annotations are never known in full.
+        snapshot.shape, snapshot.unsaid = "a list from Docker's MCP catalogue", [CONSTRAINTS, *_BEYOND_INPUT]
+        snapshot.tools = [*map(_from_docker, snapshot.tools)]
+    elif no_schemas and isinstance(top, list) and "description" in keys <= {"name", "description", "annotations"}:
+        snapshot.shape, snapshot.unsaid = "a list of names and descriptions", ["inputSchema", *_BEYOND_INPUT]
+    elif functions and keys.isdisjoint({"inputSchema", "annotations"}):  # an SDK's dump may also say `parameters`
+        snapshot.shape, snapshot.unsaid = "a list of functions", lacking
+        built_in = [tool.get("type", "function") != "function" and "name" not in tool for tool in tools]
+        snapshot.tools = [tool for tool, skipped in zip(snapshot.tools, built_in, strict=True) if not skipped]
