@@ -1,9 +1,13 @@
 """Clients' configs: listed without a start, and expanded in each one's own dialect."""
 
 import json
+import sys
+from pathlib import Path
 
 import pytest
 from helpers import all_text, plain
+from hypothesis import given
+from hypothesis import strategies as st
 
 import auditkit
 from auditkit import AuditError, Source
@@ -92,3 +96,119 @@ def test_only_the_picked_server_starts_and_its_secrets_stay_in_the_config(tmp_pa
 def test_a_placeholder_of_another_dialect_never_goes_out():
     with pytest.raises(AuditError, match=r"Not set in the environment: secrets\.DESK"):
         auditkit.check(Source(url=URL, headers={"X-Key": "${secrets.DESK}"}))
+
+
+def started(path, text, server="desk"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text if isinstance(text, str) else json.dumps(text))
+    return Expanded(resolve(Source(path=path, server=server))).source
+
+
+@pytest.mark.parametrize(
+    ("config", "cwd", "wanted"),
+    [
+        ("work/.gemini/settings.json", "./server", "work/server"),
+        ("home/.gemini/settings.json", "server", "server"),
+        ("work/.vscode/mcp.json", "", "work"),
+        ("work/.vscode/mcp.json", "${workspaceFolder}/server", "work/server"),
+        ("work/opencode.json", "", "work"),
+        ("home/.config/opencode/opencode.json", "", ""),
+        ("work/saved.json", "", ""),
+        ("work/saved.json", "server", "work/server"),
+        ("work/saved.json", "~/server", "home/server"),
+    ],
+)
+def test_a_server_starts_where_its_client_would_start_it(tmp_path, monkeypatch, config, cwd, wanted):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    source = started(tmp_path / config, {"servers": {"desk": {"command": "node", "cwd": cwd}}})
+    assert source.cwd == str(tmp_path / wanted)
+
+
+def test_codex_and_gemini_start_with_an_unset_variable(tmp_path, monkeypatch):
+    monkeypatch.setenv("DESK_AT", "north")
+    codex = '[mcp_servers.desk]\ncommand = "node"\nenv_vars = ["DESK_AT", "UNSET_ONE"]\n'
+    codex += f'[mcp_servers.far]\nurl = "{URL}"\nenv_http_headers = {{ At = "DESK_AT", Other = "UNSET_ONE" }}'
+    assert started(tmp_path / "config.toml", codex).env == {"DESK_AT": "north"}
+    assert started(tmp_path / "config.toml", codex, "far").headers == {"At": "north"}
+    entry = {"command": "node", "args": ["$UNSET_ONE"], "env": {"A": "$DESK_AT", "B": "${UNSET_ONE}"}}
+    source = started(tmp_path / ".gemini/settings.json", {"mcpServers": {"desk": entry}})
+    assert (source.argv, source.env) == (["node", "$UNSET_ONE"], {"A": "north", "B": ""})
+
+
+@pytest.mark.parametrize("wrap", [lambda servers: servers, lambda servers: {"servers": servers}])
+def test_opencode(tmp_path, monkeypatch, wrap):
+    monkeypatch.setenv("DESK_AT", "north")
+    (tmp_path / "work").mkdir()
+    (tmp_path / "work/token.txt").write_text("abc\n")
+    local = {"type": "local", "command": ["node", "a b.js"], "environment": {"A": "{env:DESK_AT}", "B": "{env:UNSET}"}}
+    far = {"type": "remote", "url": URL, "headers": {"Authorization": "Bearer {file:token.txt}"}}
+    path, config = tmp_path / "work/opencode.json", {"tools": {"a": False}, "mcp": wrap({"desk": local, "far": far})}
+    source = started(path, config)
+    assert (source.argv, source.env) == (["node", "a b.js"], {"A": "north", "B": ""})
+    assert started(path, config, "far").headers == SIGNED["headers"]
+
+
+def test_a_bundle_is_started_from_its_folder_with_its_users_settings(tmp_path, monkeypatch):
+    config = {
+        "command": "other",
+        "args": ["${__dirname}${/}main.js", "${user_config.folders}", "--fast=${user_config.fast}"],
+        "env": {"KEY": "${user_config.api_key}", "NOTE": "${user_config.note}"},
+        "platform_overrides": {sys.platform: {"command": "node"}},
+    }
+    asked = {"folders": {"default": ["${HOME}", "b"]}, "fast": {"default": True}, "api_key": {"required": True}}
+    path = tmp_path / "bundle/manifest.json"
+    manifest = {"name": "desk", "server": {"mcp_config": config}, "user_config": asked, "tools": [{"name": "a"}]}
+    with pytest.raises(AuditError, match=r"Not set in the environment: USER_CONFIG_API_KEY\."):
+        started(path, manifest)
+    monkeypatch.setenv("USER_CONFIG_API_KEY", "abc")
+    source = started(path, manifest)
+    assert source.argv == ["node", str(path.parent / "main.js"), str(Path.home()), "b", "--fast=true"]
+    assert (source.env, source.cwd) == ({"KEY": "abc", "NOTE": ""}, str(path.parent))
+
+
+def test_a_bundle_that_lists_tools_starts_only_when_it_is_picked(tmp_path):
+    program, *arguments = plain().argv
+    server = {"mcp_config": {"command": program, "args": arguments}}
+    listed = [{"name": "listed", "description": "Is listed."}]
+    (tmp_path / "manifest.json").write_text(json.dumps({"name": "desk", "server": server, "tools": listed}))
+    assert list(auditkit.check("manifest.json").offered) == ["listed"]
+    assert list(auditkit.check("manifest.json", servers=["desk"]).offered) == ["get_a", "get_b", "get_c"]
+
+
+def test_a_registrys_reply_with_a_package_that_listens(tmp_path):
+    package = {
+        "registryType": "nuget",
+        "identifier": "Desk",
+        "version": "1.2",
+        "packageArguments": [{"type": "named", "name": "--port", "default": "9"}],
+        "transport": {"type": "sse", "url": "http://127.0.0.1:{--port}/mcp", "headers": [{"name": "A", "value": "b"}]},
+    }
+    source = started(tmp_path / "server.json", {"server": {"name": "a/b", "packages": [package]}}, "nuget")
+    assert source.argv == ["dnx", "--yes", "Desk@1.2", "--", "--port", "9"]
+    assert (source.url, source.transport, source.headers) == (URL, "sse", {"A": "b"})
+
+
+KEYS = st.sampled_from(
+    "name server mcp_config command args env environment platform_overrides user_config default required packages "
+    "remotes transport url type headers registryType packageArguments variables value mcp cwd tools".split()
+)
+WORDS = st.sampled_from(
+    ["local", "nuget", "${user_config.name}", "{env:A}", "{file:~nobody/a}", "~", "a\0", "http://["]
+)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | WORDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=5),
+    max_leaves=12,
+)
+PARTS = st.dictionaries(KEYS, VALUES, max_size=6)
+
+
+@given(PARTS, PARTS, st.sampled_from(["bundle", "registry", "opencode"]))
+def test_any_config_is_listed_or_gives_our_error(tmp_path, part, rest, shape):
+    shapes = {
+        "bundle": {"server": {"mcp_config": part}},
+        "registry": {"name": "a", "packages": [{"registryType": "npm"} | part], "remotes": [part]},
+        "opencode": {"mcp": {"desk": part | {"type": "local"}}},
+    }
+    (tmp_path / "a.json").write_text(json.dumps(rest | shapes[shape]))
+    assert all(isinstance(origin, str) for origin in auditkit.list_servers("a.json").values())

@@ -218,3 +218,13 @@ def test_audit_toml_from_windows(workspace, encoding):
     )
     assert workspace.pull().audit.surfaces[0].revision == "2025-06-18"
     assert "# révisé" in config.read_text(encoding="utf-8")
+
+
+def test_a_write_keeps_a_link_and_a_files_mode(workspace, tmp_path, cli):
+    (tmp_path / "real.md").touch()
+    (tmp_path / "link.md").symlink_to("real.md")
+    assert cli("report", workspace.path, "-o", "link.md").code == 0
+    assert (tmp_path / "link.md").is_symlink() and "list_loans" in (tmp_path / "real.md").read_text(encoding="utf-8")
+    (workspace.path / "audit.toml").chmod(0o600)
+    workspace.pull(clients=["cursor"])
+    assert (workspace.path / "audit.toml").stat().st_mode & 0o777 == 0o600

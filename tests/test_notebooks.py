@@ -1,6 +1,7 @@
 """Each notebook from a fresh kernel, and sharing."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -85,6 +86,9 @@ def test_the_binder_link_is_for_this_remote_and_this_audit(workspace, cli, remot
     with pytest.raises(AuditError, match="remote"):
         auditkit.binder_link(workspace.path)
     subprocess.run(["git", "remote", "add", "origin", remote], check=True)
+    assert "has no environment.yml" in cli("binder", workspace.path).err
+    assert not (workspace.path / "workbench.ipynb").exists()
+    shutil.copy(ROOT / "environment.yml", ".")
     done = cli("binder", workspace.path)
     assert (
         done.out == f"https://mybinder.org/v2/{where}/main?urlpath=lab/tree/audit/workbench.ipynb\n"

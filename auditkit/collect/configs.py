@@ -1,25 +1,35 @@
-"""The servers in a client's config or a registry's server.json, with placeholders rewritten as `${NAME}`."""
+"""The servers in a client's config, with each client's placeholders rewritten as `${NAME}`."""
 
 import os
 import re
 from pathlib import Path
 
-from auditkit.collect.files import read_text
+from auditkit.collect.files import home_expanded, project_root, read_text
+from auditkit.collect.packages import as_setting, bundle_entry, registry_entries, variable_name
 from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, is_number
 from auditkit.model.settings import Source
 
 _SECTIONS = ("mcpServers", "servers", "context_servers", "mcp_servers")
-_RUNNERS = {"npm": ["npx", "-y"], "pypi": ["uvx"], "oci": ["docker", "run", "-i", "--rm"], "nuget": ["dnx", "--yes"]}
+_OF_A_PROJECT = (".mcp.json", "opencode.json", "opencode.jsonc")
 
 
-def variable_name(text: str) -> str:
-    return re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_").upper()
+def _project(config: Path) -> Path | None:
+    """The folder that a client is opened on when it reads this config. A user's own config belongs to none."""
+    if config.parent.name.startswith(".") and config.parent.parent != Path.home():
+        return config.parent.parent
+    is_users = config.parent.name.startswith(".") or config.parent.parent.name == ".config"
+    return config.parent if config.name in _OF_A_PROJECT and not is_users else None
 
 
-def _placeholders(text: Json, config: Path, gemini: bool) -> str:
-    workspace = config.parent.parent if config.parent.name.startswith(".") else config.parent
+def _braced(match: re.Match[str]) -> str:
+    return match[0].replace("$" + match[1], "${" + match[1] + "}")
+
+
+def _placeholders(value: Json, config: Path, workspace: Path, unset: str | None) -> str:
+    """`unset` is what Gemini CLI makes of a variable that is not set. With None, it has to be set."""
+    gemini = "gemini" in f"{config.parent.name}/{config.name}".lower()
     known = {
-        "workspaceFolder": str(workspace), "workspaceFolderBasename": workspace.name,
+        "workspaceFolder": str(workspace), "workspaceFolderBasename": workspace.name, "__dirname": str(config.parent),
         "userHome": str(Path.home()), "pathSeparator": os.sep, "/": os.sep,
     }  # fmt: skip
 
@@ -27,16 +37,18 @@ def _placeholders(text: Json, config: Path, gemini: bool) -> str:
         kind, _, name = match[1].partition(":")
         if kind == "input":
             return "${" + variable_name(name) + "}"
+        if gemini and unset is not None and match[1].isidentifier() and match[1] not in known:
+            return "${" + f"{match[1]}:-{unset.format(match[1])}" + "}"
         return "${" + name + "}" if kind == "env" else known.get(match[1], match[0])
 
-    text = str(text).lower() if isinstance(text, bool) else str(text)
+    def of_opencode(match: re.Match[str]) -> str:
+        if match[1] == "file":
+            return "${file:" + str(config.parent / home_expanded(match[2])) + "}"
+        return "${" + match[2] + ("}" if unset is None else ":-}")
+
     # Only Gemini CLI expands a bare $NAME inside a value, but no client means a whole value of that form literally.
-    text = re.sub(r"\$([A-Za-z_]\w*)" if gemini else r"^(?:Bearer )?\$([A-Z_][A-Z\d_]*)$", _braced, text)
-    return re.sub(r"\$\{([^}]*)\}", rewritten, text)
-
-
-def _braced(match: re.Match[str]) -> str:
-    return match[0].replace("$" + match[1], "${" + match[1] + "}")
+    text = re.sub(r"\$([A-Za-z_]\w*)" if gemini else r"^(?:Bearer )?\$([A-Z_][A-Z\d_]*)$", _braced, as_setting(value))
+    return re.sub(r"(?<!\$)\{(env|file):([^}]+)\}", of_opencode, re.sub(r"\$\{([^}]*)\}", rewritten, text))
 
 
 def _env_file(path: Path) -> dict[str, str]:
@@ -44,86 +56,47 @@ def _env_file(path: Path) -> dict[str, str]:
     return {key: value[1:-1] if value[:1] in ("'", '"') else value.split(" #")[0] for key, value in pairs}
 
 
-def server_source(name: str, entry: Object, config: Path, gemini: bool) -> Source:
-    """One server of a config. Files that the entry names are read only now, once it has been picked."""
+def _passed_on(entry: Object) -> tuple[dict[str, str], dict[str, str]]:
+    """The variables and headers that Codex fills from its own environment. It leaves out those that are not set."""
+    names = [str(as_dict(passed).get("name", passed)) for passed in as_list(entry.get("env_vars"))]
+    named = as_dict(entry.get("env_http_headers"))
+    headers = {key: f"${{{name}}}" for key, name in named.items() if os.environ.get(str(name), "").strip()}
+    if token := entry.get("bearer_token_env_var"):
+        headers["Authorization"] = f"Bearer ${{{token}}}"
+    return {name: f"${{{name}}}" for name in names if name in os.environ}, headers
 
-    def expand(text: Json) -> str:
-        return _placeholders(text, config, gemini)
+
+def server_source(name: str, entry: Object, config: Path) -> Source:
+    """One server of a config. Files that the entry names are read only now, once it has been picked."""
+    project = _project(config)
+
+    def expand(value: Json, unset: str | None = None) -> str:
+        return _placeholders(value, config, project or config.parent, unset)
 
     if isinstance(entry.get("command"), dict):  # Zed's older form
         entry = entry | entry["command"] | {"command": entry["command"].get("path")}
-    url = as_text(entry.get("httpUrl") or entry.get("serverUrl") or entry.get("url"))
-    command = [entry["command"], *as_list(entry.get("args"))] if entry.get("command") else []
+    url = expand(as_text(entry.get("httpUrl") or entry.get("serverUrl") or entry.get("url")))
+    program = entry.get("command")
+    command = [*(as_list(program) or [program]), *as_list(entry.get("args"))] if program else []
     if not command and not url.startswith(("http://", "https://", "$")):
         raise AuditError(f"{name!r} in {config} has no command and no http(s) address, so it cannot be pulled.")
-    env = _env_file(config.parent / expand(entry["envFile"])) if entry.get("envFile") else {}
-    for passed in as_list(entry.get("env_vars")):
-        variable = str(as_dict(passed).get("name", passed))
-        env[variable] = "${" + variable + "}"
-    headers = as_dict(entry.get("headers")) | as_dict(entry.get("http_headers"))
-    headers |= {key: f"${{{variable}}}" for key, variable in as_dict(entry.get("env_http_headers")).items()}
-    if token := entry.get("bearer_token_env_var"):
-        headers["Authorization"] = f"Bearer ${{{token}}}"
+    env, headers = _passed_on(entry)
+    env = (_env_file(config.parent / expand(entry["envFile"])) if entry.get("envFile") else {}) | env
+    env |= {key: expand(value, "") for key, value in as_dict(entry.get("env") or entry.get("environment")).items()}
+    headers = as_dict(entry.get("headers")) | as_dict(entry.get("http_headers")) | headers
     timeout = entry.get("startup_timeout_sec") or (entry["timeout"] / 1000 if is_number(entry.get("timeout")) else 0)
+    cwd = home_expanded(expand(entry.get("cwd") or ""))
+    start = project or (config.parent if cwd and not config.parent.name.startswith(".") else project_root())
     return Source(
         name=name,
-        command=[expand(part) for part in command],
-        url="" if command else expand(url),
+        command=[expand(part, "${}") for part in command],
+        url="" if command and not entry.get("listens") else url,
         transport="sse" if entry.get("type") == "sse" else "",
-        env=env | {key: expand(value) for key, value in as_dict(entry.get("env")).items()},
+        env=env,
         headers={key: expand(value) for key, value in headers.items()},
-        cwd=expand(entry.get("cwd") or ""),
+        cwd=cwd if cwd.startswith("${") else str(start / cwd),
         timeout=timeout if is_number(timeout) and timeout >= 1 else 0,
     )
-
-
-def _camel(holder: Json) -> Object:
-    return {re.sub(r"_(\w)", lambda m: m[1].upper(), key): value for key, value in as_dict(holder).items()}
-
-
-def _registry_value(setting: Object) -> str | None:
-    """A value from the registry's defaults, or else the variable that must supply it."""
-    value = setting.get("value", setting.get("default"))
-    if value is None:
-        variable = variable_name(as_text(setting.get("name") or setting.get("valueHint")))
-        return "${" + variable + "}" if setting.get("isRequired") or variable in os.environ else None
-
-    def filled(match: re.Match[str]) -> str:
-        return str(as_dict(as_dict(setting.get("variables")).get(match[1])).get("default", f"${{{match[1].upper()}}}"))
-
-    return re.sub(r"(?<!\$)\{(\w+)\}", filled, str(value))
-
-
-def _registry_pairs(settings: Json) -> list[tuple[Object, str]]:
-    pairs = [(setting, _registry_value(setting)) for setting in map(_camel, as_list(settings))]
-    return [(setting, value) for setting, value in pairs if value is not None]
-
-
-def _registry_arguments(settings: Json) -> list[str]:
-    pairs = _registry_pairs(settings)
-    return [
-        part for s, value in pairs for part in ([s.get("name", ""), value] if s.get("type") == "named" else [value])
-    ]
-
-
-def _registry_servers(stored: Object) -> dict[str, Object]:
-    entries: list[tuple[str, Object]] = []
-    for package in map(_camel, as_list(stored.get("packages"))):
-        kind, target = as_text(package.get("registryType")), as_text(package.get("identifier"))
-        env = {as_text(s.get("name")): value for s, value in _registry_pairs(package.get("environmentVariables"))}
-        if package.get("version") and (kind != "oci" or ":" not in target):
-            target += f"{':' if kind == 'oci' else '@'}{package['version']}"
-        runner, *flags = _RUNNERS.get(kind, [""])
-        flags += [part for key in env for part in ("-e", key)] if kind == "oci" else []
-        before, after = (_registry_arguments(package.get(key)) for key in ("runtimeArguments", "packageArguments"))
-        entries.append((kind, {"command": runner, "args": [*flags, *before, target, *after], "env": env}))
-    for remote in map(_camel, as_list(stored.get("remotes"))):
-        headers = {as_text(s.get("name")): value for s, value in _registry_pairs(remote.get("headers"))}
-        url = _registry_value(remote | {"value": remote.get("url", "")})
-        entries.append(
-            ("remote", {"url": url, "type": remote.get("type", remote.get("transportType")), "headers": headers})
-        )
-    return _named(entries)
 
 
 def _named(entries: list[tuple[str, Object]]) -> dict[str, Object]:
@@ -136,10 +109,17 @@ def _named(entries: list[tuple[str, Object]]) -> dict[str, Object]:
 def config_servers(stored: Json) -> dict[str, Object] | None:
     """Each server's entry by name, or None if this is no config."""
     top = as_dict(stored)
+    inner = as_dict(top.get("server"))
+    if "mcp_config" in inner:
+        return {as_text(top.get("name")) or "bundle": bundle_entry(top)}
     if isinstance(top.get("tools"), list):
         return None
-    if "name" in top and ("packages" in top or "remotes" in top):
-        return _registry_servers(top)
-    holders = [top, as_dict(top.get("mcp")), *map(as_dict, as_dict(top.get("projects")).values())]
+    for described in (top, inner):  # the registry's API wraps the file
+        if "name" in described and ("packages" in described or "remotes" in described):
+            return _named(registry_entries(described))
+    mcp = as_dict(top.get("mcp"))
+    holders = [top, mcp, *map(as_dict, as_dict(top.get("projects")).values())]
     sections = [holder[key] for holder in holders for key in _SECTIONS if isinstance(holder.get(key), dict)]
+    if of_opencode := {name: e for name, e in mcp.items() if as_dict(e).get("type") in ("local", "remote")}:
+        sections.append(of_opencode)
     return _named([(name, as_dict(e)) for section in sections for name, e in section.items()]) if sections else None

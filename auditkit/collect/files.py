@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 import re
+import shutil
 import sys
 import tomllib
 import uuid
@@ -30,8 +31,12 @@ def project_root() -> Path:
     return here.parent if here.name == "notebooks" and "ipykernel" in sys.modules else here
 
 
+def home_expanded(text: str) -> str:
+    return os.path.expanduser(text)  # noqa: PTH111  (a Path would raise on an unknown user, and rewrite other text)
+
+
 def locate(path: str | Path) -> Path:
-    return Path(os.path.normpath(project_root() / Path(path).expanduser()))
+    return Path(os.path.normpath(project_root() / home_expanded(str(path))))
 
 
 def relative(path: Path, start: Path) -> str:
@@ -45,6 +50,11 @@ def slug(name: str) -> str:
     safe = re.sub(r"[^\w.-]+", "-", name.lower()).strip(".-")[:60]
     reserved = re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", safe)
     return safe if safe == name and safe and not reserved else f"{digest(name)[:6]}-{safe}".rstrip("-")
+
+
+def folder_name(title: str) -> str:
+    """A readable name for a new folder: `bobs-notes` for "Bob's notes"."""
+    return slug(re.sub(r"[^\w.]+", "-", re.sub("['’]", "", title.lower()))[:60].strip(".-") or "audit")
 
 
 def now() -> str:
@@ -123,26 +133,33 @@ def read_json(path: Path) -> Json:
 
 
 def read_toml(path: Path) -> Object:
+    return parse_toml(read_text(path), path)
+
+
+def parse_toml(text: str, path: Path) -> Object:
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         hint = " Write a Windows path in single quotes." if "\\" in str(error) or "hex" in str(error) else ""
         raise AuditError(f"{path} is not valid TOML: {error}.{hint}") from None
 
 
 def write_text(path: Path, text: str) -> Path:
-    """Replace a file in one step, and leave it alone if it already says this."""
-    data = text.encode(errors="replace")
-    scratch = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    """Replace a file in one step, and leave it alone if it already says this. A link and the file's mode stay."""
+    data, target = text.encode(errors="replace"), Path(os.path.realpath(path))
+    scratch = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:
-        if path.exists() and not (path.is_file() or path.is_dir()):
+        if path.exists() and not path.is_file():
             path.write_bytes(data)  # a device or a pipe cannot be replaced
         elif not path.is_file() or path.read_bytes() != data:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            scratch.write_bytes(data)
-            scratch.replace(path)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with scratch.open("wb") as file:
+                if path.is_file():
+                    shutil.copymode(path, scratch)
+                file.write(data)
+            scratch.replace(target)
     except OSError as error:
-        if scratch.exists():
+        if scratch.is_file():
             scratch.unlink()
         raise AuditError(f"Cannot write {path}: {error.strerror}.") from None
     return path

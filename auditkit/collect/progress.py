@@ -1,19 +1,42 @@
-"""Telling the user what a slow step is doing."""
+"""Telling the user what a slow step is doing, and what they should know of its outcome."""
 
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
 
 from auditkit.model.text import one_line
+
+# A form sets this: it shows progress in its own way, and gathers the notices here.
+NOTICES: ContextVar[list[str] | None] = ContextVar("NOTICES", default=None)
+
+
+def _in_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
+
+
+def _display(text: str, **options: Any) -> Any:
+    return sys.modules["IPython.display"].display({"text/plain": one_line(text)}, raw=True, **options)
 
 
 def progress_line(label: str) -> Callable[[str], None]:
     """One line that is updated in a notebook, and plain lines on a terminal's stderr."""
-    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
-    if shell and hasattr(shell, "kernel"):
-        handle = sys.modules["IPython.display"].display({"text/plain": one_line(label)}, raw=True, display_id=True)
+    if NOTICES.get() is not None:
+        return lambda state: None
+    if _in_notebook():
+        handle = _display(label, display_id=True)
         return lambda state: handle.update({"text/plain": one_line(f"{label}: {state}")}, raw=True)
     if sys.stderr.isatty():
         return lambda state: print(
             f"\r\x1b[K{one_line(f'{label}: {state}')}", end="" if state[-1] != "." else "\n", file=sys.stderr
         )
     return lambda state: None
+
+
+def tell(notice: str) -> None:
+    if (notices := NOTICES.get()) is not None:
+        notices.append(notice)
+    elif _in_notebook():
+        _display(notice)
+    else:
+        print(one_line(notice), file=sys.stderr)

@@ -1,28 +1,25 @@
 """Variables in a source, and keeping secrets out of everything that is stored or shown."""
 
+import html
+import json
 import os
 import re
 import shlex
 import socket
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from auditkit.collect.configs import variable_name
+from auditkit.collect import credentials
 from auditkit.collect.files import read_text
+from auditkit.collect.packages import variable_name
 from auditkit.model.data import AuditError, Json
 from auditkit.model.settings import Source
 
 _PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
-_SECRET_NAME = re.compile(
-    r"(?i)(key|token|secret|passw(or)?d|pass|pwd|auth|authorization|credentials?|cookie|signature|(?<![a-z])(sig|pat))$"
-)
-_TOKEN_LIKE = re.compile(r"(?<![\w+=-])(?=[\w+=-]*\d)(?=[\w+=-]*[A-Za-z])(?=[\w+=-]*[A-Za-z\d]{12})[\w+=-]{20,}")
-_USER_INFO = re.compile(r"://(?:[^/\s:]*:)?([^/\s]+)@")
-_ASSIGNMENT = re.compile(r"""([\w-]+)["']?\s*[=:]\s*["']?(?:(?:Bearer|Basic|[Tt]oken) +)?([^\s&"',;]+)""")
+_SAYS_NOTHING = ("", "true", "false", "0", "1", "none", "null")
 
 
 def _rewritten(source: Source, change: Callable[[str], str]) -> Source:
@@ -38,46 +35,79 @@ def _rewritten(source: Source, change: Callable[[str], str]) -> Source:
     )
 
 
-def _candidates(source: Source) -> Iterator[tuple[str, str]]:
-    """Each value that may be a secret, with a name for it."""
-    argv = source.argv
-    flags = [(flag, value) for flag, value in pairwise(argv) if flag[:1] == "-" != value[:1]]
-    secret = [("client_secret", source.oauth.get("client_secret", ""))]
-    for name, value in [*source.env.items(), *source.headers.items(), *flags, *secret]:
-        if _SECRET_NAME.search(name):
-            yield name, re.sub(r"^(?:Bearer|Basic|[Tt]oken) +", "", value)
-    for name, text in [*source.env.items(), *source.headers.items(), ("url", source.url), *(("arg", a) for a in argv)]:
-        yield from (("password", value) for value in _USER_INFO.findall(text))
-        for part in re.split(r"[?&#]", text):
-            yield from ((key, value) for key, value in _ASSIGNMENT.findall(part) if _SECRET_NAME.search(key))
-        if name == "url" or not re.search(r"[/\\]", text):
-            tail = text.partition("://")[2].partition("/")[2] if name == "url" else text
-            yield from ((f"{name}_secret", value) for value in _TOKEN_LIKE.findall(tail.replace("=", " ", 1)))
+def _settable(name: str) -> str:
+    """A shell cannot set a variable whose name starts with a digit."""
+    return f"MCP_{name}" if name[:1].isdigit() else name
 
 
 def clear_secrets(source: Source) -> dict[str, str]:
     """The secrets that a source holds in the clear, each with the variable that should hold it."""
+    named = _PLACEHOLDER.findall(repr(source.to_table()))
+    blanked = _rewritten(source, lambda text: _PLACEHOLDER.sub("\0", text))
+    settings = [*blanked.env.items(), *blanked.headers.items(), ("url", blanked.url)]
+    settings.append(("client_secret", blanked.oauth.get("client_secret", "")))
+    candidates = [pair for setting in settings for pair in credentials.in_setting(*setting)]
     found: dict[str, str] = {}
-    for name, value in _candidates(source):
-        if value and "${" not in value and value not in found and value.lower() not in ("true", "false", "0", "1"):
-            variable = variable_name(name if name in source.env else f"{source.name} {name}")
-            found[value] = f"{variable}_{len(found)}" if variable in found.values() else variable
+    for name, written in [*candidates, *credentials.in_arguments(blanked.argv)]:
+        value = credentials.without_scheme(written)
+        if not (
+            value.strip().lower() in _SAYS_NOTHING or "\0" in value or value in found or credentials.is_path(value)
+        ):
+            variable = _settable(variable_name(name if name in source.env else f"{source.name} {name}") or "SECRET")
+            found[value] = f"{variable}_{len(found)}" if variable in (*found.values(), *named) else variable
     return found
 
 
-def _without(text: str, secrets: dict[str, str]) -> str:
-    forms = {form: name for value, name in secrets.items() for form in (value, quote(value, safe=""), unquote(value))}
-    if not any(form in text for form in forms):
-        return text
+def _however_escaped(secret: str) -> str:
+    """A pattern for a secret as it is, and as a log may write it: in JSON, a repr, an address or HTML."""
+
+    def symbol(match: re.Match[str]) -> str:
+        sign = match[0]
+        if sign[0] == "\\":
+            return r"(?:\\|%5[cC]|u005[cC])" + f"{{1,{len(sign) * 8}}}+"
+        written = {sign, json.dumps(sign)[1:-1].lstrip("\\"), quote(sign, safe=""), html.escape(sign)}
+        written |= {f"{mark}{ord(sign):02x}" for mark in ("u00", "x", "%")} | {
+            f"&#{ord(sign)};",
+            sign.replace(" ", "+"),
+        }
+        longest_first = sorted(written, key=lambda form: (-len(form), form))
+        return rf"\\{{,7}}+(?i:{'|'.join(map(re.escape, longest_first))})"
+
+    return re.sub(r"\\+|[^A-Za-z\d]", symbol, secret)
+
+
+def _redactor(secrets: Mapping[str, str]) -> Callable[[str], str]:
+    """Puts its variable in place of each secret in a text."""
+    if not secrets:
+        return str
+    parts = {
+        part: name
+        for value, name in secrets.items()
+        for part in (unquote(value), value.strip(), *value.splitlines())  # a log may show one line of a key
+        if len(part.strip()) >= 8
+    }
+    names = parts | dict(secrets)
+    values = sorted(names, key=len, reverse=True)
     # A short secret is replaced only as a whole word, or it would garble everything.
-    patterns = (re.escape(f) if len(f) >= 8 else rf"(?<![\w-]){re.escape(f)}(?![\w-])" for f in sorted(forms, key=len))
-    return re.sub("|".join(reversed(list(patterns))), lambda match: "${" + forms[match[0]] + "}", text)
+    patterns = (
+        f"({_however_escaped(value)})" if len(value) >= 8 else rf"(?<![\w-])({_however_escaped(value)})(?![\w-])"
+        for value in values
+    )
+    pattern = re.compile("|".join([*patterns, r"\$\{[\w:.-]+\}"]))
+
+    def variable(match: re.Match[str]) -> str:
+        return "${" + names.get(match[0], names[values[match.lastindex - 1]]) + "}" if match.lastindex else match[0]
+
+    return lambda text: pattern.sub(variable, text)
 
 
 def storable(source: Source) -> Source:
-    """The source with a variable in place of each secret."""
-    secrets = clear_secrets(source)
-    return _rewritten(source, lambda text: _without(text, secrets))
+    """The source with a variable in place of each secret. Only its `secrets`, which are never stored, hold them."""
+    found = clear_secrets(source)
+    safe = _rewritten(source, _redactor(found))
+    used = _PLACEHOLDER.findall(repr(safe.to_table()))
+    values = source.secrets | {name: value for value, name in found.items()}
+    return replace(safe, secrets={name: value for name, value in values.items() if name in used or source.path})
 
 
 def origin(source: Source) -> str:
@@ -92,18 +122,31 @@ def _free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def _usable(url: str) -> str:
+    """The address with its password encoded, if it could not be read otherwise."""
+    info = credentials.user_info(url)
+    unreadable = re.match(r"[^:/?#@]*:\d*[^\d/?#@][^/?#@]*[/?#]", info)
+    return url.replace(info, quote(info, safe=":%"), 1) if unreadable else url
+
+
 class Expanded:
     """A source with its variables filled in, and the means to take their values out of any text again."""
 
     def __init__(self, source: Source) -> None:
         self._given = {"python": sys.executable}
+        self._typed = source.secrets
         self._unset: list[str] = []
         self._secrets: dict[str, str] = {}
-        self.source = _rewritten(source, lambda text: _PLACEHOLDER.sub(self._value, text))
+        filled = _rewritten(source, lambda text: _PLACEHOLDER.sub(self._value, text))
         if self._unset:
-            names = ", ".join(dict.fromkeys(self._unset))
-            raise AuditError(f"Not set in the environment: {names}. Set it, and pull again.")
-        self._secrets = clear_secrets(self.source) | self._secrets
+            raise AuditError(
+                f"Not set in the environment: {', '.join(dict.fromkeys(self._unset))}. "
+                "Set it in the shell, or with os.environ in a notebook, and try again."
+            )
+        secrets = clear_secrets(filled) | self._secrets
+        self.source = replace(filled, url=_usable(filled.url))
+        self._anywhere = _redactor(secrets)
+        self._in_definitions = _redactor({s: n for s, n in secrets.items() if not re.fullmatch(r"[a-z]{,10}|.{,5}", s)})
 
     def _value(self, match: re.Match[str]) -> str:
         name, has_default, default = match[1].removeprefix("env:").partition(":-")
@@ -113,25 +156,24 @@ class Expanded:
             return self._given[name]
         if name.startswith("file:"):
             name, value = "SECRET_FILE", read_text(Path(name[5:]).expanduser()).strip()
-        elif not (value := os.environ.get(name, "")):
+        elif not (value := self._typed.get(name) or os.environ.get(name) or os.environ.get(_settable(name), "")):
             if not has_default and name not in os.environ:
-                self._unset.append(name)
+                self._unset.append(_settable(name))
             return default
-        if _SECRET_NAME.search(name) or (len(value) >= 8 and not os.path.lexists(value)):
+        is_secret = name in self._typed or credentials.is_secret_name(name) or not credentials.looks_plain(value)
+        if is_secret and value.lower() not in _SAYS_NOTHING and not credentials.is_path(value):
             self._secrets[value] = name
         return value
 
     def redact(self, value: Json, definitions: bool = False) -> Json:
         """The value without the secrets. In definitions a dummy key such as "test" is far likelier to be a word."""
-        secrets = {
-            s: name for s, name in self._secrets.items() if not (definitions and re.fullmatch(r"[a-z]{,10}|.{,5}", s))
-        }
+        without = self._in_definitions if definitions else self._anywhere
 
         def cleaned(part: Json) -> Json:
             if isinstance(part, dict):
                 return {cleaned(key): cleaned(member) for key, member in part.items()}
             if isinstance(part, list):
                 return [cleaned(member) for member in part]
-            return _without(part, secrets) if isinstance(part, str) else part
+            return without(part) if isinstance(part, str) else part
 
-        return cleaned(value) if secrets else value
+        return value if without is str else cleaned(value)

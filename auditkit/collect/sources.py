@@ -4,17 +4,19 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from auditkit.analysis.tokens import with_tokens
 from auditkit.collect.configs import config_servers, server_source
-from auditkit.collect.files import locate, now, project_root, read_text, read_toml
+from auditkit.collect.files import locate, now, parse_toml, read_text
 from auditkit.collect.lists import documents, read_list
 from auditkit.collect.progress import progress_line
 from auditkit.collect.secrets import origin, storable
-from auditkit.model.data import AuditError, Json, Object, digest, one_of, several
+from auditkit.model.data import AuditError, Json, as_dict, digest, one_of, several
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
 from auditkit.model.text import counted
@@ -32,9 +34,14 @@ def split_name(text: str) -> tuple[str, str]:
 def _default_name(source: Source) -> str:
     if source.path:
         return source.server or Path(source.path).stem
+    try:
+        safe = storable(source)
+    except AuditError:  # the pull will name the fault
+        return "stdio"
     if not source.command:
-        return urlsplit(source.url.replace("[", "").replace("]", "")).hostname or "http"
-    words = [Path(part).name for part in storable(source).argv if part[:1] != "-" and not re.match(r"\w+=[^=]", part)]
+        with suppress(ValueError):
+            return urlsplit(safe.url.replace("[", "").replace("]", "")).hostname or "http"
+    words = [Path(part).name for part in safe.argv if part[:1] != "-" and not re.match(r"\w+=[^=]", part)]
     program = next((word for word in words if not _LAUNCHERS.fullmatch(word)), "stdio")
     return re.sub(r"(?<=.)(@|==).*|\.(py|m?js|ts|exe)$", "", program)[:40] or "stdio"
 
@@ -48,6 +55,8 @@ def as_source(given: SourceLike) -> Source:
     else:
         name, rest = ("", str(given)) if isinstance(given, Path) else split_name(given)
         source = Source(url=rest, name=name) if re.match(r"https?://", rest) else Source(path=rest, name=name)
+    if isinstance(source.command, str) and re.fullmatch(r"https?://\S+", source.command):
+        source = replace(source, command="", url=source.command)
     if source.path:
         return replace(source, path=locate(source.path))
     return replace(source, cwd=str(locate(source.cwd))) if source.command and "${" not in source.cwd else source
@@ -57,38 +66,54 @@ def as_sources(given: object) -> list[Source]:
     return [as_source(source) for part in several(given) for source in several(part)]
 
 
+def parse_values(text: str, path: Path) -> list[Json]:
+    return [parse_toml(text, path)] if path.suffix == ".toml" else documents(text, path)
+
+
 def _values(path: Path) -> list[Json]:
-    return [read_toml(path)] if path.suffix == ".toml" else documents(read_text(path), path)
+    return parse_values(read_text(path), path)
 
 
-def list_servers(config: str | Path) -> dict[str, str]:
-    """The servers in a client's config, each with its command or address. Nothing is started."""
-    path = locate(config)
+def servers_in(values: list[Json], path: Path) -> dict[str, str]:
     listed = {}
-    for name, entry in (config_servers(_values(path)[0]) or {}).items():
+    for name, entry in (config_servers(values[0]) or {}).items():
         try:
-            listed[name] = origin(_from_config(name, entry | {"envFile": None}, path))
+            listed[name] = origin(server_source(name, entry | {"envFile": None}, path))
         except AuditError as error:
             listed[name] = str(error)
     return listed
 
 
-def _from_config(name: str, entry: Object, path: Path) -> Source:
-    return server_source(name, entry, path, gemini="gemini" in f"{path.parent.name}/{path.name}".lower())
+def list_servers(config: str | Path) -> dict[str, str]:
+    """The servers in a client's config, each with its command or address. Nothing is started."""
+    return servers_in(_values(locate(config)), locate(config))
+
+
+def _picked(sources: Sequence[Source], servers: Sequence[str]) -> list[Source]:
+    """A file that cannot be read stays a source, so that it fails alone."""
+    listed: dict[int, dict[str, str]] = {}
+    unread = []
+    for position, source in enumerate(sources):
+        try:
+            listed[position] = list_servers(source.path) if source.path and not source.server else {}
+        except AuditError as error:
+            unread.append(error)
+    known = dict.fromkeys(name for names in listed.values() for name in names)
+    if not known and not any(source.server for source in sources):
+        raise next(iter(unread), AuditError("A server can be picked only from a client's config, and none was given."))
+    for server in servers if known and not unread else ():
+        one_of(f"server in {', '.join(str(sources[n].path) for n in listed if listed[n])}:", server, known)
+    picked = []
+    for position, source in enumerate(sources):
+        names = [server for server in servers if server in listed.get(position, {})]
+        picked += [replace(source, server=name, name=source.name * (len(names) == 1)) for name in names]
+        picked += [] if listed.get(position) else [source]
+    return picked
 
 
 def pick_servers(sources: Iterable[Source], servers: Sequence[str]) -> list[Source]:
     """Give each picked server of a config a source of its own, and each source a name of its own."""
-    picked: list[Source] = []
-    for source in sources:
-        listed = list_servers(source.path) if servers and source.path and not source.server else {}
-        if listed:
-            names = [one_of(f"server in {source.path}:", server, listed) for server in several(servers)]
-            picked += [replace(source, server=name, name=source.name * (len(names) == 1)) for name in names]
-        else:
-            picked.append(source)
-    if servers and not any(source.server for source in picked):
-        raise AuditError("A server can be picked only from a client's config, and none was given.")
+    picked = _picked(list(sources), several(servers)) if servers else list(sources)
     # A name that two would share is told apart by its source, not by its place in the list.
     wanted = Counter(source.name or _default_name(source) for source in picked)
     named = [source if source.name else replace(source, name=_own_name(source, wanted)) for source in picked]
@@ -102,29 +127,47 @@ def _own_name(source: Source, wanted: Counter[str]) -> str:
     return name if wanted[name] == 1 else f"{name}-{digest(f'{source.path}{origin(source)}')[:4]}"
 
 
-def resolve(source: Source) -> Source | Snapshot:
-    """The live server that a source stands for, or the list that its file holds."""
-    if not source.path:
-        return source
-    path = Path(source.path)
-    if " " in path.name and not os.path.lexists(path):
-        raise AuditError(f"There is no file {path}. To run a command, give it with --stdio, or as Source(command).")
-    values = _values(path)
-    entries = config_servers(values[0])
-    if entries is None:
+def _with_assignments(source: Source) -> Source:
+    """`KEY=value program`, as a shell reads it."""
+    assigned = list(takewhile(re.compile(r"[A-Za-z_]\w*=").match, source.argv))
+    if source.command and len(assigned) == len(source.argv):
+        raise AuditError("The command names no program. Add the one that starts the server.")
+    env = {key: value for key, _, value in (part.partition("=") for part in assigned)}
+    return replace(source, command=source.argv[len(assigned) :], env=source.env | env) if assigned else source
+
+
+def lists_tools(values: list[Json]) -> bool:
+    """Whether a file can be audited as it is. A bundle's manifest may list tools and also say how to start them."""
+    return config_servers(values[0]) is None or bool(as_dict(values[0]).get("tools") and "server" in values[0])
+
+
+def from_values(source: Source, values: list[Json]) -> Source | Snapshot:
+    """What a source's file stands for, given the values in it."""
+    path, entries = Path(source.path), config_servers(values[0])
+    if entries is None or (lists_tools(values) and not source.server):
         snapshot = read_list(values, path)
         return replace(snapshot, surface=source.name, origin=snapshot.origin or path.name)
     if not source.server:
         raise AuditError(f"{path} is a client's config. Pick from it with --server: {', '.join(entries) or '(empty)'}.")
-    live = _from_config(source.name, entries[one_of(f"server in {path}:", source.server, entries)], path)
+    live = server_source(source.name, entries[one_of(f"server in {path}:", source.server, entries)], path)
     return replace(
         live,
         headers=live.headers | source.headers,
         env=live.env | source.env,
         oauth=source.oauth,
         timeout=source.timeout or live.timeout,
-        cwd=live.cwd if "${" in live.cwd else str((path.parent if live.cwd else project_root()) / live.cwd),
+        secrets=source.secrets,
     )
+
+
+def resolve(source: Source) -> Source | Snapshot:
+    """The live server that a source stands for, or the list that its file holds."""
+    if not source.path:
+        return _with_assignments(source)
+    path = Path(source.path)
+    if " " in path.name and not os.path.lexists(path):
+        raise AuditError(f"There is no file {path}. To run a command, give it with --stdio, or as Source(command).")
+    return from_values(source, _values(path))
 
 
 def collect(source: Source, progress: Callable[[str], None]) -> Snapshot:

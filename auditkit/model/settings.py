@@ -81,6 +81,7 @@ class Source:
     cwd: str = ""
     oauth: Object = field(default_factory=dict, repr=False)
     timeout: float = 0
+    secrets: dict[str, str] = field(default_factory=dict, repr=False, compare=False)  # of variables; never stored
 
     def __post_init__(self) -> None:
         if not (self.command or self.url or self.path):

@@ -1,12 +1,13 @@
 """The audit folder on disk: audit.toml, snapshots and evidence. Nothing here starts a program."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from auditkit.collect.files import now, read_json, read_text, read_toml, relative, slug, write_json, write_text
 from auditkit.collect.secrets import storable
-from auditkit.model.data import AuditError, Json, as_dict, digest, require_version, sorted_json
+from auditkit.model.data import AuditError, Json, as_dict, digest, one_of, require_version, sorted_json
 from auditkit.model.evidence import Document, Evidence, Probe
 from auditkit.model.settings import SETTINGS_VERSION, Settings, Source
 from auditkit.model.surface import Snapshot
@@ -16,6 +17,16 @@ from auditkit.workspace.history import in_order, moment, pulled_at
 EVIDENCE_VERSION = 1
 STORED_PARTS = ("audit.toml", "snapshots", "evidence", "review")
 _PROBE_KEYS = {"tool", "surface", "definition", "outcome", "data", "arguments", "at"}
+# The secrets that were typed in this process, each with what its variable held then. They are kept by folder and
+# source, so that one never goes to another server that names the same variable.
+_typed: dict[tuple[object, ...], dict[str, tuple[str, str | None]]] = {}
+
+
+def identity(source: Source) -> tuple[object, ...]:
+    """What makes two sources the same way in to the same server."""
+    safe = storable(source)
+    places = (Path(place).resolve() if place else "" for place in (safe.path, safe.cwd if safe.command else ""))
+    return *safe.argv, safe.url, safe.server, *places
 
 
 class Folder:
@@ -35,17 +46,20 @@ class Folder:
         return replace(settings, name=settings.name or self.path.name)
 
     def sources(self) -> list[Source]:
-        """Each surface's source, with its paths taken from this folder."""
+        """Each surface's source, with its paths taken from this folder and the secrets that were typed for it."""
 
         def absolute(path: str | Path) -> str:
             return str(path if "${" in str(path) else (self.path / Path(path).expanduser()).resolve())
 
-        return [
-            replace(
-                source, path=source.path and absolute(source.path), cwd=absolute(source.cwd) if source.command else ""
+        def whole(source: Source) -> Source:
+            cwd = absolute(source.cwd) if source.command else ""
+            source = replace(source, path=source.path and absolute(source.path), cwd=cwd)
+            typed = _typed.get((self.path, source.name, identity(source)), {})
+            return replace(
+                source, secrets={n: value for n, (value, then) in typed.items() if os.environ.get(n) == then}
             )
-            for source in self.settings().surfaces.values()
-        ]
+
+        return [whole(source) for source in self.settings().surfaces.values()]
 
     def remember(self, sources: Sequence[Source], auditor: str, **settings: Json) -> None:
         """Write sources and settings into audit.toml, keeping its comments."""
@@ -59,8 +73,10 @@ class Folder:
             document.update({"version": SETTINGS_VERSION, "name": self.path.name, "auditor": auditor})
             write_text(self.path / ".gitattributes", "review/*.jsonl merge=union\n")
         document.update({key: value for key, value in settings.items() if value and document.get(key) != value})
-        for source in sources:
-            table = {key: value for key, value in storable(source).to_table().items() if value}
+        for source in map(storable, sources):
+            typed = _typed.setdefault((self.path, source.name, identity(source)), {})
+            typed |= {name: (value, os.environ.get(name)) for name, value in source.secrets.items()}
+            table = {key: value for key, value in source.to_table().items() if value}
             table |= {
                 key: relative(Path(table[key]), self.path)
                 for key in ("path", "cwd")
@@ -70,6 +86,19 @@ class Folder:
             if surfaces.get(source.name) != table:
                 surfaces[source.name] = table
         write_text(self.config, tomlkit.dumps(document))
+
+    def forget(self, surface: str) -> None:
+        """Take a surface out of the audit. Its snapshots stay on disk."""
+        import tomlkit
+
+        known = self.settings().surfaces
+        if len(known) == 1 and surface in known:
+            raise AuditError(f"{surface} is the only surface of this audit. To end the audit, delete {self.path}.")
+        document = tomlkit.parse(read_text(self.config))
+        document.setdefault("surfaces", {}).pop(one_of("surface", surface, known))
+        write_text(self.config, tomlkit.dumps(document))
+        for name in ("failures", "routing"):
+            self.write(name, [entry for entry in self.read(name) if entry.get("surface") != surface])
 
     def history(self, surface: str) -> list[Path]:
         """A surface's snapshots, oldest first."""

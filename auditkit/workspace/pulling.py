@@ -1,15 +1,24 @@
 """Pulling sources into an audit folder."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from auditkit.collect.documents import read_docs
-from auditkit.collect.files import locate
-from auditkit.collect.sources import fetch, require_one
-from auditkit.model.data import AuditError, Json
+from auditkit.collect.files import folder_name, locate
+from auditkit.collect.progress import tell
+from auditkit.collect.secrets import storable
+from auditkit.collect.sources import SourceLike, as_source, fetch, pick_servers, require_one
+from auditkit.model.data import AuditError, Json, as_dict, as_text
 from auditkit.model.settings import Source
+from auditkit.model.surface import Snapshot
+from auditkit.model.text import listing
 from auditkit.reading.index import tools_by_name
-from auditkit.workspace.folder import Folder
+from auditkit.reading.text import loosely
+from auditkit.workspace.folder import Folder, identity
 from auditkit.workspace.history import moment
 
 
@@ -20,6 +29,94 @@ def _portable(message: str) -> str:
     return message
 
 
+def numbered(name: str) -> Iterator[str]:
+    """The name, and then those to try if it is taken."""
+    return (f"{name}-{number}" if number > 1 else name for number in count(1))
+
+
+def new_folder(title: str) -> Path:
+    return next(path for name in numbered(folder_name(title)) if not (path := locate(Path("data", name))).exists())
+
+
+def as_known(folder: Folder, source: Source) -> Source | None:
+    """The source as the surface that it already is in this folder. What it leaves out, the folder fills in."""
+    for known in folder.sources() if folder.config.is_file() else ():
+        if identity(known) == identity(replace(source, name=known.name)):
+            given = {key: value for key, value in vars(source).items() if value and key != "name"}
+            return replace(replace(known, **given), secrets=known.secrets | source.secrets)
+    return None
+
+
+def audit_with(source: Source) -> tuple[Path, Source] | None:
+    """The first audit under `data/` that has this source."""
+    for config in sorted(locate("data").glob("*/audit.toml")):
+        with suppress(AuditError):  # somebody else's damaged folder is not in the way
+            if known := as_known(Folder(config.parent), source):
+                return config.parent, known
+    return None
+
+
+def home_of(given: SourceLike) -> tuple[Path, Source]:
+    """Where a source goes if no folder is named: to the audit that has it, or else to a new one."""
+    source = pick_servers([as_source(given)], ())[0]
+    return audit_with(source) or (new_folder(source.name), source)
+
+
+def latest(folder: Folder) -> list[Snapshot]:
+    names = folder.settings().surfaces if folder.config.is_file() else ()
+    return [folder._snapshot(path, name) for name in names for path in folder.history(name)[-1:]]
+
+
+def _names(snapshot: Snapshot) -> set[str]:
+    return {loosely(as_text(as_dict(tool).get("name"))) for tool in snapshot.tools}
+
+
+def other_product(snapshot: Snapshot, others: Iterable[Snapshot]) -> str:
+    """Why this list seems to belong with none of the others: of the shorter list, under half is in the longer."""
+    own, lists = _names(snapshot), {other.surface: _names(other) for other in others if other.tools}
+    if not lists or any(len(own & names) * 2 >= min(len(own), len(names)) for names in lists.values()):
+        return ""
+    shared = len(own & set().union(*lists.values()))
+    return f"It looks like another product: it shares {shared} of {len(own)} tool names with {listing(lists)}."
+
+
+def secrets_notice(source: Source) -> str:
+    unset = [name for name, value in storable(source).secrets.items() if os.environ.get(name) != value]
+    advice = f"To pull or probe it from another kernel or command, set {listing(unset)} in the environment."
+    return f"No secret is stored. {advice}" if unset else ""
+
+
+def _notices(folder: Folder, given: Sequence[Source], found: Mapping[str, Snapshot | AuditError]) -> Iterator[str]:
+    held = latest(folder) if given else []
+    for source in given:
+        if notice := secrets_notice(source):
+            yield f"{source.name}: {notice}"
+        if isinstance(snapshot := found[source.name], Snapshot):
+            if why := other_product(snapshot, held):
+                added = all(other.surface != source.name for other in held)
+                undo = f"remove the surface {source.name}" if added else "pull the earlier source again"
+                yield f"{source.name}: {why} If it is one, {undo}, and give it an audit folder of its own."
+            held.append(snapshot)
+
+
+def keep_pulled(
+    folder: Folder, given: Sequence[Source], found: Mapping[str, Snapshot | AuditError], auditor: str, **chosen: Json
+) -> None:
+    """Store what a pull has brought, and read the docs against it."""
+    when, first = moment(), not (folder.path / "snapshots").exists()
+    folder.remember(given, auditor, **chosen)
+    failures = [failure for failure in folder.read("failures") if failure["surface"] not in found]
+    for name, result in found.items():
+        if isinstance(result, AuditError):
+            failures.append({"surface": name, "error": _portable(str(result))})
+        else:
+            folder.keep(result, when)
+    folder.write("failures", sorted(failures, key=lambda failure: failure["surface"]))
+    settings = folder.settings()
+    tools = tools_by_name(folder.surfaces(settings, folder.evidence()) if settings.docs else [])
+    folder.keep_docs(read_docs(settings.docs, folder.path, tools), when, first)
+
+
 def pull_into(folder: Folder, given: Sequence[Source], auditor: str, quiet: bool, **chosen: Json) -> None:
     """Pull the given sources, or else all that the folder knows. `chosen` are settings for audit.toml."""
     if given and folder.config.is_file():
@@ -28,15 +125,8 @@ def pull_into(folder: Folder, given: Sequence[Source], auditor: str, quiet: bool
     errors = {name: str(result) for name, result in found.items() if isinstance(result, AuditError)}
     if given:
         require_one(errors, len(found))  # a mistyped source leaves no trace
-    when, first = moment(), not (folder.path / "snapshots").exists()
-    folder.remember(given, auditor, **chosen)
-    for result in found.values():
-        if not isinstance(result, AuditError):
-            folder.keep(result, when)
-    failures = [failure for failure in folder.read("failures") if failure["surface"] not in found]
-    failures += [{"surface": name, "error": _portable(error)} for name, error in errors.items()]
-    folder.write("failures", sorted(failures, key=lambda failure: failure["surface"]))
-    settings = folder.settings()
-    tools = tools_by_name(folder.surfaces(settings, folder.evidence()) if settings.docs else [])
-    folder.keep_docs(read_docs(settings.docs, folder.path, tools), when, first)
+    notices = [] if quiet else list(_notices(folder, given, found))
+    keep_pulled(folder, given, found, auditor, **chosen)
+    for notice in notices:
+        tell(notice)
     require_one(errors, len(found))

@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 from urllib.parse import quote
 
-from auditkit.collect.files import locate, write_json
+from auditkit.collect.files import locate, read_text, write_json
 from auditkit.model.data import AuditError, Object
 from auditkit.workspace.folder import Folder
 
@@ -48,6 +48,13 @@ def _git(folder: Path, *arguments: str) -> str:
     return done.stdout.strip() if done.returncode == 0 else ""
 
 
+def _builds(root: Path) -> bool:
+    """Whether the repository tells Binder what to install. Binder looks in only one of three folders."""
+    folder = next((root / name for name in ("binder", ".binder") if (root / name).is_dir()), root)
+    others = [path for name in ("requirements.txt", "Dockerfile", "postBuild") if (path := folder / name).is_file()]
+    return (folder / "environment.yml").is_file() or any("auditkit" in read_text(path) for path in others)
+
+
 def binder_link(folder: str | Path) -> str:
     """A link that opens the workbench on this audit on Binder. The audit must be pushed to a public repository."""
     path = locate(folder).resolve()
@@ -63,6 +70,11 @@ def binder_link(folder: str | Path) -> str:
     where = {"gh": project, "gl": quote(project, safe="")}.get(_HOSTS.get(host, "")) or quote(
         f"https://{host}/{project}", safe=""
     )
+    if not _builds(Path(root)):
+        raise AuditError(
+            f"{root} has no environment.yml, so Binder would not install auditkit. "
+            "Keep the audit in a clone of auditkit, or add an environment.yml that installs it."
+        )
     branch = quote(_git(path, "branch", "--show-current") or "HEAD", safe="")
     notebook = (path / "workbench.ipynb").relative_to(Path(root).resolve()).as_posix()
     if not (path / "workbench.ipynb").exists():

@@ -1,0 +1,156 @@
+"""A secret is stored as a variable and shown as one, wherever it stands and however it is written."""
+
+import html
+import json
+import re
+import shlex
+import string
+import subprocess
+import sys
+from urllib.parse import quote, quote_plus
+
+import pytest
+from helpers import all_text, plain, tool
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import auditkit
+from auditkit import AuditError, Source
+from auditkit.collect.secrets import Expanded, clear_secrets, storable
+
+TOKEN = "tok-5f1d9c77a0b3e2"
+PLACES = {
+    "flag": lambda s: Source(["server", "--password", s, "--verbose"]),
+    "flag with =": lambda s: Source(["server", f"--password={s}"]),
+    "typed command": lambda s: Source(f"server {shlex.quote(f'--api-key={s}')} north"),
+    "docker": lambda s: Source(["docker", "run", "-e", f"DB_PASSWORD_PROD={s}", "image:1"]),
+    "header as an argument": lambda s: Source(["npx", "bridge", "--header", f"Authorization: Bearer {s}"]),
+    "script": lambda s: Source(["sh", "-c", f"server --token {json.dumps(s)} --at north"]),
+    "JSON": lambda s: Source(["server", "--config", json.dumps({"db": {"apiKey": s, "at": "north"}})]),
+    "database": lambda s: Source(["server", f"postgresql://u:{s}@db.invalid:5432/loans?sslmode=require"]),
+    "database after a flag": lambda s: Source(["server", f"--db=redis://:{s}@db.invalid"]),
+    "database in a variable": lambda s: Source("server", env={"DATABASE_URL": f"mysql://u:{s}@db.invalid/loans"}),
+    "driver": lambda s: Source(["server", f"u:{s}@tcp(db.invalid)/loans"]),
+    "connection string": lambda s: Source("server", env={"DB": f"Server=a;Password={json.dumps(s)};Pool=1"}),
+    "variable": lambda s: Source("server", env={"X_API_KEY_2": s}),
+    "header": lambda s: Source(url="https://a.invalid", headers={"X-Auth-Token-V2": s}),
+    "bearer": lambda s: Source(url="https://a.invalid", headers={"Authorization": f"Bearer {s}"}),
+    "user info": lambda s: Source(url=f"https://me:{s}@a.invalid/@team/mcp?to=a@b.invalid"),
+    "query": lambda s: Source(url=f"https://a.invalid/mcp?at=north&accessToken={quote(s, safe='#/')}&n=1"),
+    "client secret": lambda s: Source(url="https://a.invalid", oauth={"flow": "browser", "client_secret": s}),
+}
+SIGNS = st.text(string.punctuation + " é\\\"'&#/@", max_size=4).filter(lambda signs: "${" not in signs)
+SECRETS = st.builds("{}Fa{}KEy{}hunter2{}".format, SIGNS, SIGNS, SIGNS, SIGNS)
+PIECES = re.compile("Fa|KEy|hunter2")
+ESCAPES = [
+    str, repr, ascii, json.dumps, html.escape, quote, quote_plus, lambda s: json.dumps(json.dumps(s)),
+    lambda s: repr(json.dumps(s, ensure_ascii=False)),
+    lambda s: json.dumps(s).replace("&", "\\u0026").replace("/", "\\/"),
+]  # fmt: skip
+
+
+def sent(source):
+    expanded = Expanded(source).source
+    return expanded.argv, expanded.url, expanded.env, expanded.headers, expanded.oauth
+
+
+@pytest.mark.parametrize("place", PLACES)
+@settings(max_examples=60)
+@given(secret=SECRETS)
+def test_no_piece_of_a_secret_is_stored_and_the_server_gets_it_whole(place, secret):
+    source = PLACES[place](secret)
+    safe = storable(source)
+    assert not PIECES.search(repr(safe.to_table()) + repr(safe))
+    assert sent(safe) == sent(source) and all(name.isidentifier() for name in safe.secrets)
+    assert storable(safe) == safe
+
+
+@given(SECRETS, st.sampled_from(ESCAPES))
+def test_no_piece_of_a_secret_is_shown_however_the_server_writes_it(secret, escape):
+    shown = Expanded(Source("server", env={"API_KEY": secret})).redact(f"bad key {escape(secret)}, sorry")
+    assert not PIECES.search(shown) and re.fullmatch(r"bad key .*\$\{API_KEY\}.*, sorry", shown)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        Source("docker run -e GITHUB_TOKEN -u 1000:1000 ghcr.invalid/a/token-server:1.2"),
+        Source("uvx secret-mcp==1.0 --no-auth north --max-tokens 4000 --token-file a.txt --sort-key created_at"),
+        Source("uvx --from git+https://git.invalid/a/b@v1 server --auth --verbose"),
+        Source("server postgresql://reader@db.invalid:5432/loans git+ssh://git@git.invalid/a"),
+        Source("server --password=${PASSWORD} postgresql://u:${PW}@db.invalid ${API_KEY:-none}"),
+        Source("server", env={"AUTH_MODE": "oauth", "AWS_REGION": "us-east-1", "TOKEN_URL": "https://a.invalid/t"}),
+        Source(url="https://auth.invalid:8443/@team/mcp?to=a@b.invalid", headers={"Authorization": "Bearer ${A}"}),
+        Source(url="http://127.0.0.1:${port}/@team/mcp"),
+    ],
+    ids=range(8),
+)
+def test_a_plain_setting_is_stored_as_it_is(source):
+    assert clear_secrets(source) == {}
+
+
+def test_through_a_real_pull(tmp_path, cli):
+    secret = 'Fa"KEy\\hunter2'
+    logs = "import json, os, sys; sys.exit(json.dumps([sys.argv, os.environ['X_API_KEY_2']]))"
+    hidden = ["--password=Fa&KEy#hunter2", "postgresql://u:KEy/hunter2@db.invalid/a"]
+    commands = [shlex.join([*plain().argv, *hidden]), shlex.join([sys.executable, "-c", logs, *hidden])]
+    done = cli(
+        "pull", "a", "--stdio", f"ok={commands[0]}", "--stdio", f"bad={commands[1]}", "--env", f"X_API_KEY_2={secret}"
+    )
+    shown = done.out + done.err + all_text(tmp_path / "a") + cli("report", "a").out
+    assert done.code == 0 and not re.search("KEy|hunter2", shown) and '"${X_API_KEY_2}"]' in done.err
+
+
+def test_a_key_of_several_lines_that_the_server_logs():
+    key = "-----BEGIN KEY-----\nhunter2AAAA\nhunter2BBBB\n-----END KEY-----"
+    with pytest.raises(AuditError, match=r"\$\{SIGNING_KEY\}") as raised:
+        auditkit.check(plain(env={"SIGNING_KEY": key}, tells="SIGNING_KEY"))
+    assert "hunter2" not in str(raised.value)
+
+
+def test_a_plain_variable_stays_in_the_definitions(monkeypatch):
+    monkeypatch.setenv("AWS_REGION", "us-east-1")
+    tools = [tool(parameters={"region": {"enum": ["us-east-1", "eu-west-2"]}})]
+    assert not auditkit.diff(plain(tools=tools), plain(tools=tools, env={"AWS_REGION": "${AWS_REGION}"})).changes
+
+
+def test_a_password_with_a_slash_reaches_the_right_host(web):
+    assert auditkit.check(web().replace("//", "//me:Fa/KEy#hunter2@") + "/mcp").surfaces[0].name == "127.0.0.1"
+
+
+def pull_in_a_shell(setting=""):
+    command = f"{setting} {shlex.quote(sys.executable)} -m auditkit pull audit"
+    return subprocess.run(["sh", "-c", command], capture_output=True, text=True, check=False)
+
+
+def test_a_token_in_an_address_gets_a_name_that_a_shell_can_set(web, cli):
+    done = cli("pull", "audit", f"{web()}/mcp?token={TOKEN}")
+    assert "MCP_127_0_0_1_TOKEN" in done.err and TOKEN not in done.err
+    assert "Not set in the environment: MCP_127_0_0_1_TOKEN" in pull_in_a_shell().stderr
+    assert pull_in_a_shell(f"MCP_127_0_0_1_TOKEN={TOKEN}").returncode == 0
+
+
+@pytest.mark.parametrize("name", ["127_0_0_1_TOKEN", "MCP_127_0_0_1_TOKEN"])
+def test_a_folder_that_names_a_variable_with_a_digit_in_front(web, monkeypatch, name):
+    monkeypatch.setenv(name, TOKEN)
+    source = Source(url=f"{web()}/bare", headers={"Authorization": "Bearer ${127_0_0_1_TOKEN}"})
+    assert auditkit.pull("audit", source).pull().audit.offered
+
+
+def test_a_typed_secret_serves_later_pulls_and_probes_of_its_own_source(tmp_path, monkeypatch):
+    source = plain(env={"API_KEY": TOKEN}, needs="API_KEY", result={"content": []})
+    auditkit.pull("audit", source)
+    assert auditkit.pull("audit").probe("get_a", allow_writes=True)[0]["outcome"] == "ok"
+    with pytest.raises(AuditError, match="Not set in the environment: API_KEY"):
+        auditkit.pull("other", plain(env={"API_KEY": "${API_KEY}"}))
+    config = tmp_path / "audit/audit.toml"
+    config.write_text(config.read_text().replace("needs", "tells"))
+    with pytest.raises(AuditError, match="Not set in the environment: API_KEY"):
+        auditkit.pull("audit")
+
+
+def test_a_variable_that_is_set_later_replaces_a_typed_secret(web, monkeypatch):
+    auditkit.pull("audit", Source(url=f"{web()}/bare", name="desk", headers={"Authorization": f"Bearer {TOKEN}"}))
+    monkeypatch.setenv("DESK_AUTHORIZATION", "another-one")
+    with pytest.raises(AuditError, match="refused"):
+        auditkit.pull("audit")
