@@ -4,7 +4,7 @@ from helpers import ROOT
 
 import auditkit
 
-LAYERS = ["model", "reading", "analysis", "collect", "rules", "audit", "export", "workspace", "widgets", "cli"]
+LAYERS = ["model", "reading", "analysis", "collect", "code", "rules", "audit", "export", "workspace", "widgets", "cli"]
 PURE = ("model", "reading", "analysis", "rules", "audit", "export")
 
 
