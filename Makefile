@@ -5,7 +5,7 @@ READY := .venv/.ready
 DEV := .venv/.dev
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: report lab test test-third-party test-install lint demo pins
+.PHONY: report lab test test-third-party test-install test-model lint demo pins
 
 report: $(READY)
 	@rm -rf build/report && mkdir -p build/report/data && cp -R data/demo build/report/data/demo
@@ -26,6 +26,9 @@ test-third-party: $(DEV)
 
 test-install: $(DEV)
 	$(BIN)/pytest -m install
+
+test-model: $(DEV) build/model-server/.ready
+	$(BIN)/pytest -m real_model
 
 lint: $(DEV)
 	$(BIN)/ruff check .
@@ -49,4 +52,10 @@ $(READY): pyproject.toml requirements/run.txt
 
 $(DEV): $(READY) requirements/dev.txt
 	$(BIN)/python -m pip install -q --disable-pip-version-check -r requirements/dev.txt
+	@touch $@
+
+# 5.6 GB, so it has an environment of its own and stays out of CI.
+build/model-server/.ready: | $(DEV)
+	$(BIN)/uv venv -q --allow-existing $(@D)
+	$(BIN)/uv pip install -q --python $(@D)/bin/python "transformers[serving]==5.27.1" torch==2.16.0
 	@touch $@

@@ -4,11 +4,12 @@ import json
 import re
 
 import pytest
-from helpers import all_text, surface, tool
+from helpers import all_text, save, surface, tool
 from hypothesis import given
 from hypothesis import strategies as st
 from servers.chat import serving
 
+import auditkit
 from auditkit import AuditError
 from auditkit.analysis.choices import api_names, judge
 from auditkit.collect.models import Endpoint
@@ -191,3 +192,27 @@ def test_a_tool_that_only_a_page_may_call_is_not_offered(run, chat):
     assert "stale" not in choices_markdown(made, [surface({"tools": tools})])
     with pytest.raises(AuditError, match="No model sees 'redraw'"):
         run(EMMA, tools=tools, prompts=[{"prompt": "Again.", "tool": "redraw"}])
+
+
+def test_a_model_chooses_only_when_the_call_names_it(workspace, library, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("VENDOR_KEY", "key-51c0ffee93")
+    (tmp_path / "p.csv").write_text("prompt,tool\nWhere is Emma?,get_shelf\nWhat do I owe?,get_fine\n")
+    route = ["--prompts", "p.csv", "--ranker", "bm25"]
+    plain_run = json.loads(cli("route", "audit", *route, "--format", "json").out)
+    with serving({"call": "get_shelf", "arguments": {"key": "key-51c0ffee93"}}) as chat:
+        model = ["--endpoint", chat.url, "--model", "small", "--key-env", "VENDOR_KEY"]
+        run = json.loads(cli("route", "audit", *route, *model, "--format", "json").out)
+        choices = run.pop("choices")
+        assert (run, choices["before"]["top1"]) == (plain_run, 1)
+        assert workspace.route("p.csv", ranker="bm25", endpoint=chat.url, model="small")["choices"] == choices
+        assert "choices" not in workspace.route("p.csv", ranker="bm25")
+        assert [request["headers"]["authorization"] for request in chat.requests] == ["Bearer key-51c0ffee93"] * 2
+        assert "get_fine loses to get_shelf" in cli("route", "library.json", *route, *model).out
+        assert "--prompts FILE" in cli("route", "audit", *model).err
+        assert "--endpoint URL" in cli("route", "audit", *route, "--model", "small").err
+    assert "key-51c0ffee93" not in all_text(workspace.path)
+    assert "| Top 1 | 1 of 2 (50.0%) |" in cli("report", "audit").out
+    assert "stale" not in auditkit.show(workspace, "routing")
+    library[0]["inputSchema"]["required"] = ["limit"]
+    save(tmp_path / "library.json", *library)
+    assert auditkit.show(workspace.pull(), "routing").count("These results are stale") == 1

@@ -103,6 +103,9 @@ def _parsers() -> dict[str, _Parser]:
     ).add_argument
     add("--prompts", metavar="FILE", help="JSON or CSV, with `prompt` and `tool`")
     add("--ranker", default="", choices=("bm25", "hybrid"))
+    add("--endpoint", default="", metavar="URL", help="also let a model choose, at this OpenAI-compatible address")
+    add("--model", default="", metavar="NAME")
+    add("--key-env", default="", metavar="NAME", help="the variable that holds the endpoint's key")
     for name in ("diff", "probe", "route"):
         parsers[name].add_argument("--surface", default="", metavar="NAME", help="which one, of several")
     command(commands.run_servers, "List the servers in a client config, without starting any.").add_argument(

@@ -13,13 +13,16 @@ from auditkit.analysis import routing
 from auditkit.audit.audit import Audit
 from auditkit.collect.embeddings import embedder
 from auditkit.collect.files import locate, parse_json, read_json, read_text, write_text
+from auditkit.collect.models import Endpoint
 from auditkit.collect.prompts import read_prompts
 from auditkit.collect.sources import as_source, list_servers, split_name
 from auditkit.export import tables
+from auditkit.export.choices import choices_text
 from auditkit.model.data import AuditError, Json, compact, pretty
 from auditkit.model.settings import Source
 from auditkit.model.text import INVISIBLE, counted, one_line
 from auditkit.workspace import share
+from auditkit.workspace.choosing import choose
 from auditkit.workspace.compare import diff
 from auditkit.workspace.folder import STORED_PARTS, Folder
 from auditkit.workspace.loading import check, load, pick_surface
@@ -235,22 +238,28 @@ def run_probe(arguments: Arguments) -> None:
 
 
 def run_route(arguments: Arguments) -> None:
+    if not arguments.prompts and (arguments.endpoint or arguments.model):
+        raise AuditError("A model needs prompts: add --prompts FILE. Without --endpoint, this writes a starter file.")
     if not arguments.prompts:
         from auditkit.workspace.outputs import starter_prompts
 
         if arguments.output and locate(arguments.output).exists():
             raise AuditError(f"{arguments.output} exists, and a starter file would replace your prompts. Name another.")
         return _emit(starter_prompts(_audit(arguments)), arguments)
+    model = {"endpoint": arguments.endpoint, "model": arguments.model, "key_variable": arguments.key_env}
+    asked = Endpoint(*model.values()) if any(model.values()) else None
     surfaces, folder, _ = load(_sources(arguments), arguments.server)
     if folder and len(arguments.sources + arguments.stdio) == 1:
-        run = Workspace(folder.path).route(arguments.prompts, surface=arguments.surface, ranker=arguments.ranker)
-    else:
-        run = routing.route(
-            pick_surface(surfaces, arguments.surface),
-            read_prompts(locate(arguments.prompts)),
-            embedder(arguments.ranker),
+        run = Workspace(folder.path).route(
+            arguments.prompts, surface=arguments.surface, ranker=arguments.ranker, **model
         )
-    return _emit(_json(run) if arguments.format == "json" else tables.routing_table(run), arguments)
+    else:
+        surface, prompts = pick_surface(surfaces, arguments.surface), read_prompts(locate(arguments.prompts))
+        run = routing.route(surface, prompts, embedder(arguments.ranker))
+        if asked:
+            run["choices"] = choose(None, surface, prompts, asked)
+    table = tables.routing_table(run) + (f"\n{choices_text(run['choices'])}" if asked else "")
+    return _emit(_json(run) if arguments.format == "json" else table, arguments)
 
 
 def run_servers(arguments: Arguments) -> None:

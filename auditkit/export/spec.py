@@ -11,6 +11,7 @@ from auditkit.analysis.waste import dead_definitions
 from auditkit.audit.audit import Audit
 from auditkit.audit.lead import is_routine
 from auditkit.export import figures
+from auditkit.export.choices import choices_markdown
 from auditkit.export.outline import Outline
 from auditkit.model import markdown, text
 from auditkit.model.data import Object, compact, one_of
@@ -47,6 +48,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.globals |= {helper.__name__: helper for helper in helpers} | {
         "figures": figures,
+        "choices_markdown": choices_markdown,
         "ALL": text.ALL,
         "markdown": Markdown,
         "SEVERITIES": SEVERITIES,

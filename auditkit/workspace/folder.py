@@ -8,7 +8,7 @@ from pathlib import Path
 from auditkit.collect.files import now, read_json, read_text, read_toml, relative, slug, write_json, write_text
 from auditkit.collect.secrets import storable
 from auditkit.model.data import AuditError, Json, as_dict, digest, one_of, require_version, sorted_json
-from auditkit.model.evidence import Document, Evidence, Probe
+from auditkit.model.evidence import ChoiceRun, Document, Evidence, Probe
 from auditkit.model.settings import SETTINGS_VERSION, Settings, Source
 from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex
@@ -181,7 +181,10 @@ class Folder:
         ]
         if not all(probe.keys() >= _PROBE_KEYS for probe in probes):
             raise AuditError(f"A file in {self.path / 'evidence/probes'} is damaged. Delete it, and probe again.")
-        return Evidence(self.read("docs"), probes, self.read("routing"), self.read("notebook-rules"))
+        choices = self.read("choices")
+        if not all(run.keys() >= ChoiceRun.__required_keys__ for run in choices):
+            raise AuditError(f"{self.path / 'evidence/choices.json'} is damaged. Delete it, and route again.")
+        return Evidence(self.read("docs"), probes, self.read("routing"), self.read("notebook-rules"), choices)
 
     def surfaces(self, settings: Settings, evidence: Evidence) -> list[SurfaceIndex]:
         errors = {failure["surface"]: failure["error"] for failure in self.read("failures")}

@@ -13,6 +13,7 @@ from auditkit.audit.engine import notebook_rule
 from auditkit.collect.documents import read_docs
 from auditkit.collect.embeddings import embedder
 from auditkit.collect.files import locate, relative
+from auditkit.collect.models import Endpoint
 from auditkit.collect.prompts import read_prompts
 from auditkit.collect.sources import SourceLike, as_sources, pick_servers
 from auditkit.model.data import AuditError, Json, Object, one_of, several
@@ -22,6 +23,7 @@ from auditkit.model.settings import REVISIONS
 from auditkit.rules.base import Rule
 from auditkit.rules.clients import chosen_clients
 from auditkit.workspace import probing
+from auditkit.workspace.choosing import choose
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.loading import assemble, pick_surface
 from auditkit.workspace.log import Log
@@ -229,15 +231,33 @@ class Workspace:
         self._changed()
         return records
 
-    def route(self, prompts: str | Path, *, surface: str = "", ranker: str = "") -> RoutingRun:
-        """Rank the tools for each prompt in a JSON or CSV file, and keep the outcome as evidence."""
+    def route(
+        self,
+        prompts: str | Path,
+        *,
+        surface: str = "",
+        ranker: str = "",
+        endpoint: str = "",
+        model: str = "",
+        key_variable: str = "",
+    ) -> RoutingRun:
+        """Rank the tools for each prompt in a JSON or CSV file, and keep the outcome as evidence.
+
+        With an `endpoint` and a `model`, that model also picks a tool for each prompt: see `choices` in the result.
+        """
         if not isinstance(prompts, str | Path):
             raise AuditError("Give the path of a JSON or CSV file of prompts.")
-        run = routing.route(pick_surface(self.audit.surfaces, surface), read_prompts(locate(prompts)), embedder(ranker))
+        asked = Endpoint(endpoint, model, key_variable) if endpoint or model or key_variable else None
+        chosen, rows = pick_surface(self.audit.surfaces, surface), read_prompts(locate(prompts))
+        run = routing.route(chosen, rows, embedder(ranker))
         self._folder.write(
             "routing", [*(old for old in self._folder.read("routing") if old["surface"] != run["surface"]), run]
         )
-        self._changed()
+        try:
+            if asked:
+                run["choices"] = choose(self._folder, chosen, rows, asked)
+        finally:
+            self._changed()
         return run
 
 
