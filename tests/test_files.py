@@ -72,7 +72,7 @@ def test_openai_arrays(tmp_path, shape):
     (tmp_path / "a.json").write_text(
         json.dumps([shape({"name": one["name"], "description": one["description"], "parameters": one["inputSchema"]})])
     )
-    assert outcome(tmp_path / "a.json") == outcome(save(tmp_path / "clean.json", one))
+    assert set() < set(outcome(tmp_path / "a.json")) < set(outcome(save(tmp_path / "clean.json", one)))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from auditkit.audit.engine import Checked
 from auditkit.audit.lead import Cause, LeadEntry, headline, lead
 from auditkit.audit.review import Judgement
+from auditkit.audit.unsaid import shape_caveats
 from auditkit.model.data import Object, digest
 from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, QUALITIES, SEVERITIES, Finding
 from auditkit.model.markdown import Markdown, inline, paragraphs, table
@@ -214,6 +215,7 @@ class Audit:
                 )
             if surface.snapshot.cut_short:
                 notes.append(f"The list of {code(surface.name)} was cut short: {surface.snapshot.cut_short}.")
+            notes += shape_caveats(surface)
         if reopened := [finding for finding in self.all if finding.earlier]:
             where = codes((finding.tool or "the server" for finding in reopened), 3)
             notes.append(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from auditkit.audit.facts import Facts, gather_facts
+from auditkit.audit.unsaid import cannot_run, is_unfounded
 from auditkit.model.data import AuditError, Json, Object, canonical, compact, digest, one_of, step_into, steps
 from auditkit.model.evidence import NotebookRule
 from auditkit.model.finding import CONFIDENCES, PRINCIPLES, SEVERITIES, VERDICTS, Finding
@@ -89,11 +90,13 @@ def _apply(
     """Run a rule on each of these tools, or once on the surfaces."""
     surface, names = surfaces[0], tuple(surface.name for surface in surfaces)
     level, principle = surface.settings.rules.get(rule.name), rule.principle
-    check = (lambda *_: [UNKNOWN]) if level == "off" else rule.check
+    check = (lambda *_: [UNKNOWN]) if level == "off" or cannot_run(rule, surface.snapshot) else rule.check
     for tool in tools:
         try:
             found: Faults = check(tool, surface) if tool else check(surface if rule.scope == "surface" else surfaces)
             for fault in [found] if isinstance(found, Fault) else found or ():
+                if tool and isinstance(fault, Fault) and is_unfounded(fault, tool, surface.snapshot):
+                    fault = UNKNOWN
                 if not isinstance(fault, str):
                     about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
                     checked.add(_finding(rule, fault, about, names, level))

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from auditkit.analysis.tokens import with_tokens
 from auditkit.collect.configs import config_servers, server_source
 from auditkit.collect.files import locate, now, parse_toml, read_text
-from auditkit.collect.lists import documents, read_list
+from auditkit.collect.lists import documents, read_folder, read_list
 from auditkit.collect.progress import progress_line
 from auditkit.collect.secrets import origin, storable
 from auditkit.model.data import AuditError, Json, as_dict, digest, one_of, several
@@ -167,6 +167,8 @@ def resolve(source: Source) -> Source | Snapshot:
     path = Path(source.path)
     if " " in path.name and not os.path.lexists(path):
         raise AuditError(f"There is no file {path}. To run a command, give it with --stdio, or as Source(command).")
+    if path.is_dir():
+        return replace(read_folder(path), surface=source.name, origin=path.name)
     return from_values(source, _values(path))
 
 

@@ -50,7 +50,8 @@ def surfaces_differ(surfaces: Sequence[SurfaceIndex]) -> Faults:
                 "P0",
                 surfaces=having,
             )
-    for kind, tools in found.by_difference().items():
+    comparable = not any(surface.snapshot.unsaid for surface in surfaces)  # a partial definition differs from any
+    for kind, tools in found.by_difference().items() if comparable else ():
         if names := [name for name in tools if not intention(name)]:
             message = f"The surfaces differ in the {kind} of {counted(len(names), 'tool')}: {codes(names, 5)}."
             severity = "P2" if kind in ("wording", "metadata", "schema dialect") else "P1"

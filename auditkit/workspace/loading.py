@@ -8,16 +8,21 @@ from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_surfaces, notebook_rule
 from auditkit.collect.documents import read_docs
 from auditkit.collect.files import locate, project_root
+from auditkit.collect.lists import tool_files
 from auditkit.collect.sources import SourceLike, as_sources, fetch, pick_servers, require_one
 from auditkit.model.data import AuditError, one_of, several
 from auditkit.model.evidence import Evidence
-from auditkit.model.settings import DEFAULT_REVISION, REVISIONS, Settings
+from auditkit.model.settings import DEFAULT_REVISION, REVISIONS, Settings, Source
 from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.rules.base import Rule
 from auditkit.workspace.cache import check_once
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.log import Log
+
+
+def _is_audit_folder(source: Source) -> bool:
+    return bool(source.path) and Path(source.path).is_dir() and not tool_files(Path(source.path))
 
 
 def load(
@@ -29,7 +34,7 @@ def load(
 ) -> tuple[list[SurfaceIndex], Folder | None, list[SurfaceIndex]]:
     """The surfaces, the audit folder among the sources if there is one, and the surfaces to compare with."""
     given = as_sources(sources)
-    folders = [Folder(Path(source.path)) for source in given if source.path and Path(source.path).is_dir()]
+    folders = [Folder(Path(source.path)) for source in given if _is_audit_folder(source)]
     if not given or len(folders) > 1:
         raise AuditError("Give at least one source, and at most one audit folder.")
     folder = folders[0] if folders else None
@@ -39,7 +44,7 @@ def load(
     stored = folder.surfaces(settings, evidence) if folder else []
     as_stored = replace(evidence)
     fresh = []
-    for source in pick_servers([s for s in given if not (s.path and Path(s.path).is_dir())], servers):
+    for source in pick_servers([s for s in given if not _is_audit_folder(s)], servers):
         found = fetch(source)
         fresh.append(
             SurfaceIndex(Snapshot(source.name), settings, evidence, str(found))
