@@ -145,6 +145,20 @@ def test_a_browser_flow_that_fails_says_why(closed, visits, client, cause):
     assert "wrong-value" not in str(raised.value) and len(visits) <= 1
 
 
+def test_a_registered_client_on_the_command_line(closed, visits, cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("DESK", "s3cret-value")
+    assert cli("pull", "audit", f"{closed}/oauth", "--client-id", "robot", "--client-secret", "${DESK}").code == 0
+    assert cli("pull", "audit").code == 0 and "s3cret-value" not in all_text(tmp_path / "audit")
+
+
+def test_a_redirect_address_of_the_users_own(closed, visits):
+    oauth = {"flow": "browser", "client_id": "desk", "redirect_uri": f"http://127.0.0.1:{free_port()}/back"}
+    assert snapshot(f"{closed}/oauth", oauth=oauth).tools
+    assert json.load(urlopen(f"{closed}/authorized"))["redirect_uri"] == oauth["redirect_uri"]
+    with pytest.raises(AuditError, match="settings cannot be used"):
+        snapshot(f"{closed}/oauth", oauth=oauth | {"redirect_uri": "http://127.0.0.1:1/{odd}"})
+
+
 def test_a_secret_goes_only_to_the_issuer_that_is_pinned(web, closed, visits):
     oauth = {"flow": "browser", "issuer": f"{web()}/issuer", "client_id": "robot", "client_secret": "s3cret-value"}
     snapshot(f"{closed}/oauth", oauth=oauth)

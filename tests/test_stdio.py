@@ -160,7 +160,7 @@ def test_children_are_ended_after_a_clean_exit(tmp_path):
     assert pulled(pids=tmp_path / "pids").offered and all_gone(tmp_path / "pids")
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_leaves_no_process(tmp_path, sent):
     import shlex
 
@@ -168,7 +168,7 @@ def test_an_interrupt_leaves_no_process(tmp_path, sent):
     command = shlex.join(plain(pids=pids, hangs_on="tools/list").argv)
     restore = (
         "import signal, sys; from auditkit.cli import main; signal.signal(2, signal.default_int_handler); "
-        "sys.exit(main())"
+        "signal.signal(1, signal.SIG_DFL); sys.exit(main())"
     )
     with subprocess.Popen(
         [sys.executable, "-c", restore, "check", "--stdio", command], stderr=subprocess.PIPE, text=True

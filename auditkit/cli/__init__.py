@@ -56,6 +56,8 @@ def _parsers() -> dict[str, _Parser]:
             add("--header", action="append", default=[], metavar="'NAME: VALUE'", help="name a secret as ${VARIABLE}")
             add("--env", action="append", default=[], metavar="NAME[=VALUE]", help="for the server's environment")
             add("--oauth", action="store_true", help="sign in through the browser")
+            add("--client-id", default="", metavar="ID", help="sign in as this registered OAuth client")
+            add("--client-secret", default="", metavar="'${VARIABLE}'", help="that client's secret, if it has one")
             add("--server", action="append", default=[], metavar="NAME", help="pick this server from a client config")
             add("--timeout", type=_seconds, default=0, metavar="SECONDS", help="for each surface (default 120)")
             add("--docs", action="append", default=[], metavar="FILE", help="compare with a file, folder or glob")
@@ -144,6 +146,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(encoding="utf-8", errors="replace")
     if argv is None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that servers are ended too
+        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(signal.SIGHUP, signal.default_int_handler)
         gc.disable()  # an audit makes millions of objects that all live to its end
         atexit.register(gc.freeze)
     try:

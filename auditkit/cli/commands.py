@@ -62,13 +62,18 @@ def _pairs(given: Sequence[str], separator: str, form: str) -> dict[str, str]:
     return {key.strip(): value.strip() if found else f"${{{key}}}" for key, found, value in split}
 
 
+def _oauth(arguments: Arguments) -> dict[str, str]:
+    client = {key: value for key in ("client_id", "client_secret") if (value := getattr(arguments, key))}
+    return {"flow": "browser"} | client if arguments.oauth or client else {}
+
+
 def _sources(arguments: Arguments, required: bool = True) -> list[Source]:
     commands = [Source(name=name, command=command) for name, command in map(split_name, arguments.stdio)]
     sources = [as_source(source) for source in (*arguments.sources, *commands)]
     if required and not sources:
         raise AuditError("Give a source: a file, an audit folder, an address, or --stdio COMMAND.")
     headers, env = _pairs(arguments.header, ":", "Name: value"), _pairs(arguments.env, "=", "NAME=value")
-    oauth = {"flow": "browser"} if arguments.oauth else {}
+    oauth = _oauth(arguments)
     return [
         replace(
             s,
@@ -136,7 +141,7 @@ def run_check(arguments: Arguments) -> int:
 
 def run_pull(arguments: Arguments) -> None:
     sources = _sources(arguments, required=False)
-    if not sources and (arguments.header or arguments.env or arguments.oauth or arguments.timeout):
+    if not sources and (arguments.header or arguments.env or _oauth(arguments) or arguments.timeout):
         raise AuditError(
             "--header, --env, --oauth and --timeout go with a source. For a known surface, edit audit.toml."
         )

@@ -37,7 +37,14 @@ _SOURCE: _Kinds = {
     "command": str | list, "url": str, "path": str, "server": str, "transport": str, "cwd": str,
     "headers": dict, "env": dict, "oauth": dict, "timeout": int | float,
 }  # fmt: skip
-_OAUTH: _Kinds = {"flow": str, "issuer": str, "client_id": str, "client_secret": str, "scopes": list}
+_OAUTH: _Kinds = {
+    "flow": str,
+    "issuer": str,
+    "client_id": str,
+    "client_secret": str,
+    "scopes": list,
+    "redirect_uri": str,
+}
 _TOOL: _Kinds = {
     "budget_class": str, "sample_prompts": list, "symptom_triggers": list, "negative_space": list,
     "side_effects": list, "format_examples": dict, "probes": list, "expects": dict,
