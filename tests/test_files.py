@@ -1,6 +1,7 @@
 """Files as people save them, and files that are hostile."""
 
 import json
+import tomllib
 
 import pytest
 from helpers import save, tool
@@ -228,3 +229,10 @@ def test_a_write_keeps_a_link_and_a_files_mode(workspace, tmp_path, cli):
     (workspace.path / "audit.toml").chmod(0o600)
     workspace.pull(clients=["cursor"])
     assert (workspace.path / "audit.toml").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_folder_of_the_source_code_survives_a_pull(workspace):
+    config = workspace.path / "audit.toml"
+    assert "code" not in tomllib.loads(config.read_text()) and workspace.audit.settings.code == ""
+    config.write_text('code = "../src"\n' + config.read_text())
+    assert workspace.pull("library.json").audit.settings.code == "../src"
