@@ -73,7 +73,8 @@ class _Plan:
         self.search = search
         self.reasons: dict[Spot, str] = {}
         self.edits: dict[File, list[Edit]] = defaultdict(list)
-        self._unseen: set[tuple[str, str]] = set()  # texts that may be built from a string without our knowing
+        # Descriptions that are computed or not found may come from any string: their words -> their new words.
+        self._unseen: dict[str, set[str]] = defaultdict(set)
         strings: dict[tuple[str, Literal], dict[Spot, _Wish]] = defaultdict(dict)
         docstrings = []
         for number, (tool, corrected, found) in enumerate(zip(before, after, search.found, strict=True)):
@@ -84,7 +85,7 @@ class _Plan:
                 else:
                     self.reasons[number, pointer] = self._not_found(found.doubts.get(pointer, []))
                 if (not text or text.holes) and pointer.endswith("/description"):
-                    self._unseen.add((words(old), as_text(new)))
+                    self._unseen[words(old)].add(as_text(new))
                 if text and text.margin and pointer == "/description" and "\n" in text.value.strip():
                     docstrings.append(text.value.strip() != old.strip())
         # A docstring of one line does not show whether it would be dedented, but the server's other ones do.
@@ -104,11 +105,12 @@ class _Plan:
     def _wanted(self, spot: Spot, text: Text, old: str, new: Json) -> Edit:
         if not isinstance(new, str):
             raise CannotWrite("the text is removed, which changes more than a string")
-        key = words(old)
-        if spot[1] not in self.search.found[spot[0]].inline and any(
-            key in other and (other, wish) != (key, new) for other, wish in self._unseen
-        ):
-            raise CannotWrite(_SHARED)
+        if spot[1] not in self.search.found[spot[0]].inline:
+            key = words(old)
+            is_constant = text.scope.kind == "variable" or "description" not in text.scope.labels | text.labels
+            built_upon = is_constant and any(key in other and key != other for other in self._unseen)
+            if built_upon or self._unseen.get(key, set()) - {new}:
+                raise CannotWrite(_SHARED)
         dedented = self._dedented or text.scope.kind == "class"
         return _narrowed(text, value_for(self.search.code, text, old, new, dedented))
 

@@ -143,7 +143,8 @@ def edit_for(text: Text, value: str) -> tuple[int, int, str]:
     if (operands or separator) and len(joiners) < len(literals) - 1:  # they are joined in more than one way
         first, last, middle = 0, len(literals), value + separator
     start, end = literals[first].start, literals[last - 1].end
-    newline = "\r\n" if data[: data.find(b"\n", start) + 1 or None].endswith(b"\r\n") else "\n"
+    line_end = data.find(b"\n", start) + 1 or data.rfind(b"\n") + 1
+    newline = "\r\n" if data.endswith(b"\r\n", 0, line_end) else "\n"
     models = [literal for literal in (*literals[first:], *literals) if literal.quote]
     width = max(60, *map(len, pieces))
     written = []

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -15,6 +16,7 @@ from auditkit.model.data import AuditError, Json, as_dict, as_text, child, steps
 INSTALL = 'To read JavaScript, TypeScript or Go, install the extra `code`: pip install "auditkit[code]".'
 _HOLDERS = ("properties", "$defs", "definitions")  # their keys are names, not keywords
 _DATA = ("default", "const", "enum", "examples", "_meta")
+_NAME_KEYS = ("name", "toolname", "id")
 _TEMPLATE = ""  # the key in the index for texts with holes
 # These bound the work for one tool, so that the whole stays linear.
 _MOST_REACHED, _MOST_CANDIDATES = 300, 200
@@ -32,6 +34,7 @@ class Found(NamedTuple):
     doubts: dict[str, list[Text]]
 
 
+@lru_cache(maxsize=1000)
 def words(text: str) -> str:
     """Frameworks strip, dedent and rewrap, so texts are compared without regard to space."""
     return " ".join(text.split())
@@ -60,13 +63,13 @@ def _names_in(pointer: str) -> list[str]:
     return [label(step) for holder, step in pairwise(path) if holder in _HOLDERS]
 
 
-def _declaration(scope: Scope) -> Scope | None:
-    """The call, object or class that a string in this scope would give its name to."""
-    if scope.parent and scope.kind in ("key", "variable") and scope.labels & {"name", "toolname", "id"}:
+def _holder(scope: Scope, keys: Iterable[str] = ("description",)) -> Scope | None:
+    """The call, object, function or class that a string in this scope belongs to, under one of these keys."""
+    if scope.parent and scope.kind in ("key", "variable") and not scope.labels.isdisjoint(keys):
         scope = scope.parent
     if scope.kind == "group" and scope.parent and scope.parent.kind == "function":  # a decorator
         return scope.parent
-    return scope if scope.kind in ("group", "class") else None
+    return scope if scope.kind in ("group", "function", "class") else None
 
 
 def _looks_like_a_tool(scope: Scope) -> bool:
@@ -83,8 +86,10 @@ class Search:
         self._uses: dict[Scope, Reach] = {}
         self._index_texts({words(text) for _, texts in sent for text in texts.values()})
         self._index_sites({name for name, _ in sent if name})
-        declared = [self._declared(name, texts) for name, texts in sent]
-        self._declarations = {scope for scope, _ in declared if scope}
+        named = [self._declared(self._sites[name], texts) for name, texts in sent]
+        self._declarations = {scope for scope, _ in named if scope}
+        declared = [one if one[0] else self._described(texts) for one, (_, texts) in zip(named, sent, strict=True)]
+        self._declarations |= {scope for scope, _ in declared if scope}
         self.found = [self._completed(*tool, found) for tool, (_, found) in zip(sent, declared, strict=True)]
         if self.code.lacks_parsers and tools and not any(found.place for found in self.found):
             raise AuditError(INSTALL)
@@ -105,12 +110,17 @@ class Search:
                 self._sites[name].setdefault(scope, False)
             for name in names.intersection(text.value for text in scope.texts):
                 constants.add(scope.name)
-                if declaration := _declaration(scope):
+                if declaration := _holder(scope, _NAME_KEYS):
                     self._sites[name][declaration] = True
         for scope in self.code.scopes:
             for used in (used for used in scope.uses if not constants.isdisjoint(used.split("."))):
-                if (value := self.code.constant(used, scope)) in names and (declaration := _declaration(scope)):
+                if (value := self.code.constant(used, scope)) in names and (declaration := _holder(scope, _NAME_KEYS)):
                     self._sites[value][declaration] = True
+
+    def _equal(self, scope: Scope | None, value: str) -> list[Text]:
+        """The strings with these words, in a scope or anywhere. Too many of them tell nothing."""
+        texts = self._index.get((scope, words(value)), [])
+        return texts if len(texts) <= _MOST_CANDIDATES else []
 
     def _used_by(self, start: Scope) -> Reach:
         """The definitions that a scope names. What a function does when it runs is no part of a tool's definition."""
@@ -146,16 +156,15 @@ class Search:
         all_steps, all_names = set().union(*paths.values()), {name for pointer in sent for name in _names_in(pointer)}
         for pointer, value in sent.items():
             ranks: dict[Text, tuple[int, ...]] = {}
-            key, path, names = words(value), paths[pointer], _names_in(pointer)
+            path, names = paths[pointer], _names_in(pointer)
             for scope, (distance, way) in reach.items():
-                equal, templates = self._index.get((scope, key), []), self._index.get((scope, _TEMPLATE), [])
-                fitting = [text for text in templates[:_MOST_CANDIDATES] if hole_spans(text, value)]
-                for text in (equal if len(equal) <= _MOST_CANDIDATES else []) + fitting:
+                templates = self._index.get((scope, _TEMPLATE), [])[:_MOST_CANDIDATES]
+                for text in self._equal(scope, value) + [text for text in templates if hole_spans(text, value)]:
                     labels = way | _labels(text, scope)
                     of_another = (labels & all_names) - path and labels.isdisjoint(names[-1:])
                     if not of_another and _may_give(pointer, value, labels):
                         fit = len(labels & path) - len((labels & all_steps) - path)
-                        ranks[text] = max((fit, -distance, not text.holes), ranks.get(text, ()))
+                        ranks[text] = max((fit, -distance, not text.holes, not text.part.start), ranks.get(text, ()))
             if len(best := _best(ranks)) == 1:
                 found.texts[pointer] = best[0]
                 found.inline.update([pointer] * (start in best[0].scope.outwards()))
@@ -163,11 +172,11 @@ class Search:
                 found.doubts[pointer] = best
         return found
 
-    def _declared(self, name: str, sent: dict[str, str]) -> tuple[Scope | None, Found]:
+    def _declared(self, sites: dict[Scope, bool], sent: dict[str, str]) -> tuple[Scope | None, Found]:
         """Of the scopes that bear a tool's name, the one that holds most of its texts."""
-        options = {scope: self._match(scope, sent) for scope in self._sites[name]}
+        options = {scope: self._match(scope, sent) for scope in sites}
         ranks: dict[Scope, tuple[int, ...]] = {
-            scope: (len(found.texts), "/description" in found.inline, self._sites[name][scope], like)
+            scope: (len(found.texts), "/description" in found.inline, sites[scope], like)
             for scope, found in options.items()
             if (like := _looks_like_a_tool(scope)) or found.texts
         }
@@ -175,14 +184,20 @@ class Search:
             return best[0], options[best[0]]
         return None, Found(None, {}, set(), {})
 
+    def _described(self, sent: dict[str, str]) -> tuple[Scope | None, Found]:
+        """A name may be computed, or get a prefix when the server starts. Then the description shows the place."""
+        equal = self._equal(None, sent["/description"]) if "/description" in sent else []
+        holders = {_holder(text.scope) for text in equal} - self._declarations
+        return self._declared({scope: False for scope in holders if scope}, sent)
+
     def _completed(self, name: str, sent: dict[str, str], found: Found) -> Found:
         """Add the texts that no name leads to, if the folder has them once, or once under the tool's name."""
         for pointer in sorted(sent.keys() - found.texts.keys() - found.doubts.keys(), key=len):
             value, own = sent[pointer], _names_in(pointer)[-1:]
-            equal = self._index.get((None, words(value)), [])
+            equal = self._equal(None, value)
             free = {
                 text: labels
-                for text in (equal if len(equal) <= _MOST_CANDIDATES else [])
+                for text in equal
                 if self._declarations.isdisjoint(text.scope.outwards())
                 if _may_give(pointer, value, labels := _labels(text, None))
                 if labels.issuperset(own or steps(pointer)[-1:]) or len(value) > 20

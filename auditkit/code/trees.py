@@ -99,7 +99,8 @@ def _call(node: Node, scope: Scope) -> Iterator[Step]:
     first = _code(arguments[0])[1:-1] if arguments and arguments[0].type in _STRINGS else ""
     lines = _members(owner) if name == "join" and owner and owner.type == "array" else []
     if inside and inside.type == "template_string":  # a tag may read escapes in its own way
-        _add_text(scope, [inside]).forbidden = r"[`\\]|\$\{|[^\S \n]"
+        text = _add_text(scope, [inside])
+        text.forbidden = r"[`\\]|\$\{|[^\S \n]" + r"|\n" * ("\n" not in text.literals[0].body)
     elif lines and arguments and all(part.type in _STRINGS for part in lines + arguments):
         _add_text(scope, lines, ",", Quote("javascript", "", "", "").read(first))
     else:

@@ -1,0 +1,85 @@
+"""Pull, rewrite, patch, apply and pull again, on copies of real servers. None of them sends telemetry."""
+
+import os
+import subprocess
+
+import pytest
+
+import auditkit
+from auditkit import Source
+from auditkit.code import find_places, make_patch
+from auditkit.model.data import child
+
+pytestmark = pytest.mark.third_party
+QUIET = {"DO_NOT_TRACK": "1", "npm_config_update_notifier": "false", "PYTHONDONTWRITEBYTECODE": "1"}
+ADDED = 'Say "it\'s" or \'\'\'""", `${x}`, {y} or C:\\new\\ – 书.\nA second line ends in \\'
+
+
+def texts(value, pointer=""):
+    """Pointer -> description, at any depth."""
+    members = enumerate(value) if isinstance(value, list) else value.items() if isinstance(value, dict) else ()
+    found = {}
+    for key, member in members:
+        is_text = key == "description" and isinstance(member, str)
+        found |= {child(pointer, key): member} if is_text else texts(member, child(pointer, key))
+    return found
+
+
+def rewritten(value, key=""):
+    """Each description with other words at its start and its end."""
+    if isinstance(value, dict):
+        return {name: rewritten(member, name) for name, member in value.items()}
+    if isinstance(value, list):
+        return [rewritten(member) for member in value]
+    return f"Now {value.partition(' ')[2]} {ADDED}" if key == "description" and isinstance(value, str) else value
+
+
+def check_round_trip(folder, command, **env):
+    def pulled():
+        source = Source(command, name="copy", env=QUIET | env, timeout=240)
+        return auditkit.pull("data/copy", source).audit.surfaces[0].snapshot.tools
+
+    before = pulled()
+    after = rewritten(before)
+    assert list(find_places(folder, before)) == [tool["name"] for tool in before]
+    patch = make_patch(folder, before, after)
+    subprocess.run(["git", "apply"], input=patch.diff.encode(), cwd=folder, check=True)
+    now = pulled()
+    wanted, sent = texts(after), texts(now)
+    right = sum(sent.get(pointer) == text for pointer, text in wanted.items())
+    print(f"{right} of {len(wanted)} texts are sent as corrected")
+    assert right == len(patch.placed) >= 0.9 * len(wanted) > 0
+    assert len(patch.placed) + len(patch.unplaced) == len(wanted) == len(sent)
+    assert make_patch(folder, now, after).diff == ""
+
+
+@pytest.mark.parametrize(
+    ("package", "version", "arguments"),
+    [
+        ("mcp-server-git", "2026.10.19", []),
+        ("mcp-server-time", "2026.10.19", []),
+        ("excel-mcp-server", "2.2.2", ["stdio", "--allow-dir", "."]),
+    ],
+)
+def test_python_servers(project, package, version, arguments):
+    folder = project / package
+    install = ["uv", "pip", "install", "-q", "--no-deps", "--link-mode", "copy", "--target", folder]
+    subprocess.run([*install, f"{package}=={version}"], check=True)
+    # uvx brings what the server needs, and the copy is imported in place of the original.
+    check_round_trip(folder, ["uvx", f"{package}@{version}", *arguments], PYTHONPATH=str(folder))
+
+
+@pytest.fixture(scope="module")
+def npm_servers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("npm")
+    packages = [f"@modelcontextprotocol/server-{name}@2026.8.31" for name in ("memory", "filesystem")]
+    install = ["npm", "install", "--silent", "--ignore-scripts", "--no-audit", "--prefer-offline", "--prefix", folder]
+    subprocess.run([*install, *packages], env=os.environ | QUIET, check=True)
+    return folder / "node_modules/@modelcontextprotocol"
+
+
+@pytest.mark.parametrize("name", ["memory", "filesystem"])
+def test_javascript_servers(project, npm_servers, name):
+    folder = npm_servers / f"server-{name}"
+    command = ["node", str(folder / "dist/index.js"), str(project)]
+    check_round_trip(folder, command, MEMORY_FILE_PATH=str(project / "memory.jsonl"))
