@@ -1,6 +1,7 @@
 """Finding texts in source code, and patching them. Each patch goes through `git apply`."""
 
 import ast
+import codecs
 import inspect
 import json
 import os
@@ -60,6 +61,15 @@ def lay_out(folder, files):
     return folder
 
 
+def saved(source, windows):
+    """The bytes of a file. For Windows it has a byte order mark and CRLF."""
+    return source.replace("\n", "\r\n").encode("utf-8-sig") if windows else source.encode()
+
+
+def is_saved(data, windows):
+    return data.startswith(codecs.BOM_UTF8) == windows and data.count(b"\r\n") == data.count(b"\n") * windows
+
+
 def applied(folder, before, after):
     patch = make_patch(folder, before, after)
     if patch.diff:
@@ -98,29 +108,29 @@ def lines(folder, *tools):
     ],
 )
 @SEEDED
-@given(new=WORDS, newline=st.sampled_from(["\n", "\r\n"]))
-def test_words_stay_a_string_in_python(tmp_path_factory, string, new, newline):
+@given(new=WORDS, windows=st.booleans())
+def test_words_stay_a_string_in_python(tmp_path_factory, string, new, windows):
     folder = tmp_path_factory.mktemp("code")
-    source = f'kind = "book"\nTOOL = dict(name="get_book", é="é", description={string})\n'.replace("\n", newline)
-    after = patched(folder, "server.py", source.encode(), book(), book(description=new))
+    source = f'kind = "book"\nTOOL = dict(name="get_book", é="é", description={string})\n'
+    after = patched(folder, "server.py", saved(source, windows), book(), book(description=new))
     assert runpy.run_path(str(folder / "server.py"))["TOOL"] == {"name": "get_book", "é": "é", "description": new}
-    assert after.count("\n") == after.count(newline)
+    assert is_saved(after.encode(), windows)
 
 
 @pytest.mark.parametrize("read", [str, inspect.cleandoc])
 @SEEDED
-@given(new=WORDS)
-def test_words_stay_a_docstring(tmp_path_factory, read, new):
+@given(new=WORDS, windows=st.booleans())
+def test_words_stay_a_docstring(tmp_path_factory, read, new, windows):
     assume(new.strip())
-    folder = lay_out(
-        tmp_path_factory.mktemp("code"), {"s.py": 'def get_book():\n    """Finds a\n\n    book.\n    """\n'}
-    )
+    source = saved('def get_book():\n    """Finds a\n\n    book.\n    """\n', windows)
+    folder = lay_out(tmp_path_factory.mktemp("code"), {"s.py": source})
 
     def sent():
         return read(runpy.run_path(str(folder / "s.py"))["get_book"].__doc__)
 
     assert applied(folder, [book(description=sent())], [book(description=new)]).unplaced == []
     assert sent() == new if read is str and sys.version_info < (3, 13) else sent().split() == new.split()
+    assert is_saved((folder / "s.py").read_bytes(), windows)
 
 
 @needs_node
@@ -135,16 +145,17 @@ def test_words_stay_a_docstring(tmp_path_factory, read, new):
     ],
 )
 @settings(SEEDED, max_examples=6)
-@given(texts=st.lists(WORDS.filter(str.strip), min_size=8, max_size=8))
-def test_words_stay_a_string_in_javascript(tmp_path_factory, string, texts):
+@given(texts=st.lists(WORDS.filter(str.strip), min_size=8, max_size=8), windows=st.booleans())
+def test_words_stay_a_string_in_javascript(tmp_path_factory, string, texts, windows):
     texts = [text.strip() for text in texts] if "slice" in string else texts
     entries = "".join(f"{{name: 'get_{n}', description: {string}}},\n" for n in range(len(texts)))
     source = f"const kind = 'book';\nconsole.log(JSON.stringify([\n{entries}]));\n"
-    folder = lay_out(tmp_path_factory.mktemp("code"), {"server.js": source})
+    folder = lay_out(tmp_path_factory.mktemp("code"), {"server.js": saved(source, windows)})
     after = [book(f"get_{n}", text) for n, text in enumerate(texts)]
     assert applied(folder, [book(one["name"]) for one in after], after).unplaced == []
     sent = json.loads(subprocess.run(["node", "server.js"], cwd=folder, capture_output=True, check=True).stdout)
     assert [one["description"] for one in sent] == texts
+    assert is_saved((folder / "server.js").read_bytes(), windows)
 
 
 def go_strings(source):
@@ -160,10 +171,12 @@ def go_strings(source):
 
 @pytest.mark.parametrize("string", [f'"{OLD}"', f"`{OLD}`", '"Finds a book " +\n\t`on the shelf.`'])
 @SEEDED
-@given(new=WORDS)
-def test_words_stay_a_string_in_go(tmp_path_factory, string, new):
+@given(new=WORDS, windows=st.booleans())
+def test_words_stay_a_string_in_go(tmp_path_factory, string, new, windows):
     source = f'package main\nvar t = mcp.NewTool("get_book", mcp.WithDescription({string}))\n'
-    name, *pieces = go_strings(patched(tmp_path_factory.mktemp("code"), "t.go", source, book(), book(description=new)))
+    after = patched(tmp_path_factory.mktemp("code"), "t.go", saved(source, windows), book(), book(description=new))
+    assert is_saved(after.encode(), windows)
+    name, *pieces = go_strings(after)
     assert (name, "".join(pieces)) == ("get_book", new)
 
 
@@ -176,6 +189,22 @@ def test_words_stay_a_struct_tag(tmp_path_factory, new):
     folder = tmp_path_factory.mktemp("code")
     tag, _ = go_strings(patched(folder, "t.go", source, book(description="", x=OLD), book(description="", x=new)))
     assert ast.literal_eval(tag.removeprefix("jsonschema:")) == new
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "field"),
+    [
+        ("s.py", f'tool("get_book", "{OLD}".format(**names))', "{x.secret}"),
+        ("s.py", f'A = dedent("{OLD}")\nB = A\ntool("get_book", B.format_map(names))', "}"),
+        ("s.py", f'tool("get_book", "{OLD}" % names)', "%(x)s"),
+        ("s.js", f'tool("get_book", util.format("{OLD}", ...names))', "%s"),
+        ("s.go", f'package s\nconst d = "{OLD}"\nvar t = NewTool("get_book", fmt.Sprintf(d))', "5%"),
+    ],
+)
+def test_words_do_not_become_a_field_of_a_format_string(tmp_path, name, source, field):
+    refused = make_patch(lay_out(tmp_path, {name: source}), [book()], [book(description=f"Finds {field}.")])
+    assert refused.diff == "" and "plain text" in refused.unplaced[0].reason
+    assert patched(tmp_path, name, source, book(), book(description="Finds.")) == source.replace(OLD, "Finds.")
 
 
 # How frameworks derive a text
@@ -218,6 +247,18 @@ def test_an_args_block_gives_the_parameters(tmp_path):
                 The shelf.
             """
     ''')
+
+
+def test_a_new_line_of_an_entry_keeps_to_tabs(tmp_path):
+    source = 'def get_book(x):\n\t"""Finds.\n\n\tArgs:\n\t\tx: An ID.\n\t"""\n'
+    after = patched(tmp_path, "s.py", source.encode(), book(x="An ID."), book(x="One.\nTwo."))
+    assert after == source.replace("An ID.", "One.\n\t\t\tTwo.")
+
+
+def test_a_new_line_of_a_dedented_string_keeps_its_margin(tmp_path):
+    source = f'from textwrap import dedent\nT = dict(name="get_book", description=dedent("""\\\n    {OLD}\n    """))\n'
+    patched(tmp_path, "s.py", source.encode(), book(description=f"{OLD}\n"), book(description="One.\nTwo.\n"))
+    assert runpy.run_path(str(tmp_path / "s.py"))["T"]["description"] == "One.\nTwo.\n"
 
 
 def test_a_summary_cannot_start_a_section(tmp_path):
@@ -397,6 +438,21 @@ def test_a_name_or_a_value_is_not_taken_for_a_text(tmp_path):
     assert lines(tmp_path, book(description="get_book", x="x")) == {"get_book": {"": 1}}
 
 
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("s.js", f'tool("get_book", load("a.md"), () => {{ log("{OLD}") }})'),
+        ("s.js", f'tool("get_book", load("a.md")); function help() {{ console.log("{OLD}") }}'),
+        ("s.js", f'tool("get_book", load("a.md")); const same = text === "{OLD}"'),
+        ("s.py", f'tool("get_book", load("a.md"))\nsame = text == "{OLD}"'),
+        ("s.py", f'tool("get_book", load("a.md"))\nif paid:\n    lend = Tool(name="lend", description="{OLD}")'),
+    ],
+)
+def test_the_same_words_in_another_role_are_left_alone(tmp_path, name, source):
+    patch = make_patch(lay_out(tmp_path, {name: source}), [book()], [book(description="Finds.")])
+    assert patch.diff == "" and patch.unplaced[0].place == Place(name, 1)
+
+
 def test_each_difference_is_placed_or_listed(tmp_path):
     lay_out(tmp_path, {"s.py": f'\n\n@tool("A book")\ndef get_book(x, y=Field(description="A year.")):\n    "{OLD}"'})
     before = tool("get_book", OLD, {"x": {"default": 1}, "y": {"description": "A year."}}, title="A book")
@@ -426,7 +482,7 @@ def test_only_the_lines_that_change_are_in_the_patch(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["a folder/sérver.py", "server.ts"])
+@pytest.mark.parametrize("name", ["a folder/sérver.py", "server.ts", '..\\"\x1b\n\u202e.py'])
 def test_marks_line_ends_and_odd_names_in_a_larger_repository(tmp_path, name):
     subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
     source = f'\ufefftool("get_book", "{OLD}",\r\n\f"é\u2028",\n  dict(x="An ID."))'
@@ -438,10 +494,15 @@ def test_only_the_servers_own_source_counts(tmp_path):
     source = f'tool("get_book", "{OLD}")'
     others = "node_modules/a/i.js vendor/a.go tests/a.py test_a.py src/a.test.ts .venv/a.py env/a.py dist/all.js"
     folder = lay_out(tmp_path / "server", dict.fromkeys([*others.split(), "env/pyvenv.cfg", "bin/run.js"], source))
-    (folder / "bin/run.js").write_text("require('../dist/all.js')")
+    lay_out(folder, {"bin/run.js": "require('../dist/all.js')", "vitest.config.ts": "export default {}"})
     assert find_places(folder, [book()])["get_book"][""].file == "dist/all.js"
     lay_out(folder, dict.fromkeys(["src/index.ts", "src/index.js", "lib/index.js"], source))
     assert find_places(folder, [book()])["get_book"][""].file == "src/index.ts"
+
+
+def test_a_go_package_is_never_build_output(tmp_path):
+    lay_out(tmp_path, {"main.go": "package main", "build/t.go": f'package build\nvar t = NewTool("get_book", "{OLD}")'})
+    assert find_places(tmp_path, [book()])["get_book"][""] == Place("build/t.go", 2)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs links and pipes")
@@ -451,6 +512,8 @@ def test_nothing_is_run_written_or_read_outside(tmp_path):
     )
     (tmp_path / "in/link.py").symlink_to(tmp_path / "outside/s.py")
     (tmp_path / "in/folder").symlink_to(tmp_path / "outside")
+    (tmp_path / "in/relative.py").symlink_to("../outside/s.py")
+    (tmp_path / "in/loop").symlink_to(".")
     os.mkfifo(tmp_path / "in/pipe.py")
     files = sorted(tmp_path.rglob("*"))
     patch = make_patch(tmp_path / "in", [book()], [book(description="Finds.")])

@@ -25,13 +25,13 @@ def texts(value, pointer=""):
     return found
 
 
-def rewritten(value, key=""):
+def rewritten(value, added, key=""):
     """Each description with other words at its start and its end."""
     if isinstance(value, dict):
-        return {name: rewritten(member, name) for name, member in value.items()}
+        return {name: rewritten(member, added, name) for name, member in value.items()}
     if isinstance(value, list):
-        return [rewritten(member) for member in value]
-    return f"Now {value.partition(' ')[2]} {ADDED}" if key == "description" and isinstance(value, str) else value
+        return [rewritten(member, added) for member in value]
+    return f"Now {value.partition(' ')[2]} {added}" if key == "description" and isinstance(value, str) else value
 
 
 def check_round_trip(folder, command, **env):
@@ -39,18 +39,27 @@ def check_round_trip(folder, command, **env):
         source = Source(command, name="copy", env=QUIET | env, timeout=240)
         return auditkit.pull("data/copy", source).audit.surfaces[0].snapshot.tools
 
+    def corrected(before, after):
+        """What the patched server sends: the placed texts in their new words, and all else as it was."""
+        patch = make_patch(folder, before, after)
+        subprocess.run(["git", "apply"], input=patch.diff.encode(), cwd=folder, check=True)
+        now = pulled()
+        for old, new, sent in zip(before, after, now, strict=True):
+            placed = {at: text for at, text in texts(new).items() if (old["name"], at) in patch.placed}
+            assert texts(sent) == texts(old) | placed
+        assert len(patch.placed) + len(patch.unplaced) == len(texts(before))
+        print(f"{folder.name}: {len(patch.placed)} of {len(texts(before))} descriptions are sent as corrected")
+        return now, patch
+
     before = pulled()
-    after = rewritten(before)
     assert list(find_places(folder, before)) == [tool["name"] for tool in before]
-    patch = make_patch(folder, before, after)
-    subprocess.run(["git", "apply"], input=patch.diff.encode(), cwd=folder, check=True)
-    now = pulled()
-    wanted, sent = texts(after), texts(now)
-    right = sum(sent.get(pointer) == text for pointer, text in wanted.items())
-    print(f"{right} of {len(wanted)} texts are sent as corrected")
-    assert right == len(patch.placed) >= 0.9 * len(wanted) > 0
-    assert len(patch.placed) + len(patch.unplaced) == len(wanted) == len(sent)
+    after = [rewritten(tool, ADDED) for tool in before]
+    now, patch = corrected(before, after)
+    assert len(patch.placed) >= 0.9 * len(texts(before)) > 0
     assert make_patch(folder, now, after).diff == ""
+    # Other words for each tool show a text that went to its twin in another tool.
+    _, patch = corrected(now, [rewritten(tool, f"For {tool['name']}.") for tool in now])
+    assert all("same string" in left.reason for left in patch.unplaced)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,8 @@ _NOT_OWN_FOLDER = re.compile(
     r"\..*|node_modules|_?vendor(?:ed)?|third[_-]party|site-packages|tests?|testdata|__\w+__", re.I
 )
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py")
+# The name of a call that fills in a template -> what it would read as a field.
+_FORMATTERS = {"{}": "[{}]", "%": "%", "Sprintf": "%", "sprintf": "%", "format": "%"}
 _MOST_BYTES = 10_000_000
 _MOST_NAMESAKES = 8
 
@@ -39,15 +41,18 @@ def _without_build_output(folder: Path, paths: list[PurePosixPath]) -> Iterator[
         parents = (up.parent for up in path.parents if up.name in ("dist", "build", "out"))
         return next((up for up in parents if not up.name or any((folder / up / m).exists() for m in _MANIFESTS)), None)
 
-    projects = {path: project(path) for path in paths}
-    # JavaScript outside `src` is often only a launcher for what was built.
-    sources = [path for path in paths if not projects[path] and ("js" not in path.suffix or "src" in path.parts)]
+    def is_source(path: PurePosixPath) -> bool:
+        """Outside `src`, JavaScript is often only a launcher for what was built, and `*.config.ts` sets up a tool."""
+        return "src" in path.parts or not ("js" in path.suffix or path.stem.endswith(".config"))
+
+    projects = {path: project(path) for path in paths if path.suffix != ".go"}
+    sources = [path for path, built_from in projects.items() if not built_from and is_source(path)]
     with_source = {(up, path.suffix == ".py") for path in sources for up in path.parents}
     typescript = {path.with_suffix("").parts for path in paths if "ts" in path.suffix}
     for path in paths:
         stem = path.with_suffix("").parts
         twins = {stem, tuple("src" if part == "lib" else part for part in stem)} if "js" in path.suffix else set()
-        if (projects[path], path.suffix == ".py") not in with_source and not twins & typescript:
+        if (projects.get(path), path.suffix == ".py") not in with_source and not twins & typescript:
             yield path
 
 
@@ -86,6 +91,19 @@ class Code:
                 self._top_level[name] += scopes
         for scope in self.scopes:  # the list grows as it is read
             self.scopes += scope.children
+        for name, pattern in _FORMATTERS.items():
+            self._forbid(pattern, {scope for scope in self.scopes if scope.kind == "group" and scope.name == name})
+
+    def _forbid(self, pattern: str, calls: set[Scope]) -> None:
+        """Keep a pattern out of the strings that these calls are given, directly or through constants."""
+        waiting, seen = list(calls), set(calls)
+        for scope in waiting:
+            for text in scope.texts:
+                text.forbidden |= {pattern}
+            named = (one for name in scope.uses for one in self.resolve(name, scope) if one.kind in ("variable", "key"))
+            further = {*scope.children, *named} - seen
+            seen |= further
+            waiting += further
 
     def resolve(self, dotted: str, scope: Scope) -> list[Scope]:
         """What a name may refer to: the nearest definition in its file, or else those in other files."""

@@ -1,7 +1,6 @@
 """The differences between two tool lists, as a patch to the code and a list of what is left to do by hand."""
 
 import difflib
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -141,6 +140,15 @@ class _Plan:
             self.reasons |= dict.fromkeys(wanted, str(error))
 
 
+def _git_path(path: str) -> str:
+    """Git reads a quoted path as C does."""
+    escaped = "".join(
+        one if one.isprintable() and one not in '"\\' else "".join(f"\\{byte:03o}" for byte in one.encode())
+        for one in path
+    )
+    return f'"{escaped}"' if escaped != path or " " in path else path
+
+
 def _diff(file: File, edits: list[Edit]) -> Iterator[str]:
     pieces, position = [], 0
     for start, end, new in sorted(edits):
@@ -149,9 +157,7 @@ def _diff(file: File, edits: list[Edit]) -> Iterator[str]:
     texts = file.data.decode(), "".join(pieces) + file.data[position:].decode()
     old, patched = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in texts)
     # Without a `diff --git` line, git takes the paths from the current folder, also inside a larger repository.
-    names = f"a/{file.name}", f"b/{file.name}"
-    a, b = (json.dumps(name, ensure_ascii=False) if re.search(r'[\s"\\]', name) else name for name in names)
-    for line in difflib.unified_diff(old, patched, a, b):
+    for line in difflib.unified_diff(old, patched, _git_path(f"a/{file.name}"), _git_path(f"b/{file.name}")):
         yield line if line.endswith("\n") else line + "\n\\ No newline at end of file\n"
 
 

@@ -70,10 +70,11 @@ class _Reader:
         line = self.data[self.starts[node.lineno - 1] : text.literals[0].start]
         text.margin, text.labels, value = line.decode() * line.isspace(), labels_of("description"), text.value
         if section := re.search(_SECTION, value):
-            scope.texts.append(replace(text, part=slice(0, section.start()), forbidden=_SECTION))
+            scope.texts.append(replace(text, part=slice(0, section.start()), forbidden=frozenset({_SECTION})))
         for entry in _ENTRY.finditer(value, heading.end()) if (heading := _ENTRIES.search(value)) else ():
             one = replace(text, part=slice(*entry.span(3)), labels=labels_of("description", entry[2]))
-            one.line, one.margin = text.line + value.count("\n", 0, entry.start(3)), entry[1] + "    "
+            step = "\t" if "\t" in entry[1] else "    "
+            one.line, one.margin = text.line + value.count("\n", 0, entry.start(3)), entry[1] + step
             scope.texts.append(one)
 
     def definition(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, scope: Scope) -> Iterator[Step]:
@@ -106,6 +107,13 @@ class _Reader:
                 ast.Attribute(ast.Constant(str(separator)), "join"), [ast.List(members) | ast.Tuple(members)]
             ) if members and all(map(_is_string, members)):
                 self.text(scope, members, ",", separator)
+            case ast.Call(ast.Attribute(template, "format" | "format_map")):
+                yield template, scope.open("group", node.lineno, "{}")
+                yield from ((argument, scope) for argument in (*node.args, *node.keywords))
+            case ast.BinOp(template, ast.Mod(), values):
+                yield from ((template, scope.open("group", node.lineno, "%")), (values, scope))
+            case ast.Compare():
+                pass  # what is compared is not sent
             case ast.Call():
                 group = scope.open("group", node.lineno, _dotted(node.func).rpartition(".")[2])
                 yield node.func, scope

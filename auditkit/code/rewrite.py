@@ -78,15 +78,16 @@ def _indent(text: str) -> str:
 
 def value_for(code: Code, text: Text, old: str, new: str, dedented: bool) -> str:
     """What the string must hold for the server to send `new`, given that it now sends `old`."""
-    if HOLE.search(new) or (text.forbidden and re.search(text.forbidden, new)):
+    if HOLE.search(new) or any(re.search(pattern, new) for pattern in text.forbidden):
         raise CannotWrite("the new words would not be read as plain text in this kind of string")
     if text.holes:
         old, new = _with_holes(code, text, old, new)
     source = text.value
+    starts_below = "\n" in _indent(source) or text.literals[0].body.startswith(("\\\n", "\\\r\n"))
     if "\n" in source.strip():
         ours, theirs = (_indent(one.strip().rpartition("\n")[2]) for one in (source, old))
         margin = ours.removesuffix(theirs)
-    elif "\n" in _indent(source) and _indent(source) != _indent(old):
+    elif starts_below and _indent(source) != _indent(old):
         margin = _indent(source).rpartition("\n")[2]
     else:
         margin = text.margin if dedented or source != old or text.part.start else ""

@@ -162,7 +162,7 @@ class Search:
                 for text in self._equal(scope, value) + [text for text in templates if hole_spans(text, value)]:
                     labels = way | _labels(text, scope)
                     of_another = (labels & all_names) - path and labels.isdisjoint(names[-1:])
-                    if not of_another and _may_give(pointer, value, labels):
+                    if not of_another and _may_give(pointer, value, labels, _is_passed_on(text, scope)):
                         fit = len(labels & path) - len((labels & all_steps) - path)
                         ranks[text] = max((fit, -distance, not text.holes, not text.part.start), ranks.get(text, ()))
             if len(best := _best(ranks)) == 1:
@@ -199,7 +199,8 @@ class Search:
                 text: labels
                 for text in equal
                 if self._declarations.isdisjoint(text.scope.outwards())
-                if _may_give(pointer, value, labels := _labels(text, None))
+                if not (found.place and (holder := _holder(text.scope)) and _looks_like_a_tool(holder))
+                if _may_give(pointer, value, labels := _labels(text, None), _is_passed_on(text, None))
                 if labels.issuperset(own or steps(pointer)[-1:]) or len(value) > 20
             }
             named = [text for text, labels in free.items() if any(label(name) in one for one in labels)]
@@ -221,9 +222,15 @@ def _labels(text: Text, limit: Scope | None) -> frozenset[str]:
     return labels
 
 
-def _may_give(pointer: str, value: str, labels: frozenset[str]) -> bool:
-    """A bare word could as well be a name or a value, so it counts only under its own key."""
-    return pointer.rpartition("/")[2] in labels or not re.fullmatch(r"[\w./-]+", value, re.A)
+def _is_passed_on(text: Text, limit: Scope | None) -> bool:
+    """Whether a string only goes to a call whose result gets no name, such as one that logs or raises."""
+    end = next(scope for scope in text.scope.outwards() if scope is limit or scope.kind != "group")
+    return end is not text.scope and end.kind in ("body", "file")
+
+
+def _may_give(pointer: str, value: str, labels: frozenset[str], passed_on: bool) -> bool:
+    """A bare word could be a name, and what is passed on a message, so these count only under their own key."""
+    return pointer.rpartition("/")[2] in labels or not (passed_on or re.fullmatch(r"[\w./-]+", value, re.A))
 
 
 def find_places(folder: Path, tools: Sequence[Json]) -> dict[str, dict[str, Place]]:

@@ -90,7 +90,7 @@ class Text:
     part: slice = field(default_factory=lambda: slice(0, None))
     labels: frozenset[str] = frozenset()
     margin: str = ""  # of a docstring's further lines
-    forbidden: str = ""  # a pattern for words that the framework would not read as plain words here
+    forbidden: frozenset[str] = frozenset()  # patterns for words that the framework would not read as plain words here
 
     def hole(self, code: str) -> str:
         mark = chr(FIRST_HOLE + len(self.holes) % MOST_HOLES)

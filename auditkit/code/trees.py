@@ -31,6 +31,7 @@ _CALLS = {"call_expression": "function", "new_expression": "constructor", "compo
 _NAMES = ("identifier", "type_identifier", "member_expression", "selector_expression", "qualified_type")
 _STRINGS = ("string", "template_string", "interpreted_string_literal", "raw_string_literal")
 _SKIPPED = ("comment", "ERROR", "import_statement", "import_declaration", "literal_type", "jsx_attribute")
+_COMPARISONS = ("==", "!=", "===", "!==")  # what is compared is not sent
 _GO = Quote("go", '"', '"', '"')
 _TAG = re.compile(rb'(\w+):"((?:\\.|[^"\\])*)"')
 _TAG_OPTION = re.compile(rb"(?:^|,)(description|title)=((?:\\\\,|[^,])*)")
@@ -75,9 +76,10 @@ def _add_text(scope: Scope, operands: list[Node], operator: str = "", separator:
 def _add_tags(scope: Scope, node: Node) -> None:
     """A Go field's tag holds its JSON name, and its description either alone or as one of several options."""
 
-    def add(key: bytes, start: int, body: bytes, special: str, forbidden: str) -> None:
+    def add(key: bytes, start: int, body: bytes, special: str, *forbidden: str) -> None:
         literal = Literal(start, start + len(body), Quote("go", "", "", special), body.decode())
-        scope.texts.append(Text(scope, scope.line, [literal], labels=labels_of(key.decode()), forbidden=forbidden))
+        labels = labels_of(key.decode())
+        scope.texts.append(Text(scope, scope.line, [literal], labels=labels, forbidden=frozenset(forbidden)))
 
     for tag in _TAG.finditer(scope.file.data, node.start_byte, node.end_byte):
         if tag[1] == b"json":
@@ -88,7 +90,7 @@ def _add_tags(scope: Scope, node: Node) -> None:
         elif tag[1] == b"jsonschema":
             add(b"description", tag.start(2), tag[2], '["`]', r"\A\S*=|,(?:description|title)=")
         else:
-            add(tag[1], tag.start(2), tag[2], '["`]', "")
+            add(tag[1], tag.start(2), tag[2], '["`]')
 
 
 def _call(node: Node, scope: Scope) -> Iterator[Step]:
@@ -100,7 +102,7 @@ def _call(node: Node, scope: Scope) -> Iterator[Step]:
     lines = _members(owner) if name == "join" and owner and owner.type == "array" else []
     if inside and inside.type == "template_string":  # a tag may read escapes in its own way
         text = _add_text(scope, [inside])
-        text.forbidden = r"[`\\]|\$\{|[^\S \n]" + r"|\n" * ("\n" not in text.literals[0].body)
+        text.forbidden |= {r"[`\\]|\$\{|[^\S \n]" + r"|\n" * ("\n" not in text.literals[0].body)}
     elif lines and arguments and all(part.type in _STRINGS for part in lines + arguments):
         _add_text(scope, lines, ",", Quote("javascript", "", "", "").read(first))
     else:
@@ -120,9 +122,9 @@ def _visit(node: Node, scope: Scope) -> Iterator[Step]:
         scope.open("key", line, _code(node)).uses.append(_code(node))
     elif kind in _CALLS:
         yield from _call(node, scope)
-    elif _is_sum(node):
+    elif _operator(node) == "+":
         operands = [node]
-        while _is_sum(operands[-1]):
+        while _operator(operands[-1]) == "+":
             operands[-1:] = reversed(_members(operands[-1]))
         if any(operand.type in _STRINGS for operand in operands):
             _add_text(scope, operands[::-1], "+")
@@ -133,14 +135,14 @@ def _visit(node: Node, scope: Scope) -> Iterator[Step]:
         if tag and tag.type == "raw_string_literal":
             _add_tags(inner, tag)
         yield from ((child, inner) for child in node.named_children if child != key and child != tag)
-    elif kind not in _SKIPPED:
+    elif kind not in _SKIPPED and _operator(node) not in _COMPARISONS:
         if kind in ("object", "literal_value", "statement_block", "block"):
             scope = scope.open("body" if kind.endswith("block") else "group", line)
         yield from ((child, scope) for child in node.named_children)
 
 
-def _is_sum(node: Node) -> bool:
-    return node.type == "binary_expression" and _code(node.child_by_field_name("operator")) == "+"
+def _operator(node: Node) -> str:
+    return _code(node.child_by_field_name("operator")) if node.type == "binary_expression" else ""
 
 
 def read_tree(file: File) -> Scope:
