@@ -200,7 +200,7 @@ def test_a_draft_states_only_what_the_schemas_hold(tmp_path):
     workspace = auditkit.pull("audit", save(tmp_path / "a.json", issuer, taker))
     tried = workspace.try_fix("renew", keep=True)
     assert tried["edit"]["parameters"] == {
-        "loan_id": "Use only a value returned by create_loan.",
+        "loan_id": "Get it from create_loan.",
         "card_id": "",
         "span": "One of week or month. Default: week.",
     }

@@ -233,7 +233,7 @@ def tool_changes(old: Tool, new: Tool) -> list[Change]:
     return [Change(new.name, *change) for change in dict.fromkeys(found)]
 
 
-def _renames(gone: list[ToolReading], added: list[ToolReading]) -> dict[str, str]:
+def likely_renames(gone: list[ToolReading], added: list[ToolReading]) -> dict[str, str]:
     """Pairs whose words and parameters mostly agree."""
     if len(gone) * len(added) > _MOST_RENAME_PAIRS:
         return {}
@@ -261,7 +261,7 @@ def _renames(gone: list[ToolReading], added: list[ToolReading]) -> dict[str, str
 def changes(old: SurfaceIndex, new: SurfaceIndex) -> list[Change]:
     gone = [tool for name, tool in old.by_name.items() if name not in new.by_name]
     added = [tool for name, tool in new.by_name.items() if name not in old.by_name]
-    renames = _renames(gone, added)
+    renames = likely_renames(gone, added)
     found = [Change(t.name, "", "tool-added", False, "new tool") for t in added if t.name not in renames.values()]
     for name, tool in old.by_name.items():
         if name in renames:

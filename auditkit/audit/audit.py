@@ -1,15 +1,22 @@
 """An audit: what the rules found, with the auditor's word on top, graded and grouped."""
 
+from auditkit.model.markdown import rich
+from collections.abc import Callable
+from auditkit.model.places import Location, Places, nearest_place
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from auditkit.audit.engine import Checked
 from auditkit.audit.lead import Cause, LeadEntry, headline, lead
-from auditkit.audit.review import Judgement
 from auditkit.audit.unsaid import shape_caveats
+from auditkit.audit import own
+from auditkit.audit.judgement import DECIDED, Judgement
+from auditkit.audit.proposals import Proposals
+from auditkit.audit.review import Review
+from auditkit.audit.sight import FINDING_PARTS, Sight
 from auditkit.model.data import Object, digest
 from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, QUALITIES, SEVERITIES, Finding
 from auditkit.model.markdown import Markdown, inline, paragraphs, table
@@ -61,81 +68,94 @@ class Audit:
         self,
         surfaces: Sequence[SurfaceIndex],
         checked: Checked,
-        judgement: Judgement | None = None,
+        review: Review | None = None,
         baseline: Checked | None = None,
+        places: Callable[[], list[Places]] = list,
     ) -> None:
+        self._places = places
         self.surfaces, self.checked, self.baseline = list(surfaces), checked, baseline
-        self.facts = checked.facts
+        self.facts, self.review = checked.facts, review or Review()
         self.settings, self.evidence = surfaces[0].settings, surfaces[0].evidence
         self.name = self.settings.name or surfaces[0].name
-        self.judgement = judgement or Judgement()
         self.offered: dict[str, list[SurfaceIndex]] = defaultdict(list)
         for surface in surfaces:
             for name in surface.by_name:
                 self.offered[name].append(surface)
         self.offered = dict(self.offered)
-        found = [*checked.findings.values(), *self._auditors_findings()]
-        self._touched = {*self.judgement.decisions, *(target for _, target in self.judgement.texts)}
-        self.all = sorted(map(self._reviewed, found), key=lambda finding: (finding.severity, finding.tool or ""))
+        self.proposals = Proposals(self.review.answers, Sight(surfaces, lambda: checked.findings), checked.verdicts)
+        known = checked.findings | self.proposals.findings if self.review.answers else checked.findings
+        self.sight = Sight(surfaces, lambda: known)
+        self.judgement = judgement = Judgement(self.review, self.sight)
+        self.proposals.hand_over(judgement)
+        found = [*known.values(), *own.added(judgement, self.sight), *own.failed_by_auditor(judgement, self.sight)]
+        found += filter(judgement.ever_confirmed, self.proposals.orphaned)
+        self._touched = {*judgement.decisions, *(target for _, target in judgement.texts)}
+        if baseline or judgement.events:
+            found = list(map(self._reviewed, found))
+        self.all = sorted(found, key=lambda finding: (finding.severity, finding.tool or ""))
         self.open = [finding for finding in self.all if finding.is_open]
-        self.resolved = (
-            [f for f in baseline.findings.values() if f.id not in checked.findings and not f.hidden] if baseline else []
-        )
 
-    def reviewed(self, judgement: Judgement) -> "Audit":
+    def reviewed(self, said: Review) -> "Audit":
         """The same findings, after the auditors have said more."""
-        return Audit(self.surfaces, self.checked, judgement, self.baseline)
+        review = replace(self.review, events=said.events, problems=said.problems)
+        return Audit(self.surfaces, self.checked, review, self.baseline, self._places)
 
-    def _auditors_findings(self) -> list[Finding]:
-        def finding(event: Object, tool: str | None, message: str, severity: str) -> Finding:
-            surfaces = tuple(surface.name for surface in (self.offered[tool] if tool else self.surfaces))
-            return Finding(
-                digest(f"{event['id']}{tool}"), AUDITOR_RULE, event.get("principle"), surfaces, tool, "", severity,
-                "high", message, event.get("evidence", ""), event.get("fix") or "Fix it as the finding describes.",
-                event.get("why", ""), digest="", subject=event["id"], status="confirmed", decided=True,
-                kind=AUDITOR_RULE,
-            )  # fmt: skip
+    def location(self, finding: Finding) -> Location:
+        """The file and line of a finding, in the code, a saved list or a document."""
+        return Location(finding.location) if finding.location else self.place(finding.tool, finding.pointer, finding.surfaces)
 
-        found = [
-            finding(event, tool, event["message"], event["severity"])
-            for event in self.judgement.added
-            for tool in event["target"] or [None]
-            if tool is None or tool in self.offered
-        ]
-        for (tool, principle), event in self.judgement.verdicts.items():
-            if event["verdict"] == "fail" and tool in self.offered and self.checked.verdicts[tool][principle] != "fail":
-                message = event.get("note") or f"The auditor finds that it misses {code(principle)}."
-                found.append(
-                    finding(event | {"fix": f"Meet this bar: {PRINCIPLES[principle].lower()}."}, tool, message, "P2")
-                )
-        return found
+    def place(self, tool: str | None, pointer: str, surfaces: Sequence[str]) -> Location:
+        for places in self._places() if tool else ():
+            if places["surface"] in surfaces and (found := nearest_place(places, tool or "", pointer)):
+                return Location(found, places["root"], places["in_code"])
+        return Location("")
+
+    @cached_property
+    def _gone(self) -> list[Finding]:
+        before = self.baseline.findings.values() if self.baseline else ()
+        return [f for f in before if f.id not in self.checked.findings and not f.hidden]
+
+    @cached_property
+    def resolved(self) -> list[Finding]:
+        """What was fixed. A finding that went away with its tool, or with its tool's name, was not."""
+        confirmed = (f for f in self.proposals.outdated if self.judgement.ever_confirmed(f))
+        fixed = [f for f in self._gone if f.tool is None or f.tool in self.offered]
+        return [*fixed, *confirmed, *own.added(self.judgement, self.sight, fixed=True)]
+
+    @property
+    def departed(self) -> list[str]:
+        """The baseline's tools that had findings, and have since been removed or renamed."""
+        return sorted({f.tool for f in self._gone if f.tool and f.tool not in self.offered})
+
+    def _decided(self, finding: Finding) -> Object:
+        """Its decision and the overruled verdict of its principle, of which the later holds."""
+        decision = self.judgement.decision(finding)
+        said: Object = {key: decision[key] for key in DECIDED if key in decision}
+        if said.keys() - {"note"}:
+            said["decided"] = said.get("status") != "open"
+        elif not decision and (decisions := self.judgement.decisions.get(finding.id)):
+            old = list(decisions.values())[-1]
+            words = ", ".join(old[key] for key in DECIDED if old.get(key))
+            said = {"change": "changed", "earlier": f"{words} ({old['author']}, {old['time'][:10]})"}
+        overruled = self.judgement.verdicts.get((finding.tool or "", finding.principle or ""))
+        if not overruled or not finding.decides or decision.get("status_event", {}).get("time", "") > overruled["time"]:
+            return said
+        if overruled["verdict"] != "fail":
+            reason = overruled.get("note") or f"The verdict was overruled to {overruled['verdict']}."
+            note = f"{reason} {said.get('note', '').removeprefix(reason).strip()}".strip()
+            return said | {"status": "false-positive", "note": note, "decided": True}
+        return said | {"status": "confirmed"} if said.get("status") == "false-positive" else said
 
     def _reviewed(self, finding: Finding) -> Finding:
         changes: Object = {}
-        if self.baseline and finding.rule != AUDITOR_RULE:
+        if self.baseline and not finding.is_written:
             before = self.baseline.findings.get(finding.id)
             changes["change"] = (
                 "new" if before is None else "unchanged" if before.digest == finding.digest else "changed"
             )
-        overruled = self.judgement.verdicts.get((finding.tool or "", finding.principle or ""))
-        if overruled and overruled["verdict"] != "fail" and finding.decides:
-            note = overruled.get("note") or f"The verdict was overruled to {overruled['verdict']}."
-            changes |= {"status": "false-positive", "note": note, "decided": True}
-        if finding.id in self._touched:
-            decisions = self.judgement.decisions.get(finding.id, {})
-            if decision := decisions.get(finding.digest) or decisions.get(finding.former_digest):
-                said = {key: decision[key] for key in ("severity", "status", "note") if key in decision}
-                changes = {"decided": bool(said.keys() - {"note"})} | said | changes
-            elif decisions:
-                old = list(decisions.values())[-1]
-                said = ", ".join(old[key] for key in ("severity", "status", "note") if old.get(key))  # type: ignore[assignment]
-                changes |= {"change": "changed", "earlier": f"{said} ({old['author']}, {old['time'][:10]})"}
-            texts = {
-                part: text
-                for part in ("message", "fix", "why")
-                if (text := self.judgement.texts.get((part, finding.id)))
-            }
-            changes |= texts | {"reworded": tuple(texts)}
+        if finding.id in self._touched or (finding.tool, finding.principle) in self.judgement.verdicts:
+            texts = {part: text for part in FINDING_PARTS if (text := self.judgement.texts.get((part, finding.id)))}
+            changes |= self._decided(finding) | texts | {"reworded": tuple(texts)}
         return finding._replace(**changes) if changes else finding
 
     @cached_property
@@ -152,12 +172,11 @@ class Audit:
     def grade(self, name: str) -> GradedTool:
         surfaces = self.offered[name]
         verdicts, findings = dict(self.checked.verdicts[name]), self.by_tool.get(name, [])
-        true = {f.principle for f in findings if f.decides and f.status != "false-positive"}
+        true = {f.principle for f in findings if (f.decides or f.proposal == "fail") and f.is_true}
         for principle, verdict in verdicts.items():
             if overruled := self.judgement.verdicts.get((name, principle)):
-                verdicts[principle] = overruled["verdict"]
-            elif principle in true or verdict == "fail":
-                verdicts[principle] = "fail" if principle in true else "pass"
+                verdict = overruled["verdict"]
+            verdicts[principle] = "fail" if principle in true else "pass" if verdict == "fail" else verdict
         score, quality = _quality(verdicts, min((f.severity for f in findings if f.is_open), default="P3"))
         quality = self.judgement.qualities.get(name, quality)
         return GradedTool(
@@ -175,8 +194,8 @@ class Audit:
 
     def rule_text(self, rule: str, part: str) -> str:
         """The `title`, `need`, `done` or `theme` of one of our rules, or of one from a notebook."""
-        own = (stored.get(part, "") for stored in self.evidence.notebook_rules if stored["name"] == rule)
-        return str(getattr(RULES[rule], part) if rule in RULES else next(own, ""))
+        theirs = (stored.get(part, "") for stored in self.evidence.notebook_rules if stored["name"] == rule)
+        return str(getattr(RULES[rule], part) if rule in RULES else next(theirs, ""))
 
     @cached_property
     def causes(self) -> list[Cause]:
@@ -197,7 +216,22 @@ class Audit:
     def headline(self) -> str:
         if not self.offered and not self.open:
             return "Not audited: no tool list was reached."
-        return headline(self.causes, [finding for finding in self.all if finding.status == "accepted"], bool(self.open))
+        accepted = [finding for finding in self.all if finding.status == "accepted" and finding.is_true]
+        return headline(self.causes, accepted, bool(self.open), self.coverage)
+
+    @property
+    def waiting(self) -> int:
+        """How many proposals the auditor has neither taken nor dropped."""
+        return sum(finding.waits for finding in self.all) if self.review.answers else 0
+
+    @property
+    def coverage(self) -> str:
+        """What a clean result is worth."""
+        if not self.review.answers:
+            return "Only rules were run, and they miss faults that take a careful reading."
+        waiting, unread = self.waiting, len(self.proposals.unread)
+        said = [f"A reader has not seen {counted(unread, 'tool')} as they are now."] * bool(unread)
+        return " ".join(said + [f"The auditor has not yet decided on {counted(waiting, 'proposal')}."] * bool(waiting))
 
     @property
     def caveats(self) -> list[str]:
@@ -221,6 +255,8 @@ class Audit:
             notes.append(
                 f"The evidence has changed under {counted(len(reopened), 'decision')}, now open again: {where}."
             )
+        if stale := self.judgement.lapsed:
+            notes.append(f"Not applied, as their subjects have changed: {counted(len(stale), 'statement')} by the auditor.")
         if self.checked.skipped:
             notes.append(
                 f"{counted(len(self.checked.skipped), 'check')} could not run, such as {self.checked.skipped[0]}."
@@ -275,7 +311,7 @@ class Audit:
         counts = " · ".join(f"{count} {severity}" for severity, count in self.counts.items())
         blocks = [
             f"**{inline(self.name)}. {inline(self.headline)}**",
-            paragraphs(self.judgement.texts.get(("verdict", ""), "")),
+            rich(self.judgement.texts.get(("verdict", ""), "")),
             inline(
                 f"{counted(len(self.offered), 'tool')} · {counts} · {sum(f.hidden for f in self.all)} hidden · "
                 f"tokens: {tokens}"

@@ -1,37 +1,30 @@
-"""An edit to one tool's text, and our draft of it."""
+"""An edit to one tool, and our draft of it."""
 
+from collections.abc import Iterator
+from auditkit.model.data import Json, child, sorted_json
 import copy
-from typing import TypedDict
+from typing import NotRequired, TypedDict
+
+import jsonpatch
 
 from auditkit.analysis.tokens import count_tool
 from auditkit.analysis.waste import dead_definitions
-from auditkit.model.data import AuditError, lookup, one_of, plain
-from auditkit.model.text import listing
-from auditkit.reading.parameters import ParameterReading
+from auditkit.audit.corrections import additions, without_dead_definitions
+from auditkit.model.data import AuditError, Object, lookup, one_of
 from auditkit.reading.tool import ToolReading
+
+_GONE = object()
 
 
 class Edit(TypedDict):
     description: str
     parameters: dict[str, str]
     drop_unused: bool
-
-
-def additions(parameter: ParameterReading) -> list[str]:
-    """Sentences that say only what the schemas already hold."""
-    added = []
-    if parameter.unnamed_values:
-        added.append(f"One of {listing(map(plain, parameter.enum), 12, 'or')}.")
-    if parameter.has_default and not parameter.states_default:
-        most = parameter.bound("maximum") if parameter.kind == "limit" else None
-        added.append(f"Default: {plain(parameter.schema['default'])}{f', at most {most}' if most else ''}.")
-    if parameter.kind == "id" and not parameter.handoff.sourced and (sure := parameter.handoff.sure_sources[:2]):
-        added.append(f"Use only a value returned by {listing(sure, last='or')}.")
-    return added
+    patch: NotRequired[list[Object]]  # a JSON Patch for the annotations and the schemas, applied first
 
 
 def current(tool: ToolReading) -> Edit:
-    """The parts of a definition that an edit can change."""
+    """The texts of a definition that an edit can change."""
     parameters = {parameter.name: parameter.description for parameter in tool.parameters if parameter.raw}
     return {"description": tool.description, "parameters": parameters, "drop_unused": False}
 
@@ -46,18 +39,85 @@ def draft(tool: ToolReading) -> Edit:
     return edit
 
 
-def edited(tool: ToolReading, edit: Edit) -> ToolReading:
-    raw, parameters = copy.deepcopy(tool.raw), {parameter.name: parameter for parameter in tool.parameters}
+def patched(raw: Object, patch: list[Object]) -> Object:
+    try:
+        return dict(jsonpatch.apply_patch(raw, copy.deepcopy(patch)))
+    except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException, TypeError):
+        raise AuditError("The edit no longer fits the definition. Make it again in “Try a fix”.") from None
+
+
+def edited_definition(tool: ToolReading, edit: Edit) -> Object:
     if not all(isinstance(text, str) for text in (edit["description"], *edit["parameters"].values())):
         raise AuditError("A description must be text.")
+    raw, was = patched(tool.raw, edit.get("patch", [])), current(tool)
+    parameters = {parameter.name: parameter for parameter in tool.surface.view(raw).parameters}
     if edit["description"] != tool.description:
         raw["description"] = edit["description"]
     for name, text in edit["parameters"].items():
-        parameter = parameters[one_of(f"parameter of {tool.name}:", name, parameters)]
-        if text != parameter.description and isinstance(node := lookup(raw, parameter.pointer), dict):
-            node["description"] = text
-    for waste in dead_definitions(tool) if edit["drop_unused"] else ():
-        schema, _, holder = waste.pointer.rpartition("/")
-        kept = {name: node for name, node in lookup(raw, waste.pointer).items() if name not in waste.names}
-        lookup(raw, schema).update({holder: kept}) if kept else lookup(raw, schema).pop(holder)
+        if text != was["parameters"].get(name):
+            parameter = parameters[one_of(f"parameter of {tool.name}:", name, parameters)]
+            if isinstance(node := lookup(raw, parameter.pointer), dict):
+                node["description"] = text
+    return patched(raw, without_dead_definitions(tool.surface.view(raw))) if edit["drop_unused"] else raw
+
+
+def edited(tool: ToolReading, edit: Edit) -> ToolReading:
+    raw = edited_definition(tool, edit)
     return tool.surface.view(raw, tokens=count_tool(raw))
+
+
+def moved_to(tool: ToolReading, before: Edit, after: Edit) -> Edit:
+    """The same changes, on another version of the tool. What the edit left alone stays as that version has it."""
+    edit = current(tool)
+    if after["description"] != before["description"]:
+        edit["description"] = after["description"]
+    for name, text in after["parameters"].items():
+        if text != before["parameters"].get(name) and (name in edit["parameters"] or "patch" in after):
+            edit["parameters"][name] = text
+    edit["drop_unused"] = after.get("drop_unused", False)
+    if "patch" in after:
+        edit["patch"] = after["patch"]
+    return edit
+
+
+def is_made(tool: ToolReading, before: Edit, after: Edit) -> bool:
+    """Whether the tool now has what the edit wanted. Its spacing may differ, and a safe fix may have added to it."""
+    edit, now = moved_to(tool, before, after), current(tool)
+
+    def has(text: str, wanted: str, old: str) -> bool:
+        text, wanted, old = (" ".join(words.split()) for words in (text, wanted, old))
+        return text == wanted or (text.startswith(wanted) and not old.startswith(wanted))
+
+    texts = [(now["description"], edit["description"], before["description"])]
+    texts += [(now["parameters"].get(n, ""), t, before["parameters"].get(n, "")) for n, t in edit["parameters"].items()]
+    try:
+        rest = edited_definition(tool, edit | {"description": now["description"], "parameters": {}})
+    except AuditError:
+        return False
+    return rest == tool.raw and all(has(*triple) for triple in texts)
+
+
+def with_parts(tool: ToolReading, edit: Edit, parts: Object) -> Edit:
+    """The edit, also giving the tool these annotations and schemas. An empty one is taken out."""
+    for key, value in parts.items():
+        if not isinstance(value, dict):
+            raise AuditError(f"{key} must be a JSON object.")
+    changed = {key: value for key, value in parts.items() if value != tool.raw.get(key, {})}
+    raw = {key: value for key, value in (tool.raw | changed).items() if value or key not in changed}
+    # Key by key, and lists whole, so that it still fits when another part of the tool has changed.
+    patch = [
+        {"op": "remove", "path": pointer} if value is _GONE else {"op": "add", "path": pointer, "value": value}
+        for pointer, value in differences(tool.raw, raw).items()
+    ]
+    return edit | {"patch": patch} if patch else edit
+
+
+def differences(old: Object, new: Object, pointer: str = "") -> dict[str, Json]:
+    """The new value at each place where two objects differ."""
+    found = {}
+    for key in old | new:
+        if isinstance(old.get(key), dict) and isinstance(new.get(key), dict):
+            found |= differences(old[key], new[key], child(pointer, key))
+        elif key not in old or key not in new or sorted_json(old[key]) != sorted_json(new[key]):
+            found[child(pointer, key)] = new.get(key, _GONE)
+    return found

@@ -1,5 +1,6 @@
 """Runs rules over surfaces, and gives each finding its id."""
 
+from auditkit.audit.corrections import CORRECTED_RULES, with_correction
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -99,7 +100,10 @@ def _apply(
                     fault = UNKNOWN
                 if not isinstance(fault, str):
                     about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
-                    checked.add(_finding(rule, fault, about, names, level))
+                    finding = _finding(rule, fault, about, names, level)
+                    if tool and rule.name in CORRECTED_RULES and not tool.occurrence:
+                        finding = with_correction(finding, tool)
+                    checked.add(finding)
                 elif tool and principle:
                     checked.judge(tool.name, principle, fault)
         except Exception as error:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from auditkit.analysis.inventory import Inventory, inventory
 from auditkit.analysis.tokens import share
 from auditkit.analysis.waste import boilerplate, dead_definitions, repeated_subschema
-from auditkit.audit.drafts import additions
+from auditkit.audit.corrections import additions
 from auditkit.model.data import Json
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.tool import ToolReading

@@ -4,7 +4,8 @@ from typing import TypedDict
 
 from auditkit.analysis.routing import Embedder, is_quoted, rank
 from auditkit.analysis.tokens import count_tool, is_exact
-from auditkit.audit.drafts import Edit, edited
+from auditkit.audit.drafts import Edit, current, edited, moved_to
+from auditkit.model.data import Object
 from auditkit.audit.engine import check_tool
 from auditkit.model.evidence import RoutingRun
 from auditkit.reading.tool import ToolReading
@@ -57,3 +58,9 @@ def trial(tool: ToolReading, edit: Edit, run: RoutingRun | None, embed: Embedder
         routing=_routing(before, after, run, embed) if run else None,
         edit=edit,
     )
+
+
+def moved_rewrite(tool: ToolReading, before: Edit, after: Edit) -> Object:
+    """What is stored of a rewrite that was made on another version of the tool."""
+    edit = moved_to(tool, before, after)
+    return {"before": current(tool), "after": edit, "tokens": trial(tool, edit, None, None)["tokens"]}

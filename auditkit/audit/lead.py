@@ -71,7 +71,9 @@ def _rank(findings: list[Finding]) -> tuple[object, ...]:
     kind = _KIND_RANKS[first.kind]
     if first.severity == "P2" and first.kind in _FIRST_AT_P2:
         kind = _FIRST_AT_P2.index(first.kind) - len(_FIRST_AT_P2)
-    return first.severity, is_routine(first), first.kind != AUDITOR_RULE, kind, -first.weight, -len(findings), first.id
+    # What an auditor wrote or took from a reader has been weighed by someone, and a rule's finding may not have been.
+    weighed = first.is_written or first.status == "confirmed"
+    return first.severity, is_routine(first), not weighed, kind, -first.weight, -len(findings), first.id
 
 
 def _leads(finding: Finding) -> bool:
@@ -90,8 +92,8 @@ def lead(open_findings: Iterable[Finding]) -> list[Cause]:
     groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in findings:
         if _leads(finding):
-            own = (finding.rule, finding.subject if finding.rule == AUDITOR_RULE else finding.gist)
-            groups[marked.get(finding.tool, own) if finding.kind in _HARMS else own].append(finding)
+            own = (finding.rule, finding.subject if finding.is_written else finding.gist)
+            groups[marked.get(finding.tool, own) if finding.kind in _HARMS and not finding.is_written else own].append(finding)
         elif is_routine(finding):
             routine.append(finding)
     chosen = sorted(map(_clearest_first, groups.values()), key=_rank)[: MOST_ENTRIES - bool(routine)]
@@ -104,7 +106,7 @@ def lead(open_findings: Iterable[Finding]) -> list[Cause]:
     return causes
 
 
-def headline(causes: list[Cause], accepted: list[Finding], anything_open: bool) -> str:
+def headline(causes: list[Cause], accepted: list[Finding], anything_open: bool, coverage: str) -> str:
     """The verdict in a sentence or two. It names the worst things."""
     worst = min((cause.severity for cause in causes if not cause.routine or cause.severity < "P2"), default="P3")
     named = [cause.title for cause in causes[:2] if not cause.routine and cause.severity <= max(worst, "P1")]
@@ -112,11 +114,11 @@ def headline(causes: list[Cause], accepted: list[Finding], anything_open: bool) 
     aside = "".join(
         f" {counted(kept[severity], noun)} {'was' if kept[severity] == 1 else 'were'} accepted."
         for severity, noun in (("P0", "blocker"), ("P1", "serious finding"))
-        if kept[severity] and severity < max(worst, "P1")
+        if kept[severity] and (severity == "P0" or worst > "P1")
     )
     if worst < "P3":
         first = causes[0]
         named = named or [_title(first.findings[:1]) if first.routine else first.title]
         return f"{_OPENINGS[worst]}. {'. '.join(named)}.{aside}"
     state = "Nothing serious is open." if anything_open else "No finding is open."
-    return f"{state}{aside} Only rules were run, and they miss faults that take a careful reading."
+    return f"{state}{aside} {coverage}".rstrip()

@@ -10,7 +10,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from auditkit.cli import commands
+from auditkit.cli import commands, judging
+from auditkit.export.brief import DEFAULT_CONTEXT
 from auditkit.export import tables
 from auditkit.model.data import AuditError, one_of
 from auditkit.model.finding import SEVERITIES, STATUSES
@@ -84,6 +85,23 @@ def _parsers() -> dict[str, _Parser]:
     add("--note")
     add = command(commands.run_report, "Write the audit spec.", folder=True, formats=("markdown",)).add_argument
     add("--summary", action="store_true", help="only the verdict, the lead and the plan")
+    add = command(judging.run_brief, "Write what a second reader needs.", sources=True, formats=("text",)).add_argument
+    add("--part", type=int, default=0, metavar="N", help="only this part of a long brief")
+    add = command(judging.run_propose, "Check a reader's answer, and keep what holds.", folder=True).add_argument
+    add("answer", metavar="ANSWER", help="a file, or - for stdin")
+    add("--reader", default="", metavar="NAME", help="who answered, for the report")
+    add = command(judging.run_read, "Ask a model to read the tools, and keep what holds.", folder=True).add_argument
+    add("--command", default="", metavar="'PROGRAM ARGS'", help="gets the brief on stdin, and answers on stdout")
+    for name in ("brief", "read"):
+        add = parsers[name].add_argument
+        add("--context", type=int, default=DEFAULT_CONTEXT, metavar="TOKENS", help="the reader's (default 100,000)")
+        add("--all", action="store_true", help="also the tools that were read and have not changed")
+    command(
+        judging.run_fix,
+        "Write the corrected definitions, or a patch to the server's code.",
+        sources=True,
+        formats=("markdown", "json", "patch"),
+    )
     command(commands.run_inventory, "List the tools by surface.", sources=True, formats=("table", "json"))
     add = command(
         commands.run_manifest, "Write the manifest, or a tool reference.", sources=True, formats=("json", "markdown")
@@ -105,10 +123,14 @@ def _parsers() -> dict[str, _Parser]:
     ).add_argument
     add("--prompts", metavar="FILE", help="JSON or CSV, with `prompt` and `tool`")
     add("--ranker", default="", choices=("bm25", "hybrid"))
-    add("--endpoint", default="", metavar="URL", help="also let a model choose, at this OpenAI-compatible address")
-    add("--model", default="", metavar="NAME")
-    add("--key-env", default="", metavar="NAME", help="the variable that holds the endpoint's key")
-    for name in ("diff", "probe", "route"):
+    for name in ("route", "read"):
+        add = parsers[name].add_argument
+        add("--endpoint", default="", metavar="URL", help="ask a model at this OpenAI-compatible address")
+        add("--model", default="", metavar="NAME")
+        add("--key-env", default="", metavar="NAME", help="the variable that holds the endpoint's key")
+    for name in ("check", "pull", "fix"):
+        parsers[name].add_argument("--code", default="", metavar="FOLDER", help="the server's source; it is only read")
+    for name in ("diff", "probe", "route", "fix"):
         parsers[name].add_argument("--surface", default="", metavar="NAME", help="which one, of several")
     command(commands.run_servers, "List the servers in a client config, without starting any.").add_argument(
         "config", metavar="FILE"

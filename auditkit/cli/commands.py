@@ -1,5 +1,7 @@
 """What each command does. One that returns a number gives it as the exit status."""
 
+from auditkit.workspace.fixing import Fix
+from auditkit.workspace.loading import assemble
 import argparse
 import json
 import os
@@ -35,7 +37,7 @@ def say(text: str) -> None:
     print(one_line(text), file=sys.stderr)
 
 
-def _emit(text: str | Iterator[str], arguments: Arguments) -> None:
+def emit(text: str | Iterator[str], arguments: Arguments) -> None:
     pieces = [text] if isinstance(text, str) else text
     if not arguments.output:
         sys.stdout.writelines(pieces)
@@ -50,7 +52,7 @@ def _emit(text: str | Iterator[str], arguments: Arguments) -> None:
     write_text(target, "".join(pieces))
 
 
-def _json(value: Json) -> str:
+def as_json(value: Json) -> str:
     """Indented JSON that is safe on a terminal too."""
     return INVISIBLE.sub(lambda match: json.dumps(match[0]).strip('"'), pretty(value))
 
@@ -67,7 +69,7 @@ def _oauth(arguments: Arguments) -> dict[str, str]:
     return {"flow": "browser"} | client if arguments.oauth or client else {}
 
 
-def _sources(arguments: Arguments, required: bool = True) -> list[Source]:
+def given_sources(arguments: Arguments, required: bool = True) -> list[Source]:
     commands = [Source(name=name, command=command) for name, command in map(split_name, arguments.stdio)]
     sources = [as_source(source) for source in (*arguments.sources, *commands)]
     if required and not sources:
@@ -90,7 +92,8 @@ def _sources(arguments: Arguments, required: bool = True) -> list[Source]:
 
 def _options(arguments: Arguments) -> Json:
     clients = [name.strip() for name in arguments.clients.split(",") if name.strip()]
-    return {"servers": arguments.server, "docs": arguments.docs, "clients": clients, "protocol": arguments.protocol}
+    options = {"servers": arguments.server, "docs": arguments.docs, "clients": clients, "protocol": arguments.protocol}
+    return options | {"code": vars(arguments).get("code", "")}
 
 
 def _note_added(known: Collection[str], audit: Audit) -> None:
@@ -99,8 +102,8 @@ def _note_added(known: Collection[str], audit: Audit) -> None:
         say(f"{', '.join(added)} is a new surface beside {', '.join(known)}. To replace one, put its NAME= in front.")
 
 
-def _audit(arguments: Arguments) -> Audit:
-    audit = check(*_sources(arguments), **_options(arguments))
+def given_audit(arguments: Arguments) -> Audit:
+    audit = check(*given_sources(arguments), **_options(arguments))
     _note_added(audit.settings.surfaces, audit)
     for surface in audit.surfaces:
         if surface.error:
@@ -111,10 +114,12 @@ def _audit(arguments: Arguments) -> Audit:
 
 
 def run_check(arguments: Arguments) -> int:
-    audit = _audit(arguments)
+    audit = given_audit(arguments)
     findings = [f for f in audit.all if not arguments.new_only or f.change != "unchanged"]
     if arguments.new_only and not audit.baseline:
         say("There is no earlier snapshot to compare with, so every finding is new.")
+    if arguments.format in ("json", "csv") and (arguments.code or audit.settings.code):
+        findings = [finding._replace(location=audit.location(finding).text) for finding in findings]
     if arguments.format == "markdown":
         from auditkit.workspace.outputs import report
 
@@ -123,24 +128,26 @@ def run_check(arguments: Arguments) -> int:
         given = next(
             (path for source in arguments.sources if (path := Path(split_name(source)[1])).exists()), Path("README.md")
         )
-        text = _json(tables.to_sarif(audit, findings, (given / "audit.toml" if given.is_dir() else given).as_posix()))
+        text = as_json(tables.to_sarif(audit, findings, (given / "audit.toml" if given.is_dir() else given).as_posix()))
     elif arguments.format == "json":
         text = tables.to_json(audit, findings)
     else:
         text = tables.findings_csv(findings) if arguments.format == "csv" else tables.to_terminal(audit, findings)
-    _emit(text, arguments)
+    emit(text, arguments)
     if not arguments.fail_on:
         return 0
     if any(surface.error for surface in audit.surfaces):
         return 2
     tripped = sum(finding.is_open and finding.severity <= arguments.fail_on for finding in findings)
+    if not tripped and (cut := [s.name for s in audit.surfaces if s.snapshot.cut_short]):
+        raise AuditError(f"The gate cannot pass: the list of {', '.join(cut)} was cut short, so tools may be unseen.")
     what = counted(tripped, "new finding" if arguments.new_only else "finding")
     say(f"The gate {'trips' if tripped else 'passes'}: {what} of {arguments.fail_on} or worse.")
     return 1 if tripped else 0
 
 
 def run_pull(arguments: Arguments) -> None:
-    sources = _sources(arguments, required=False)
+    sources = given_sources(arguments, required=False)
     if not sources and (arguments.header or arguments.env or _oauth(arguments) or arguments.timeout):
         raise AuditError(
             "--header, --env, --oauth and --timeout go with a source. For a known surface, edit audit.toml."
@@ -167,13 +174,13 @@ def run_annotate(arguments: Arguments) -> None:
 def run_report(arguments: Arguments) -> None:
     from auditkit.workspace.outputs import report
 
-    _emit(report(arguments.folder, summary=arguments.summary), arguments)
+    emit(report(arguments.folder, summary=arguments.summary), arguments)
 
 
 def run_inventory(arguments: Arguments) -> None:
     from auditkit.workspace.outputs import show
 
-    audit = _audit(arguments)
+    audit = given_audit(arguments)
     found = audit.facts.inventory
     rows = [
         (
@@ -184,16 +191,16 @@ def run_inventory(arguments: Arguments) -> None:
         for name, having in found.offered.items()
     ]
     listed = tables.aligned([("TOOL", *found.surfaces, "DIFFERS IN"), *rows])
-    _emit(_json(asdict(found)) if arguments.format == "json" else f"{listed}\n{show(audit, 'inventory')}", arguments)
+    emit(as_json(asdict(found)) if arguments.format == "json" else f"{listed}\n{show(audit, 'inventory')}", arguments)
 
 
 def run_manifest(arguments: Arguments) -> int:
     from auditkit.export import manifest
 
-    made = manifest.manifest(_audit(arguments))
-    text = manifest.reference(made) if arguments.format == "markdown" else _json(made)
+    made = manifest.manifest(given_audit(arguments))
+    text = manifest.reference(made) if arguments.format == "markdown" else as_json(made)
     if not arguments.check:
-        _emit(text, arguments)
+        emit(text, arguments)
         return 0
     if not arguments.output:
         raise AuditError("--check needs the committed file: add -o FILE.")
@@ -211,15 +218,15 @@ def run_manifest(arguments: Arguments) -> int:
 
 
 def run_diff(arguments: Arguments) -> None:
-    sources = _sources(arguments)
+    sources = given_sources(arguments)
     if len(sources) != 2:
         raise AuditError("Give two sources: the old one, then the new one.")
     found = diff(
         *(replace(s, server=arguments.server[0]) if arguments.server else s for s in sources), surface=arguments.surface
     )
     rows = [[cell.replace("`", "") for cell in row] for row in found.rows()]
-    _emit(
-        _json(found.to_json()) if arguments.format == "json" else tables.aligned(rows) + found.summary + "\n", arguments
+    emit(
+        as_json(found.to_json()) if arguments.format == "json" else tables.aligned(rows) + found.summary + "\n", arguments
     )
 
 
@@ -250,10 +257,10 @@ def run_route(arguments: Arguments) -> None:
 
         if arguments.output and locate(arguments.output).exists():
             raise AuditError(f"{arguments.output} exists, and a starter file would replace your prompts. Name another.")
-        return _emit(starter_prompts(_audit(arguments)), arguments)
+        return emit(starter_prompts(given_audit(arguments)), arguments)
     model = {"endpoint": arguments.endpoint, "model": arguments.model, "key_variable": arguments.key_env}
     asked = Endpoint(*model.values()) if any(model.values()) else None
-    surfaces, folder, _ = load(_sources(arguments), arguments.server)
+    surfaces, folder, _ = load(given_sources(arguments), arguments.server)
     if folder and len(arguments.sources + arguments.stdio) == 1:
         run = Workspace(folder.path).route(
             arguments.prompts, surface=arguments.surface, ranker=arguments.ranker, **model
@@ -262,9 +269,9 @@ def run_route(arguments: Arguments) -> None:
         surface, prompts = pick_surface(surfaces, arguments.surface), read_prompts(locate(arguments.prompts))
         run = routing.route(surface, prompts, embedder(arguments.ranker))
         if asked:
-            run["choices"] = choose(None, surface, prompts, asked)
+            run["choices"] = choose(None, surface, prompts, asked, Fix(assemble(surfaces, folder, []), surface.name).tools)
     table = tables.routing_table(run) + (f"\n{choices_text(run['choices'])}" if asked else "")
-    return _emit(_json(run) if arguments.format == "json" else table, arguments)
+    return emit(as_json(run) if arguments.format == "json" else table, arguments)
 
 
 def run_servers(arguments: Arguments) -> None:

@@ -23,7 +23,8 @@ def merged(sentences: Iterable[Sentence]) -> list[Sentence]:
     """Sentences that differ only in the parameter that they name, as one."""
     groups: dict[tuple[str, str, str], list[Sentence]] = defaultdict(list)
     for text, finding in sentences:
-        item = next((item for item in (finding.item, code(finding.subject)) if item and item in text[1:]), "")
+        varying = () if finding.reworded or finding.note or finding.is_written else (finding.item, code(finding.subject))
+        item = next((item for item in varying if item and item in text[1:]), "")
         groups[finding.rule, finding.severity, text.replace(item, "\0", 1) if item else text].append((item, finding))
     return [
         (key[2].replace("\0", listing((i for i, _ in group), ALL), 1), group[0][1]) for key, group in groups.items()
@@ -38,12 +39,15 @@ def named_or_counted(tools: list[str]) -> str:
     return codes(tools) if len(tools) < 5 else counted(len(tools), "tool")
 
 
+def parameter_of(finding: Finding) -> str:
+    return finding.subject if finding.pointer.endswith(f"/{finding.subject.rpartition('.')[2]}") else ""
+
+
 def places(findings: Iterable[Finding]) -> str:
     """Each tool, with the parameters that the findings are about."""
     subjects: dict[str | None, list[str]] = defaultdict(list)
     for finding in findings:
-        is_named = finding.subject and finding.pointer.endswith(f"/{finding.subject.rpartition('.')[2]}")
-        subjects[finding.tool] += [finding.subject] if is_named else []
+        subjects[finding.tool] += filter(None, [parameter_of(finding)])
     return listing(
         (
             (code(tool) if tool else "the server") + (f" ({codes(names, ALL)})" if names else "")
@@ -54,7 +58,7 @@ def places(findings: Iterable[Finding]) -> str:
 
 
 class Group:
-    """The findings of one rule, the worst first; or one finding of the auditor's own, on each of its tools."""
+    """The findings of one rule, the worst first; or one that an auditor or a reader wrote, on each of its tools."""
 
     def __init__(self, findings: list[Finding], audit: Audit) -> None:
         self.findings, self.audit, self.tools = findings, audit, tools_of(findings)
@@ -66,7 +70,9 @@ class Group:
         return self.audit.rule_text(self.rule, part)
 
     def _reworded(self, part: str) -> str:
-        return self.audit.judgement.texts.get((part, self.rule), "")
+        """The auditor's words, if they replace those of every member."""
+        texts = {getattr(finding, part) if part in finding.reworded else "" for finding in self.findings}
+        return str(texts.pop()) if len(texts) == 1 else ""
 
     def at(self, severity: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity == severity]
@@ -91,7 +97,7 @@ class Group:
     def _pieces(self, finding: Finding, part: str) -> list[str]:
         """Our messages are shared sentence by sentence. The auditor's words stay whole."""
         text: str = getattr(finding, part)
-        ours = part == "message" and finding.tool and part not in finding.reworded and self.rule != AUDITOR_RULE
+        ours = part == "message" and finding.tool and part not in finding.reworded and not finding.is_written
         return _sentences(text) if ours else [text] if text else []
 
     def particular(self, finding: Finding, part: str) -> str:
@@ -100,6 +106,8 @@ class Group:
 
     @property
     def title(self) -> str:
+        if self.findings[0].proposal == "fail":
+            return f"Misses of {code(self.findings[0].principle)} that a reader found"
         return self._text("title") or clip(_sentences(self.findings[0].message)[0].rstrip("."), 90)
 
     @property
@@ -108,8 +116,21 @@ class Group:
 
     @property
     def why(self) -> str:
-        drafted = Counter(f.why for f in self.findings if "why" not in f.reworded or self.rule == AUDITOR_RULE)
-        return self._reworded("why") or next(iter(drafted), "")
+        """The rule's reason, and those of the auditor's that are told here."""
+        drafted = [finding.why for finding in self.findings if "why" not in finding.reworded][:1]
+        own = [
+            text + self._scope(having, named=True)
+            for text, having in self._shared["why"].items()
+            if "why" in having[0].reworded
+        ]
+        return " ".join(drafted + own)
+
+    @property
+    def origin(self) -> str:
+        """Who found it, if a reader did, and whether its tools have changed since."""
+        first, changed = self.findings[0], [finding for finding in self.findings if finding.caution]
+        said = [f"Found by a reader ({first.reader}), and confirmed by the auditor."] * bool(first.proposal)
+        return " ".join(said + [f"{code(f.tool)}: {f.caution}" if f.tool else f.caution for f in changed])
 
     @property
     def done(self) -> str:
@@ -141,7 +162,7 @@ class Group:
     @property
     def evidence(self) -> str:
         sample = max(self.findings, key=lambda finding: (bool(finding.tool), finding.weight))
-        if self.rule == AUDITOR_RULE or (sample.clients and not sample.tool):
+        if self.rule == AUDITOR_RULE or (not sample.tool and sample.is_written) or (sample.clients and not sample.tool):
             return sample.evidence
         if not sample.tool or self.routine:
             return ""
@@ -169,7 +190,7 @@ class Group:
             # A line that names its parameter holds wherever that parameter is.
             by_name = having[0].subject and code(having[0].subject) in text and self.home != "Naming Assessment"
             ours = part not in having[0].reworded
-            if part == "message" and ours and (self.routine or self.home == "Naming Assessment"):
+            if part == "message" and ours and not having[0].is_written and (self.routine or self.home == "Naming Assessment"):
                 lines.append(text + self._scope(having, named=False) * (self.routine or not having[0].tool))
             else:
                 lines.append(text + self._scope(having, named=not (by_name and ours and self.routine)))
@@ -178,18 +199,18 @@ class Group:
     @property
     def wrong(self) -> list[str]:
         lines = self._lines("message") or [f"For example, {code(self.findings[0].tool)}: {self.findings[0].message}"]
-        reworded = [self._reworded("message")] * bool(self._reworded("message"))
-        return (reworded or lines) + [f"Auditor's note: {line}" for line in self._lines("note")]
+        return lines + [f"Auditor's note: {line}" for line in self._lines("note")]
 
     @property
     def needed(self) -> list[str]:
         general = self._text("need")
-        lines = [line for text, line in zip(self._shared["fix"], self._lines("fix"), strict=True) if text != general]
+        lines = {text: line for text, line in zip(self._shared["fix"], self._lines("fix"), strict=True) if text != general}
         if self._reworded("fix") or not lines:
             return [self.need]
-        if self.routine:  # a fix that only names the parameter again adds nothing to the general one
-            return [self.need, *(line for line in lines if "“" in line or not self._is_told(line))]
-        return [self.need] * (general in self._shared["fix"]) + lines
+        if self.routine and general:  # a fix that only names the parameter again adds nothing to the general one
+            own = {text for text, having in self._shared["fix"].items() if "fix" in having[0].reworded}
+            return [general, *(line for text, line in lines.items() if "“" in line or text in own or not self._is_told(line))]
+        return [self.need] * (general in self._shared["fix"]) + list(lines.values())
 
     def _is_told(self, fix: str) -> bool:
         return any(

@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 
 
 def _key(finding: Finding) -> str:
-    return finding.cause if finding.rule == AUDITOR_RULE else finding.rule
+    return finding.cause if finding.is_written else finding.rule
 
 
 def _deliverable(group: Group, severity: str) -> str:
@@ -45,7 +45,7 @@ def _deliverable(group: Group, severity: str) -> str:
         scope = f", for {named_or_counted(tools_of(findings))}" if len(group.present) > 1 and tools_of(findings) else ""
         return f"{group.home}{scope}: {group.need}"
     # A cause that only its tools' sections tell has its reason here.
-    why = group.why if severity == group.severity and group.rule != AUDITOR_RULE else ""
+    why = group.why if severity == group.severity and not group.findings[0].is_written else ""
     return f"{codes(tools_of(findings), ALL)}: {group.need} {why}"
 
 
@@ -68,7 +68,7 @@ class Outline:
             elif group.rule in NAMING_RULES:
                 group.home = "Naming Assessment"
             elif not all(f.tool for f in group.findings) or len(group.tools) >= (
-                2 if group.rule == AUDITOR_RULE else many
+                2 if group.findings[0].is_written else many
             ):
                 self.globals.append(group)
                 group.home = f"G{len(self.globals)}"
@@ -89,6 +89,7 @@ class Outline:
             text = f"{cause.title}." + f" For example, {text}" * (first.message.rstrip(".") not in cause.title)
         elif more := len({finding.message for finding in cause.findings}) - 1:
             text += f" {counted(more, 'more finding')} of this kind."
+        text += " (A reader's finding.)" * bool(first.proposal)
         homes = listing(group.home for group in groups if group.home)
         return Entry(cause.severity, f"{text} See {homes}." if homes else text)
 

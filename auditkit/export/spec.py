@@ -10,7 +10,7 @@ import jinja2
 from auditkit.analysis.waste import dead_definitions
 from auditkit.audit.audit import Audit
 from auditkit.audit.lead import is_routine
-from auditkit.export import figures
+from auditkit.export import figures, statements
 from auditkit.export.choices import choices_markdown
 from auditkit.export.outline import Outline
 from auditkit.model import markdown, text
@@ -42,12 +42,14 @@ def _templates() -> jinja2.Environment:
         text.listing,
         text.quote,
         markdown.paragraphs,
+        markdown.rich,
         markdown.fenced,
         markdown.table,
         compact,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers} | {
         "figures": figures,
+        "statements": statements,
         "choices_markdown": choices_markdown,
         "ALL": text.ALL,
         "markdown": Markdown,
@@ -57,8 +59,13 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def render(template: str, **values: object) -> Markdown:
-    rendered = _templates().get_template(f"{template}.md.j2").render(values)
+def template(name: str) -> jinja2.Template:
+    """One for plain text, whose values are not escaped."""
+    return _templates().overlay(finalize=str, keep_trailing_newline=True, cache_size=0).get_template(f"{name}.j2")
+
+
+def render(name: str, **values: object) -> Markdown:
+    rendered = _templates().get_template(f"{name}.md.j2").render(values)
     return Markdown(re.sub(r"\n{3,}", "\n\n", re.sub(r"(?<! ) +\n", "\n", rendered)).strip() + "\n")
 
 
@@ -78,6 +85,7 @@ class _Prose:
             [s.snapshot.captured_at for s in audit.surfaces]
             + [e["time"] for e in audit.judgement.events]
             + [p["at"] for p in audit.evidence.probes]
+            + [answer["at"] for answer in audit.review.answers]
         )
         return str(max(moments)[:10] or "unknown")
 
@@ -111,7 +119,7 @@ class _Prose:
         hazardous = {
             f.tool
             for f in audit.all
-            if f.status != "false-positive" and not f.hidden and f.severity < "P3" and not is_routine(f)
+            if f.is_true and not f.hidden and f.severity < "P3" and not is_routine(f)
         }
         ranked = sorted(audit.graded.values(), key=lambda tool: (-tool.score, tool.name))
         if best := [tool.name for tool in ranked if tool.quality in ("strong", "good") and tool.name not in hazardous][
@@ -127,15 +135,12 @@ class _Prose:
         """What was fixed since the baseline."""
         fixed: dict[str, list[Finding]] = {}
         for finding in self.audit.resolved:
-            fixed.setdefault(finding.rule, []).append(finding)
-        lines = []
-        for rule, findings in fixed.items():
-            places = [
-                code(f.tool) + ("" if f.tool in self.audit.offered else " (removed)") if f.tool else "the server"
-                for f in findings
-            ]
-            lines.append(f"{self.audit.rule_text(rule, 'title')}: {listing(places, 5)}.")
-        return lines
+            fixed.setdefault(finding.cause if finding.is_written else finding.rule, []).append(finding)
+        return [
+            f"{self.audit.rule_text(findings[0].rule, 'title') or findings[0].message.rstrip('.')}: "
+            f"{listing((code(f.tool) if f.tool else 'the server' for f in findings), 5)}."
+            for findings in fixed.values()
+        ]
 
     @property
     def changes(self) -> Counter[str]:
@@ -157,42 +162,23 @@ class _Prose:
         return f"{style} {shared} The longest has {max(map(len, names))} characters."
 
     @property
-    def dismissed(self) -> list[str]:
-        groups: dict[tuple[str, str, str], list[Finding]] = {}
-        for finding in self.audit.all:
-            if finding.status in ("accepted", "false-positive"):
-                groups.setdefault((finding.status, finding.rule, finding.note), []).append(finding)
-        lines = []
-        for (status, rule, note), findings in groups.items():
-            what = (
-                findings[0].message
-                if len({f.message for f in findings}) == 1
-                else f"{self.audit.rule_text(rule, 'title')}."
-            )
-            where = codes((f.tool for f in findings if f.tool), 5) or "the server"
-            lines.append(
-                f"{'Accepted as it is' if status == 'accepted' else 'False finding'}, on {where}: {what} Reason: "
-                f"{note or 'none given.'}"
-            )
-        return lines
+    def readers(self) -> str:
+        return listing(f"{answer['reader']} on {answer['at'][:10]}" for answer in self.audit.review.answers)
 
-    def rewrite(self, tool: str) -> Object | None:
-        """A kept rewrite as pairs of before and after, unless the definition has moved on."""
-        event, definition = self.audit.judgement.rewrites.get(tool), self.audit.graded[tool].definition
-        if not event:
-            return None
-        before, after = event["before"], event["after"]
-        now = {"the description": definition.description} | {code(p.name): p.description for p in definition.parameters}
-        pairs = [("the description", before["description"], after["description"])]
-        pairs += [(code(name), before["parameters"].get(name, ""), text) for name, text in after["parameters"].items()]
-        open_pairs = [
-            (label, now[label], new) for label, old, new in pairs if old != new and now.get(label, new) != new
-        ]
-        return (
-            event | {"pairs": open_pairs}
-            if open_pairs or (after["drop_unused"] and dead_definitions(definition))
-            else None
-        )
+    @property
+    def unmet(self) -> dict[str, int]:
+        """By principle, how many tools miss it, leaving out what was accepted."""
+        missed = {(f.principle, f.tool) for f in self.audit.open if f.tool and (f.decides or f.proposal == "fail")}
+        counts = Counter(principle for principle, _ in missed)
+        return {principle: counts[principle] for principle in PRINCIPLES if counts[principle]}
+
+    @property
+    def drift(self) -> str:
+        """What to say of the drift that is not told."""
+        found = [f for f in self.audit.all if self.audit.rule_text(f.rule, "theme") == "know" and not f.hidden]
+        if accepted := sum(finding.status == "accepted" for finding in found):
+            return f"The auditor accepted {counted(accepted, 'difference')}: see Dismissed by the Auditor."
+        return "" if any(finding.is_open for finding in found) else "No drift was found."
 
     def drafted_schema(self, tool: str) -> Object:
         results = (surface.by_name[tool].result for surface in self.audit.offered[tool] if tool in surface.probes)

@@ -1,5 +1,8 @@
 """An audit as JSON, CSV, SARIF or a table for a terminal."""
 
+import posixpath
+from auditkit.rules import RULES
+from auditkit.model.finding import AUDITOR_RULE, READER_RULE
 import csv
 import io
 import json
@@ -17,11 +20,21 @@ from auditkit.model.text import clip, counted, one_line, visible
 JSON_VERSION = 1
 _ROWS_A_PIECE = 100
 _VALUES = attrgetter(*FINDING_KEYS)
+_WRITTEN = {AUDITOR_RULE: "Found by the auditor", READER_RULE: "Found by a reader, and confirmed by the auditor"}
 _SARIF_LEVELS = {"P0": "error", "P1": "error", "P2": "warning", "P3": "note"}
 
 
 def _row(finding: Finding) -> Object:
     return dict(zip(FINDING_KEYS, _VALUES(finding), strict=True))
+
+
+def _json_row(finding: Finding) -> Object:
+    row = _row(finding)
+    if finding.edit:
+        row["edit"] = finding.edit
+    if finding.reader:
+        row |= {"proposal": finding.proposal, "reader": finding.reader}
+    return row
 
 
 def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
@@ -61,7 +74,7 @@ def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
     yield json.dumps(summary)[:-1] + ', "findings": ['
     ordered = sorted(findings, key=lambda finding: finding.tool or "")
     for start in range(0, len(ordered), _ROWS_A_PIECE):
-        rows = [_row(finding) for finding in ordered[start : start + _ROWS_A_PIECE]]
+        rows = [_json_row(finding) for finding in ordered[start : start + _ROWS_A_PIECE]]
         yield ", " * bool(start) + json.dumps(rows, check_circular=False)[1:-1]
     yield "]}\n"
 
@@ -82,37 +95,40 @@ def findings_csv(findings: Sequence[Finding]) -> str:
 
 
 def to_sarif(audit: Audit, findings: Sequence[Finding], artifact: str) -> Object:
-    """`artifact` is the file that a code host shows a finding on, unless the finding is in a document."""
+    """`artifact` is the file that a code host shows a finding on, if its own place is not known."""
 
     def result(finding: Finding) -> Object:
-        file, _, line = (finding.location or f"{artifact}:1").rpartition(":")
-        place: Object = {
-            "physicalLocation": {"artifactLocation": {"uri": quote(file)}, "region": {"startLine": int(line)}}
-        }
+        found = audit.location(finding)
+        file, _, line = (found.text or f"{artifact}:1").rpartition(":")
+        # A root outside the project means nothing to a code host, so the path then starts at the code's folder.
+        uri = quote(posixpath.normpath(f"{found.root}/{file}") if found.root[:1] not in "/" and ".." not in found.root else file)
+        place: Object = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": int(line)}}}
         if finding.tool:
             place["logicalLocations"] = [{"name": finding.tool, "fullyQualifiedName": finding.tool + finding.pointer}]
         text = one_line(f"{finding.tool + ': ' if finding.tool else ''}{finding.message} {finding.fix}")
-        dismissed = [{"kind": "external", "justification": finding.note or finding.status}]
         return {
             "ruleId": finding.rule,
             "level": _SARIF_LEVELS[finding.severity],
             # In a SARIF message, brackets make links and braces are placeholders.
             "message": {"text": text.translate({ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})},
             "locations": [place],
-            "partialFingerprints": {"auditkit/v1": finding.id},
-            "suppressions": [] if finding.is_open else dismissed,
+            # GitHub tells alerts apart by the second key alone.
+            "partialFingerprints": {"auditkit/v1": finding.id, "primaryLocationLineHash": f"{finding.id}:1"},
+            "suppressions": [],
             "properties": {"severity": finding.severity, "confidence": finding.confidence},
         }
 
-    shown = [finding for finding in findings if not finding.hidden]
-    rules = [
-        {
+    def described(name: str) -> Object:
+        title = audit.rule_text(name, "title") or _WRITTEN.get(name, name)
+        return {
             "id": name,
-            "shortDescription": {"text": audit.rule_text(name, "title") or name},
-            "help": {"text": audit.rule_text(name, "need") or name},
+            "shortDescription": {"text": title},
+            "fullDescription": {"text": clip(RULES[name].why if name in RULES else title, 1000)},
+            "help": {"text": audit.rule_text(name, "need") or title},
         }
-        for name in sorted({finding.rule for finding in shown})
-    ]
+
+    shown = [finding for finding in findings if finding.is_open]  # GitHub would show a suppressed result as open
+    rules = [described(name) for name in sorted({finding.rule for finding in shown})]
     run = {
         "tool": {"driver": {"name": "auditkit", "rules": rules}},
         "invocations": [
@@ -147,10 +163,11 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
     counts = ", ".join(f"{count} {severity}" for severity, count in audit.counts.items())
     left_out = (
         f"{sum(f.hidden for f in audit.all)} of low confidence and "
-        f"{sum(not f.is_open and not f.hidden for f in audit.all)} dismissed"
+        f"{sum(f.status in ('accepted', 'false-positive') for f in audit.all)} dismissed"
     )
     summary = [
         f"{counted(len(audit.offered), 'tool')}; {counts}; not shown: {left_out}.",
+        *([f"{counted(audit.waiting, 'proposal')} of a reader to decide on."] * bool(audit.waiting)),
         *audit.caveats,
     ]
     lead = aligned([(cause.severity, cause.title) for cause in audit.causes_of(findings)])

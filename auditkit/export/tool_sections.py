@@ -1,5 +1,7 @@
 """What the audit spec says of one tool: only what is particular to it."""
 
+from auditkit.export.groups import parameter_of
+from auditkit.model.text import code, quote
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,9 +12,16 @@ from auditkit.model.finding import AUDITOR_RULE, Finding
 from auditkit.model.text import codes
 
 
+def named(finding: Finding, text: str) -> str:
+    """An auditor's words may not say which parameter they are about."""
+    name = parameter_of(finding)
+    return f"{code(name)}: {text}" if name and code(name) not in text else text
+
+
 @dataclass
 class ToolSection:
     tool: GradedTool
+    place: str  # its file and line, if they are known
     hazards: str  # those that a global finding tells in full
     wrong: list[str]
     needed: list[str]
@@ -39,24 +48,25 @@ class ToolSections:
         group = self.group_of(finding)
         message, note = group.particular(finding, "message"), group.particular(finding, "note")
         added = []
-        if (
-            len(finding.surfaces) < len(tool.surfaces)
-            and tool.name in self.audit.facts.inventory.differences
-            and message
-        ):
+        if len(finding.surfaces) < len(tool.surfaces) and tool.name in self.audit.facts.inventory.differences and message:
             added.append(f"Only on {codes(finding.surfaces)}.")
-        if finding.rule == AUDITOR_RULE and finding.evidence and not group.home:
-            added.append(f"Evidence: {finding.evidence}")
+        if finding.is_written and not group.home:
+            evidence = f"{quote(finding.evidence, 200)}." if finding.proposal else finding.evidence
+            added += [f"Evidence: {evidence}"] * bool(finding.evidence)
+            added += ["(A reader's finding.)"] * bool(finding.proposal) + [finding.caution] * bool(finding.caution)
+        if (place := self.audit.location(finding)).in_code and message and place != self.audit.place(tool.name, "", tool.surfaces):
+            added.append(f"At {code(place.text)}.")
         if finding.earlier:
             added.append(f"Decided earlier, on other evidence: {finding.earlier}.")
         if note:
             added.append(f"Auditor's note: {note}")
         stands_out = finding.severity < "P2" and len(group.present) > 1 and finding.decided
         if finding.earlier or note or stands_out:
-            return " ".join([finding.message, *added])
+            return " ".join([named(finding, finding.message), *added])
         # A miss that many tools share is in the scorecard, and its fix says all that is particular.
-        blanket = group.home and is_routine(finding) and finding.severity >= "P2" and "message" not in finding.reworded
-        return "" if blanket or not message else " ".join([message, *added])
+        ours = "message" not in finding.reworded and not finding.is_written
+        blanket = group.home and is_routine(finding) and finding.severity >= "P2" and ours
+        return "" if blanket or not message else " ".join([message if ours else named(finding, message), *added])
 
     def _section(self, tool: GradedTool) -> ToolSection:
         findings = self._open(tool)
@@ -70,10 +80,12 @@ class ToolSections:
             for text, f in said
             if not text and not is_routine(f) and f.severity < "P3" and f.kind != "client"
         }
-        return ToolSection(tool, ", ".join(hazards), wrong, self._needed(findings), self._why(tool, findings))
+        place = self.audit.place(tool.name, "", tool.surfaces).text
+        return ToolSection(tool, place, ", ".join(hazards), wrong, self._needed(findings), self._why(tool, findings))
 
     def _needed(self, findings: list[Finding]) -> list[str]:
-        fixes = [(fix, f) for f in findings if (fix := self.group_of(f).particular(f, "fix"))]
+        told = ((self.group_of(f).particular(f, "fix"), f) for f in findings)
+        fixes = [(named(f, fix) if "fix" in f.reworded else fix, f) for fix, f in told if fix]
         # What the other fixes add to a parameter's description also makes it more than a label.
         lifted = {f.subject for _, f in fixes if is_routine(f) and f.rule != "undescribed-parameter"}
         kept = [
@@ -82,6 +94,6 @@ class ToolSections:
         return list(dict.fromkeys(text for text, _ in merged(kept)))
 
     def _why(self, tool: GradedTool, findings: list[Finding]) -> str:
-        """Only the auditor has a reason that is about this tool. A rule's is told once, with its cause."""
-        own = (f.why for f in findings if "why" in f.reworded or (f.rule == AUDITOR_RULE and not self.group_of(f).home))
+        """Only an auditor or a reader has a reason that is about this tool. A rule's is told once, with its cause."""
+        own = (self.group_of(f).particular(f, "why") for f in findings if "why" in f.reworded or f.is_written)
         return " ".join(dict.fromkeys(filter(None, [self.audit.judgement.texts.get(("tool-why", tool.name)), *own])))

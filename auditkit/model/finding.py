@@ -1,8 +1,9 @@
 """Findings, and the words that grade them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 AUDITOR_RULE = "auditor"
+READER_RULE = "reader"
 SEVERITIES = {
     "P0": "Blocks use, or lets a plain call do damage without asking.",
     "P1": "Likely to make a model fail or do harm, or is a promise that the tool does not keep.",
@@ -38,6 +39,7 @@ KINDS = {
     "inconsistency": "One thing has several names",
     "undeclared-constraint": "The schema does not show which arguments go together",
     "bloat": "The same text is paid for several times",
+    "other": "It fits no other kind",
     "custom": "Found by a rule of the auditor's own",
     "checklist": "It misses a point of the checklist",
 }
@@ -61,6 +63,14 @@ PRINCIPLES = {
     "artifact-handles": "What the tool creates comes back with its ID, path or address",
     "side-effect-annotations": "The annotations say correctly whether the tool writes",
 }
+
+
+class Correction(TypedDict):
+    """The edit that fixes a finding."""
+
+    patch: list[dict[str, Any]]  # a JSON Patch on the tool as it was sent
+    safe: bool  # it says only what the schemas and recorded calls hold; any other waits for the auditor
+    breaking: bool  # a call that works today may be refused after it
 
 
 class Finding(NamedTuple):
@@ -94,11 +104,33 @@ class Finding(NamedTuple):
     weight: int = 0  # among findings of one severity, the clearer and more harmful weigh more
     reworded: tuple[str, ...] = ()  # which of message, fix and why are the auditor's
     former_digest: str = ""  # what an earlier release made of the same evidence
+    caution: str = ""  # how its tool has changed since an auditor or a reader wrote it
+    proposal: str = ""  # what a reader proposes: a "finding", a "rewrite", or a verdict such as "pass"
+    reader: str = ""  # who proposed it and when, or what a reader said of a rule's finding
+    edit: Correction | None = None
 
     @property
     def is_open(self) -> bool:
         """Whether the owner is asked to fix it."""
+        if self.proposal:
+            return self.status == "confirmed" and self.proposal in ("finding", "fail")
         return self.status in ("open", "confirmed") and not self.hidden
+
+    @property
+    def waits(self) -> bool:
+        """Whether it is a reader's proposal that the auditor has neither taken nor dropped."""
+        return bool(self.proposal) and self.status == "open"
+
+    @property
+    def is_true(self) -> bool:
+        """Whether the fault is there, even if it is to stay."""
+        is_fault = self.proposal in ("", "finding", "fail")
+        return is_fault and not self.waits and self.status != "false-positive"
+
+    @property
+    def is_written(self) -> bool:
+        """Whether an auditor or a reader wrote it. Its `subject` is then shared by its copies on other tools."""
+        return self.rule in (AUDITOR_RULE, READER_RULE)
 
     @property
     def hidden(self) -> bool:

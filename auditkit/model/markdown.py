@@ -9,6 +9,8 @@ _SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _MARKUP = re.compile(
     r"[\\`*\[\]{}|~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|(?:^|(?<=^ ))[-+=]|(?<=\d)[.)](?= |$)"
 )
+_LIST_ITEM = re.compile(r" {0,8}(?:[-*+]|\d{1,3}[.)]) +(?=\S)")
+_EMPHASIS = re.compile(r"(?<![\w\\])((?:\\[*_]){1,2})(?![\s\\])([^\\]*(?:\\[^*_][^\\]*)*)(?<!\s)\1(?!\w)")  # as escaped
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -38,6 +40,25 @@ def inline(value: object) -> Markdown:
 
 def paragraphs(text: str) -> Markdown:
     return Markdown("\n\n".join(inline(part.strip()) for part in re.split(r"\n\s*\n", text.strip())))
+
+
+def _emphasised(line: str) -> str:
+    parts = _SPAN.split(inline(line))
+    return "".join(
+        f"`{part}`" if n % 2 else _EMPHASIS.sub(lambda found: (mark := found[1].replace("\\", "")) + found[2] + mark, part)
+        for n, part in enumerate(parts)
+    )
+
+
+def rich(text: str) -> Markdown:
+    """An auditor's own passage. Its paragraphs, lists and emphasis are kept; HTML, links and images stay text."""
+    lines, in_list = [], False
+    for line in text.strip().splitlines():
+        item = _LIST_ITEM.match(line)
+        lines += [""] * bool(item and not in_list)
+        in_list = bool(item) or (in_list and bool(line.strip()))
+        lines.append(item[0] + _emphasised(line[item.end() :].strip()) if item else _emphasised(line.strip()))
+    return Markdown(re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip())
 
 
 def fenced(text: str, language: str = "text") -> Markdown:

@@ -247,3 +247,26 @@ def optional_target(tool: ToolReading) -> ParameterReading | None:
     if len(ids) != 1 or ids[0].required or ids[0].has_default or not cues.acts_by_id(tool.text.opening):
         return None
     return None if cues.says_what_omitting_does(ids[0].about) or cues.one_is_needed(tool.prose) else ids[0]
+
+
+def with_word_replaced(sentence: str, old: str, new: str) -> str:
+    """The sentence with another word or number in place of one that it has just once, or else nothing."""
+    found = list(re.finditer(rf"(?<![\w.]){re.escape(old)}(?!\w|\.\d)", sentence, re.I))
+    if len(found) != 1:
+        return ""
+    word = new.capitalize() if old in ("optional", "required") and found[0][0].istitle() else new
+    return sentence[: found[0].start()] + word + sentence[found[0].end() :]
+
+
+def facts_not_in(known: str, text: str) -> list[str]:
+    """The numbers, quoted values and names in a text that another, in lower case, does not have."""
+    facts = (next(filter(None, match.groups())) for match in cues.hard_fact.all(text))
+    return [
+        fact
+        for fact in dict.fromkeys(facts)
+        if not re.search(rf"(?<![^\W_n]){re.escape(fact.casefold())}(?![^\W_])", known)
+    ]
+
+
+def has_blank(text: str) -> bool:
+    return bool(cues.blank(text))

@@ -1,5 +1,11 @@
 """From sources, documents and an audit folder to an audit."""
 
+from collections.abc import Callable
+from functools import cache, partial
+from auditkit.model.places import Places
+from auditkit.workspace.places import code_folder, in_code, in_list, stored_code, stored_places
+from auditkit.workspace.past import Past
+from auditkit.workspace.answers import stored_answers
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -63,11 +69,20 @@ def load(
     return surfaces, folder, folder.baseline(stored) if folder else []
 
 
-def assemble(surfaces: list[SurfaceIndex], folder: Folder | None, earlier: list[SurfaceIndex]) -> Audit:
+def assemble(
+    surfaces: list[SurfaceIndex],
+    folder: Folder | None,
+    earlier: list[SurfaceIndex],
+    places: Callable[[], list[Places]] | None = None,
+) -> Audit:
     """The one place where an audit is put together. Only a folder's results are cached, as it will be opened again."""
     run = check_once if folder else check_surfaces
-    judgement = Log(folder.path / "review").judgement() if folder else None
-    return Audit(surfaces, run(surfaces), judgement, run(earlier) if earlier else None)
+    review = None
+    if folder:
+        review = Log(folder.path / "review").review()
+        review = replace(review, answers=stored_answers(folder), past=Past(folder, surfaces))
+        places = places or partial(stored_places, folder, [surface.name for surface in surfaces])
+    return Audit(surfaces, run(surfaces), review, run(earlier) if earlier else None, cache(places or list))
 
 
 def check(
@@ -77,14 +92,27 @@ def check(
     clients: Sequence[str] = (),
     protocol: str = "",
     rules: Sequence[Rule] = (),
+    code: str | Path = "",
 ) -> Audit:
     """Audit files, addresses, commands or an audit folder, and store nothing.
 
     A source beside a folder takes the place of the surface of that name, and is compared with it.
     """
+    source_code = code_folder(code) if code else None
     surfaces, folder, earlier = load(sources, servers, docs, clients, protocol)
     surfaces[0].evidence.notebook_rules += [notebook_rule(surfaces, rule) for rule in several(rules)]
-    return assemble(surfaces, folder, earlier)
+    fresh = [source for source in as_sources(sources) if not _is_audit_folder(source)]
+
+    def places() -> list[Places]:
+        """Worked out only when an output shows them."""
+        known = folder and stored_code(folder)
+        if searched := source_code or (known if fresh and known and known.is_dir() else None):
+            return [in_code(surface, searched, project_root()) for surface in surfaces]
+        found = [in_list(s.name, Path(s.path), project_root()) for s in fresh if s.path]
+        others = {surface.name for surface in surfaces} - {source.name for source in fresh}
+        return found + (stored_places(folder, list(others)) if folder else [])
+
+    return assemble(surfaces, folder, earlier, places)
 
 
 def pick_surface(surfaces: Sequence[SurfaceIndex], name: str = "") -> SurfaceIndex:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from auditkit.audit.review import REVIEW_VERSION, Judgement, fold, is_sound
+from auditkit.audit.review import REVIEW_VERSION, Review, is_sound, standing
 from auditkit.collect.files import decode, slug
 from auditkit.model.data import AuditError, Json, Object, digest
 
@@ -25,6 +25,7 @@ def current_auditor() -> str:
 class Log:
     def __init__(self, folder: Path, author: str = "") -> None:
         self.folder, self.author = folder, author or current_auditor()
+        self.written: list[Object] = []
 
     def _files(self) -> list[Path]:
         return sorted(self.folder.glob("*.jsonl"))
@@ -46,8 +47,8 @@ class Log:
                     problems.append(f"review/{path.name}, line {number}, is damaged and was skipped.")
         return sorted(events.values(), key=lambda event: (event["time"], event["id"])), problems
 
-    def judgement(self) -> Judgement:
-        return fold(*self._read())
+    def review(self) -> Review:
+        return standing(*self._read())
 
     def append(self, kind: str, target: Json, **details: Json) -> Object:
         """Put one event on disk, or raise."""
@@ -88,11 +89,12 @@ class Log:
                 os.fsync(log.fileno())
         except OSError as error:
             raise AuditError(f"The decision was not saved to {path}: {error.strerror or error}.") from None
+        self.written.append(event)
         return event
 
     def undo(self) -> Object:
         """Take back this auditor's last statement."""
-        mine = [event for event in self.judgement().events if event["author"] == self.author]
+        mine = [event for event in self.review().events if event["author"] == self.author]
         if not mine:
             raise AuditError("There is nothing to undo.")
         self.append("undo", mine[-1]["id"])

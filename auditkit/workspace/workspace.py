@@ -1,5 +1,14 @@
 """An audit folder as an analyst works with it: pull, decide, probe, route."""
 
+from auditkit.workspace.statements import Statements
+from auditkit.export.brief import DEFAULT_CONTEXT, Brief, briefs
+from auditkit.workspace.answers import Receipt, keep_answer, read_parts, receipt
+from auditkit.collect.models import Command
+from auditkit.collect.files import read_text
+from auditkit.model.data import plain
+from auditkit.collect.progress import tell
+from auditkit.workspace.fixing import Fix
+from auditkit.workspace.places import code_folder, keep_places, stored_code
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -29,45 +38,15 @@ from auditkit.workspace.loading import assemble, pick_surface
 from auditkit.workspace.log import Log
 from auditkit.workspace.pulling import pull_into
 
-SECTIONS = ("verdict", "surfaces", "inventory", "plan", "naming", "done")
 
-
-class Workspace:
-    """An audit folder. Only `pull` and `probe` start a program or call a server."""
-
-    def __init__(self, path: str | Path, auditor: str = "") -> None:
-        self.path = locate(path)
-        self._folder = Folder(self.path)
-        self._review = Log(self.path / "review", auditor)
-        self._listeners: list[WeakMethod[Callable[[], None]]] = []
-        self._stamps: tuple[object, object] = (None, None)
-        self._audit: Audit | None = None
-
-    @property
-    def audit(self) -> Audit:
-        """The audit as the folder is now, with what other kernels have written to it."""
-        stamps = self._folder.stamp("audit.toml", "snapshots", "evidence"), self._folder.stamp("review")
-        if self._audit is None or stamps[0] != self._stamps[0]:
-            surfaces = self._folder.surfaces(self._folder.settings(), self._folder.evidence())
-            self._audit = assemble(surfaces, self._folder, self._folder.baseline(surfaces))
-        elif stamps[1] != self._stamps[1]:
-            self._audit = self._audit.reviewed(self._review.judgement())
-        self._stamps = stamps
-        return self._audit
+class Workspace(Statements):
+    """An audit folder. Only `pull`, `probe`, `read` and `route` start a program or call a server or a model."""
 
     def __repr__(self) -> str:
         return f"<Workspace {self.path.name}>"
 
     def _repr_markdown_(self) -> str:
         return self.audit._repr_markdown_() if self._folder.config.is_file() else "Nothing has been pulled yet."
-
-    def _watch(self, listener: Callable[[], None]) -> None:
-        self._listeners.append(WeakMethod(listener))
-
-    def _changed(self) -> None:
-        for reference in self._listeners:
-            if listener := reference():
-                listener()
 
     def pull(
         self,
@@ -77,6 +56,7 @@ class Workspace:
         clients: Sequence[str] = (),
         protocol: str = "",
         quiet: bool = False,
+        code: str | Path = "",
     ) -> "Workspace":
         """Pull these sources and remember them, or pull again all that the folder knows."""
         if self.path.is_file():
@@ -87,90 +67,14 @@ class Workspace:
         read_docs(docs, locate("."), ())  # a mistyped path should show before a slow pull
         documents = [relative(locate(pattern), self.path) for pattern in several(docs)]
         chosen = {"docs": documents, "clients": several(clients), "protocol": protocol}
+        chosen["code"] = relative(code_folder(code), self.path) if code else ""
+        known = set(self.path.glob("snapshots/*/*.json"))
         try:
             pull_into(self._folder, given, self._review.author, quiet, **chosen)
+            keep_places(self._folder, set(self.path.glob("snapshots/*/*.json")) - known)
         finally:
             self._changed()
         return self
-
-    def _record(self, kind: str, target: Json, **details: Json) -> None:
-        self._review.append(kind, target, **{key: value for key, value in details.items() if value is not None})
-        self._changed()
-
-    def _tool(self, name: str) -> str:
-        return one_of("tool", name, self.audit.offered)
-
-    def decide(
-        self,
-        findings: str | Iterable[str],
-        *,
-        severity: str | None = None,
-        status: str | None = None,
-        note: str | None = None,
-    ) -> int:
-        """Give findings a severity, a status or a note. A rule's name stands for all its findings. Returns how many."""
-        if severity is None and status is None and note is None:
-            raise AuditError("Give a severity, a status or a note.")
-        named: dict[str, list[Finding]] = defaultdict(list)
-        for finding in self.audit.all:
-            named[finding.id].append(finding)
-            named[finding.rule].append(finding)
-        digests = {f.id: f.digest for name in several(findings) for f in named[one_of("finding", name, named)]}
-        severity = severity and one_of("severity", severity.upper(), SEVERITIES)
-        self._record(
-            "decide", digests, severity=severity, status=status and one_of("status", status, STATUSES), note=note
-        )
-        return len(digests)
-
-    def add_finding(
-        self,
-        message: str,
-        *,
-        tools: str | Sequence[str] = (),
-        severity: str = "P2",
-        fix: str = "",
-        why: str = "",
-        evidence: str = "",
-    ) -> None:
-        """Add a finding of your own, for some tools or, with none, for the whole server."""
-        if not message.strip():
-            raise AuditError("Say what is wrong.")
-        names = [self._tool(name) for name in dict.fromkeys(several(tools))]
-        self._record(
-            "add",
-            names,
-            message=message,
-            severity=one_of("severity", severity, SEVERITIES),
-            fix=fix,
-            why=why,
-            evidence=evidence,
-        )
-
-    def overrule(self, tool: str, principle: str | int, verdict: str, note: str = "") -> None:
-        """Replace a verdict. Anything but `fail` dismisses the findings behind it."""
-        principle = dict(enumerate(PRINCIPLES, 1)).get(principle, "") if isinstance(principle, int) else principle
-        self._record(
-            "verdict",
-            self._tool(tool),
-            principle=one_of("principle", principle, PRINCIPLES),
-            verdict=one_of("verdict", verdict, VERDICTS),
-            note=note,
-        )
-
-    def set_quality(self, tool: str, quality: str) -> None:
-        self._record("quality", self._tool(tool), quality=one_of("quality", quality, QUALITIES))
-
-    def reword(self, part: str, text: str, of: str = "") -> None:
-        """Replace drafted text in the report; empty text brings the draft back.
-
-        `part` is a section (verdict, surfaces, inventory, plan, naming, done); or `tool-why`, of a tool; or `message`,
-        `fix` or `why`, of a finding's id or of the rule behind a global finding.
-        """
-        if one_of("part", part, (*SECTIONS, "tool-why", "message", "fix", "why")) == "tool-why":
-            self._tool(of)
-        elif part not in SECTIONS:
-            one_of("finding or rule", of, {key for finding in self.audit.all for key in (finding.id, finding.rule)})
-        self._record("text", "" if part in SECTIONS else of, part=part, text=text)
 
     def try_fix(
         self,
@@ -179,11 +83,14 @@ class Workspace:
         description: str | None = None,
         parameters: dict[str, str] | None = None,
         drop_unused: bool | None = None,
+        annotations: Object | None = None,
+        input_schema: Object | None = None,
+        output_schema: Object | None = None,
         keep: bool = False,
     ) -> fixes.Trial:
         """What an edit does to verdicts, tokens and routing.
 
-        With no edit, our draft is tried. `keep` puts the edit in the report.
+        With no edit, our draft is tried. `keep` puts the edit in the report and in the fix.
         """
         definition = self.audit.offered[self._tool(tool)][0].by_name[tool]
         before = drafts.current(definition)
@@ -192,18 +99,57 @@ class Workspace:
             parameters=before["parameters"] if parameters is None else parameters,
             drop_unused=bool(drop_unused),
         )
-        if (description, parameters, drop_unused) == (None, None, None):
+        given = {"annotations": annotations, "inputSchema": input_schema, "outputSchema": output_schema}
+        if parts := {key: value for key, value in given.items() if value is not None}:
+            edit = drafts.with_parts(definition, edit, parts)
+        elif (description, parameters, drop_unused) == (None, None, None):
             edit = drafts.draft(definition)
         run = next((run for run in self.audit.evidence.routing if run["surface"] == definition.surface.name), None)
         outcome = fixes.trial(definition, edit, run, embedder() if run and run["ranker"] == "hybrid" else None)
         if keep:
-            self._record("rewrite", tool, before=before, after=edit, tokens=outcome["tokens"])
+            self._state("rewrite", tool, before=before, after=edit, tokens=outcome["tokens"])
         return outcome
 
-    def undo(self) -> None:
-        """Take back your last decision."""
-        self._review.undo()
+    def brief(self, *, context: int = DEFAULT_CONTEXT, everything: bool = False) -> list[Brief]:
+        """What a reader needs, for the tools that none has read as they are now. It has several parts if it is long."""
+        return briefs(self.audit, context, everything)
+
+    def propose(self, answer: str | Path | Object, *, reader: str = "") -> Receipt:
+        """Check a reader's answer, and keep what holds as proposals. Give the text, the parsed JSON, or a `Path`."""
+        text = read_text(locate(answer)) if isinstance(answer, Path) else plain(answer) if answer != "" else ""
+        return self._keep_answer(text, reader, None)
+
+    def _keep_answer(self, text: str, reader: str, read: Sequence[str] | None) -> Receipt:
+        before = self.audit
+        answer = keep_answer(self._folder, before, text, reader, read)
         self._changed()
+        return receipt(answer, before, self.audit)
+
+    def read(
+        self,
+        *,
+        command: str = "",
+        endpoint: str = "",
+        model: str = "",
+        key_variable: str = "",
+        context: int = DEFAULT_CONTEXT,
+        everything: bool = False,
+        progress: Callable[[str], None] = tell,
+    ) -> Receipt:
+        """Send the brief to your own program or to an OpenAI-compatible endpoint, and keep what holds of the answer."""
+        if bool(command) == bool(endpoint or model):
+            raise AuditError("Give either a command, or an endpoint and a model.")
+        reader = Command(command) if command else Endpoint(endpoint, model, key_variable)
+        return read_parts(reader, self.brief(context=context, everything=everything), self._keep_answer, progress)
+
+    def fix(self, *, surface: str = "", code: str | Path = "") -> Fix:
+        """The corrected definitions. `code` is the folder of the server's source, which is remembered and only read."""
+        if code:
+            self._folder.remember([], self._review.author, code=relative(code_folder(code), self.path))
+        if self.audit.settings.code:
+            keep_places(self._folder, [])
+            self._changed()
+        return Fix(self.audit, surface, stored_code(self._folder))
 
     def add_rules(self, *rules: Rule) -> None:
         """Run rules of your own, and keep their findings in the folder."""
@@ -255,7 +201,7 @@ class Workspace:
         )
         try:
             if asked:
-                run["choices"] = choose(self._folder, chosen, rows, asked)
+                run["choices"] = choose(self._folder, chosen, rows, asked, Fix(self.audit, chosen.name).tools)
         finally:
             self._changed()
         return run

@@ -1,0 +1,166 @@
+"""Checking a reader's answer against the definitions. The answer is untrusted text."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from auditkit.analysis.protections import lost_protections
+from auditkit.analysis.tokens import is_exact
+from auditkit.audit import drafts
+from auditkit.audit.audit import Audit
+from auditkit.audit.engine import check_tool
+from auditkit.audit.proposals import as_edit
+from auditkit.audit.quotes import beside_tools, objection
+from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, compact, nearest, several
+from auditkit.model.finding import KINDS, PRINCIPLES, SEVERITIES, VERDICTS
+from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdict
+from auditkit.model.text import INVISIBLE, clip, code, codes, quote
+from auditkit.reading.statements import facts_not_in, has_blank
+from auditkit.reading.tool import ToolReading
+
+_LISTS = ("findings", "verdicts", "rewrites")
+_START = re.compile(r"""\{\s*["“']?(?:findings|verdicts|rewrites|read)\b|\[\s*\{\s*["“']?tools\b""")
+_THINKING = re.compile(r"<(think|thinking)>.*?</\1>", re.S)
+_MOST_CHARACTERS, _MOST_STARTS, _LONGEST_TEXT = 2_000_000, 20, 4_000
+_SEVERITY_WORDS = {"CRITICAL": "P0", "HIGH": "P1", "MEDIUM": "P2", "LOW": "P3"}
+_READERS_KINDS = [kind for kind in KINDS if kind not in ("auditor", "custom")]
+
+
+class _RefusedError(Exception):
+    pass
+
+
+def _repaired(text: str) -> Json:
+    """JSON as models write it. Where the end was cut off, the entry that it broke is dropped."""
+    from json_repair import loads
+
+    text = text.partition("\n```")[0].rstrip()
+    cut = text.count("{") > text.count("}")
+    value: Json = loads(text if cut else text[: max(text.rfind("}"), text.rfind("]")) + 1])
+    if cut and not text.rstrip(",").endswith(("}", "]")):
+        last = as_list(next(reversed(value.values()), None) if isinstance(value, dict) else value)
+        del last[-1:]
+    return value
+
+
+def _values(text: str) -> Iterator[Object]:
+    text, end = _THINKING.sub("", text.removeprefix("\ufeff")), 0
+    for start in [match.start() for match in _START.finditer(text)][:_MOST_STARTS]:
+        if start < end:
+            continue
+        with suppress(ValueError, RecursionError):
+            try:
+                value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
+            except ValueError:
+                value = _repaired(text[start:])
+            yield {"findings": value} if isinstance(value, list) else as_dict(value)
+
+
+def parse_answer(text: str) -> Object:
+    """The answer's lists, from a text that may have fences and chatter round them."""
+    if len(text) > _MOST_CHARACTERS:
+        raise AuditError(f"The answer has {len(text):,} characters, and the limit is {_MOST_CHARACTERS:,}.")
+    values = [value for value in _values(text) if any(isinstance(value.get(key), list) for key in _LISTS)]
+    if not values and text.strip(" \n\r`json\ufeff") != "{}":
+        said = f"It starts {quote(text, 60)}." if text.strip() else "It is empty."
+        raise AuditError(f"The answer holds no JSON with findings, verdicts or rewrites. {said} Ask the reader again.")
+    return {key: [entry for value in values for entry in as_list(value.get(key))] for key in (*_LISTS, "read")}
+
+
+def _text(entry: Object, key: str) -> str:
+    return clip(as_text(entry.get(key)).encode(errors="replace").decode().strip(), _LONGEST_TEXT)
+
+
+def _names(given: Json) -> list[str]:
+    names = (name if isinstance(name, str) else compact(name) for name in several(given or []))
+    return list(dict.fromkeys(filter(None, (name.strip("` ") for name in names))))
+
+
+def _claim(entry: Object, audit: Audit) -> Claim:
+    severity, kind = _text(entry, "severity").upper(), _text(entry, "kind").lower().replace("_", "-")
+    claim = Claim(
+        tools=_names(entry.get("tools") or entry.get("tool")),
+        parameters=_names(entry.get("parameters") or entry.get("parameter")),
+        kind=kind if kind in _READERS_KINDS else nearest(kind, _READERS_KINDS, 0.8) or "other",
+        severity=severity if severity in SEVERITIES else _SEVERITY_WORDS.get(severity, "P2"),
+        quote=_text(entry, "quote"),
+        problem=_text(entry, "problem"),
+        harm=_text(entry, "harm"),
+        fix=_text(entry, "fix") or "Fix it as the finding describes.",
+    )
+    if reason := objection(claim, audit.surfaces) if claim["problem"] else "it states no problem":
+        raise _RefusedError(reason)
+    return claim
+
+
+def _tool(entry: Object, audit: Audit) -> ToolReading:
+    if (name := _text(entry, "tool")) not in audit.offered:
+        raise _RefusedError(f"there is no tool {code(name)}")
+    return audit.sight.tools[name]
+
+
+def _verdict(entry: Object, audit: Audit) -> ClaimedVerdict:
+    tool, principle, verdict = _tool(entry, audit), _text(entry, "principle"), _text(entry, "verdict").lower()
+    if principle not in PRINCIPLES or verdict not in VERDICTS:
+        raise _RefusedError(f"{code(verdict)} on {code(principle)} is no verdict of the checklist")
+    return ClaimedVerdict(tool=tool.name, principle=principle, verdict=verdict, reason=_text(entry, "reason"))
+
+
+def _flags(before: ToolReading, after: ToolReading, written: str, known: str) -> Iterator[str]:
+    for _, _, detail in lost_protections(before, after):
+        yield f"It drops a warning: it {detail}."
+    was = check_tool(before).findings
+    for finding in check_tool(after).findings.values():
+        if finding.id not in was and finding.kind in ("contradiction", "steering", "leftover") and not finding.hidden:
+            yield f"It brings a fault: {finding.message}"
+    if invented := facts_not_in(known, written):
+        yield f"It brings {codes(invented)}, which the server's definitions do not hold."
+
+
+def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
+    tool, given = _tool(entry, audit), as_dict(entry.get("parameters"))
+    for name in given.keys() - {parameter.name for parameter in tool.parameters}:
+        raise _RefusedError(f"there is no parameter {code(name)}")
+    was = drafts.current(tool)
+    description = _text(entry, "description")
+    rewrite = ClaimedRewrite(
+        tool=tool.name,
+        description="" if description == tool.description else description,
+        parameters={n: text for n in given if (text := _text(given, n)) and text != was["parameters"].get(n)},
+        questions=[clip(q, _LONGEST_TEXT) for q in several(entry.get("questions") or []) if isinstance(q, str) and q],
+        flags=[],
+        tokens={},
+    )
+    written = "\n".join([rewrite["description"], *rewrite["parameters"].values()])
+    if not written.strip() and not rewrite["questions"]:
+        raise _RefusedError("it changes nothing")
+    if INVISIBLE.search(written) or has_blank(written):
+        raise _RefusedError("it holds a hidden character or a blank to fill in")
+    before, after = drafts.edited(tool, was), drafts.edited(tool, as_edit(rewrite, tool))
+    rewrite["flags"] = list(_flags(before, after, written, known))
+    rewrite["tokens"] = {"before": before.tokens["total"], "after": after.tokens["total"], "exact": is_exact()}
+    return rewrite
+
+
+def check_answer(given: Object, audit: Audit, reader: str, at: str, read: Sequence[str]) -> Answer:
+    """What holds of a parsed answer, and why the rest does not."""
+    answer = Answer(reader=reader, at=at, read=list(read), saw={}, findings=[], verdicts=[], rewrites=[], refused=[])
+    known = compact([[beside_tools(s), *(tool.sent for tool in s.tools)] for s in audit.surfaces]).casefold()
+    for part in _LISTS:
+        for number, entry in enumerate(given[part], 1):
+            try:
+                if not isinstance(entry, dict):
+                    raise _RefusedError("it is not an object")
+                if part == "findings":
+                    answer["findings"].append(_claim(entry, audit))
+                elif part == "verdicts":
+                    answer["verdicts"].append(_verdict(entry, audit))
+                else:
+                    answer["rewrites"].append(_rewrite(entry, audit, known))
+            except _RefusedError as reason:
+                answer["refused"].append(f"{part[:-1].capitalize()} {number}: {reason}.")
+    named = [name for claim in answer["findings"] for name in claim["tools"]]
+    named += [verdict["tool"] for verdict in answer["verdicts"]] + [rewrite["tool"] for rewrite in answer["rewrites"]]
+    answer["saw"] = audit.sight.of_tools(sorted({*read, *named}))["tools"]
+    return answer

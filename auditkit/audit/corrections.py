@@ -1,0 +1,194 @@
+"""The edit that fixes a finding, where one can be known. What only the owner knows is a question instead."""
+
+from collections.abc import Callable
+
+from auditkit.analysis.validation import value_errors
+from auditkit.analysis.waste import dead_definitions
+from auditkit.model.data import Json, Object, as_list, child, lookup, plain
+from auditkit.model.finding import Correction, Finding
+from auditkit.model.text import ALL, code, codes, listing
+from auditkit.reading.guesses import listed_values
+from auditkit.reading.parameters import ParameterReading
+from auditkit.reading.statements import other_bound, other_default, with_word_replaced
+from auditkit.reading.tool import ToolReading
+
+_LONGEST_SENTENCE = 300
+Corrected = tuple[Correction, str] | None  # with the words for the report, if they are not the rule's
+
+
+def _set(pointer: str, value: Json) -> Object:
+    return {"op": "add", "path": pointer, "value": value}
+
+
+def _sayable(sentence: str, parameter: ParameterReading) -> str:
+    # "${NAME}" stands for a secret that we took out.
+    fits = len(sentence) <= _LONGEST_SENTENCE and sentence.isprintable() and "${" not in sentence
+    return sentence if fits and sentence not in parameter.description else ""
+
+
+def _values(parameter: ParameterReading) -> str:
+    said = f"One of {listing(map(plain, parameter.enum), ALL, 'or')}."
+    several = "array" in parameter.types
+    return _sayable(said.replace("One", "Any", several), parameter) if parameter.unnamed_values else ""
+
+
+def _default(parameter: ParameterReading) -> str:
+    if not parameter.has_default or parameter.states_default:
+        return ""
+    default = parameter.schema["default"]
+    if (parameter.enum or not isinstance(default, bool)) and not _fits(default, parameter):
+        return ""
+    most = parameter.bound("maximum") if parameter.kind == "limit" else None
+    return _sayable(f"Default: {plain(default)}{f', at most {most}' if most else ''}.", parameter)
+
+
+def _fits(value: Json, parameter: ParameterReading) -> bool:
+    plain_schema = parameter.schema.keys() <= {"type", "description", "title", "default"}
+    return plain_schema or not value_errors(value, parameter.raw, parameter.tool.input.raw, False)
+
+
+def _source(parameter: ParameterReading) -> str:
+    if parameter.kind != "id" or parameter.handoff.sourced or not (sure := parameter.handoff.sure_sources[:2]):
+        return ""
+    return _sayable(f"Get it from {listing(sure, last='or')}.", parameter)
+
+
+def additions(parameter: ParameterReading) -> list[str]:
+    """Sentences that say only what the definitions already hold."""
+    return list(filter(None, (_values(parameter), _default(parameter), _source(parameter))))
+
+
+def without_dead_definitions(tool: ToolReading, only: str = "") -> list[Object]:
+    patch = []
+    for waste in (waste for waste in dead_definitions(tool) if only in ("", waste.pointer)):
+        whole = len(waste.names) == len(lookup(tool.raw, waste.pointer))
+        places = [waste.pointer] if whole else [child(waste.pointer, name) for name in waste.names]
+        patch += [{"op": "remove", "path": place} for place in places]
+    return patch
+
+
+def _append(parameter: ParameterReading, sentence: str, safe: bool = True, more: str = "") -> Corrected:
+    if not sentence or not isinstance(lookup(parameter.tool.raw, parameter.pointer), dict):
+        return None
+    text = parameter.description.rstrip()
+    text = f"{text}{'.' * (text[-1:].isalnum() or text.endswith((')', '`')))} {sentence}".lstrip()
+    words = f"Add “{sentence.replace('`', '')}” to {code(parameter.name)}{more}."
+    return Correction(patch=[_set(f"{parameter.pointer}/description", text)], safe=safe, breaking=False), words
+
+
+def _state_default(parameter: ParameterReading, _: Finding) -> Corrected:
+    uncapped = parameter.kind == "limit" and not parameter.is_capped
+    return _append(parameter, _default(parameter), more=", and set a maximum" * uncapped)
+
+
+def _name_values(parameter: ParameterReading, _: Finding) -> Corrected:
+    return _append(parameter, _values(parameter))
+
+
+def _name_source(parameter: ParameterReading, _: Finding) -> Corrected:
+    implied = any(producer.basis == "prose" for producer in parameter.handoff.producers[:2])
+    return _append(parameter, _source(parameter), safe=not implied and not parameter.handoff.mismatch)
+
+
+def _declare_enum(parameter: ParameterReading, finding: Finding) -> Corrected:
+    values = listed_values(parameter)
+    default = parameter.schema.get("default", next(iter(values), ""))
+    if not values or default not in values or parameter.raw.get("type") != "string" or "`enum`" not in finding.fix:
+        return None
+    patch = [_set(f"{parameter.pointer}/enum", values)]
+    return Correction(patch=patch, safe=False, breaking=True), f"Give {code(parameter.name)} the `enum` {codes(values, ALL)}."
+
+
+def _require(parameter: ParameterReading, finding: Finding) -> Corrected:
+    schema = parameter.tool.input.raw
+    if not finding.fix.startswith("Require ") or parameter.pointer != child("/inputSchema/properties", parameter.name):
+        return None
+    patch = [_set("/inputSchema/required", [*as_list(schema.get("required")), parameter.name])]
+    patch += [{"op": "remove", "path": f"{parameter.pointer}/default"}] * ("default" in parameter.raw)
+    return Correction(patch=patch, safe=False, breaking=True), ""
+
+
+def _side_with_schema(parameter: ParameterReading, finding: Finding) -> Corrected:
+    """Put the schema's value in the sentence that gives another."""
+    if finding.rule == "required-differs" and not finding.fix.startswith("Make "):
+        return _require(parameter, finding)
+    for sentence in parameter.statements():
+        if finding.rule == "default-differs":
+            stated, real = other_default(parameter, sentence), plain(parameter.schema["default"])
+        elif finding.rule == "range-differs":
+            bound = other_bound(parameter, sentence)
+            stated, real = (f"{bound[1]:.10g}", f"{bound[2]:.10g}") if bound else ("", "")
+        else:
+            stated, real = ("optional", "required") if parameter.required else ("required", "optional")
+        if not stated or not (new := with_word_replaced(sentence, stated, real)):
+            continue
+        for pointer in (f"{parameter.place}/description", "/description"):
+            text = lookup(parameter.tool.raw, pointer)
+            if isinstance(text, str) and text.count(sentence) == 1:
+                words = f"If the schema is right, write {code(real)} for {code(stated)} in the text on {code(parameter.path)}."
+                return Correction(patch=[_set(pointer, text.replace(sentence, new))], safe=False, breaking=False), words
+    return None
+
+
+def _hints(tool: ToolReading, safe: bool, **hints: bool) -> Corrected:
+    patch = [_set(f"/annotations/{name}", value) for name, value in hints.items()]
+    if not isinstance(tool.raw.get("annotations"), dict):
+        patch = [_set("/annotations", hints)]
+    return Correction(patch=patch, safe=safe, breaking=False), ""
+
+
+def _mark(tool: ToolReading, _: Finding) -> Corrected:
+    if tool.effect.only_reads:
+        return _hints(tool, False, readOnlyHint=True)
+    if tool.effect.actions & {"deletes", "changes"}:
+        return _hints(tool, True, readOnlyHint=False, destructiveHint=True)
+    return _hints(tool, True, readOnlyHint=False) if tool.effect.writes else None
+
+
+def _correct_mark(tool: ToolReading, finding: Finding) -> Corrected:
+    """The rule's own words say which hints to set. Short of a plain case, the owner's mark stays until confirmed."""
+    wanted = {name: value for name in ("readOnlyHint", "destructiveHint") for value in (True, False)
+              if f"`{name}: {plain(value)}`" in finding.fix}  # fmt: skip
+    return _hints(tool, finding.severity == "P0", **wanted) if wanted else None
+
+
+def _drop_definitions(tool: ToolReading, finding: Finding) -> Corrected:
+    return Correction(patch=without_dead_definitions(tool, finding.pointer), safe=True, breaking=False), ""
+
+
+def _declare_output(tool: ToolReading, _: Finding) -> Corrected:
+    if not tool.result.successes or not tool.result.seen_schema.get("properties"):
+        return None
+    # A client refuses a result without structured content once there is a schema for it.
+    breaking = not all(probe["structured"] for probe in tool.result.successes)
+    return Correction(patch=[_set("/outputSchema", tool.result.seen_schema)], safe=False, breaking=breaking), ""
+
+
+_OF_A_PARAMETER: dict[str, Callable[[ParameterReading, Finding], Corrected]] = {
+    "unstated-default-or-cap": _state_default,
+    "does-not-stand-alone": _name_values,
+    "handle-without-source": _name_source,
+    "hidden-shape": _declare_enum,
+    "risky-default": _require,
+    "default-differs": _side_with_schema,
+    "range-differs": _side_with_schema,
+    "required-differs": _side_with_schema,
+}
+_OF_A_TOOL: dict[str, Callable[[ToolReading, Finding], Corrected]] = {
+    "no-annotations": _mark,
+    "wrong-annotation": _correct_mark,
+    "dead-definition": _drop_definitions,
+    "no-output-schema": _declare_output,
+}
+CORRECTED_RULES = frozenset([*_OF_A_PARAMETER, *_OF_A_TOOL])
+
+
+def with_correction(finding: Finding, tool: ToolReading) -> Finding:
+    if finding.rule in _OF_A_TOOL:
+        found = _OF_A_TOOL[finding.rule](tool, finding)
+    else:
+        parameter = next((field for field in tool.fields if field.pointer == finding.pointer), None)
+        found = _OF_A_PARAMETER[finding.rule](parameter, finding) if parameter else None
+    if not found:
+        return finding
+    return finding._replace(edit=found[0], fix=(found[1] or finding.fix) + " This can break a caller." * found[0]["breaking"])

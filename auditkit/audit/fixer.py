@@ -1,0 +1,101 @@
+"""Correcting a surface: kept rewrites, confirmed edits, and each safe edit that brings no new finding."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from auditkit.analysis.diff import tool_changes
+from auditkit.analysis.tokens import count_tool, with_tokens
+from auditkit.audit import drafts
+from auditkit.audit.audit import Audit
+from auditkit.audit.engine import Checked, check_tool, run_rules
+from auditkit.model.data import Json, Object
+from auditkit.model.finding import Finding
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.tool import ToolReading
+
+_MOST_ROUNDS = 4  # an edit to one tool can change what is known of another
+
+
+class Step(NamedTuple):
+    """One edit to one tool."""
+
+    tool: str
+    what: str
+    basis: str  # "safe", "confirmed" or "rewrite"
+    before: Object
+    after: Object
+    tokens: int  # what it adds
+    breaking: bool
+    closes: list[Finding]
+
+
+def _only_in(one: Checked, other: Checked) -> list[Finding]:
+    return [finding for finding in one.findings.values() if finding.id not in other.findings and not finding.hidden]
+
+
+class Fixer:
+    def __init__(self, audit: Audit, surface: SurfaceIndex) -> None:
+        self.audit, self.before = audit, self._surface(surface, surface.snapshot.tools)
+        self.steps: list[Step] = []
+        self.held_back: dict[str, tuple[Finding, Finding]] = {}  # a safe edit's finding, and what it would bring
+        self._statuses = {finding.id: finding.status for finding in audit.all}
+        self._tried: set[str] = set()
+        was = now = run_rules([self.before])
+        self.after = self.before
+        for round_ in range(_MOST_ROUNDS):
+            done = len(self.steps)
+            pending = {finding.tool for finding in now.findings.values() if self._basis(finding)}
+            rewrites = audit.judgement.rewrites if round_ == 0 else {}
+            tools = [
+                self._corrected(tool, rewrites.get(tool.name))
+                if (tool.name in pending or tool.name in rewrites) and not tool.occurrence
+                else tool.sent
+                for tool in self.after.tools
+            ]
+            if len(self.steps) == done:
+                break
+            self.after = self._surface(surface, tools)
+            now = run_rules([self.after])
+        self.closed, self.brought = _only_in(was, now), _only_in(now, was)
+        gone = was.findings.keys() - now.findings.keys()
+        self.left = [f for f in audit.open if surface.name in f.surfaces and f.id not in gone]
+
+    @staticmethod
+    def _surface(like: SurfaceIndex, tools: list[Json]) -> SurfaceIndex:
+        """Both versions are counted here, so that an estimate is never compared with a count."""
+        return SurfaceIndex(with_tokens(replace(like.snapshot, tools=tools, tokens=[])), like.settings, like.evidence)
+
+    def _basis(self, finding: Finding) -> str:
+        """Why its edit is made, if it is."""
+        if not finding.edit or finding.id in self._tried:
+            return ""
+        status = self._statuses.get(finding.id, "open")
+        if status == "open":
+            return "safe" if finding.edit["safe"] and not finding.hidden else ""
+        return "confirmed" if status == "confirmed" else ""
+
+    def _corrected(self, tool: ToolReading, rewrite: Object | None) -> Json:
+        checked = check_tool(tool)
+
+        def attempt(raw: Object, what: str, basis: str, finding: Finding | None = None) -> None:
+            nonlocal tool, checked
+            after = tool.surface.view(raw, tokens=count_tool(raw))
+            now = check_tool(after)
+            if finding and basis == "safe" and (brought := _only_in(now, checked)):
+                self.held_back[finding.id] = finding, brought[0]
+            elif raw != tool.raw:
+                breaking = bool(finding and finding.edit and finding.edit["breaking"])
+                breaking |= any(change.breaking for change in tool_changes(tool, after))
+                added = after.tokens["total"] - tool.tokens["total"]
+                self.steps.append(Step(tool.name, what, basis, tool.raw, raw, added, breaking, _only_in(checked, now)))
+                tool, checked = after, now
+
+        if rewrite:
+            edit = drafts.moved_to(tool, rewrite["before"], rewrite["after"])
+            whose = "A reader's rewrite, which the auditor confirmed." if "reader" in rewrite else "The auditor's rewrite."
+            attempt(drafts.edited_definition(tool, edit), whose, "rewrite")
+        while (finding := next(filter(self._basis, checked.findings.values()), None)) and finding.edit:
+            basis = self._basis(finding)
+            self._tried.add(finding.id)
+            attempt(drafts.patched(tool.raw, finding.edit["patch"]), finding.fix, basis, finding)
+        return tool.sent

@@ -1,0 +1,155 @@
+"""A reader's answers as rows beside the rules' findings. None counts until the auditor confirms it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from auditkit.audit import drafts
+from auditkit.audit.judgement import Judgement
+from auditkit.audit.lead import is_routine
+from auditkit.audit.quotes import beside_tools, find_parameter, find_quote, objection
+from auditkit.audit.sight import Sight
+from auditkit.model.data import Object, digest, sorted_json
+from auditkit.model.finding import PRINCIPLES, READER_RULE, Finding
+from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdict
+from auditkit.model.text import code, codes, lower_first
+from auditkit.reading.tool import ToolReading
+
+# A tool has at most one fault of each of these kinds, wherever in it the words stand.
+_OF_THE_WHOLE_TOOL = ("runs-anything", "false-safety", "unwarned-harm", "unbounded-result")
+
+
+def claim_key(claim: Claim) -> str:
+    return digest(sorted_json([sorted(claim["tools"]), claim["kind"], claim["problem"].casefold().split()]))
+
+
+def as_edit(rewrite: ClaimedRewrite, tool: ToolReading) -> drafts.Edit:
+    edit = drafts.current(tool)
+    edit["description"] = rewrite["description"] or tool.description
+    names = {parameter.name for parameter in tool.parameters}
+    edit["parameters"] |= {name: text for name, text in rewrite["parameters"].items() if name in names}
+    return edit
+
+
+def _place(claim: Claim, definition: Object, tool: ToolReading | None) -> tuple[str, str]:
+    pointer, words = find_quote(claim["quote"], definition) or ("", "")
+    named = [found.pointer for name in claim["parameters"] if tool and (found := find_parameter(name, tool))]
+    holder = next((place for place in named if pointer.startswith(f"{place}/")), None)
+    return holder or next(iter(named), pointer), words or claim["quote"]
+
+
+def _repeats(finding: Finding, row: Finding, claim: Claim) -> bool:
+    if finding.kind != row.kind or finding.hidden or is_routine(finding):
+        return False
+    if finding.kind in _OF_THE_WHOLE_TOOL:
+        return True
+    if claim["parameters"]:
+        return finding.pointer == row.pointer and len(claim["parameters"]) == 1
+    return bool(row.evidence) and row.evidence in finding.evidence
+
+
+class Proposals:
+    def __init__(self, answers: Sequence[Answer], now: Sight, verdicts: Mapping[str, Mapping[str, str]]) -> None:
+        self._answers, self._now, self._verdicts = answers, now, verdicts
+        self.findings: dict[str, Finding] = {}  # with the rules' findings that a claim has joined
+        self.outdated: list[Finding] = []  # what they quote or name has left the tool
+        self.orphaned: list[Finding] = []  # their tool has gone
+        self.rewrites: dict[str, ClaimedRewrite] = {}
+        for answer in answers:
+            for claim in answer["findings"]:
+                self._take_claim(claim, answer)
+            for verdict in (v for v in answer["verdicts"] if v["tool"] in now.tools):
+                self._take_verdict(verdict, answer)
+            for rewrite in (r for r in answer["rewrites"] if r["tool"] in now.tools):
+                self._take_rewrite(rewrite, answer)
+
+    @cached_property
+    def _by_tool(self) -> dict[str | None, list[Finding]]:
+        grouped = defaultdict(list)
+        for finding in self._now.findings.values():
+            grouped[finding.tool].append(finding)
+        return grouped
+
+    @cached_property
+    def unread(self) -> list[str]:
+        """The tools that no reader has seen as they are now."""
+        read = {(name, answer["saw"].get(name)) for answer in self._answers for name in answer["read"]}
+        return [name for name in self._now.tools if not read or (name, self._now.tool(name)) not in read]
+
+    def _row(self, answer: Answer, tool: str | None, key: str, proposal: str, message: str, fix: str) -> Finding:
+        now = self._now
+        seen = now.tool(tool) if tool else ""
+        changed = tool and answer["saw"].get(tool) != seen
+        surfaces = tuple(s.name for s in now.surfaces if tool is None or tool in s.by_name)
+        return Finding(
+            digest(f"{READER_RULE}\0{key}\0{tool}"), READER_RULE, None, surfaces, tool, "", "P3", "medium", message, "",
+            fix, "", seen, subject=key, decides=False, proposal=proposal, reader=f"{answer['reader']}, {answer['at'][:10]}",
+            caution="The tool has changed since it was read." if changed else "",
+        )  # fmt: skip
+
+    def _keep(self, row: Finding) -> None:
+        """The first wording stays, since the auditor may have confirmed it."""
+        if row.id not in self.findings or self.findings[row.id].caution:
+            self.findings[row.id] = row
+
+    def _take_claim(self, claim: Claim, answer: Answer) -> None:
+        now, key = self._now, claim_key(claim)
+        offered = [name for name in claim["tools"] if name in now.tools]
+        still = objection(claim | {"tools": offered}, now.surfaces) == ""
+        for rank, name in enumerate(claim["tools"] or [""]):
+            tool = now.tools.get(name)
+            row = self._row(answer, name or None, key, "finding", claim["problem"], claim["fix"])
+            definition = tool.raw if tool else beside_tools(now.surfaces[0])
+            pointer, evidence = _place(claim, definition, tool)
+            row = row._replace(
+                kind=claim["kind"], severity=claim["severity"], pointer=pointer, evidence=evidence, why=claim["harm"],
+                weight=-rank,
+            )  # fmt: skip
+            if name and not tool:
+                gone = f"It was written of {code(name)}, which is no longer offered."
+                self.orphaned.append(row._replace(tool=None, surfaces=tuple(s.name for s in now.surfaces), caution=gone))
+            elif not still and len(offered) == len(claim["tools"]):
+                self.outdated.append(row)
+            elif same := next((f for f in self._by_tool[row.tool] if _repeats(f, row, claim)), None):
+                said = f"{row.reader}, at {row.severity}: {row.message} {row.why}".strip()
+                self.findings.setdefault(same.id, same._replace(reader=said))
+            else:
+                self._keep(row)
+
+    def _take_verdict(self, claimed: ClaimedVerdict, answer: Answer) -> None:
+        tool, principle, verdict = claimed["tool"], claimed["principle"], claimed["verdict"]
+        if verdict != (ruled := self._verdicts[tool][principle]):
+            message = f"The verdict on {code(principle)} should be {verdict}, not {ruled}. {claimed['reason']}".strip()
+            fix = f"Meet this bar: {lower_first(PRINCIPLES[principle])}." if verdict == "fail" else "None."
+            row = self._row(answer, tool, f"{principle} {verdict}", verdict, message, fix)
+            self._keep(row._replace(principle=principle, severity="P2" if verdict == "fail" else "P3", item=claimed["reason"]))
+
+    def _take_rewrite(self, rewrite: ClaimedRewrite, answer: Answer) -> None:
+        tool = self._now.tools[rewrite["tool"]]
+        if drafts.is_made(tool, drafts.current(tool), as_edit(rewrite, tool)) and not rewrite["questions"]:
+            return
+        parts = ["the description"] * bool(rewrite["description"]) + [codes(rewrite["parameters"])] * bool(
+            rewrite["parameters"]
+        )
+        message = f"New words for {' and '.join(parts)}." if parts else "Questions for the owner."
+        key = digest(sorted_json([rewrite["description"], rewrite["parameters"], rewrite["questions"]]))
+        row = self._row(answer, tool.name, key, "rewrite", " ".join([message, *rewrite["flags"]]), "Use the new words.")
+        # Rewrites that our checks flag are decided apart from the rest.
+        self._keep(row._replace(subject="flagged rewrite" if rewrite["flags"] else "rewrite"))
+        self.rewrites[row.id] = rewrite
+
+    def hand_over(self, judgement: Judgement) -> None:
+        """Give the confirmed verdicts and rewrites the force of the auditor's own."""
+        for row in self.findings.values():
+            decision = judgement.decision(row) if row.tool and row.proposal not in ("", "finding") else {}
+            if decision.get("status") != "confirmed" or not row.tool:
+                continue
+            event = {key: decision["status_event"][key] for key in ("author", "time")}
+            event |= {"id": row.id, "target": row.tool, "reader": row.reader}
+            if rewrite := self.rewrites.get(row.id):
+                tool = self._now.tools[row.tool]
+                event |= {"before": drafts.current(tool), "after": as_edit(rewrite, tool), "kind": "rewrite"}
+                event |= {"questions": rewrite["questions"], "tokens": {} if row.caution else rewrite["tokens"]}
+            else:
+                event |= {"kind": "verdict", "principle": row.principle, "verdict": row.proposal, "note": row.item}
+            judgement.adopt(event)

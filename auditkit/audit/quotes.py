@@ -1,0 +1,87 @@
+"""Finding in the definitions what a reader names or quotes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from auditkit.model.data import Json, Object, child, compact
+from auditkit.model.proposal import Claim
+from auditkit.model.surface import Surface
+from auditkit.model.text import code, quote
+from auditkit.model.tool import Parameter, Tool, schema_fields
+
+_GAP = re.compile(r"\.\.\.|…")
+_ESCAPE = re.compile(r"\\[nrt]")
+
+
+def briefed(value: Json, in_schema: bool = False) -> Json:
+    """A definition without the parts that tell a reader nothing."""
+    if isinstance(value, list):
+        return [briefed(member, in_schema) for member in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: briefed(member, in_schema or key.endswith("Schema"))
+        for key, member in value.items()
+        if not (key in ("$schema", "title") and isinstance(member, str) if in_schema else key == "icons")
+    }
+
+
+def beside_tools(surface: Surface) -> Object:
+    """What else a model reads, under the keys that a finding's pointer uses."""
+    found = {"instructions": surface.snapshot.instructions, **surface.snapshot.parts}
+    return {key: value for key, value in found.items() if value}
+
+
+def _texts(value: Json, pointer: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield pointer, value
+    elif isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts(member, child(pointer, key))
+
+
+@lru_cache(maxsize=1024)
+def _patterns(said: str) -> list[re.Pattern[str]]:
+    """One for each piece between ellipses. Case, spacing and punctuation may differ, but no word."""
+    pieces = (re.findall(r"\w+", piece) for piece in _GAP.split(said))
+    return [
+        re.compile(r"(?<![a-z0-9])" + r"(?:\W|\\[nrt])*".join(map(re.escape, words)) + r"(?![a-z0-9])", re.I)
+        for words in pieces
+        if words
+    ]
+
+
+def find_quote(said: str, definition: Json) -> tuple[str, str] | None:
+    """The pointer of the text that has the quote, and the words as they stand there."""
+    for patterns in map(_patterns, dict.fromkeys([said, _ESCAPE.sub(" ", said)])):
+        texts = [*_texts(definition), ("", compact(definition)), ("", compact(briefed(definition)))]
+        found = [
+            next(((pointer, match[0]) for pointer, text in texts if (match := pattern.search(text))), None)
+            for pattern in patterns
+        ]
+        if found and all(found):
+            return max(filter(None, found), key=lambda place: len(place[1]))
+    return None
+
+
+def find_parameter(name: str, tool: Tool) -> Parameter | None:
+    path = re.sub(r"\[\d*\]|^(input|output)Schema\.|(?<![^.])(properties|items)\.", "", name.strip("` "))
+    fields = [*tool.fields, *schema_fields(tool.output, Parameter)]
+    return next((f for f in fields if f.path in (name, path)), None) or next((f for f in fields if f.name == path), None)
+
+
+def objection(claim: Claim, surfaces: Sequence[Surface]) -> str:
+    """Why the claim cannot be about these definitions, if it cannot."""
+    tools = [surface.by_name[name] for name in claim["tools"] for surface in surfaces if name in surface.by_name]
+    for name in claim["tools"]:
+        if all(tool.name != name for tool in tools):
+            return f"there is no tool {code(name)}"
+    tools = tools or [tool for surface in surfaces for tool in surface.tools]
+    for name in claim["parameters"]:
+        if not any(find_parameter(name, tool) for tool in tools):
+            return f"there is no parameter {code(name)}"
+    definitions = [tool.sent for tool in tools] + [beside_tools(s) for s in surfaces if not claim["tools"]]
+    if claim["quote"] and not any(find_quote(claim["quote"], definition) for definition in definitions):
+        return f"the quote {quote(claim['quote'], 60)} is not there"
+    return ""

@@ -1,0 +1,119 @@
+"""What a reader needs: the task, the definitions, what is known already, and the form of the answer."""
+
+from auditkit.model.text import counted
+from auditkit.analysis.tokens import is_exact
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from auditkit.analysis.tokens import count
+from auditkit.audit.audit import Audit
+from auditkit.audit.lead import is_routine
+from auditkit.audit.quotes import beside_tools, briefed
+from auditkit.model.data import AuditError, Json, compact, digest
+from auditkit.model.finding import Finding
+from auditkit.model.text import INVISIBLE, clip
+from auditkit.reading.tool import ToolReading
+
+DEFAULT_CONTEXT = 100_000
+_ANSWER_SHARE = 0.25  # of the context
+_JUDGED_BADLY = ("negative-space", "clear-description")
+
+
+class Brief(NamedTuple):
+    text: str
+    tokens: int
+    tools: list[str]
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"<Brief of {counted(len(self.tools), 'tool')}, {self.tokens:,} tokens>"
+
+
+def _line(value: Json) -> str:
+    """One line of JSON, in which hidden characters show as escapes."""
+    return INVISIBLE.sub(lambda match: json.dumps(match[0]).strip('"'), compact(value))
+
+
+def _known(finding: Finding) -> list[object]:
+    state = ["the auditor dismissed it"] * (finding.status == "false-positive")
+    return [finding.tool, finding.kind, finding.severity, clip(finding.message, 160), *state]
+
+
+def _is_told(finding: Finding) -> bool:
+    return finding.proposal == "finding" or not (finding.hidden or is_routine(finding) or finding.severity == "P3")
+
+
+def _entry(audit: Audit, tool: ToolReading) -> tuple[list[str], list[str]]:
+    """The lines of one tool: each distinct definition, and what is known of it."""
+    definitions = dict.fromkeys(_line(briefed(s.by_name[tool.name].sent)) for s in audit.offered[tool.name])
+    return list(definitions), [_line(_known(f)) for f in audit.by_tool.get(tool.name, []) if _is_told(f)]
+
+
+def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool) -> Brief:
+    from auditkit.export.spec import template  # every command loads this module, and few need Jinja
+
+    names, entries = [tool.name for tool in tools], [_entry(audit, tool) for tool in tools]
+    others = [tool for name, tool in audit.sight.tools.items() if name not in names]
+    beside = [_line(briefed(part)) for s in audit.surfaces if first and (part := beside_tools(s))]
+    definitions = [line for lines, _ in entries for line in lines]
+    verdicts = {p: {t: v for t in names if (v := audit.graded[t].verdicts[p]) == "fail"} for p in _JUDGED_BADLY}
+    text = template("brief.txt").render(
+        # The server cannot know the mark, since it is made from the server's own text.
+        mark=digest("".join([*definitions, *beside])),
+        definitions=definitions,
+        beside=list(dict.fromkeys(beside)),
+        index=[_line([t.name, clip(t.text.opening, 70)] if gists else t.name) for t in others],
+        known=[_line(_known(f)) for f in audit.by_tool.get(None, []) if first and _is_told(f)]
+        + [line for _, lines in entries for line in lines],
+        failing={principle: _line(list(failing)) for principle, failing in verdicts.items()},
+        read=_line(names) if others else "",
+    )
+    return Brief(text, count(text), names)
+
+
+def _families(tools: Sequence[ToolReading]) -> list[list[ToolReading]]:
+    """Tools that act on the same thing, which a reader must see side by side."""
+    families: dict[str, list[ToolReading]] = {}
+    for tool in tools:
+        families.setdefault(tool.thing, []).append(tool)
+    return sorted(families.values(), key=lambda family: min(tool.name for tool in family))
+
+
+def briefs(audit: Audit, context: int = DEFAULT_CONTEXT, everything: bool = False) -> list[Brief]:
+    """One brief for the tools that no reader has seen as they are, or several if one would not fit the context."""
+    tools = [audit.sight.tools[name] for name in (audit.offered if everything else audit.proposals.unread)]
+    if not tools and (audit.offered or audit.review.answers):
+        return []
+    most = int(context * (1 - _ANSWER_SHARE))
+    if (whole := _write(audit, tools, True, True)).tokens <= most:
+        return [whole]
+    gists = _write(audit, [], True, True).tokens < most / 2
+    room = most - _write(audit, [], True, gists).tokens
+    # A tool's name stands up to four times beside its definition.
+    sizes = {t.name: count("\n".join([*(entry := _entry(audit, t))[0], *entry[1], *[_line(t.name)] * 4])) for t in tools}
+    if room < max(sizes.values(), default=1):
+        needed = int((most - room + max(sizes.values(), default=1)) / (1 - _ANSWER_SHARE)) + 1
+        raise AuditError(f"A context of {context:,} tokens is too small for this server. It needs at least {needed:,}.")
+    parts: list[list[ToolReading]] = [[]]
+    used = 0
+    for family in _families(tools):
+        for group in [family] if sum(sizes[tool.name] for tool in family) <= room else [[tool] for tool in family]:
+            size = sum(sizes[tool.name] for tool in group)
+            if used + size > room:
+                parts.append([])
+                used = 0
+            parts[-1] += group
+            used += size
+    return [_write(audit, part, number == 0, gists) for number, part in enumerate(parts)]
+
+
+def told(parts: Sequence[Brief]) -> str:
+    """What a brief costs, to be shown before it is sent."""
+    if not parts:
+        return "A reader has seen each tool as it is now, so there is nothing to send."
+    tools, tokens = sum(len(part.tools) for part in parts), sum(part.tokens for part in parts)
+    cost = f"{'' if is_exact() else 'about '}{tokens:,} tokens" + f", in {len(parts)} parts" * (len(parts) > 1)
+    return f"The brief holds {counted(tools, 'tool')} and has {cost}."

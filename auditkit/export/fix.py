@@ -1,0 +1,112 @@
+"""A fix as Markdown: each edit as a diff, with its cost and what it closes, and the questions for the owner."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from auditkit.audit.drafts import differences
+from auditkit.audit.fixer import Fixer, Step
+from auditkit.audit.lead import is_routine
+from auditkit.audit.questions import question
+from auditkit.export.groups import places, tools_of
+from auditkit.export.spec import render
+from auditkit.model.data import Json, Object, compact, lookup
+from auditkit.model.finding import Finding
+from auditkit.model.markdown import Markdown
+from auditkit.model.text import ALL, clip, code, codes, counted, listing, lower_first
+
+if TYPE_CHECKING:
+    from auditkit.code import CodePatch, Unplaced
+
+_BASES = {"safe": "Safe.", "confirmed": "Confirmed by the auditor.", "rewrite": ""}
+
+
+class _Edit(NamedTuple):
+    tools: str
+    said: str
+    diff: str
+
+
+def _lines(value: Json, gone: bool) -> list[str]:
+    if value is None:
+        return []
+    return value.splitlines() if isinstance(value, str) else [clip(compact(value), 200 if gone else ALL)]
+
+
+def diff_of(before: Object, after: Object) -> str:
+    """What changes, under the pointer of each place."""
+    lines = []
+    for pointer in differences(before, after):
+        old, new = _lines(lookup(before, pointer), True), _lines(lookup(after, pointer), False)
+        changed = list(difflib.unified_diff(old, new, n=ALL, lineterm=""))[3:]
+        lines += [f"@@ {' '.join(pointer.splitlines())} @@", *changed]
+    return "\n".join(lines)
+
+
+def _edits(fixer: Fixer) -> Iterator[_Edit]:
+    """An edit that tools share is told once. What someone weighed comes before what is merely safe."""
+    alike: dict[tuple[str, str, str], list[Step]] = defaultdict(list)
+    for step in sorted(fixer.steps, key=lambda step: step.basis == "safe"):
+        alike[step.what, step.basis, diff_of(step.before, step.after)].append(step)
+    for (what, basis, diff), steps in alike.items():
+        closed = [finding for step in steps for finding in step.closes]
+        titles = listing(lower_first(fixer.audit.rule_text(finding.rule, "title")) for finding in closed)
+        said = [
+            what,
+            _BASES[basis],
+            "It can break a caller." * (any(step.breaking for step in steps) and "break a caller" not in what),
+            f"Tokens: {sum(step.tokens for step in steps):+,}.",
+            f"Closes {counted(len(closed), 'finding')}: {titles}." * bool(closed),
+        ]
+        yield _Edit(codes((step.tool for step in steps), ALL), " ".join(filter(None, said)), diff)
+
+
+def _questions(fixer: Fixer) -> list[str]:
+    asked: dict[str, list[Finding]] = defaultdict(list)
+    for finding in sorted(fixer.left, key=lambda f: (is_routine(f), f.severity)):
+        asked[question(finding)].append(finding)
+    rewrites = fixer.audit.judgement.rewrites.items()
+    return [f"{text} ({code(tool)})" for tool, rewrite in rewrites for text in rewrite.get("questions", [])] + [
+        f"{text} ({codes(tools_of(findings), ALL) if code(findings[0].subject) in text else places(findings)})"
+        for text, findings in asked.items()
+        if text
+    ]
+
+
+def _by_fix(findings: list[Finding]) -> dict[str, list[Finding]]:
+    grouped = defaultdict(list)
+    for finding in findings:
+        grouped[finding.fix].append(finding)
+    return grouped
+
+
+def unplaced_line(left: "Unplaced") -> str:
+    where = f" ({code(f'{left.place.file}:{left.place.line}')})" if left.place else ""
+    edit = f"remove {code(left.pointer)}" if left.value is None else f"set {code(left.pointer)} to {compact(left.value)}"
+    return f"{code(left.tool)}{where}: {edit}. Not placed: {left.reason}."
+
+
+def fix_markdown(fixer: Fixer, patch: "CodePatch | None") -> Markdown:
+    judgement = fixer.audit.judgement
+    rewrites = {event["id"] for (what, _), event in judgement.latest.items() if what == "rewrite"}
+    stale = [said.text for said in judgement.stale if said.id in rewrites]
+    stale += [
+        f"A reader's rewrite of {code(f.tool)}: the tool has changed."
+        for f in fixer.audit.all
+        if f.proposal == "rewrite" and f.earlier and judgement.ever_confirmed(f)
+    ]
+    waiting = [f for f in fixer.left if f.edit and not f.edit["safe"] and f.status == "open"]
+    by_hand = [f for f in fixer.left if not (f.edit or question(f) or is_routine(f)) and f.severity < "P3"]
+    return render(
+        "fix",
+        fixer=fixer,
+        edits=list(_edits(fixer)),
+        questions=_questions(fixer),
+        waiting=_by_fix(waiting),
+        by_hand=_by_fix(by_hand),
+        stale=stale,
+        patch=patch,
+        places=places,
+        unplaced=unplaced_line,
+    )

@@ -1,0 +1,77 @@
+"""What the auditor said that the spec's findings do not tell: dismissals, loose notes and rewrites."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from auditkit.audit import drafts
+from auditkit.audit.audit import Audit
+from auditkit.export.groups import places
+from auditkit.model.data import compact, lookup
+from auditkit.model.finding import Finding
+from auditkit.model.text import code
+
+_LABELS = {"fix": "Needed", "why": "Why"}
+
+
+class Rewrite(NamedTuple):
+    said: str
+    pairs: list[tuple[str, str, str]]  # what, before, after
+    questions: list[str]
+
+
+def _lines(audit: Audit, findings: Iterable[Finding]) -> list[str]:
+    """One line for the findings of a rule of which the same was said."""
+    alike = defaultdict(list)
+    for f in findings:
+        own = tuple((part, getattr(f, part)) for part in f.reworded)
+        alike[f.status, f.cause if f.is_written else f.rule, f.note, own].append(f)
+    lines = []
+    for (status, rule, note, own), group in alike.items():
+        first, messages = group[0], dict.fromkeys(finding.message for finding in group)
+        title = audit.rule_text(rule, "title")
+        what = f"{title}." if len(messages) > 1 and title else " ".join(messages)
+        state = {
+            "accepted": f"Accepted as it is ({min(finding.severity for finding in group)})",
+            "false-positive": "False finding",
+            "confirmed": "Taken from a reader",
+        }.get(status, "A reader's proposal, not yet decided" if first.proposal else "Of low confidence")
+        reworded = "".join(f" {_LABELS[part]}: {text}" for part, text in own if part in _LABELS)
+        if status in ("accepted", "false-positive"):
+            note = f"Reason: {note or 'none given.'}"
+        elif note:
+            note = f"Auditor's note: {note}"
+        lines.append(f"{state}, on {places(group)}: {what}{reworded} {note}".rstrip())
+    return lines
+
+
+def dismissed(audit: Audit) -> list[str]:
+    """A reader's claim that was dropped without a word is no concern of the owner's."""
+    found = [f for f in audit.all if f.status in ("accepted", "false-positive")]
+    return _lines(audit, (f for f in found if not f.proposal or f.is_true or f.note or f.reworded))
+
+
+def loose_notes(audit: Audit) -> list[str]:
+    """On findings that are neither open nor dismissed."""
+    said = (f for f in audit.all if (f.note or f.reworded) and not f.is_open)
+    return _lines(audit, (f for f in said if f.status in ("open", "confirmed")))
+
+
+def rewrite(audit: Audit, name: str) -> Rewrite | None:
+    if not (event := audit.judgement.rewrites.get(name)):
+        return None
+    tool = audit.graded[name].definition
+    edit = drafts.moved_to(tool, event["before"], event["after"])
+    after = drafts.edited_definition(tool, edit | {"drop_unused": False})
+    labels = {"/description": "the description"} | {f"{p.pointer}/description": code(p.name) for p in tool.parameters}
+    pairs = []
+    for pointer in drafts.differences(tool.raw, after):
+        old, new = (lookup(raw, pointer) for raw in (tool.raw, after))
+        old, new = ("(nothing)" if v in (None, "") else v if isinstance(v, str) else compact(v) for v in (old, new))
+        pairs.append((labels.get(pointer, code(pointer)), old, new))
+    whose = f"A reader's rewrite ({event['reader']}), which the auditor confirmed," if "reader" in event else "The auditor's rewrite"
+    does = "changes it as follows"
+    if tokens := event["tokens"]:
+        does = f"takes it from {tokens['before']:,} to {tokens['after']:,} tokens{'' if tokens['exact'] else ' (estimated)'}"
+    said = f"{whose} {does}{', and drops the unused `$defs`' * edit['drop_unused']}."
+    return Rewrite(said * bool(pairs or edit["drop_unused"]), pairs, event.get("questions", []))

@@ -1,0 +1,26 @@
+"""Where the tools of a surface stand in the server's source code, or in a saved list."""
+
+from typing import NamedTuple, TypedDict
+
+
+class Location(NamedTuple):
+    text: str  # FILE:LINE, or nothing if it is not known
+    root: str = ""
+    in_code: bool = False
+
+
+class Places(TypedDict):
+    surface: str
+    in_code: bool
+    root: str  # the folder that the files are in
+    tools: dict[str, dict[str, str]]  # by tool, then pointer: FILE:LINE. The pointer "" is the tool itself
+
+
+def nearest_place(places: Places, tool: str, pointer: str) -> str:
+    """That of the pointer's own text, or else of the closest thing that holds it."""
+    known = places["tools"].get(tool, {})
+    while pointer:
+        if place := known.get(pointer) or known.get(f"{pointer}/description"):
+            return place
+        pointer = pointer.rpartition("/")[0]
+    return known.get("", "")

@@ -1,0 +1,43 @@
+"""What is kept of a reader's answer. It is stored as JSON with these keys."""
+
+from typing import TypedDict
+
+from auditkit.model.data import Object
+
+
+class Claim(TypedDict):
+    tools: list[str]
+    parameters: list[str]
+    kind: str
+    severity: str
+    quote: str
+    problem: str
+    harm: str
+    fix: str
+
+
+class ClaimedVerdict(TypedDict):
+    tool: str
+    principle: str
+    verdict: str
+    reason: str
+
+
+class ClaimedRewrite(TypedDict):
+    tool: str
+    description: str  # empty, to leave it as it is
+    parameters: dict[str, str]
+    questions: list[str]
+    flags: list[str]  # what our checks hold against it
+    tokens: Object  # before and after
+
+
+class Answer(TypedDict):
+    reader: str
+    at: str
+    read: list[str]  # the tools that the brief held in full
+    saw: dict[str, str]  # a digest of each tool that was read or is named
+    findings: list[Claim]
+    verdicts: list[ClaimedVerdict]
+    rewrites: list[ClaimedRewrite]
+    refused: list[str]  # each claim that did not hold, with the reason

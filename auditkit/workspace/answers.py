@@ -1,0 +1,94 @@
+"""A reader's answers in the audit folder: one file each, so that they merge in git."""
+
+from collections.abc import Callable
+from auditkit.export.brief import Brief, briefs, told
+from auditkit.collect.models import Command, Endpoint
+from auditkit.model.text import clip, one_line
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from auditkit.audit.answers import check_answer, parse_answer
+from auditkit.audit.audit import Audit
+from auditkit.model.data import AuditError, digest, sorted_json
+from auditkit.model.proposal import Answer
+from auditkit.model.text import counted
+from auditkit.workspace.folder import Folder
+from auditkit.workspace.history import moment
+
+
+class Receipt(NamedTuple):
+    """What became of an answer."""
+
+    added: int  # rows in the findings table
+    joined: int  # findings of rules that it repeats
+    flagged: int  # rewrites
+    refused: list[str]
+
+    def __str__(self) -> str:
+        said = [counted(self.added, "new proposal")]
+        said += [f"{self.joined} joined to a rule's finding"] * bool(self.joined)
+        said += [f"{counted(self.flagged, 'rewrite')} flagged"] * bool(self.flagged)
+        return "\n".join([", ".join([*said, f"{len(self.refused)} refused."]), *self.refused])
+
+    __repr__ = __str__
+
+
+def stored_answers(folder: Folder) -> list[Answer]:
+    answers: list[Answer] = []
+    for path in sorted((folder.path / "evidence/proposals").glob("*.json")):
+        entries = folder.read(f"proposals/{path.stem}")
+        if not all(entry.keys() >= Answer.__required_keys__ for entry in entries):
+            raise AuditError(f"{path} is damaged. Restore it, or delete it and give the answer again.")
+        answers += entries
+    return sorted(answers, key=lambda answer: answer["at"])
+
+
+def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, read: Sequence[str] | None) -> Answer:
+    """`read` are the tools of the brief, where we know them."""
+    given = parse_answer(text)
+    if read is None:
+        read = [name for name in given["read"] if isinstance(name, str) and name in audit.offered]
+    if not read and not given["read"]:
+        # An answer that does not say what it read is taken to be for the brief that we would give now.
+        parts = briefs(audit)
+        read = parts[0].tools if len(parts) == 1 else []
+    answer = check_answer(given, audit, clip(one_line(reader), 80) or "a model", moment(), read)
+    said = sorted_json([answer["findings"], answer["verdicts"], answer["rewrites"]])
+    known = (
+        old
+        for old in audit.review.answers
+        if sorted_json([old["findings"], old["verdicts"], old["rewrites"]]) == said
+        and answer["saw"].items() <= old["saw"].items()
+    )
+    if answer["refused"] and said == "[[],[],[]]":
+        answer["read"] = []  # a reader of whom nothing holds has not read them
+    if not any(known):
+        folder.write(f"proposals/{answer['at'][:10]}-{digest(said + sorted_json(answer['saw']))[:8]}", [answer])
+    return answer
+
+
+def receipt(answer: Answer, before: Audit, after: Audit) -> Receipt:
+    new = [f for id_, f in after.proposals.findings.items() if before.proposals.findings.get(id_) != f]
+    added = [finding for finding in new if finding.proposal]
+    flagged = sum(bool(after.proposals.rewrites[f.id]["flags"]) for f in added if f.proposal == "rewrite")
+    return Receipt(len(added), len(new) - len(added), flagged, answer["refused"])
+
+
+def read_parts(
+    reader: Command | Endpoint,
+    parts: Sequence[Brief],
+    keep: Callable[[str, str, Sequence[str]], Receipt],
+    progress: Callable[[str], None],
+) -> Receipt:
+    """Each part's answer is kept as it comes, so a run that is cut off goes on from there."""
+    progress(told(parts))
+    done: list[Receipt] = []
+    for number, part in enumerate(parts, 1):
+        progress(f"Asking {reader.name}" + f", part {number} of {len(parts)}" * (len(parts) > 1) + "…")
+        try:
+            done.append(keep(reader.ask(part.text, part.tokens), reader.name, part.tools))
+        except AuditError as error:
+            kept = f" {len(done)} of {len(parts)} parts are kept; run it again for the rest."
+            raise AuditError(f"{error}{kept * bool(done)}") from None
+    refused = [line for one in done for line in one.refused]
+    return Receipt(sum(r.added for r in done), sum(r.joined for r in done), sum(r.flagged for r in done), refused)

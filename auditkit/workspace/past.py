@@ -1,0 +1,33 @@
+"""What an audit folder showed at an earlier time."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from auditkit.audit.sight import Sight
+from auditkit.reading.index import SurfaceIndex
+from auditkit.workspace.cache import check_once
+from auditkit.workspace.folder import Folder
+from auditkit.workspace.history import pulled_at
+
+
+class Past:
+    def __init__(self, folder: Folder, surfaces: Sequence[SurfaceIndex]) -> None:
+        self._folder, self._settings, self._evidence = folder, surfaces[0].settings, surfaces[0].evidence
+        self._histories = {name: paths for name in self._settings.surfaces if (paths := folder.history(name))}
+        self._current = {surface.name: surface for surface in surfaces}
+        self._sights: dict[tuple[Path, ...], Sight] = {}
+
+    def _surface(self, name: str, path: Path) -> SurfaceIndex:
+        snapshot, current = self._folder._snapshot(path, name), self._current.get(name)
+        if current and current.snapshot == snapshot:
+            return current  # its tools are read already
+        return SurfaceIndex(snapshot, self._settings, self._evidence)
+
+    def __call__(self, time: str) -> Sight:
+        paths = {name: path for name, all_ in self._histories.items() for path in all_ if pulled_at(path) <= time}
+        paths = paths or {name: history[0] for name, history in self._histories.items()}  # a clock was wrong
+        key = tuple(paths.values())
+        if key not in self._sights:
+            surfaces = [self._surface(name, path) for name, path in paths.items()]
+            self._sights[key] = Sight(surfaces, lambda: check_once(surfaces).findings if surfaces else {})
+        return self._sights[key]
