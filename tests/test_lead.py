@@ -41,8 +41,10 @@ def test_an_effect_that_cannot_be_read_is_unknown():
         ),
         (
             "risky-default",
-            {"name": "delete_rows", "description": "Delete rows that match.", "parameters": {"filter": {"type": "object"}}},
-            {"name": "delete_rows", "description": "Delete rows that match.", "parameters": {"filter": {"type": "object"}},
+            {"name": "delete_rows", "description": "Delete rows that match.",
+             "parameters": {"filter": {"type": "object"}}},
+            {"name": "delete_rows", "description": "Delete rows that match.",
+             "parameters": {"filter": {"type": "object"}},
              "required": ["filter"]},
         ),
         (
@@ -150,7 +152,8 @@ def test_a_wrapper_round_anything_is_no_output_schema():
 @pytest.mark.parametrize(
     "case",
     [
-        {"description": "Returns the id and title of tickets, oldest first.", "outputSchema": items(id=TEXT, title=TEXT)},
+        {"description": "Returns the id and title of tickets, oldest first.",
+         "outputSchema": items(id=TEXT, title=TEXT)},
         {"parameters": {"owner": {"type": "object", "description": "Who owns it. Its `name` is required.",
                                   "properties": {"name": TEXT}, "required": ["name"]}}},
     ],
@@ -216,7 +219,8 @@ SHELVES = [tool(f"shelf_{verb}") for verb in ("search", "add", "move", "count")]
     ("docs", "word"),
     [
         ("## Tools\n\n- `shelf-search`: a\n- `shelf_add`: b\n- `shelf_move`: c\n- `shelf_count`: d\n", "shelf-search"),
-        ("## Tools\n\n### Finding\n\nUse `shelf_search`.\n\n### Adding\n\nUse `shelf_add`.\n\n### Moving\n\nUse `shelf_move`.\n",
+        ("## Tools\n\n### Finding\n\nUse `shelf_search`.\n\n### Adding\n\nUse `shelf_add`.\n\n"
+         "### Moving\n\nUse `shelf_move`.\n",
          "shelf_count"),
         ("The server has 7\u00a0tools.\n", "7"),
     ],

@@ -84,9 +84,9 @@ def test_a_pinned_baseline(workspace, library):
     repull(workspace, library[:4])
     repull(workspace, library[:3])
     config = workspace.path / "audit.toml"
-    assert {f.tool for f in workspace.audit.resolved} == {"get_shelf"}
+    assert workspace.audit.departed == ["get_shelf"]
     config.write_text('baseline = "1"\n' + config.read_text())
-    assert {f.tool for f in workspace.audit.resolved} == {"get_shelf", "get_member", "get_fine"}
+    assert workspace.audit.departed == ["get_fine", "get_member", "get_shelf"]
 
 
 def test_a_later_tool_does_not_inherit_a_group_decision(workspace, library):
@@ -176,8 +176,8 @@ def test_the_auditors_judgement_reaches_the_report(workspace):
     for text in (
         "Fines are in cents.", "fines.py:3", "Say so.", ("No rate limit is "
         "stated."), "Agents loop.", "Both leak addresses.", "Plain enough.",
-        "It overlaps with the map.", "**strong** (set by the auditor)", "Ship it after the fines.", "Money is at stake.",
-        "The page size is a lie.", "Desk staff said so.",
+        "It overlaps with the map.", "**strong** (set by the auditor)", "Ship it after the fines.",
+        "Money is at stake.", "The page size is a lie.", "Desk staff said so.",
     ):  # fmt: skip
         assert text in spec
     card = workspace.audit.scorecard

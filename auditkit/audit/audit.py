@@ -1,25 +1,23 @@
 """An audit: what the rules found, with the auditor's word on top, graded and grouped."""
 
-from auditkit.model.markdown import rich
-from collections.abc import Callable
-from auditkit.model.places import Location, Places, nearest_place
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from auditkit.audit.engine import Checked
-from auditkit.audit.lead import Cause, LeadEntry, headline, lead
-from auditkit.audit.unsaid import shape_caveats
 from auditkit.audit import own
+from auditkit.audit.engine import Checked
 from auditkit.audit.judgement import DECIDED, Judgement
+from auditkit.audit.lead import Cause, LeadEntry, headline, lead
 from auditkit.audit.proposals import Proposals
 from auditkit.audit.review import Review
 from auditkit.audit.sight import FINDING_PARTS, Sight
-from auditkit.model.data import Object, digest
-from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, QUALITIES, SEVERITIES, Finding
-from auditkit.model.markdown import Markdown, inline, paragraphs, table
+from auditkit.audit.unsaid import shape_caveats
+from auditkit.model.data import Object
+from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, Finding
+from auditkit.model.markdown import Markdown, inline, rich, table
+from auditkit.model.places import Location, Places, nearest_place
 from auditkit.model.text import code, codes, counted
 from auditkit.model.tool import TOKEN_PARTS
 from auditkit.reading.index import SurfaceIndex
@@ -102,7 +100,11 @@ class Audit:
 
     def location(self, finding: Finding) -> Location:
         """The file and line of a finding, in the code, a saved list or a document."""
-        return Location(finding.location) if finding.location else self.place(finding.tool, finding.pointer, finding.surfaces)
+        return (
+            Location(finding.location)
+            if finding.location
+            else self.place(finding.tool, finding.pointer, finding.surfaces)
+        )
 
     def place(self, tool: str | None, pointer: str, surfaces: Sequence[str]) -> Location:
         for places in self._places() if tool else ():
@@ -256,7 +258,9 @@ class Audit:
                 f"The evidence has changed under {counted(len(reopened), 'decision')}, now open again: {where}."
             )
         if stale := self.judgement.lapsed:
-            notes.append(f"Not applied, as their subjects have changed: {counted(len(stale), 'statement')} by the auditor.")
+            notes.append(
+                f"Not applied, as their subjects have changed: {counted(len(stale), 'statement')} by the auditor."
+            )
         if self.checked.skipped:
             notes.append(
                 f"{counted(len(self.checked.skipped), 'check')} could not run, such as {self.checked.skipped[0]}."

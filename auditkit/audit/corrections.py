@@ -96,7 +96,9 @@ def _declare_enum(parameter: ParameterReading, finding: Finding) -> Corrected:
     if not values or default not in values or parameter.raw.get("type") != "string" or "`enum`" not in finding.fix:
         return None
     patch = [_set(f"{parameter.pointer}/enum", values)]
-    return Correction(patch=patch, safe=False, breaking=True), f"Give {code(parameter.name)} the `enum` {codes(values, ALL)}."
+    return Correction(
+        patch=patch, safe=False, breaking=True
+    ), f"Give {code(parameter.name)} the `enum` {codes(values, ALL)}."
 
 
 def _require(parameter: ParameterReading, finding: Finding) -> Corrected:
@@ -125,7 +127,8 @@ def _side_with_schema(parameter: ParameterReading, finding: Finding) -> Correcte
         for pointer in (f"{parameter.place}/description", "/description"):
             text = lookup(parameter.tool.raw, pointer)
             if isinstance(text, str) and text.count(sentence) == 1:
-                words = f"If the schema is right, write {code(real)} for {code(stated)} in the text on {code(parameter.path)}."
+                name = code(parameter.path)
+                words = f"If the schema is right, write {code(real)} for {code(stated)} in the text on {name}."
                 return Correction(patch=[_set(pointer, text.replace(sentence, new))], safe=False, breaking=False), words
     return None
 
@@ -191,4 +194,6 @@ def with_correction(finding: Finding, tool: ToolReading) -> Finding:
         found = _OF_A_PARAMETER[finding.rule](parameter, finding) if parameter else None
     if not found:
         return finding
-    return finding._replace(edit=found[0], fix=(found[1] or finding.fix) + " This can break a caller." * found[0]["breaking"])
+    return finding._replace(
+        edit=found[0], fix=(found[1] or finding.fix) + " This can break a caller." * found[0]["breaking"]
+    )

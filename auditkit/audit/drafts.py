@@ -1,7 +1,5 @@
 """An edit to one tool, and our draft of it."""
 
-from collections.abc import Iterator
-from auditkit.model.data import Json, child, sorted_json
 import copy
 from typing import NotRequired, TypedDict
 
@@ -10,7 +8,7 @@ import jsonpatch
 from auditkit.analysis.tokens import count_tool
 from auditkit.analysis.waste import dead_definitions
 from auditkit.audit.corrections import additions, without_dead_definitions
-from auditkit.model.data import AuditError, Object, lookup, one_of
+from auditkit.model.data import AuditError, Json, Object, child, lookup, one_of, sorted_json
 from auditkit.reading.tool import ToolReading
 
 _GONE = object()
@@ -85,7 +83,7 @@ def is_made(tool: ToolReading, before: Edit, after: Edit) -> bool:
     edit, now = moved_to(tool, before, after), current(tool)
 
     def has(text: str, wanted: str, old: str) -> bool:
-        text, wanted, old = (" ".join(words.split()) for words in (text, wanted, old))
+        text, wanted, old = (" ".join(said.split()) for said in (text, wanted, old))
         return text == wanted or (text.startswith(wanted) and not old.startswith(wanted))
 
     texts = [(now["description"], edit["description"], before["description"])]
@@ -114,7 +112,7 @@ def with_parts(tool: ToolReading, edit: Edit, parts: Object) -> Edit:
 
 def differences(old: Object, new: Object, pointer: str = "") -> dict[str, Json]:
     """The new value at each place where two objects differ."""
-    found = {}
+    found: Object = {}
     for key in old | new:
         if isinstance(old.get(key), dict) and isinstance(new.get(key), dict):
             found |= differences(old[key], new[key], child(pointer, key))

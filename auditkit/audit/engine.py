@@ -1,11 +1,11 @@
 """Runs rules over surfaces, and gives each finding its id."""
 
-from auditkit.audit.corrections import CORRECTED_RULES, with_correction
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
+from auditkit.audit.corrections import CORRECTED_RULES, with_correction
 from auditkit.audit.facts import Facts, gather_facts
 from auditkit.audit.unsaid import cannot_run, is_unfounded
 from auditkit.model.data import AuditError, Json, Object, canonical, compact, digest, one_of, step_into, steps

@@ -92,7 +92,9 @@ class Fixer:
 
         if rewrite:
             edit = drafts.moved_to(tool, rewrite["before"], rewrite["after"])
-            whose = "A reader's rewrite, which the auditor confirmed." if "reader" in rewrite else "The auditor's rewrite."
+            whose = (
+                "A reader's rewrite, which the auditor confirmed." if "reader" in rewrite else "The auditor's rewrite."
+            )
             attempt(drafts.edited_definition(tool, edit), whose, "rewrite")
         while (finding := next(filter(self._basis, checked.findings.values()), None)) and finding.edit:
             basis = self._basis(finding)

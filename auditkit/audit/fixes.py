@@ -5,8 +5,8 @@ from typing import TypedDict
 from auditkit.analysis.routing import Embedder, is_quoted, rank
 from auditkit.analysis.tokens import count_tool, is_exact
 from auditkit.audit.drafts import Edit, current, edited, moved_to
-from auditkit.model.data import Object
 from auditkit.audit.engine import check_tool
+from auditkit.model.data import Object
 from auditkit.model.evidence import RoutingRun
 from auditkit.reading.tool import ToolReading
 

@@ -9,7 +9,7 @@ from auditkit.audit.review import Review
 from auditkit.audit.sight import FINDING_PARTS, Sight
 from auditkit.model.data import Object, digest
 from auditkit.model.finding import Finding
-from auditkit.model.text import code, codes, quote
+from auditkit.model.text import code, codes
 
 DECIDED = ("severity", "status", "note")
 _OWN_PARTS = ("message", "severity", "fix", "why", "evidence", "fixed")
@@ -81,7 +81,7 @@ class Judgement:
             "findings": {ids.get(id_, id_): seen for id_, seen in findings.items()},
         }
         saw = {key: seen for key, seen in saw.items() if key in event["saw"]}
-        changes = {"saw": saw, "first_names": {new: old for old, new in names.items() if old in tools}}
+        changes: Object = {"saw": saw, "first_names": {new: old for old, new in names.items() if old in tools}}
         if kind == "decide":
             changes["target"] = saw["findings"]
         elif isinstance(event["target"], str):
@@ -118,7 +118,10 @@ class Judgement:
         if "saw" in event:
             newer = event.get("first_names", {})
             first = own.get("first_names", {})
-            own |= {"saw": event["saw"], "first_names": first | {new: first.get(old, old) for new, old in newer.items()}}
+            own |= {
+                "saw": event["saw"],
+                "first_names": first | {new: first.get(old, old) for new, old in newer.items()},
+            }
         self.added[own["id"]] = own
         for id_ in (own_id(own, tool) for tool in own["saw"].get("tools") or [None]):
             for part in event.keys() & FINDING_PARTS:

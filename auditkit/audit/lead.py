@@ -93,7 +93,9 @@ def lead(open_findings: Iterable[Finding]) -> list[Cause]:
     for finding in findings:
         if _leads(finding):
             own = (finding.rule, finding.subject if finding.is_written else finding.gist)
-            groups[marked.get(finding.tool, own) if finding.kind in _HARMS and not finding.is_written else own].append(finding)
+            groups[marked.get(finding.tool, own) if finding.kind in _HARMS and not finding.is_written else own].append(
+                finding
+            )
         elif is_routine(finding):
             routine.append(finding)
     chosen = sorted(map(_clearest_first, groups.values()), key=_rank)[: MOST_ENTRIES - bool(routine)]

@@ -83,7 +83,8 @@ class Proposals:
         surfaces = tuple(s.name for s in now.surfaces if tool is None or tool in s.by_name)
         return Finding(
             digest(f"{READER_RULE}\0{key}\0{tool}"), READER_RULE, None, surfaces, tool, "", "P3", "medium", message, "",
-            fix, "", seen, subject=key, decides=False, proposal=proposal, reader=f"{answer['reader']}, {answer['at'][:10]}",
+            fix, "", seen, subject=key, decides=False, proposal=proposal,
+            reader=f"{answer['reader']}, {answer['at'][:10]}",
             caution="The tool has changed since it was read." if changed else "",
         )  # fmt: skip
 
@@ -107,7 +108,9 @@ class Proposals:
             )  # fmt: skip
             if name and not tool:
                 gone = f"It was written of {code(name)}, which is no longer offered."
-                self.orphaned.append(row._replace(tool=None, surfaces=tuple(s.name for s in now.surfaces), caution=gone))
+                self.orphaned.append(
+                    row._replace(tool=None, surfaces=tuple(s.name for s in now.surfaces), caution=gone)
+                )
             elif not still and len(offered) == len(claim["tools"]):
                 self.outdated.append(row)
             elif same := next((f for f in self._by_tool[row.tool] if _repeats(f, row, claim)), None):
@@ -122,7 +125,9 @@ class Proposals:
             message = f"The verdict on {code(principle)} should be {verdict}, not {ruled}. {claimed['reason']}".strip()
             fix = f"Meet this bar: {lower_first(PRINCIPLES[principle])}." if verdict == "fail" else "None."
             row = self._row(answer, tool, f"{principle} {verdict}", verdict, message, fix)
-            self._keep(row._replace(principle=principle, severity="P2" if verdict == "fail" else "P3", item=claimed["reason"]))
+            self._keep(
+                row._replace(principle=principle, severity="P2" if verdict == "fail" else "P3", item=claimed["reason"])
+            )
 
     def _take_rewrite(self, rewrite: ClaimedRewrite, answer: Answer) -> None:
         tool = self._now.tools[rewrite["tool"]]

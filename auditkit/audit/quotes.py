@@ -68,7 +68,9 @@ def find_quote(said: str, definition: Json) -> tuple[str, str] | None:
 def find_parameter(name: str, tool: Tool) -> Parameter | None:
     path = re.sub(r"\[\d*\]|^(input|output)Schema\.|(?<![^.])(properties|items)\.", "", name.strip("` "))
     fields = [*tool.fields, *schema_fields(tool.output, Parameter)]
-    return next((f for f in fields if f.path in (name, path)), None) or next((f for f in fields if f.name == path), None)
+    return next((f for f in fields if f.path in (name, path)), None) or next(
+        (f for f in fields if f.name == path), None
+    )
 
 
 def objection(claim: Claim, surfaces: Sequence[Surface]) -> str:

@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 from auditkit.cli import commands, judging
-from auditkit.export.brief import DEFAULT_CONTEXT
 from auditkit.export import tables
+from auditkit.export.brief import DEFAULT_CONTEXT
 from auditkit.model.data import AuditError, one_of
 from auditkit.model.finding import SEVERITIES, STATUSES
 from auditkit.model.settings import REVISIONS

@@ -1,7 +1,5 @@
 """What each command does. One that returns a number gives it as the exit status."""
 
-from auditkit.workspace.fixing import Fix
-from auditkit.workspace.loading import assemble
 import argparse
 import json
 import os
@@ -26,8 +24,9 @@ from auditkit.model.text import INVISIBLE, counted, one_line
 from auditkit.workspace import share
 from auditkit.workspace.choosing import choose
 from auditkit.workspace.compare import diff
+from auditkit.workspace.fixing import Fix
 from auditkit.workspace.folder import STORED_PARTS, Folder
-from auditkit.workspace.loading import check, load, pick_surface
+from auditkit.workspace.loading import assemble, check, load, pick_surface
 from auditkit.workspace.workspace import Workspace
 
 Arguments = argparse.Namespace
@@ -226,7 +225,8 @@ def run_diff(arguments: Arguments) -> None:
     )
     rows = [[cell.replace("`", "") for cell in row] for row in found.rows()]
     emit(
-        as_json(found.to_json()) if arguments.format == "json" else tables.aligned(rows) + found.summary + "\n", arguments
+        as_json(found.to_json()) if arguments.format == "json" else tables.aligned(rows) + found.summary + "\n",
+        arguments,
     )
 
 
@@ -269,7 +269,9 @@ def run_route(arguments: Arguments) -> None:
         surface, prompts = pick_surface(surfaces, arguments.surface), read_prompts(locate(arguments.prompts))
         run = routing.route(surface, prompts, embedder(arguments.ranker))
         if asked:
-            run["choices"] = choose(None, surface, prompts, asked, Fix(assemble(surfaces, folder, []), surface.name).tools)
+            run["choices"] = choose(
+                None, surface, prompts, asked, Fix(assemble(surfaces, folder, []), surface.name).tools
+            )
     table = tables.routing_table(run) + (f"\n{choices_text(run['choices'])}" if asked else "")
     return emit(as_json(run) if arguments.format == "json" else table, arguments)
 

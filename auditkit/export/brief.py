@@ -1,18 +1,16 @@
 """What a reader needs: the task, the definitions, what is known already, and the form of the answer."""
 
-from auditkit.model.text import counted
-from auditkit.analysis.tokens import is_exact
 import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from auditkit.analysis.tokens import count
+from auditkit.analysis.tokens import count, is_exact
 from auditkit.audit.audit import Audit
 from auditkit.audit.lead import is_routine
 from auditkit.audit.quotes import beside_tools, briefed
 from auditkit.model.data import AuditError, Json, compact, digest
 from auditkit.model.finding import Finding
-from auditkit.model.text import INVISIBLE, clip
+from auditkit.model.text import INVISIBLE, clip, counted
 from auditkit.reading.tool import ToolReading
 
 DEFAULT_CONTEXT = 100_000
@@ -93,7 +91,9 @@ def briefs(audit: Audit, context: int = DEFAULT_CONTEXT, everything: bool = Fals
     gists = _write(audit, [], True, True).tokens < most / 2
     room = most - _write(audit, [], True, gists).tokens
     # A tool's name stands up to four times beside its definition.
-    sizes = {t.name: count("\n".join([*(entry := _entry(audit, t))[0], *entry[1], *[_line(t.name)] * 4])) for t in tools}
+    sizes = {
+        t.name: count("\n".join([*(entry := _entry(audit, t))[0], *entry[1], *[_line(t.name)] * 4])) for t in tools
+    }
     if room < max(sizes.values(), default=1):
         needed = int((most - room + max(sizes.values(), default=1)) / (1 - _ANSWER_SHARE)) + 1
         raise AuditError(f"A context of {context:,} tokens is too small for this server. It needs at least {needed:,}.")

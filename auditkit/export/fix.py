@@ -83,7 +83,9 @@ def _by_fix(findings: list[Finding]) -> dict[str, list[Finding]]:
 
 def unplaced_line(left: "Unplaced") -> str:
     where = f" ({code(f'{left.place.file}:{left.place.line}')})" if left.place else ""
-    edit = f"remove {code(left.pointer)}" if left.value is None else f"set {code(left.pointer)} to {compact(left.value)}"
+    edit = (
+        f"remove {code(left.pointer)}" if left.value is None else f"set {code(left.pointer)} to {compact(left.value)}"
+    )
     return f"{code(left.tool)}{where}: {edit}. Not placed: {left.reason}."
 
 

@@ -1,7 +1,7 @@
 """The findings of one rule, and which of their words are told once, for all the tools that share them."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
@@ -23,7 +23,9 @@ def merged(sentences: Iterable[Sentence]) -> list[Sentence]:
     """Sentences that differ only in the parameter that they name, as one."""
     groups: dict[tuple[str, str, str], list[Sentence]] = defaultdict(list)
     for text, finding in sentences:
-        varying = () if finding.reworded or finding.note or finding.is_written else (finding.item, code(finding.subject))
+        varying = (
+            () if finding.reworded or finding.note or finding.is_written else (finding.item, code(finding.subject))
+        )
         item = next((item for item in varying if item and item in text[1:]), "")
         groups[finding.rule, finding.severity, text.replace(item, "\0", 1) if item else text].append((item, finding))
     return [
@@ -190,7 +192,12 @@ class Group:
             # A line that names its parameter holds wherever that parameter is.
             by_name = having[0].subject and code(having[0].subject) in text and self.home != "Naming Assessment"
             ours = part not in having[0].reworded
-            if part == "message" and ours and not having[0].is_written and (self.routine or self.home == "Naming Assessment"):
+            if (
+                part == "message"
+                and ours
+                and not having[0].is_written
+                and (self.routine or self.home == "Naming Assessment")
+            ):
                 lines.append(text + self._scope(having, named=False) * (self.routine or not having[0].tool))
             else:
                 lines.append(text + self._scope(having, named=not (by_name and ours and self.routine)))
@@ -204,12 +211,17 @@ class Group:
     @property
     def needed(self) -> list[str]:
         general = self._text("need")
-        lines = {text: line for text, line in zip(self._shared["fix"], self._lines("fix"), strict=True) if text != general}
+        lines = {
+            text: line for text, line in zip(self._shared["fix"], self._lines("fix"), strict=True) if text != general
+        }
         if self._reworded("fix") or not lines:
             return [self.need]
         if self.routine and general:  # a fix that only names the parameter again adds nothing to the general one
             own = {text for text, having in self._shared["fix"].items() if "fix" in having[0].reworded}
-            return [general, *(line for text, line in lines.items() if "“" in line or text in own or not self._is_told(line))]
+            return [
+                general,
+                *(line for text, line in lines.items() if "“" in line or text in own or not self._is_told(line)),
+            ]
         return [self.need] * (general in self._shared["fix"]) + list(lines.values())
 
     def _is_told(self, fix: str) -> bool:

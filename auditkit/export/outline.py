@@ -8,7 +8,7 @@ from auditkit.audit.audit import Audit
 from auditkit.audit.lead import Cause
 from auditkit.export.groups import Group, named_or_counted, tools_of
 from auditkit.export.tool_sections import ToolSection, ToolSections
-from auditkit.model.finding import AUDITOR_RULE, KINDS, Finding
+from auditkit.model.finding import KINDS, Finding
 from auditkit.model.text import ALL, code, codes, counted, listing, lower_first
 from auditkit.rules.base import THEMES
 from auditkit.rules.naming import NAMING_RULES

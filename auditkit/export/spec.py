@@ -7,7 +7,6 @@ from pathlib import Path
 
 import jinja2
 
-from auditkit.analysis.waste import dead_definitions
 from auditkit.audit.audit import Audit
 from auditkit.audit.lead import is_routine
 from auditkit.export import figures, statements
@@ -117,9 +116,7 @@ class _Prose:
             if share >= 0.1
         ]
         hazardous = {
-            f.tool
-            for f in audit.all
-            if f.is_true and not f.hidden and f.severity < "P3" and not is_routine(f)
+            f.tool for f in audit.all if f.is_true and not f.hidden and f.severity < "P3" and not is_routine(f)
         }
         ranked = sorted(audit.graded.values(), key=lambda tool: (-tool.score, tool.name))
         if best := [tool.name for tool in ranked if tool.quality in ("strong", "good") and tool.name not in hazardous][

@@ -69,9 +69,14 @@ def rewrite(audit: Audit, name: str) -> Rewrite | None:
         old, new = (lookup(raw, pointer) for raw in (tool.raw, after))
         old, new = ("(nothing)" if v in (None, "") else v if isinstance(v, str) else compact(v) for v in (old, new))
         pairs.append((labels.get(pointer, code(pointer)), old, new))
-    whose = f"A reader's rewrite ({event['reader']}), which the auditor confirmed," if "reader" in event else "The auditor's rewrite"
+    whose = (
+        f"A reader's rewrite ({event['reader']}), which the auditor confirmed,"
+        if "reader" in event
+        else "The auditor's rewrite"
+    )
     does = "changes it as follows"
     if tokens := event["tokens"]:
-        does = f"takes it from {tokens['before']:,} to {tokens['after']:,} tokens{'' if tokens['exact'] else ' (estimated)'}"
+        does = f"takes it from {tokens['before']:,} to {tokens['after']:,} tokens"
+        does += " (estimated)" * (not tokens["exact"])
     said = f"{whose} {does}{', and drops the unused `$defs`' * edit['drop_unused']}."
     return Rewrite(said * bool(pairs or edit["drop_unused"]), pairs, event.get("questions", []))

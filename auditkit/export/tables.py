@@ -1,11 +1,9 @@
 """An audit as JSON, CSV, SARIF or a table for a terminal."""
 
-import posixpath
-from auditkit.rules import RULES
-from auditkit.model.finding import AUDITOR_RULE, READER_RULE
 import csv
 import io
 import json
+import posixpath
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from urllib.parse import quote
@@ -14,8 +12,9 @@ from auditkit.audit.audit import FINDING_KEYS, Audit
 from auditkit.audit.lead import LeadEntry
 from auditkit.model.data import Object
 from auditkit.model.evidence import RoutingRun
-from auditkit.model.finding import Finding
+from auditkit.model.finding import AUDITOR_RULE, READER_RULE, Finding
 from auditkit.model.text import clip, counted, one_line, visible
+from auditkit.rules import RULES
 
 JSON_VERSION = 1
 _ROWS_A_PIECE = 100
@@ -101,7 +100,9 @@ def to_sarif(audit: Audit, findings: Sequence[Finding], artifact: str) -> Object
         found = audit.location(finding)
         file, _, line = (found.text or f"{artifact}:1").rpartition(":")
         # A root outside the project means nothing to a code host, so the path then starts at the code's folder.
-        uri = quote(posixpath.normpath(f"{found.root}/{file}") if found.root[:1] not in "/" and ".." not in found.root else file)
+        uri = quote(
+            posixpath.normpath(f"{found.root}/{file}") if found.root[:1] not in "/" and ".." not in found.root else file
+        )
         place: Object = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": int(line)}}}
         if finding.tool:
             place["logicalLocations"] = [{"name": finding.tool, "fullyQualifiedName": finding.tool + finding.pointer}]

@@ -1,15 +1,13 @@
 """What the audit spec says of one tool: only what is particular to it."""
 
-from auditkit.export.groups import parameter_of
-from auditkit.model.text import code, quote
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from auditkit.audit.audit import Audit, GradedTool
 from auditkit.audit.lead import is_routine
-from auditkit.export.groups import Group, merged
-from auditkit.model.finding import AUDITOR_RULE, Finding
-from auditkit.model.text import codes
+from auditkit.export.groups import Group, merged, parameter_of
+from auditkit.model.finding import Finding
+from auditkit.model.text import code, codes, quote
 
 
 def named(finding: Finding, text: str) -> str:
@@ -48,13 +46,21 @@ class ToolSections:
         group = self.group_of(finding)
         message, note = group.particular(finding, "message"), group.particular(finding, "note")
         added = []
-        if len(finding.surfaces) < len(tool.surfaces) and tool.name in self.audit.facts.inventory.differences and message:
+        if (
+            len(finding.surfaces) < len(tool.surfaces)
+            and tool.name in self.audit.facts.inventory.differences
+            and message
+        ):
             added.append(f"Only on {codes(finding.surfaces)}.")
         if finding.is_written and not group.home:
             evidence = f"{quote(finding.evidence, 200)}." if finding.proposal else finding.evidence
             added += [f"Evidence: {evidence}"] * bool(finding.evidence)
             added += ["(A reader's finding.)"] * bool(finding.proposal) + [finding.caution] * bool(finding.caution)
-        if (place := self.audit.location(finding)).in_code and message and place != self.audit.place(tool.name, "", tool.surfaces):
+        if (
+            (place := self.audit.location(finding)).in_code
+            and message
+            and place != self.audit.place(tool.name, "", tool.surfaces)
+        ):
             added.append(f"At {code(place.text)}.")
         if finding.earlier:
             added.append(f"Decided earlier, on other evidence: {finding.earlier}.")

@@ -45,7 +45,9 @@ def paragraphs(text: str) -> Markdown:
 def _emphasised(line: str) -> str:
     parts = _SPAN.split(inline(line))
     return "".join(
-        f"`{part}`" if n % 2 else _EMPHASIS.sub(lambda found: (mark := found[1].replace("\\", "")) + found[2] + mark, part)
+        f"`{part}`"
+        if n % 2
+        else _EMPHASIS.sub(lambda found: (mark := found[1].replace("\\", "")) + found[2] + mark, part)
         for n, part in enumerate(parts)
     )
 

@@ -1,17 +1,15 @@
 """A reader's answers in the audit folder: one file each, so that they merge in git."""
 
-from collections.abc import Callable
-from auditkit.export.brief import Brief, briefs, told
-from auditkit.collect.models import Command, Endpoint
-from auditkit.model.text import clip, one_line
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from auditkit.audit.answers import check_answer, parse_answer
 from auditkit.audit.audit import Audit
+from auditkit.collect.models import Command, Endpoint
+from auditkit.export.brief import Brief, briefs, told
 from auditkit.model.data import AuditError, digest, sorted_json
 from auditkit.model.proposal import Answer
-from auditkit.model.text import counted
+from auditkit.model.text import clip, counted, one_line
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.history import moment
 
@@ -30,7 +28,8 @@ class Receipt(NamedTuple):
         said += [f"{counted(self.flagged, 'rewrite')} flagged"] * bool(self.flagged)
         return "\n".join([", ".join([*said, f"{len(self.refused)} refused."]), *self.refused])
 
-    __repr__ = __str__
+    def __repr__(self) -> str:
+        return str(self)
 
 
 def stored_answers(folder: Folder) -> list[Answer]:

@@ -1,13 +1,8 @@
 """From sources, documents and an audit folder to an audit."""
 
-from collections.abc import Callable
-from functools import cache, partial
-from auditkit.model.places import Places
-from auditkit.workspace.places import code_folder, in_code, in_list, stored_code, stored_places
-from auditkit.workspace.past import Past
-from auditkit.workspace.answers import stored_answers
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from auditkit.audit.audit import Audit
@@ -18,13 +13,17 @@ from auditkit.collect.lists import tool_files
 from auditkit.collect.sources import SourceLike, as_sources, fetch, pick_servers, require_one
 from auditkit.model.data import AuditError, one_of, several
 from auditkit.model.evidence import Evidence
+from auditkit.model.places import Places
 from auditkit.model.settings import DEFAULT_REVISION, REVISIONS, Settings, Source
 from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.rules.base import Rule
+from auditkit.workspace.answers import stored_answers
 from auditkit.workspace.cache import check_once
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.log import Log
+from auditkit.workspace.past import Past
+from auditkit.workspace.places import code_folder, in_code, in_list, stored_code, stored_places
 
 
 def _is_audit_folder(source: Source) -> bool:

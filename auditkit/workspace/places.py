@@ -42,15 +42,15 @@ def in_list(surface: str, path: Path, start: Path) -> Places:
     return Places(surface=surface, in_code=False, root=relative(path.parent, start), tools=tools)
 
 
-def keep_places(folder: Folder, new_snapshots: Collection[Path]) -> None:
-    """Search the code again. A saved list is searched only if it gave a new snapshot, so an idle pull writes nothing."""
+def keep_places(folder: Folder, changed: Collection[str]) -> None:
+    """Search the code again, and each saved list that gave a new snapshot. An idle pull writes nothing."""
     code, stored = stored_code(folder), folder.read("places")
     if code and not code.is_dir():
         tell(f"The code folder {code} is not there, so new findings get no file and line from it.")
         code = None
     places = {entry.get("surface"): entry for entry in stored}
     for source in folder.sources():
-        if new_snapshots and set(folder.history(source.name)[-1:]) & set(new_snapshots):
+        if source.name in changed:
             places.pop(source.name, None)
             if source.path and not source.server and not code:
                 places[source.name] = in_list(source.name, Path(source.path), folder.path)

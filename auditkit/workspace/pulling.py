@@ -20,6 +20,7 @@ from auditkit.reading.index import tools_by_name
 from auditkit.reading.text import loosely
 from auditkit.workspace.folder import Folder, identity
 from auditkit.workspace.history import moment
+from auditkit.workspace.places import keep_places
 
 
 def _portable(message: str) -> str:
@@ -106,15 +107,17 @@ def keep_pulled(
     when, first = moment(), not (folder.path / "snapshots").exists()
     folder.remember(given, auditor, **chosen)
     failures = [failure for failure in folder.read("failures") if failure["surface"] not in found]
+    changed = []
     for name, result in found.items():
         if isinstance(result, AuditError):
             failures.append({"surface": name, "error": _portable(str(result))})
-        else:
-            folder.keep(result, when)
+        elif folder.keep(result, when):
+            changed.append(name)
     folder.write("failures", sorted(failures, key=lambda failure: failure["surface"]))
     settings = folder.settings()
     tools = tools_by_name(folder.surfaces(settings, folder.evidence()) if settings.docs else [])
     folder.keep_docs(read_docs(settings.docs, folder.path, tools), when, first)
+    keep_places(folder, changed)
 
 
 def pull_into(folder: Folder, given: Sequence[Source], auditor: str, quiet: bool, **chosen: Json) -> None:

@@ -1,6 +1,5 @@
 """What an auditor says of an audit. Each statement goes on disk at once, with a digest of what they saw."""
 
-from auditkit.audit.fixes import moved_rewrite
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -8,6 +7,7 @@ from threading import RLock
 from weakref import WeakMethod
 
 from auditkit.audit.audit import Audit
+from auditkit.audit.fixes import moved_rewrite
 from auditkit.audit.judgement import DECIDED
 from auditkit.audit.sight import FINDING_PARTS
 from auditkit.collect.files import locate
@@ -168,7 +168,9 @@ class Statements:
             old = list(judgement.decisions[finding.id].values())[-1]
             self.decide(finding.id, **{key: old[key] for key in DECIDED if key in old})
         else:
-            self.edit_finding(finding.id, tools=[t for t in self._own(finding.id)["saw"]["tools"] if t in audit.offered])
+            self.edit_finding(
+                finding.id, tools=[t for t in self._own(finding.id)["saw"]["tools"] if t in audit.offered]
+            )
         return None
 
     def _take_back(self, what: str, tool: str) -> None:
@@ -176,7 +178,7 @@ class Statements:
             self._record("withdraw", event["id"])
 
     def overrule(self, tool: str, principle: str | int, verdict: str, note: str = "") -> None:
-        """Replace a verdict. Anything but `fail` dismisses the findings behind it, and "" brings back the rules' own."""
+        """Replace a verdict. Anything but `fail` dismisses the findings behind it; "" brings back the rules' own."""
         principle = dict(enumerate(PRINCIPLES, 1)).get(principle, "") if isinstance(principle, int) else principle
         one_of("principle", principle, PRINCIPLES)
         if not verdict:

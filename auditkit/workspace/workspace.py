@@ -1,42 +1,33 @@
 """An audit folder as an analyst works with it: pull, decide, probe, route."""
 
-from auditkit.workspace.statements import Statements
-from auditkit.export.brief import DEFAULT_CONTEXT, Brief, briefs
-from auditkit.workspace.answers import Receipt, keep_answer, read_parts, receipt
-from auditkit.collect.models import Command
-from auditkit.collect.files import read_text
-from auditkit.model.data import plain
-from auditkit.collect.progress import tell
-from auditkit.workspace.fixing import Fix
-from auditkit.workspace.places import code_folder, keep_places, stored_code
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
-from weakref import WeakMethod
 
 from auditkit.analysis import routing
 from auditkit.audit import drafts, fixes
-from auditkit.audit.audit import Audit
 from auditkit.audit.engine import notebook_rule
 from auditkit.collect.documents import read_docs
 from auditkit.collect.embeddings import embedder
-from auditkit.collect.files import locate, relative
-from auditkit.collect.models import Endpoint
+from auditkit.collect.files import locate, read_text, relative
+from auditkit.collect.models import Command, Endpoint
+from auditkit.collect.progress import tell
 from auditkit.collect.prompts import read_prompts
 from auditkit.collect.sources import SourceLike, as_sources, pick_servers
-from auditkit.model.data import AuditError, Json, Object, one_of, several
+from auditkit.export.brief import DEFAULT_CONTEXT, Brief, briefs
+from auditkit.model.data import AuditError, Object, one_of, plain, several
 from auditkit.model.evidence import Probe, RoutingRun
-from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, STATUSES, VERDICTS, Finding
 from auditkit.model.settings import REVISIONS
 from auditkit.rules.base import Rule
 from auditkit.rules.clients import chosen_clients
 from auditkit.workspace import probing
+from auditkit.workspace.answers import Receipt, keep_answer, read_parts, receipt
 from auditkit.workspace.choosing import choose
-from auditkit.workspace.folder import Folder
-from auditkit.workspace.loading import assemble, pick_surface
-from auditkit.workspace.log import Log
+from auditkit.workspace.fixing import Fix
+from auditkit.workspace.loading import pick_surface
+from auditkit.workspace.places import code_folder, keep_places, stored_code
 from auditkit.workspace.pulling import pull_into
+from auditkit.workspace.statements import Statements
 
 
 class Workspace(Statements):
@@ -68,10 +59,8 @@ class Workspace(Statements):
         documents = [relative(locate(pattern), self.path) for pattern in several(docs)]
         chosen = {"docs": documents, "clients": several(clients), "protocol": protocol}
         chosen["code"] = relative(code_folder(code), self.path) if code else ""
-        known = set(self.path.glob("snapshots/*/*.json"))
         try:
             pull_into(self._folder, given, self._review.author, quiet, **chosen)
-            keep_places(self._folder, set(self.path.glob("snapshots/*/*.json")) - known)
         finally:
             self._changed()
         return self
