@@ -1,6 +1,7 @@
 """Streamable HTTP, legacy SSE and sign-in, against servers on loopback."""
 
 import json
+import time
 from urllib.request import urlopen
 
 import pytest
@@ -113,6 +114,14 @@ def closed(web, monkeypatch):
 def test_the_browser_flow_follows_the_challenge(web, cli, visits):
     done = cli("check", web() + "/oauth", "--oauth", "--format", "json")
     assert done.code == 0 and json.loads(done.out)["surfaces"][0]["tool_count"] == 1 and len(visits) == 1
+
+
+def test_a_slow_sign_in_still_finds_the_newest_revision_and_is_asked_once(web, monkeypatch):
+    opened = []
+    monkeypatch.setattr("mcp.client.session.DISCOVER_TIMEOUT_SECONDS", 2)
+    monkeypatch.setattr("webbrowser.open", lambda url: opened.append(url) or time.sleep(2.5) or urlopen(url).close())
+    found = snapshot(web() + "/oauth", oauth={"flow": "browser"}, headers={"Speak": "newest"})
+    assert (found.protocol, len(found.handshakes), len(opened)) == ("2026-07-28", 2, 1)
 
 
 @pytest.mark.parametrize("client", [{"client_id": "desk"}, {"client_id": "robot", "client_secret": "s3cret-value"}])

@@ -16,7 +16,7 @@ from mcp.client import advertise
 from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import ConnectionClosedError
+from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 from mcp_types import ElicitResult
 
 from auditkit.collect.process import ServerProcess
@@ -78,8 +78,19 @@ class Session:
         self.redirect = ""
         self.refusal: httpx2.Response | None = None
 
+    async def _past_sign_in(self, message: Any, call_next: Any) -> Object:
+        """The SDK gives `server/discover` ten seconds, and would take a slow sign-in for an older server."""
+        while True:
+            try:
+                result: Object = await call_next(message)
+            except RequestTimeoutError:
+                if not (message.method == "server/discover" and self.auth and self.needs_sign_in):
+                    raise
+            else:
+                return result
+
     async def _keep_raw(self, message: Any, call_next: Any) -> Object:
-        result: Object = await call_next(message)
+        result = await self._past_sign_in(message, call_next)
         self.raw[message.method] = result
         if message.method == "tools/list":
             return _ENVELOPE | {"tools": self.shown_to_sdk}

@@ -131,6 +131,10 @@ class Handler(BaseHTTPRequestHandler):
                 text = "id: 1\ndata:\n\n: ping\n\ndata: " + text.replace("\n", "\r\ndata: ") + "\r\n\r\n"
                 headers["Content_Type"] = "text/event-stream; charset=utf-8"
             return self.send(200, text, **headers)
+        if self.headers.get("Speak") == "newest" and request["method"] == "server/discover":
+            found = {"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}}
+            envelope = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+            return self.send(200, {"jsonrpc": "2.0", "id": request["id"], "result": found | envelope})
         if url.path == "/no-tools" and request["method"] != "initialize":
             return self.send(404, reply(request | {"method": "unknown"}))
         if url.path == "/no-tools":
