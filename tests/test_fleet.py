@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from helpers import plain, save, tool
 
@@ -48,3 +50,39 @@ def test_on_a_dask_cluster(sources):
     ):
         carried = auditkit.audit_fleet("carried", sources, executor=client.get_executor())
     assert carried.servers.equals(auditkit.audit_fleet("local", sources).servers)
+
+
+def test_a_server_that_failed_on_refresh_is_tried_again(tmp_path):
+    source = save(tmp_path / "fine.json", tool())
+    auditkit.audit_fleet("fleet", [source])
+    source.unlink()
+    for refresh in (True, False):
+        assert "Cannot read" in auditkit.audit_fleet("fleet", [source], refresh=refresh).servers["error"]["fine"]
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_skipped_server_has_its_date_and_its_links(tmp_path, monkeypatch, dated):
+    source, summary = save(tmp_path / "fine.json", tool()), tmp_path / "fleet/fine/summary.json"
+    with monkeypatch.context() as earlier:
+        for module in ("workspace.fleet", "collect.sources"):
+            earlier.setattr(f"auditkit.{module}.now", lambda: "2020-02-03T00:00:00Z")
+        auditkit.audit_fleet("fleet", [source])
+    if not dated:
+        summary.write_text(summary.read_text().replace('"pulled": "2020-02-03",', ""))
+    fleet = auditkit.audit_fleet("fleet", [source])
+    (tmp_path / "notebooks").mkdir()
+    monkeypatch.chdir("notebooks")
+    for part in ("| 2020-02-03 |", "(../fleet/fine/audit-spec.md)", "(../fleet/index.md)", "not pulled again: 1."):
+        assert part in fleet._repr_markdown_()
+
+
+@pytest.mark.parametrize("typo", ["fnie.json", "my lists/fine.json", "my list.json", "~nobody-at-all/fine.json"])
+@pytest.mark.parametrize("servers", [[], ["live"]])
+def test_a_mistyped_path_fails_alone(tmp_path, typo, servers):
+    program, *arguments = plain().argv
+    (config := tmp_path / "mcp.json").write_text(
+        json.dumps({"servers": {"live": {"command": program, "args": arguments}}})
+    )
+    good = config if servers else save(tmp_path / "good.json", tool())
+    errors = auditkit.audit_fleet("fleet", [typo, good], servers=servers).servers["error"]
+    assert [bool(error) for error in errors] == [True, False]

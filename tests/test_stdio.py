@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 import auditkit
 from auditkit import AuditError, Source
-from auditkit.collect.live import CANCEL
 from auditkit.collect.process import executable
+from auditkit.collect.progress import CANCEL
 from auditkit.collect.wire import split_messages
 from auditkit.model.settings import REVISIONS, split_command
 

@@ -175,3 +175,25 @@ def test_the_gate_honours_decisions_and_can_fail_on_new_findings_alone(workspace
     assert cli(*gate[:2], tmp_path / "library.json", *gate[2:], "--new-only").code == 1
     workspace.decide([f.id for f in workspace.audit.all if f.severity == "P1"], status="accepted")
     assert cli(*gate).code == 0
+
+
+@pytest.mark.parametrize("view", ["surfaces", "inventory", "tokens", "verdict"])
+def test_a_part_of_the_spec_says_once_why_a_surface_is_old(workspace, library, tmp_path, view):
+    workspace.pull(gone := save(tmp_path / "gone.json", *library))
+    assert "could not be pulled" not in auditkit.show(workspace, view)
+    gone.unlink()
+    shown = auditkit.show(workspace.pull(), view)
+    assert (
+        shown.count("`gone` could not be pulled at the last attempt, so the snapshot of") == 1
+        and "Cannot read" in shown
+    )
+
+
+def test_starter_prompts_show_as_lines_and_replace_no_file(workspace, tmp_path):
+    starter = auditkit.starter_prompts(workspace, to="prompts.csv")
+    assert (
+        tmp_path / "prompts.csv"
+    ).read_bytes().decode() == starter and "\n,list_loans\n" in starter._repr_markdown_()
+    (tmp_path / "prompts.csv").write_text("mine")
+    auditkit.starter_prompts(workspace, to="prompts.csv")
+    assert (tmp_path / "prompts.csv").read_text() == "mine"

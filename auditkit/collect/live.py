@@ -11,7 +11,6 @@ from mcp_types import URL_ELICITATION_REQUIRED, Tool
 from auditkit.collect.beside import add_parts
 from auditkit.collect.paging import RESERVE_SECONDS, Listing, list_all
 from auditkit.collect.secrets import Expanded
-from auditkit.collect.session import CANCEL as CANCEL
 from auditkit.collect.session import Progress, Session, connect, converse, wait_for
 from auditkit.model.data import (
     MAX_BYTES,

@@ -3,12 +3,15 @@
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
+from threading import Event
 from typing import Any
 
 from auditkit.model.text import one_line
 
 # A form sets this: it shows progress in its own way, and gathers the notices here.
 NOTICES: ContextVar[list[str] | None] = ContextVar("NOTICES", default=None)
+# Set this in the thread that pulls. Any thread can then set the event, which ends the server and raises AuditError.
+CANCEL: ContextVar[Event | None] = ContextVar("CANCEL", default=None)
 
 
 def _in_notebook() -> bool:
@@ -40,3 +43,8 @@ def tell(notice: str) -> None:
         _display(notice)
     else:
         print(one_line(notice), file=sys.stderr)
+
+
+def advice(elsewhere: str, in_a_form: str) -> str:
+    """What to do about an error. Somebody at a form has boxes, and no flags."""
+    return elsewhere if NOTICES.get() is None else in_a_form

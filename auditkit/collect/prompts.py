@@ -3,11 +3,15 @@
 import csv
 import io
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 from auditkit.collect.files import parse_documents, read_text
+from auditkit.collect.progress import tell
 from auditkit.model.data import AuditError, Object, as_dict, as_list, as_text
 from auditkit.model.evidence import Prompt
+from auditkit.model.text import counted, listing
+from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.text import loosely
 
 _COLUMNS = {
@@ -35,6 +39,18 @@ def read_prompts(path: Path) -> list[Prompt]:
     if not prompts:
         raise AuditError(f"{path} holds no prompt. Fill in at least one.")
     return prompts
+
+
+def prompts_for(surface: SurfaceIndex, surfaces: Sequence[SurfaceIndex], path: Path) -> list[Prompt]:
+    """One file serves a whole audit, so the prompts for tools that only other surfaces have are left out."""
+    elsewhere = {name for other in surfaces for name in other.by_name} - surface.by_name.keys()
+    prompts = read_prompts(path)
+    kept = [row for row in prompts if row["tool"] not in elsewhere]
+    if not kept:
+        raise AuditError(f"{path} holds no prompt for a tool of {surface.name}. Add one, or pick another surface.")
+    if left_out := [row["tool"] for row in prompts if row["tool"] in elsewhere]:
+        tell(f"Left out {counted(len(left_out), 'prompt')}, as {surface.name} does not offer {listing(left_out)}.")
+    return kept
 
 
 def _column(heading: str) -> str:

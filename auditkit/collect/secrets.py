@@ -15,6 +15,7 @@ from urllib.parse import quote, unquote
 from auditkit.collect import credentials
 from auditkit.collect.files import read_text
 from auditkit.collect.packages import variable_name
+from auditkit.collect.progress import advice
 from auditkit.model.data import AuditError, Json
 from auditkit.model.settings import Source
 
@@ -40,6 +41,20 @@ def _settable(name: str) -> str:
     return f"MCP_{name}" if name[:1].isdigit() else name
 
 
+def needed_variables(source: Source) -> list[str]:
+    """The variables that a source names, and that neither the environment nor a default gives."""
+    named = dict.fromkeys(name.removeprefix("env:") for name in _PLACEHOLDER.findall(repr(source.to_table())))
+    return [
+        name
+        for name in named
+        if ":" not in name and name not in ("python", "port") and os.environ.keys().isdisjoint({name, _settable(name)})
+    ]
+
+
+def secret_variable(label: str) -> str:
+    return _settable(variable_name(label) or "SECRET")
+
+
 def clear_secrets(source: Source) -> dict[str, str]:
     """The secrets that a source holds in the clear, each with the variable that should hold it."""
     named = _PLACEHOLDER.findall(repr(source.to_table()))
@@ -53,7 +68,7 @@ def clear_secrets(source: Source) -> dict[str, str]:
         if not (
             value.strip().lower() in _SAYS_NOTHING or "\0" in value or value in found or credentials.is_path(value)
         ):
-            variable = _settable(variable_name(name if name in source.env else f"{source.name} {name}") or "SECRET")
+            variable = secret_variable(name if name in source.env else f"{source.name} {name}")
             found[value] = f"{variable}_{len(found)}" if variable in (*found.values(), *named) else variable
     return found
 
@@ -139,9 +154,10 @@ class Expanded:
         self._secrets: dict[str, str] = {}
         filled = _rewritten(source, lambda text: _PLACEHOLDER.sub(self._value, text))
         if self._unset:
+            how = advice("Set it in the shell, or", "Give it as “Token” in the start form, or set it")
             raise AuditError(
                 f"Not set in the environment: {', '.join(dict.fromkeys(self._unset))}. "
-                "Set it in the shell, or with os.environ in a notebook, and try again."
+                f"{how} with os.environ in a notebook, and try again."
             )
         secrets = clear_secrets(filled) | self._secrets
         self.source = replace(filled, url=_usable(filled.url))

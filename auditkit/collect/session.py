@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import anyio
@@ -20,6 +19,7 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
 from mcp_types import ElicitResult
 
 from auditkit.collect.process import ServerProcess
+from auditkit.collect.progress import CANCEL, advice
 from auditkit.collect.secrets import Expanded
 from auditkit.collect.signin import REDIRECT_URI, authenticator
 from auditkit.collect.wire import TolerantClient
@@ -29,8 +29,6 @@ from auditkit.model.text import clip, one_line
 
 Result = TypeVar("Result")
 Progress = Callable[[str], None]
-# Set this in the thread that pulls. Any thread can then set the event, which ends the server and raises AuditError.
-CANCEL: ContextVar[threading.Event | None] = ContextVar("CANCEL", default=None)
 
 LISTS = {
     "tools": "tools/list", "prompts": "prompts/list", "resources": "resources/list",
@@ -196,27 +194,30 @@ class Session:
         if isinstance(first, AuditError):
             return str(first)
         if isinstance(first, PreRegistrationRequiredError):
+            where = advice("with --client-id (`client_id` under `oauth` in audit.toml)", "under “Client ID”")
             return (
                 f"Sign-in needs a registered client. Register one with the redirect address {REDIRECT_URI}, "
-                "and give its ID with --client-id (`client_id` under `oauth` in audit.toml)."
+                f"and give its ID {where}."
             )
         if isinstance(first, OAuthError):
-            return f"Sign-in failed: {str(first).rstrip('.')}. Check the `oauth` settings."
+            return f"Sign-in failed: {str(first).rstrip('.')}. Check the {advice('`oauth`', 'OAuth')} settings."
         if self.needs_sign_in and self.refusal is not None:
             refused = "The credentials were refused. " if self.source.oauth or self.source.headers else ""
-            return (
-                f"Sign-in is needed (HTTP {self.refusal.status_code}). "
-                f"{refused}Pass a token with "
-                "--header 'Authorization: Bearer ${VARIABLE}', or use OAuth (--oauth, or `oauth` in audit.toml)."
+            return f"Sign-in is needed (HTTP {self.refusal.status_code}). {refused}" + advice(
+                "Pass a token with "
+                "--header 'Authorization: Bearer ${VARIABLE}', or use OAuth (--oauth, or `oauth` in audit.toml).",
+                "In the start form, fill in “Token”, or choose “OAuth” under “More settings”.",
             )
         if isinstance(first, TimeoutError):
             noise = f" Its stdout held only text such as {self.process.noise[0]!r}." if self.process.noise else ""
-            return f"No answer within {timeout:g} s.{noise} A first start can be slow: raise the timeout."
+            which = advice("the timeout", "“Timeout” under “More settings” in the start form")
+            return f"No answer within {timeout:g} s.{noise} A first start can be slow: raise {which}."
         if self.process.exit_code is not None and isinstance(first, ConnectionClosedError | ConnectionError):
             said = f" It wrote {self.process.noise[0]!r} to stdout." if self.process.noise else ""
+            how = advice("with --env", "under “Token” or “Variables” in the start form")
             return (
                 f"It exited with code {self.process.exit_code} before it answered.{said} It gets only a few "
-                "environment variables: pass others with --env."
+                f"environment variables: pass others {how}."
             )
         if self.refusal is not None and self.refusal.has_redirect_location:
             return f"It redirects ({self.redirect}), and credentials do not follow. Use that address if you trust it."

@@ -14,7 +14,7 @@ from auditkit.analysis.tokens import with_tokens
 from auditkit.collect.configs import config_servers, server_source
 from auditkit.collect.files import locate, now, parse_toml, read_text
 from auditkit.collect.lists import documents, read_folder, read_list
-from auditkit.collect.progress import progress_line
+from auditkit.collect.progress import advice, progress_line
 from auditkit.collect.secrets import origin, storable
 from auditkit.model.data import AuditError, Json, as_dict, digest, one_of, several
 from auditkit.model.settings import Source
@@ -148,7 +148,8 @@ def from_values(source: Source, values: list[Json]) -> Source | Snapshot:
         snapshot = read_list(values, path)
         return replace(snapshot, surface=source.name, origin=snapshot.origin or path.name)
     if not source.server:
-        raise AuditError(f"{path} is a client's config. Pick from it with --server: {', '.join(entries) or '(empty)'}.")
+        how = advice("with --server", "under “Server”")
+        raise AuditError(f"{path} is a client's config. Pick from it {how}: {', '.join(entries) or '(empty)'}.")
     live = server_source(source.name, entries[one_of(f"server in {path}:", source.server, entries)], path)
     return replace(
         live,
@@ -166,7 +167,8 @@ def resolve(source: Source) -> Source | Snapshot:
         return _with_assignments(source)
     path = Path(source.path)
     if " " in path.name and not os.path.lexists(path):
-        raise AuditError(f"There is no file {path}. To run a command, give it with --stdio, or as Source(command).")
+        hint = advice("To run a command, give it with --stdio, or as Source(command).", "Check the path.")
+        raise AuditError(f"There is no file {path}. {hint}")
     if path.is_dir():
         return replace(read_folder(path), surface=source.name, origin=path.name)
     return from_values(source, _values(path))

@@ -22,6 +22,10 @@ _SORTED = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 class AuditError(Exception):
     """The job could not be done. The message names the cause and what to do."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return [f"AuditError: {self}"]
+
 
 def as_dict(value: Json) -> Object:
     return value if isinstance(value, dict) else {}

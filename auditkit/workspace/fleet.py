@@ -7,9 +7,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
-from auditkit.collect.files import locate, read_json, slug, write_json, write_text
+from auditkit.collect.files import locate, now, read_json, slug, write_json, write_text
 from auditkit.collect.progress import progress_line
 from auditkit.collect.secrets import storable
 from auditkit.collect.sources import SourceLike, as_sources, pick_servers
@@ -18,7 +17,9 @@ from auditkit.model.finding import SEVERITIES
 from auditkit.model.markdown import Markdown, inline, table
 from auditkit.model.settings import Source
 from auditkit.model.text import code, codes, counted
-from auditkit.workspace.outputs import report
+from auditkit.workspace.folder import Folder
+from auditkit.workspace.outputs import link, report
+from auditkit.workspace.pulling import latest
 from auditkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def _blank(name: str, error: str = "") -> Object:
         "tokens_exact": True,
         "cut_short": False,
         "worst": "",
+        "pulled": "",
         "names": [],
     }
 
@@ -47,6 +49,7 @@ def _mark(source: Source) -> str:
 
 def _audit_one(source: Source, folder: Path) -> Object:
     """Runs on a worker. The summary is written last, so its presence means that the server is done."""
+    (folder / "summary.json").unlink(missing_ok=True)
     workspace = Workspace(folder).pull(source, quiet=True)
     audit, surface = workspace.audit, workspace.audit.surfaces[0]
     report(audit, folder / "audit-spec.md")
@@ -57,16 +60,18 @@ def _audit_one(source: Source, folder: Path) -> Object:
         "cut_short": bool(surface.snapshot.cut_short),
     }
     worst = next((cause.title for cause in audit.causes if not cause.routine), "")
-    summary = _blank(source.name) | audit.counts | sizes | {"names": sorted(audit.offered), "worst": worst}
+    facts = {"names": sorted(audit.offered), "worst": worst, "pulled": now()[:10]}
+    summary = _blank(source.name) | audit.counts | sizes | facts
     write_json(folder / "summary.json", {"version": _SUMMARY_VERSION, "source": _mark(source), "summary": summary})
     return summary
 
 
 def _finished(source: Source, folder: Path) -> Object | None:
-    with suppress(AuditError, KeyError, TypeError):
+    with suppress(AuditError, LookupError, TypeError):
         stored = read_json(folder / "summary.json")
         if stored["version"] == _SUMMARY_VERSION and stored["source"] == _mark(source):
-            return _blank(source.name) | dict(stored["summary"])
+            pulled = dict(stored["summary"]).get("pulled") or latest(Folder(folder))[0].captured_at[:10]
+            return _blank(source.name) | dict(stored["summary"]) | {"pulled": pulled}
     return None
 
 
@@ -76,6 +81,7 @@ class Fleet:
 
     index: Path
     _summaries: list[Object]
+    _skipped: int = 0
 
     @property
     def servers(self) -> "pandas.DataFrame":
@@ -99,16 +105,20 @@ class Fleet:
 
         return pandas.DataFrame(self._colliding(), columns=["tool", "servers"])
 
-    def _markdown(self, most: int | None, links: bool) -> Markdown:
+    def _markdown(self, most: int | None, start: Path) -> Markdown:
+        """The index, with links that work from the folder `start`."""
+
         def row(summary: Object) -> Sequence[object]:
             name = inline(code(summary["server"]))
-            linked = (
-                Markdown(f"[{name}]({quote(slug(summary['server']))}/audit-spec.md)")
-                if links and not summary["error"]
-                else name
-            )
+            spec = self.index.parent / slug(summary["server"]) / "audit-spec.md"
+            linked = name if summary["error"] else link(name, spec, start)
             state = f"Not audited: {summary['error']}" if summary["error"] else "list cut short" * summary["cut_short"]
-            return linked, summary["worst"], *(summary[key] for key in (*SEVERITIES, "tools", "tokens")), state
+            return (
+                linked,
+                summary["worst"],
+                *(summary[key] for key in (*SEVERITIES, "tools", "tokens", "pulled")),
+                state,
+            )
 
         failed, colliding = sum(bool(s["error"]) for s in self._summaries), self._colliding()
         tools, tokens = (sum(summary[key] for summary in self._summaries) for key in ("tools", "tokens"))
@@ -117,7 +127,7 @@ class Fleet:
             f"{counted(len(self._summaries), 'server')}, of which {failed} failed. "
             f"Together they offer {counted(tools, 'tool')}, at {estimated}{tokens:,} tokens.",
             table(
-                ("Server", "What matters most", *SEVERITIES, "Tools", "Tokens", "Note"),
+                ("Server", "What matters most", *SEVERITIES, "Tools", "Tokens", "Pulled", "Note"),
                 map(row, self._summaries[:most]),
             ),
             f"Names that several servers use: {len(colliding):,}.",
@@ -128,7 +138,9 @@ class Fleet:
         return Markdown("\n\n".join(filter(None, blocks)) + "\n")
 
     def _repr_markdown_(self) -> Markdown:
-        return self._markdown(20, links=False)
+        skipped = f" Done in an earlier run, and not pulled again: {self._skipped:,}. `refresh=True` pulls them too."
+        whole = f"{link('The index', self.index, Path.cwd())} lists every server.{skipped * bool(self._skipped)}"
+        return Markdown(f"{self._markdown(20, Path.cwd())}\n{whole}\n")
 
 
 def audit_fleet(
@@ -170,6 +182,6 @@ def audit_fleet(
             summary["server"],
         )
 
-    fleet = Fleet(root / "index.md", sorted(done.values(), key=urgency))
-    write_text(fleet.index, f"# Fleet: {inline(root.name)}\n\n{fleet._markdown(None, links=True)}")
+    fleet = Fleet(root / "index.md", sorted(done.values(), key=urgency), len(wanted) - len(jobs))
+    write_text(fleet.index, f"# Fleet: {inline(root.name)}\n\n{fleet._markdown(None, root)}")
     return fleet

@@ -88,7 +88,7 @@ class Folder:
         write_text(self.config, tomlkit.dumps(document))
 
     def forget(self, surface: str) -> None:
-        """Take a surface out of the audit. Its snapshots stay on disk."""
+        """Take a surface out of the audit. Its snapshots and probes stay on disk."""
         import tomlkit
 
         known = self.settings().surfaces
@@ -97,7 +97,7 @@ class Folder:
         document = tomlkit.parse(read_text(self.config))
         document.setdefault("surfaces", {}).pop(one_of("surface", surface, known))
         write_text(self.config, tomlkit.dumps(document))
-        for name in ("failures", "routing"):
+        for name in ("failures", "routing", "choices"):
             self.write(name, [entry for entry in self.read(name) if entry.get("surface") != surface])
 
     def history(self, surface: str) -> list[Path]:

@@ -1,15 +1,33 @@
 """The exports of an audit, a workspace or a folder."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 from auditkit.audit.audit import Audit
 from auditkit.collect.files import locate, write_json, write_text
+from auditkit.collect.progress import tell
 from auditkit.export import manifest as manifests
 from auditkit.export import spec
-from auditkit.model.markdown import Markdown
+from auditkit.model.markdown import Markdown, fenced, inline
 from auditkit.workspace.workspace import Workspace
 
 Auditable = Audit | Workspace | str | Path
+
+
+class Csv(str):
+    """Text that a cell shows line by line."""
+
+    def _repr_markdown_(self) -> str:
+        return fenced(self)
+
+
+def link(label: object, path: Path, start: Path) -> Markdown:
+    """A link to a file, for Markdown that is shown from the folder `start`."""
+    with suppress(ValueError):  # on another drive
+        path = Path(os.path.relpath(path, start))
+    return Markdown(f"[{inline(label)}]({quote(path.as_posix())})")
 
 
 def audit_of(subject: Auditable) -> Audit:
@@ -28,7 +46,11 @@ def report(subject: Auditable, to: str | Path | None = None, *, summary: bool = 
 
 def show(subject: Auditable, view: str) -> Markdown:
     """One part of the spec: verdict, surfaces, clients, inventory, scorecard, tokens, handoffs, probes or routing."""
-    return spec.part(audit_of(subject), view)
+    audit = audit_of(subject)
+    # A part that is shown alone must say so if it rests on an old snapshot. The verdict has all the caveats.
+    errors = tuple(surface.error for surface in audit.surfaces if surface.error and view != "verdict")
+    warnings = [f"⚠ {inline(note)}" for note in audit.caveats if note.endswith(errors)]
+    return Markdown("\n\n".join([*warnings, spec.part(audit, view)]))
 
 
 def manifest(subject: Auditable, to: str | Path | None = None) -> manifests.Manifest:
@@ -39,6 +61,15 @@ def manifest(subject: Auditable, to: str | Path | None = None) -> manifests.Mani
     return made
 
 
-def starter_prompts(subject: Auditable) -> str:
-    """A CSV to fill in: each tool's sample prompts, and a blank row for a request in a user's own words."""
-    return manifests.starter_prompts(audit_of(subject))
+def starter_prompts(subject: Auditable, to: str | Path | None = None) -> str:
+    """A CSV to fill in: each tool's sample prompts, and a blank row for a request in a user's own words.
+
+    With `to`, it is also written to that file, unless the file exists.
+    """
+    text = Csv(manifests.starter_prompts(audit_of(subject)))
+    if to and locate(to).exists():
+        tell(f"{to} exists, and was left as it is.")
+    elif to:
+        write_text(locate(to), text)
+        tell(f"Wrote {to}. Fill in its blank prompts.")
+    return text

@@ -7,7 +7,7 @@ from typing import TypedDict
 from auditkit.analysis import calls
 from auditkit.audit.audit import Audit
 from auditkit.collect.files import now
-from auditkit.collect.progress import progress_line
+from auditkit.collect.progress import advice, progress_line
 from auditkit.collect.sources import resolve
 from auditkit.model.data import AuditError, Object
 from auditkit.model.evidence import Probe
@@ -37,13 +37,23 @@ def safe_calls(audit: Audit, surface: str) -> Iterator[PlannedCall]:
                     yield PlannedCall(tool=name, arguments=arguments, surface=having[0].name)
 
 
+def surface_to_call(having: list[SurfaceIndex], surface: str = "") -> SurfaceIndex:
+    return pick_surface(having, surface or (_live(having) or having)[0].name)
+
+
+def objection(name: str, surface: SurfaceIndex) -> str:
+    """Why a call of this tool has to be allowed first."""
+    twins = sum(tool.name == name for tool in surface.tools) > 1
+    return calls.objection(surface.by_name[name]) or "two tools have that name" * twins
+
+
 def callable_tool(name: str, having: list[SurfaceIndex], surface: str, allow_writes: bool) -> ToolReading:
-    chosen = pick_surface(having, surface or (_live(having) or having)[0].name)
+    chosen = surface_to_call(having, surface)
     if not _live([chosen]):
         raise AuditError(f"The surface {chosen.name} is a saved list, so there is no server to call.")
-    twins = sum(tool.name == name for tool in chosen.tools) > 1
-    if not allow_writes and (reason := calls.objection(chosen.by_name[name]) or "two tools have that name" * twins):
-        raise AuditError(f"{name} was not called: {reason}. Pass --allow-writes (allow_writes=True) to call it anyway.")
+    if not allow_writes and (reason := objection(name, chosen)):
+        how = advice("Pass --allow-writes (allow_writes=True)", "Tick “Allow writes”")
+        raise AuditError(f"{name} was not called: {reason}. {how} to call it anyway.")
     return chosen.by_name[name]
 
 

@@ -120,6 +120,12 @@ def keep_pulled(
     keep_places(folder, changed)
 
 
+def remove_surface(folder: Folder, surface: str) -> None:
+    """Take a surface out, and read the docs against those that are left."""
+    folder.forget(surface)
+    keep_pulled(folder, (), {}, "")
+
+
 def pull_into(folder: Folder, given: Sequence[Source], auditor: str, quiet: bool, **chosen: Json) -> None:
     """Pull the given sources, or else all that the folder knows. `chosen` are settings for audit.toml."""
     if given and folder.config.is_file():

@@ -1,0 +1,80 @@
+"""What the forms share: buttons whose work runs in the background, with a clock, Cancel and a line for the outcome."""
+
+import html
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from threading import Event, Lock, Thread
+from typing import Any
+
+import ipywidgets as ui
+
+from auditkit.collect.progress import CANCEL, NOTICES
+from auditkit.model.data import AuditError, Object
+from auditkit.model.text import visible
+from auditkit.widgets.fallback import with_fallback
+
+WIDE: Object = {"layout": {"width": "min(98%, 52em)"}, "style": {"description_width": "13em"}}
+QUIET, RED = "var(--jp-ui-font-color2)", "var(--jp-error-color1)"
+_FITTED = {"width": "auto", "align_self": "flex-start"}
+
+
+def as_html(text: str, colour: str = "inherit") -> str:
+    style = f"color: {colour}; line-height: 1.4; white-space: pre-wrap; overflow-wrap: anywhere; max-width: 52em"
+    return f'<div style="{style}">{html.escape(visible(text))}</div>'
+
+
+def reveal(widget: Any, shown: object) -> None:
+    widget.layout.display = None if shown else "none"
+
+
+class Form(ui.VBox):  # type: ignore[misc]
+    fallback = ""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.status, self._clock = ui.HTML(), ui.HTML()
+        self._busy, self._cancelled = Lock(), Event()
+        self.cancel = ui.Button(description="Cancel", layout=_FITTED)
+        self.cancel.on_click(lambda _: self._cancelled.set())
+        self._running = ui.HBox([self._clock, self.cancel], layout={"display": "none"})
+        self.outcome = ui.VBox([self._running, self.status])
+
+    def button(self, label: str, act: Callable[[], str], style: str = "primary") -> Any:
+        def pressed(button: Any) -> None:
+            # The second click of a double click is sent before the browser has heard of the first.
+            if not button.disabled and self._busy.acquire(blocking=False):
+                self._cancelled, button.disabled = Event(), True
+                Thread(target=self._watch, args=(button, act), daemon=True).start()
+
+        made = ui.Button(description=label, button_style=style, layout=_FITTED)
+        made.on_click(pressed)
+        return made
+
+    def usable(self, button: Any) -> bool:
+        """Whether a button can be pressed again once its work is done."""
+        return True
+
+    def _work(self, act: Callable[[], str]) -> str:
+        notices: list[str] = []
+        NOTICES.set(notices)
+        CANCEL.set(self._cancelled)
+        try:
+            return as_html("\n".join([act(), *notices]))
+        except Exception as error:  # an error in a thread would show nowhere
+            return as_html(str(error) if isinstance(error, AuditError) else repr(error), RED)
+
+    def _watch(self, button: Any, act: Callable[[], str]) -> None:
+        started, self.status.value = time.monotonic(), ""
+        reveal(self._running, True)
+        with ThreadPoolExecutor(1) as pool:
+            work = pool.submit(self._work, act)
+            while not work.done():
+                self._clock.value = as_html(f"Working… {time.monotonic() - started:.0f} s")
+                wait([work], timeout=1)
+        reveal(self._running, False)
+        button.disabled, self.status.value = not self.usable(button), work.result()
+        self._busy.release()
+
+    def _repr_mimebundle_(self, **_: Any) -> Object:
+        return with_fallback(self, self.fallback)

@@ -1,0 +1,183 @@
+"""The form that starts an audit with no code."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ipywidgets as ui
+
+from auditkit.collect.files import decode, locate, read_text, relative
+from auditkit.collect.secrets import origin
+from auditkit.collect.typed import Access, typed_pairs, typed_source
+from auditkit.model.data import MAX_BYTES, AuditError
+from auditkit.model.settings import DEFAULT_TIMEOUT
+from auditkit.model.text import clip, counted, listing, one_line
+from auditkit.widgets.base import QUIET, RED, WIDE, Form, as_html, reveal
+from auditkit.widgets.workbench import workbench
+from auditkit.workspace.arrivals import Arrival, Given, audits, receive
+from auditkit.workspace.pulling import other_product, remove_surface
+from auditkit.workspace.workspace import Workspace
+
+_FLOWS = [("none", ""), ("in a browser on this machine", "browser"), ("client credentials", "client-credentials")]
+_INDENTED = {"margin": "2px 0 2px 13.8em"}
+
+
+class _AccessBoxes(ui.VBox):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self.token = ui.Password(description="Token", placeholder="if the server needs one; it is never stored", **WIDE)
+        self.token_name = ui.Text(
+            description="Token's name",
+            placeholder="for a command, its variable: API_KEY. For an address, a header other than Authorization",
+            **WIDE,
+        )
+        self.headers = ui.Textarea(description="Headers", placeholder="X-Team: billing\none a line", **WIDE)
+        self.env = ui.Textarea(description="Variables", placeholder="AWS_REGION=us-east-1\none a line", **WIDE)
+        self.timeout = ui.BoundedFloatText(DEFAULT_TIMEOUT, min=1, max=86_400, description="Timeout (seconds)", **WIDE)
+        self.flow = ui.Dropdown(description="OAuth", options=_FLOWS, **WIDE)
+        self.client = {
+            "client_id": ui.Text(description="Client ID", placeholder="if you have registered a client", **WIDE),
+            "client_secret": ui.Password(description="Client secret", **WIDE),
+            "issuer": ui.Text(description="Issuer", placeholder="the authorization server's address", **WIDE),
+        }
+        client = ui.VBox(list(self.client.values()), layout={"display": "none"})
+        self.flow.observe(lambda change: reveal(client, change.new), "value")
+        rest = ui.VBox([self.headers, self.env, self.timeout, self.flow, client])
+        more = ui.Accordion([rest], titles=["More settings"], layout=WIDE["layout"])
+        super().__init__([self.token, self.token_name, more])
+
+    def read(self) -> Access:
+        client = {key: value for key, box in self.client.items() if (value := box.value.strip())}
+        if self.flow.value == "client-credentials" and len(client) < len(self.client):
+            raise AuditError("Client credentials need “Client ID”, “Client secret” and “Issuer”.")
+        return Access(
+            token=self.token.value.strip(),
+            token_name=self.token_name.value.strip(),
+            headers=typed_pairs(self.headers.value, ":", "Headers"),
+            env=typed_pairs(self.env.value, "=", "Variables"),
+            oauth={"flow": self.flow.value} | client if self.flow.value else {},
+            timeout=0 if self.timeout.value == DEFAULT_TIMEOUT else self.timeout.value,
+        )
+
+    def clear(self) -> None:
+        """What opened one server must not go to the next."""
+        for box in (self.token, self.token_name, self.headers, self.env, self.flow, *self.client.values()):
+            box.value = ""
+
+
+class StartForm(Form):
+    """`workspace` is the audit that was last pulled."""
+
+    fallback = "In JupyterLab this is a form that takes a command, an address or a file, and pulls its tools."
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.workspace: Workspace | None = None
+        self._upload: Given | None = None
+        self._offered: list[Any] = []  # the buttons of the question or the audit that is shown
+        self.name = ui.Combobox(
+            description="Audit name", placeholder="a new name, or an audit to add to", options=list(audits()), **WIDE
+        )
+        self.source = ui.Text(
+            description="Command or address",
+            placeholder="uvx mcp-server-time   or   example.org/mcp   or   tools.json",
+            **WIDE,
+        )
+        self.upload = ui.FileUpload(description="or a file", layout=_INDENTED)
+        self.server = ui.Dropdown(description="Server", **WIDE)
+        self._access, self.result, self.pull = _AccessBoxes(), ui.VBox(), self.button("Pull", self._pull)
+        self.source.observe(self._typed, "value")
+        self.upload.observe(self._uploaded, "value")
+        self._list({})
+        warning = "A command runs that program on this machine. A file is a saved tool list or a client's config."
+        self.children = [
+            *(self.name, self.source, self.upload, self.server, self._access),
+            *(ui.HTML(as_html(warning, QUIET)), self.pull, self.outcome, self.result),
+        ]
+
+    def usable(self, button: Any) -> bool:
+        return button is self.pull or button in self._offered
+
+    def _list(self, servers: dict[str, str]) -> None:
+        self.server.options = [(one_line(f"{name}: {how}"), name) for name, how in servers.items()]
+        self.server.index = 0 if servers else None
+        reveal(self.server, servers)
+
+    def _typed(self, _: object) -> None:
+        self._upload, self.upload.description = None, "or a file"
+        self._list({})
+        with suppress(AuditError, OSError):  # it is still being typed, and Pull will name any fault
+            if (path := Path(typed_source(self.source.value).path)).is_file():
+                self._list(Given(path, read_text(path)).servers())
+
+    def _uploaded(self, _: object) -> None:
+        if not self.upload.value:
+            return
+        sent, self.source.value = self.upload.value[0], ""
+        self.upload.value = ()  # or the file would be saved with the notebook's widgets
+        self._typed(None)
+        try:
+            if len(sent["content"]) > MAX_BYTES:
+                raise AuditError(f"{sent['name']} is larger than the limit of {MAX_BYTES // 10**6} MB. Split it.")
+            self._upload = Given(locate(".") / Path(sent["name"]).name, decode(bytes(sent["content"])))
+            self._list(self._upload.servers())
+            self.upload.description = one_line(sent["name"])
+            self.status.value = as_html(f"Uploaded {sent['name']}.")
+        except AuditError as error:
+            self.status.value = as_html(str(error), RED)
+
+    def _pull(self) -> str:
+        self.workspace, self.result.children = None, []
+        if not (given := typed_source(self.source.value) if self.source.value.strip() else self._upload):
+            raise AuditError("Type a command or an address, or upload a file.")
+        title = self.name.value.strip()
+        arrival = receive(given, self.server.value or "", title, self._access.read())
+        self._access.clear()
+        if not arrival.near:
+            return self._open(arrival.as_new_audit(title))
+        if arrival.same:
+            return self._open(arrival.as_new_version(arrival.near, arrival.same))
+        return self._ask(arrival, arrival.near)
+
+    def _ask(self, arrival: Arrival, near: Path) -> str:
+        def answer(keep: Callable[[], Workspace]) -> str:
+            return self._open(keep())
+
+        held = arrival.held
+        choices: dict[str, Callable[[], Workspace]] = {
+            "A new audit": lambda: arrival.as_new_audit(self.name.value.strip()),
+            "Another surface": partial(arrival.as_new_surface, near),
+        }
+        choices |= {f"A new version of {s.surface}": partial(arrival.as_new_version, near, s.surface) for s in held}
+        self._offered = [self.button(one_line(label), partial(answer, keep), "") for label, keep in choices.items()]
+        meaning = (
+            "A new audit is for another product; change “Audit name” now to name it. Another surface is one more way "
+            "in to the same product, and is compared with the others. A new version is compared with the last pull."
+        )
+        buttons = ui.HBox(self._offered, layout={"flex_flow": "row wrap"})
+        self.result.children = [buttons, ui.HTML(as_html(meaning, QUIET))]
+        has = listing(f"{s.surface} ({counted(len(s.tools), 'tool')})" for s in held) or "no list yet"
+        return (
+            f"{arrival.source.name} has {counted(len(arrival.snapshot.tools), 'tool')}, and "
+            f"{relative(near, locate('.'))} already holds {has}. {other_product(arrival.snapshot, held)}\n"
+            "Nothing is saved yet. What is it?"
+        )
+
+    def _open(self, workspace: Workspace) -> str:
+        self._show(workspace)
+        self.name.options = list(audits())
+        return f"Pulled into {relative(workspace.path, locate('.'))}."
+
+    def _show(self, workspace: Workspace) -> None:
+        def remove(surface: str) -> str:
+            remove_surface(workspace._folder, surface)
+            self._show(workspace)
+            return f"Removed {surface}. Its snapshots stay in the folder."
+
+        surfaces = workspace.audit.settings.surfaces
+        self._offered = [self.button(one_line(f"Remove {name}"), partial(remove, name), "") for name in surfaces]
+        labels = [ui.Label(clip(one_line(origin(source) or str(source.path)), 120)) for source in surfaces.values()]
+        rows = [ui.HBox(row) for row in zip(self._offered, labels, strict=True)]
+        listed = ui.Accordion([ui.VBox(rows)], titles=[counted(len(rows), "surface")], layout=WIDE["layout"])
+        self.workspace, self.result.children = workspace, [*([listed] if len(rows) > 1 else []), workbench(workspace)]

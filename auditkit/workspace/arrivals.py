@@ -1,0 +1,110 @@
+"""What the start form pulls, and which audit it joins. Nothing is stored until that is settled."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from auditkit.analysis.tokens import with_tokens
+from auditkit.collect.files import folder_name, locate, now, slug, write_text
+from auditkit.collect.progress import tell
+from auditkit.collect.sources import as_source, fetch, from_values, lists_tools, parse_values, pick_servers, servers_in
+from auditkit.collect.typed import Access
+from auditkit.model.data import AuditError
+from auditkit.model.settings import Source
+from auditkit.model.surface import Snapshot
+from auditkit.workspace import pulling
+from auditkit.workspace.folder import Folder
+from auditkit.workspace.workspace import Workspace
+
+
+class Given:
+    """A file's text. A client's config holds tokens, so it is never written anywhere."""
+
+    def __init__(self, path: Path, text: str) -> None:
+        self.path, self.text, self.values = path, text, parse_values(text, path)
+
+    def servers(self) -> dict[str, str]:
+        return {} if lists_tools(self.values) else servers_in(self.values, self.path)
+
+
+def audits() -> dict[str, Path]:
+    """The audits under `data/`, by title."""
+    found: dict[str, Path] = {}
+    for config in sorted(locate("data").glob("*/audit.toml")):
+        with suppress(AuditError):  # somebody else's damaged folder is not in the way
+            found.setdefault(Folder(config.parent).settings().name, config.parent)
+    return found
+
+
+def _named(title: str) -> Path | None:
+    """The audit that has this title, or this name for its folder."""
+    path = locate(Path("data", folder_name(title)))
+    return audits().get(title) or (path if (path / "audit.toml").is_file() else None)
+
+
+@dataclass
+class Arrival:
+    """A list that has been pulled. `near` is the audit that it may belong to, and `same` the surface that it is."""
+
+    source: Source
+    snapshot: Snapshot
+    near: Path | None
+    same: str = ""
+    upload: Given | None = field(default=None, repr=False)
+
+    @property
+    def held(self) -> list[Snapshot]:
+        return pulling.latest(Folder(self.near)) if self.near else []
+
+    def as_new_audit(self, title: str) -> Workspace:
+        title = "" if title and _named(title) else title
+        return self._keep(pulling.new_folder(title or self.source.name), self.source.name, title)
+
+    def as_new_surface(self, path: Path) -> Workspace:
+        # A removed surface has left its snapshots, which must not become this one's history.
+        taken = {*map(slug, Folder(path).settings().surfaces), *(old.name for old in path.glob("snapshots/*"))}
+        return self._keep(path, next(name for name in pulling.numbered(self.source.name) if slug(name) not in taken))
+
+    def as_new_version(self, path: Path, surface: str) -> Workspace:
+        return self._keep(path, surface)
+
+    def _keep(self, path: Path, surface: str, title: str = "") -> Workspace:
+        workspace, source = Workspace(path), replace(self.source, name=surface)
+        if self.upload:
+            copy = path / "uploads" / slug(surface) / self.upload.path.name
+            source = replace(source, path=write_text(copy, self.upload.text))
+        found = {surface: replace(self.snapshot, surface=surface)}
+        pulling.keep_pulled(workspace._folder, [source], found, workspace._review.author, name=title)
+        if notice := pulling.secrets_notice(source):
+            tell(notice)
+        return workspace
+
+
+def _home(source: Source, title: str) -> tuple[Path | None, Source | None]:
+    """The audit that the title or the source points to, and the source as that audit knows it."""
+    if not title and (found := pulling.audit_with(source)):
+        return found
+    path = _named(title or source.name)
+    return path, pulling.as_known(Folder(path), source) if path else None
+
+
+def receive(given: Source | Given, server: str, title: str, access: Access) -> Arrival:
+    """Pull a typed source or an uploaded file."""
+    source = Source(path=given.path) if isinstance(given, Given) else as_source(given)
+    source = pick_servers([replace(source, server=server)], ())[0]
+    if isinstance(given, Given):
+        found = from_values(source, given.values)
+        if isinstance(found, Snapshot):
+            snapshot = with_tokens(replace(found, captured_at=found.captured_at or now()))
+            arrival = Arrival(source, snapshot, _named(title or source.name), upload=given)
+            return replace(arrival, same=next((s.surface for s in arrival.held if s.tools == snapshot.tools), ""))
+        source = as_source(found)
+    near, known = _home(source, title)
+    source = access.added_to(known or source)
+    if isinstance(pulled := fetch(source, quiet=True), AuditError):
+        raise pulled
+    arrival = Arrival(source, pulled, near)
+    # The same command can start another program by now.
+    if known and not pulling.other_product(pulled, [s for s in arrival.held if s.surface == known.name]):
+        arrival.same = known.name
+    return arrival
