@@ -17,7 +17,7 @@ from auditkit.model.text import clip, counted, listing, one_line
 from auditkit.widgets.base import QUIET, RED, WIDE, Form, as_html, reveal
 from auditkit.widgets.workbench import workbench
 from auditkit.workspace.arrivals import Arrival, Given, audits, receive
-from auditkit.workspace.pulling import other_product, remove_surface
+from auditkit.workspace.pulling import other_product
 from auditkit.workspace.workspace import Workspace
 
 _FLOWS = [("none", ""), ("in a browser on this machine", "browser"), ("client credentials", "client-credentials")]
@@ -171,7 +171,7 @@ class StartForm(Form):
 
     def _show(self, workspace: Workspace) -> None:
         def remove(surface: str) -> str:
-            remove_surface(workspace._folder, surface)
+            workspace._folder.forget(surface)
             self._show(workspace)
             return f"Removed {surface}. Its snapshots stay in the folder."
 

@@ -60,7 +60,9 @@ def audit_with(source: Source) -> tuple[Path, Source] | None:
 def home_of(given: SourceLike) -> tuple[Path, Source]:
     """Where a source goes if no folder is named: to the audit that has it, or else to a new one."""
     source = pick_servers([as_source(given)], ())[0]
-    return audit_with(source) or (new_folder(source.name), source)
+    path, source = audit_with(source) or (new_folder(source.name), source)
+    tell(f"The audit's folder is data/{path.name}.")
+    return path, source
 
 
 def latest(folder: Folder) -> list[Snapshot]:
@@ -118,12 +120,6 @@ def keep_pulled(
     tools = tools_by_name(folder.surfaces(settings, folder.evidence()) if settings.docs else [])
     folder.keep_docs(read_docs(settings.docs, folder.path, tools), when, first)
     keep_places(folder, changed)
-
-
-def remove_surface(folder: Folder, surface: str) -> None:
-    """Take a surface out, and read the docs against those that are left."""
-    folder.forget(surface)
-    keep_pulled(folder, (), {}, "")
 
 
 def pull_into(folder: Folder, given: Sequence[Source], auditor: str, quiet: bool, **chosen: Json) -> None:
