@@ -18,8 +18,18 @@ from auditkit.rules import RULES
 
 ROOT = Path(__file__).parent.parent
 SERVERS = Path(__file__).parent / "servers"
-_OF_THE_SURFACE = ("protocol", "capabilities", "listings", "noise", "instructions")
-_OF_THE_AUDIT = ("docs", "file", "result", "expects", "prompts", "times", "clients")
+_OF_THE_SURFACE = (
+    "protocol",
+    "capabilities",
+    "listings",
+    "noise",
+    "instructions",
+    "parts",
+    "pages",
+    "handshakes",
+    "missing_fields",
+)
+_OF_THE_AUDIT = ("docs", "file", "result", "expects", "prompts", "times", "clients", "page", "ui")
 
 
 def tool(name="get_book", description="Returns a book's shelf.", parameters=None, required=(), **keys):
@@ -28,7 +38,20 @@ def tool(name="get_book", description="Returns a book's shelf.", parameters=None
     return {"name": name, "description": description, "inputSchema": schema} | keys
 
 
+def with_page(html, ui=None, **content):
+    """The keys of a case whose tool has this page."""
+    content = {
+        "uri": "ui://shelf",
+        "mimeType": "text/html;profile=mcp-app",
+        "text": html,
+        "_meta": {"ui": ui},
+    } | content
+    return {"_meta": {"ui": {"resourceUri": "ui://shelf"}}, "pages": {"ui://shelf": {"contents": [content]}}}
+
+
 def surface(case, name="library"):
+    if "page" in case:
+        case = case | with_page(case["page"] * case.get("times", 1), case.get("ui"))
     own = {key: value for key, value in case.items() if key not in _OF_THE_SURFACE + _OF_THE_AUDIT}
     tools, times = [tool(**keys) for keys in case.get("tools", [own])], case.get("times", 1)
     tools = [t | {"name": f"{t['name']}_{n}"} for n in range(times) for t in tools] if times > 1 else tools

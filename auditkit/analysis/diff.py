@@ -35,7 +35,7 @@ _Found = Iterator[tuple[str, str, bool, str]]  # pointer, kind, breaking, detail
 
 @dataclass(frozen=True)
 class Change:
-    tool: str
+    tool: str  # empty for the instructions, a prompt, a resource or a page
     pointer: str
     kind: str
     breaking: bool
@@ -220,6 +220,8 @@ def tool_changes(old: Tool, new: Tool) -> list[Change]:
                 for h, a, b in pairs
                 if a != b
             ]
+        elif key == "_meta" and new.page_only and not old.page_only:
+            found.append(("/_meta", "tool-hidden", True, "only a page may call it now"))
         else:
             needs_task = key == "execution" and as_dict(after).get("taskSupport") == "required"
             found.append(

@@ -1,17 +1,31 @@
 """The manifest: a stable, diffable statement of what each surface offers, and a tool reference made from it."""
 
-from typing import TypedDict
+import json
+import sys
+from typing import NotRequired, TypedDict
 
 from auditkit.analysis.diff import changes
+from auditkit.analysis.parts import offered, part_changes
 from auditkit.audit.audit import Audit
 from auditkit.export.spec import render
 from auditkit.export.tables import to_csv
-from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, canonical, require_version
+from auditkit.model.data import (
+    AuditError,
+    Json,
+    Object,
+    as_dict,
+    as_list,
+    as_text,
+    canonical,
+    require_version,
+    sorted_json,
+)
 from auditkit.model.markdown import Markdown, inline
-from auditkit.model.surface import Snapshot
+from auditkit.model.surface import PARTS, Snapshot
 from auditkit.model.text import clip, code
 from auditkit.model.tool import Tool
 from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.parts import entries as part_entries
 from auditkit.reading.statements import examples
 from auditkit.reading.text import parse
 from auditkit.reading.tool import ToolReading
@@ -32,6 +46,11 @@ class SurfaceManifest(TypedDict):
     tokens: int
     tokens_exact: bool
     tools: list[Object]  # manifest.schema.json has their keys
+    instructions: NotRequired[str]  # this and the rest only where they are known in full
+    prompts: NotRequired[list[Json]]
+    resources: NotRequired[list[Json]]
+    resourceTemplates: NotRequired[list[Json]]
+    pages: NotRequired[Object]
 
 
 class Manifest(TypedDict):
@@ -94,10 +113,21 @@ def _entries(audit: Audit, surface: SurfaceIndex) -> list[Object]:
     return entries
 
 
+def _beside_tools(snapshot: Snapshot) -> Object:
+    stated = canonical(offered(snapshot))
+    return stated | {part: sorted(stated[part], key=sorted_json) for part in PARTS if part in stated}
+
+
+def _as_json(value: Object) -> Json:
+    """TOML has times, and a number such as 1e999 is read as infinity. JSON has neither."""
+    largest = {"Infinity": sys.float_info.max, "-Infinity": -sys.float_info.max}
+    return json.loads(json.dumps(value, default=lambda moment: moment.isoformat()), parse_constant=largest.get)
+
+
 def manifest(audit: Audit) -> Manifest:
     if failed := next((surface for surface in audit.surfaces if surface.error), None):
         raise AuditError(f"A manifest must be whole, and {failed.name} could not be pulled: {failed.error}")
-    surfaces: dict[str, SurfaceManifest] = {
+    surfaces = {
         surface.name: {
             "tool_count": len(surface.by_name),
             "cut_short": surface.snapshot.cut_short or None,
@@ -105,6 +135,7 @@ def manifest(audit: Audit) -> Manifest:
             "tokens_exact": surface.snapshot.tokens_exact,
             "tools": _entries(audit, surface),
         }
+        | _beside_tools(surface.snapshot)
         for surface in sorted(audit.surfaces, key=lambda surface: surface.name)
     }
     return {
@@ -112,7 +143,7 @@ def manifest(audit: Audit) -> Manifest:
         "version": MANIFEST_VERSION,
         "name": audit.name,
         "unique_tools": len(audit.offered),
-        "surfaces": surfaces,
+        "surfaces": _as_json(surfaces),
     }
 
 
@@ -137,6 +168,7 @@ def mismatches(committed: Json, live: Manifest) -> list[str]:
         found += [
             f"{name}: {c.tool}{c.pointer}: {c.detail}"
             for c in changes(_surface(name, old[name]), _surface(name, new[name]))
+            + part_changes(as_dict(old[name]), dict(new[name]))
         ]
     return found
 
@@ -153,9 +185,13 @@ def reference(made: Manifest) -> Markdown:
             ", ".join(map(str, entry["side_effects"])) or "reads",
         )
 
-    return render(
-        "reference", manifest=made, rows={name: list(map(row, s["tools"])) for name, s in made["surfaces"].items()}
-    )
+    def others(surface: Object) -> list[tuple[str, str, str]]:
+        listed = (entry for part in PARTS for entry in part_entries(part, surface.get(part)))
+        return [(e.noun, code(e.key), clip(parse(as_text(e.raw.get("description"))).opening, 200)) for e in listed]
+
+    rows = {name: list(map(row, surface["tools"])) for name, surface in made["surfaces"].items()}
+    beside = {name: others(dict(surface)) for name, surface in made["surfaces"].items()}
+    return render("reference", manifest=made, rows=rows, others=beside)
 
 
 def starter_prompts(audit: Audit) -> str:

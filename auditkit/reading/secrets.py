@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from auditkit.model.data import Json, as_text
-from auditkit.model.text import clip
+from auditkit.model.text import clip, code, listing
 from auditkit.reading.text import name_words
 from auditkit.reading.vocabulary import cues
 
@@ -27,6 +27,15 @@ _ASSIGNED = re.compile(
 class Secret(NamedTuple):
     name: str  # of its field, or else what it looks like
     value: str
+
+    @property
+    def by_form(self) -> bool:
+        return self.name in _FORMS
+
+
+def named(names: Iterable[str]) -> str:
+    """The names of secrets, for a message."""
+    return listing(name if name in _FORMS else code(name) for name in sorted(names))
 
 
 def is_secret_name(name: str) -> bool:

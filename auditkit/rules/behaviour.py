@@ -7,7 +7,7 @@ from auditkit.model.text import code, codes, listing, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.references import broken_promises
 from auditkit.reading.results import is_unhelpful
-from auditkit.reading.secrets import is_secret_name, secrets_in
+from auditkit.reading.secrets import is_secret_name, named, secrets_in
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import PASS, UNKNOWN, Fault, Faults, rule
 
@@ -165,7 +165,7 @@ def secret_in_call(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     in_samples = secrets_in([probe["data"] for probe in tool.result.calls])  # an earlier release kept the values
     returned = {name for name, _ in in_samples}.union(*(probe.get("secrets", ()) for probe in tool.result.calls))
     returned -= {found.parameter.name for found in tool.exposures if found.parameter and found.how == "returns secret"}
-    if names := listing(name if name.startswith(("a ", "an ")) else code(name) for name in sorted(returned)):
+    if names := named(returned):
         message = f"A recorded result holds {names}, so a call puts a secret into the conversation."
         fix = f"Leave {names} out of the result, or mask the value."
         yield Fault(message, fix, "", names, "result", gist="can return secrets to the model", weight=2)

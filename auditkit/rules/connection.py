@@ -1,6 +1,6 @@
 """Faults of the server as a whole, seen while connecting."""
 
-from auditkit.model.text import code, quote
+from auditkit.model.text import code, codes, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.rules.base import Fault, Faults, rule
 
@@ -26,7 +26,7 @@ def idle_capability(surface: SurfaceIndex) -> Faults:
                 found,
                 kind,
             )
-        elif not found:
+        elif not found and not (kind == "resources" and (snapshot.pages or "pages" in snapshot.not_pulled)):
             yield Fault(
                 f"The server declares {code(kind)} and has none.",
                 f"Drop the capability for {code(kind)}.",
@@ -42,9 +42,12 @@ def idle_capability(surface: SurfaceIndex) -> Faults:
             subject="tools",
             severity="P1",
         )
-    if not surface.tools:
+    if not surface.tools and ("tools" in snapshot.capabilities or not any(snapshot.parts.values())):
         yield Fault(
-            "The list holds no tools.", "Check the server's flags and credentials.", subject="none", severity="P1"
+            "The list holds no tools.",
+            "Check the server's flags and credentials.",
+            subject="none",
+            severity="P3" if any(snapshot.parts.values()) else "P1",
         )
 
 
@@ -80,6 +83,22 @@ def rough_connection(surface: SurfaceIndex) -> Faults:
             "redirect",
             "P3",
         )
+
+
+@rule("P0", theme="load", kind="protocol")
+def incomplete_list_result(surface: SurfaceIndex) -> Faults:
+    """List results without the fields that their revision requires.
+
+    The official SDK validates each result, so its clients get an error in place of the list.
+
+    Need: Send `resultType`, `ttlMs` and `cacheScope` in each list result, or do not claim revision 2026-07-28.
+    Done: Each list result has these three fields.
+    Bad: {"protocol": "2026-07-28", "missing_fields": ["ttlMs"]}
+    Good: {"protocol": "2026-07-28"}
+    """
+    if missing := codes(sorted(surface.snapshot.missing_fields)):
+        message = f"A list comes without {missing}, which revision {surface.revision} requires, so an SDK refuses it."
+        yield Fault(message, f"Send {missing} in each list result.", "", missing)
 
 
 @rule("P2", theme="load", kind="protocol")

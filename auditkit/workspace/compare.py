@@ -3,16 +3,18 @@
 from dataclasses import asdict, dataclass
 
 from auditkit.analysis.diff import Change, changes
+from auditkit.analysis.parts import offered, part_changes
 from auditkit.analysis.protections import LOSSES
 from auditkit.audit.engine import run_rules
 from auditkit.collect.sources import SourceLike
 from auditkit.model.data import Object
 from auditkit.model.markdown import Markdown, inline, table
-from auditkit.model.text import code, counted
+from auditkit.model.text import code, codes, counted
 from auditkit.reading.index import SurfaceIndex
 from auditkit.workspace.loading import load, pick_surface
 
-_RISKS = {"annotation": "trust", "description": "wording", "default": "behaviour"} | dict.fromkeys(LOSSES, "safety")
+_RISKS = {"annotation": "trust", "description": "wording", "default": "behaviour", "page": "behaviour"}
+_RISKS |= {"page-widened": "trust", "page-removed": "behaviour"} | dict.fromkeys(LOSSES, "safety")
 
 
 @dataclass
@@ -25,7 +27,9 @@ class Diff:
     caveats: list[str]
 
     def to_json(self) -> Object:
-        listed = [asdict(change) | {"risk": _RISKS.get(change.kind)} for change in self.changes]
+        listed = [
+            asdict(change) | {"tool": change.tool or None, "risk": _RISKS.get(change.kind)} for change in self.changes
+        ]
         return {"version": 1, "changes": listed, "tools": self.tools, "tokens": self.tokens, "caveats": self.caveats}
 
     @property
@@ -44,7 +48,7 @@ class Diff:
         rows: list[tuple[str, ...]] = [
             (
                 "breaking" if c.breaking else f"{_RISKS[c.kind]} risk" if c.kind in _RISKS else "safe",
-                code(c.tool),
+                code(c.tool) if c.tool else "(server)",
                 code(c.pointer) if c.pointer else "",
                 c.detail,
             )
@@ -68,7 +72,11 @@ def _one(source: SourceLike, name: str) -> SurfaceIndex:
 def diff(old: SourceLike, new: SourceLike, *, surface: str = "") -> Diff:
     """What changed from one source to another. `surface` picks one of an audit folder's surfaces."""
     before, after = _one(old, surface), _one(new, surface)
-    found, was, now = changes(before, after), run_rules([before]).verdicts, run_rules([after]).verdicts
+    had, has = offered(before.snapshot), offered(after.snapshot)
+    if before.snapshot.transport == after.snapshot.transport == "file":
+        had, has = ({"instructions": ""} | stated for stated in (had, has))
+    found = sorted(changes(before, after) + part_changes(had, has), key=lambda change: not change.breaking)
+    was, now = run_rules([before]).verdicts, run_rules([after]).verdicts
     tools = [
         {
             "tool": name,
@@ -83,9 +91,7 @@ def diff(old: SourceLike, new: SourceLike, *, surface: str = "") -> Diff:
         "exact": before.snapshot.tokens_exact and after.snapshot.tokens_exact,
     }
     sides = (("old", before), ("new", after))
-    return Diff(
-        found,
-        tools,
-        tokens,
-        [f"The {side} list was cut short: {s.snapshot.cut_short}." for side, s in sides if s.snapshot.cut_short],
-    )
+    caveats = [f"The {side} list was cut short: {s.snapshot.cut_short}." for side, s in sides if s.snapshot.cut_short]
+    if one_sided := sorted(key for key in had.keys() ^ has.keys() if (had | has)[key]):
+        caveats.append(f"Not compared, as only one side has them in full: {codes(one_sided)}.")
+    return Diff(found, tools, tokens, caveats)
