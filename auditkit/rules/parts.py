@@ -18,7 +18,7 @@ _TEXT = {"type": "string"}
 _LEAST_COPIED = 60  # characters of a sentence
 
 
-def _list_of(required: list[str], **keys: Json) -> Object:
+def _list_of(required: list[str], /, **keys: Json) -> Object:
     named = {"name": _TEXT, "title": _TEXT, "description": _TEXT}
     return {"type": "array", "items": {"type": "object", "required": required, "properties": named | keys}}
 
