@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from auditkit.analysis.diff import Change
 from auditkit.analysis.tokens import estimate
-from auditkit.model.data import Object, as_dict, as_list, as_sent, as_text, child, digest, sorted_json
+from auditkit.model.data import Object, as_dict, as_list, as_text, child, digest, sorted_json
 from auditkit.model.surface import PARTS, Snapshot
 from auditkit.model.text import code, codes, counted, listing
 from auditkit.reading.pages import pages
@@ -12,6 +12,7 @@ from auditkit.reading.parts import NOUNS, Entry, entries
 
 _Found = Iterator[tuple[str, str, bool, str]]  # pointer, kind, breaking, detail
 _PASSING = {"arguments", "size", "annotations"}  # the last two change with a resource's content
+_PLURALS = {part: f"{noun}s" for part, noun in NOUNS.items()} | {"pages": "app pages"}
 
 
 def offered(snapshot: Snapshot) -> Object:
@@ -31,22 +32,27 @@ def offered(snapshot: Snapshot) -> Object:
 
 
 def summary(snapshot: Snapshot) -> str:
-    """One line on these parts."""
-    said = [f"instructions (about {estimate(snapshot.instructions):,} tokens)"] * bool(snapshot.instructions)
-    for part, noun in NOUNS.items():
-        if listed := snapshot.parts.get(part):
-            said.append(f"{counted(len(listed), noun)} (about {estimate(as_sent(listed)):,} tokens)")
+    """One sentence on these parts, or nothing for a saved list that holds none."""
+    said = [f"instructions (about {counted(estimate(snapshot.instructions), 'token')})"] * bool(snapshot.instructions)
+    said += [counted(len(snapshot.parts[part]), noun) for part, noun in NOUNS.items() if snapshot.parts.get(part)]
     if read := pages(snapshot):
         permissions = codes(sorted(name for page in read for name in page.permissions))
         size = f"{max(sum(page.size for page in read) // 1000, 1):,} kB"
         said.append(f"{counted(len(read), 'app page')} ({size}{f', asking for {permissions}' * bool(permissions)})")
-    line = f"Beside its tools, {code(snapshot.surface)} has {listing(said)}." if said else ""
-    if not_pulled := [part.replace("pages", "app pages") for part in snapshot.not_pulled]:
-        line += f" The {listing(not_pulled)} of {code(snapshot.surface)} were not pulled, and are not audited."
-    return line.strip() or (
-        f"{code(snapshot.surface)} has no instructions, prompts, resources or app pages."
-        * (snapshot.transport != "file")
-    )
+    if said:
+        return f"{code(snapshot.surface)} has {listing(said)}."
+    is_known = snapshot.transport != "file" and not (gaps(snapshot) or snapshot.pages)
+    return f"{code(snapshot.surface)} has no instructions, prompts, resources or app pages." * is_known
+
+
+def gaps(snapshot: Snapshot) -> list[str]:
+    """A sentence on each of these parts that was not checked, or not in full."""
+    name = code(snapshot.surface)
+    said = [f"The {_PLURALS.get(key, key)} of {name} were cut short: {why}." for key, why in snapshot.parts_cut.items()]
+    if lacking := listing(_PLURALS[part] for part in snapshot.not_pulled if part not in snapshot.parts_cut):
+        advice = "Audit the live server" if snapshot.transport == "file" else "Pull again"
+        said.append(f"The {lacking} of {name} were not pulled. {advice} to check them.")
+    return said
 
 
 def _argument_changes(old: Entry, new: Entry) -> _Found:

@@ -5,21 +5,20 @@ from collections.abc import Callable
 from importlib.resources import files
 
 from auditkit.audit.audit import Audit
-from auditkit.model.data import Object
+from auditkit.model.data import Object, steps
 from auditkit.model.markdown import Markdown, inline, table
-from auditkit.model.surface import page_addresses
-from auditkit.model.text import code, listing
+from auditkit.model.text import code, codes, listing
+from auditkit.reading.text import IDENTIFIER
 from auditkit.reading.tool import ToolReading
 
 _HINTS = ("readOnlyHint", "destructiveHint", "openWorldHint")
+_UNSAFE_METHODS = {"POST", "PUT", "PATCH", "DELETE", "post", "put", "patch"}  # "get" and "delete" are plain verbs too
+_NOT_CHECKED = "? not checked"
 
 
 def _mixes_methods(tool: ToolReading) -> bool:
-    choices = ({str(value).upper() for value in parameter.enum} for parameter in tool.parameters)
-    any_method = any(
-        p.spoken in ("method", "http method") and not p.enum and "POST" in p.prose for p in tool.parameters
-    )
-    return any_method or any("GET" in values and values & {"POST", "PUT", "PATCH"} for values in choices)
+    offered = (set(map(str, p.enum or IDENTIFIER.findall(p.prose) * ("method" in p.words))) for p in tool.parameters)
+    return any(methods & {"GET", "get"} and methods & _UNSAFE_METHODS for methods in offered)
 
 
 MISSES: dict[str, Callable[[ToolReading], bool]] = {
@@ -28,37 +27,42 @@ MISSES: dict[str, Callable[[ToolReading], bool]] = {
     "lacks_a_hint": lambda tool: not all(isinstance(tool.annotations.get(hint), bool) for hint in _HINTS),
     "long_name": lambda tool: len(tool.name) > 64,
     "mixes_methods": _mixes_methods,
-    "undescribed": lambda tool: not tool.description.strip(),
     "takes_secret": lambda tool: any(exposure.how == "takes secret" for exposure in tool.exposures),
     "no_output_schema": lambda tool: not tool.output.raw,
 }
 
 
-def _state(audit: Audit, required: Object) -> str:
-    tools = [tool for surface in audit.surfaces for tool in surface.tools]
-    if "check" in required:
-        missing = [code(tool.name) for tool in tools if MISSES[required["check"]](tool)]
-    else:
-        missing = [
-            code(f.tool or f.pointer.replace("/pages/", "").replace("~1", "/"))
-            for f in audit.all
-            if {f.rule, f"{f.rule}:{f.subject.rpartition(' ')[2]}"} & {*required["findings"]}
-            and not (f.hidden or f.status == "false-positive")
-        ]
-    if missing:
-        return f"✗ {listing(sorted(missing), 3)}"
-    if required.get("pages") and not any(page_addresses(tool.raw) for tool in tools):
-        return "· there is no page"
-    is_off = any(audit.settings.rules.get(name.partition(":")[0]) == "off" for name in required.get("findings", ()))
-    unread = required.get("pages") and any("pages" in surface.snapshot.not_pulled for surface in audit.surfaces)
-    return "? not checked" if is_off or unread or not tools else "✓"
+def _misses(audit: Audit, need: Object) -> list[str]:
+    """The tools, pages and other places that miss a requirement."""
+    if "check" in need:
+        return [tool.name for surface in audit.surfaces for tool in surface.tools if MISSES[need["check"]](tool)]
+    return [
+        finding.tool or steps(finding.pointer)[finding.pointer.startswith("/pages/")]
+        for finding in audit.all
+        if not {finding.rule, f"{finding.rule}:{finding.subject.rpartition(' ')[2]}"}.isdisjoint(need["findings"])
+        and not (finding.hidden or finding.status == "false-positive")
+    ]
+
+
+def _state(audit: Audit, need: Object) -> str:
+    snapshots, reads = [surface.snapshot for surface in audit.surfaces], need.get("reads")
+    if any(reads in snapshot.unsaid for snapshot in snapshots):
+        return _NOT_CHECKED
+    if missing := _misses(audit, need):
+        return f"✗ {codes(sorted(missing), 3)}"
+    is_off = any(audit.settings.rules.get(name.partition(":")[0]) == "off" for name in need.get("findings", ()))
+    is_whole = all(surface.reached and not surface.snapshot.cut_short for surface in audit.surfaces)
+    if is_off or not is_whole or any(reads in snapshot.not_pulled for snapshot in snapshots):
+        return _NOT_CHECKED
+    applies = any(snapshot.pages if reads == "pages" else snapshot.tools for snapshot in snapshots)
+    return "✓" if applies else "· does not apply"
 
 
 def directories(audit: Audit) -> Markdown:
     stored = tomllib.loads(files("auditkit.rules").joinpath("directories.toml").read_text(encoding="utf-8"))
     read, known = stored.pop("read"), stored.values()
     rows = [(one["title"], need["text"], _state(audit, need)) for one in known for need in one["requires"]]
-    sources = listing(code(one["source"]) for one in known)
+    sources = listing(f"{code(one['source'])} ({one['title']})" for one in known)
     note = (
         f"Read on {read} from {sources}. These are only the requirements that a server's lists can show: reviewers "
         "also call the tools, and check sign-in, privacy and the listing's text."

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from auditkit.analysis.parts import gaps, summary
 from auditkit.audit.audit import Audit
 from auditkit.audit.facts import Costs, Passing
 from auditkit.model.evidence import Confusion, Probe, RoutingRun
@@ -49,6 +50,11 @@ def surfaces(audit: Audit) -> Markdown:
         )
 
     return table(("Surface", "Source", "Tools", "Revision", "Pulled"), map(row, audit.surfaces))
+
+
+def beside_tools(surface: Surface) -> str:
+    """One line on the instructions, prompts, resources and app pages."""
+    return " ".join([summary(surface.snapshot), *gaps(surface.snapshot)]).strip() if surface.reached else ""
 
 
 def powers(audit: Audit, most: int = ALL) -> Markdown:

@@ -1,7 +1,6 @@
 """The manifest: a stable, diffable statement of what each surface offers, and a tool reference made from it."""
 
 import json
-import sys
 from typing import NotRequired, TypedDict
 
 from auditkit.analysis.diff import changes
@@ -25,7 +24,7 @@ from auditkit.model.surface import PARTS, Snapshot
 from auditkit.model.text import clip, code
 from auditkit.model.tool import Tool
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parts import entries as part_entries
+from auditkit.reading.parts import all_entries
 from auditkit.reading.statements import examples
 from auditkit.reading.text import parse
 from auditkit.reading.tool import ToolReading
@@ -46,7 +45,7 @@ class SurfaceManifest(TypedDict):
     tokens: int
     tokens_exact: bool
     tools: list[Object]  # manifest.schema.json has their keys
-    instructions: NotRequired[str]  # this and the rest only where they are known in full
+    instructions: NotRequired[str]  # an earlier release wrote none; the rest only where it is known in full
     prompts: NotRequired[list[Json]]
     resources: NotRequired[list[Json]]
     resourceTemplates: NotRequired[list[Json]]
@@ -102,7 +101,7 @@ def _entries(audit: Audit, surface: SurfaceIndex) -> list[Object]:
                 "structured_content_seen": any(p["structured"] for p in recorded) if recorded else None,
             }
             | read
-            | supplied
+            | json.loads(json.dumps(supplied, default=lambda moment: moment.isoformat()))  # TOML has times
             | {
                 "handles_produced": sorted(produced[name]),
                 "handles_consumed": sorted(consumed[name]),
@@ -114,20 +113,14 @@ def _entries(audit: Audit, surface: SurfaceIndex) -> list[Object]:
 
 
 def _beside_tools(snapshot: Snapshot) -> Object:
-    stated = canonical(offered(snapshot))
+    stated: Object = canonical({"instructions": ""} | offered(snapshot))
     return stated | {part: sorted(stated[part], key=sorted_json) for part in PARTS if part in stated}
-
-
-def _as_json(value: Object) -> Json:
-    """TOML has times, and a number such as 1e999 is read as infinity. JSON has neither."""
-    largest = {"Infinity": sys.float_info.max, "-Infinity": -sys.float_info.max}
-    return json.loads(json.dumps(value, default=lambda moment: moment.isoformat()), parse_constant=largest.get)
 
 
 def manifest(audit: Audit) -> Manifest:
     if failed := next((surface for surface in audit.surfaces if surface.error), None):
         raise AuditError(f"A manifest must be whole, and {failed.name} could not be pulled: {failed.error}")
-    surfaces = {
+    surfaces: Object = {
         surface.name: {
             "tool_count": len(surface.by_name),
             "cut_short": surface.snapshot.cut_short or None,
@@ -143,7 +136,7 @@ def manifest(audit: Audit) -> Manifest:
         "version": MANIFEST_VERSION,
         "name": audit.name,
         "unique_tools": len(audit.offered),
-        "surfaces": _as_json(surfaces),
+        "surfaces": surfaces,
     }
 
 
@@ -186,7 +179,7 @@ def reference(made: Manifest) -> Markdown:
         )
 
     def others(surface: Object) -> list[tuple[str, str, str]]:
-        listed = (entry for part in PARTS for entry in part_entries(part, surface.get(part)))
+        listed = all_entries(surface)
         return [(e.noun, code(e.key), clip(parse(as_text(e.raw.get("description"))).opening, 200)) for e in listed]
 
     rows = {name: list(map(row, surface["tools"])) for name, surface in made["surfaces"].items()}

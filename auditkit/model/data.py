@@ -3,6 +3,7 @@
 import difflib
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -17,6 +18,8 @@ MAX_DEPTH = 100
 
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 _SORTED = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False, sort_keys=True)
+_STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]|\\.)*+"|Infinity|NaN')
+_AS_JSON = {"Infinity": "1e999", "NaN": "null"}
 
 
 class AuditError(Exception):
@@ -65,7 +68,11 @@ def sorted_json(value: Json) -> str:
 
 
 def pretty(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+    """Indented JSON. Python reads a number such as 1e999 as infinity, and would write a word that JSON lacks."""
+    text = json.dumps(value, ensure_ascii=False, indent=2) + "\n"
+    if any(word in text for word in _AS_JSON):
+        return _STRING_OR_CONSTANT.sub(lambda match: _AS_JSON.get(match[0], match[0]), text)
+    return text
 
 
 def plain(value: Json) -> str:

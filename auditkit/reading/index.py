@@ -9,7 +9,7 @@ from auditkit.model.evidence import Probe
 from auditkit.model.lazy import once
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Tokens
-from auditkit.reading import concepts, guesses, handoffs, siblings, stock
+from auditkit.reading import concepts, guesses, handoffs, parts, siblings, stock
 from auditkit.reading.text import Text, name_style, name_words, parse
 from auditkit.reading.tool import ToolReading
 from auditkit.reading.vocabulary import VERBS, cues, synonyms, words
@@ -32,6 +32,7 @@ class SurfaceIndex(Surface):
     stock_of_tools = once(stock.shared_by_tools)
     stock_of_parameters = once(stock.shared_by_parameters)
     pasted_schemas = once(stock.pasted_schemas)
+    names_beside_tools = once(parts.names_beside_tools)
 
     def view(self, raw: Json, occurrence: int = 0, tokens: Tokens | None = None) -> ToolReading:
         return ToolReading(self, raw, occurrence, tokens)
@@ -159,7 +160,9 @@ class SurfaceIndex(Surface):
     def looks_like_a_tool(self, name: str, called_one: bool = False) -> bool:
         """Whether a name that no tool has would fit among the surface's."""
         style = name_style(name)
-        if name in self.by_name or style not in self.name_styles or len(parts := name_words(name)) < 2:
+        # Where each tool's name is one word, the list shows no style to compare with.
+        in_style = style in self.name_styles or (called_one and not self.name_styles and style == "snake_case")
+        if name in self.by_name or not in_style or len(parts := name_words(name)) < 2:
             return False
         if name.isupper() or (name[0].isupper() and name.isalnum() and self._sorted_names[0][0].islower()):
             return False  # a constant, or a product such as OpenAPI

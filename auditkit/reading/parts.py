@@ -1,16 +1,20 @@
 """What a server has beside its tools: instructions, prompts, resources and templates."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text, child
 from auditkit.model.surface import PARTS, Snapshot
 from auditkit.model.text import code
 from auditkit.model.tool import MAX_PROSE
-from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.text import IDENTIFIER, Text, parse
 from auditkit.reading.vocabulary import cues
+
+if TYPE_CHECKING:
+    from auditkit.reading.index import SurfaceIndex
 
 NOUNS = dict(zip(PARTS, ("prompt", "resource", "resource template"), strict=True))
 IDENTITIES = dict(zip(PARTS, ("name", "uri", "uriTemplate"), strict=True))
@@ -48,6 +52,10 @@ def entries(part: str, listed: Json) -> list[Entry]:
     ]
 
 
+def all_entries(lists: Object) -> list[Entry]:
+    return [entry for part in PARTS for entry in entries(part, lists.get(part))]
+
+
 def passages(snapshot: Snapshot, keys: tuple[str, ...] = ("title", "description")) -> Iterator[Passage]:
     """The instructions, and the text under these keys in each entry and each argument."""
     if snapshot.instructions:
@@ -56,7 +64,7 @@ def passages(snapshot: Snapshot, keys: tuple[str, ...] = ("title", "description"
         if text and text != snapshot.instructions:
             where = f"the instructions that {code(method)} gives"
             yield Passage("/instructions", method, where, parse(text[:MAX_PROSE]))
-    for entry in (entry for part in PARTS for entry in entries(part, snapshot.parts.get(part))):
+    for entry in sorted(all_entries(snapshot.parts), key=lambda entry: entry.key):
         subject, label = f"{entry.noun} {entry.key}", f"the {entry.noun} {code(entry.key)}"
         holders = [(entry.pointer, subject, label, entry.raw)]
         for pointer, argument in entry.arguments:
@@ -68,6 +76,14 @@ def passages(snapshot: Snapshot, keys: tuple[str, ...] = ("title", "description"
                     yield Passage(child(pointer, key), f"{subject} {key}", f"the {key} of {label}", parse(text))
 
 
+def names_beside_tools(surface: SurfaceIndex) -> set[str]:
+    """The names of the prompts, their arguments and the resources, and the variables of the templates."""
+    listed = all_entries(surface.snapshot.parts)
+    holders = [entry.raw for entry in listed] + [argument for entry in listed for _, argument in entry.arguments]
+    variables = {name for entry in listed if "{" in entry.key for name in IDENTIFIER.findall(entry.key)}
+    return variables | {as_text(holder.get("name")) for holder in holders}
+
+
 def absent_tools(surface: SurfaceIndex, text: Text) -> list[str]:
     """The names that a text gives as tools, and that are not in the list."""
     if not text.names or not surface.may_name_missing_tool(text):
@@ -75,15 +91,14 @@ def absent_tools(surface: SurfaceIndex, text: Text) -> list[str]:
     found = {reference.name for reference in surface.view({"description": text}).missing_tools}
     for match in IDENTIFIER.finditer(text):  # "call a_b and then c_d"
         follows = (match[0] in found or match[0] in surface.by_name) and _NEXT_IN_SERIES.match(text, match.end())
-        if follows and surface.looks_like_a_tool(follows[1]):
+        if follows and surface.looks_like_a_tool(follows[1], called_one=match[0] in found or " then " in follows[0]):
             found.add(follows[1])
     items = _LIST_ITEM.findall(text)
     if any(item in surface.by_name for item in items):
         found.update(filter(surface.looks_like_a_tool, items))
-    listed = [entry for part in PARTS for entry in entries(part, surface.snapshot.parts.get(part))] if found else []
-    for entry in listed:
-        found -= {as_text(holder.get("name")) for holder in (entry.raw, *(a for _, a in entry.arguments))}
-    return sorted(name for name in found if not cues.of_another_time(text.sentence_with(name)))
+    return sorted(
+        name for name in found - surface.names_beside_tools if not cues.of_another_time(text.sentence_with(name))
+    )
 
 
 def as_command(name: str) -> str:

@@ -1,11 +1,14 @@
 """What a page's script plainly shows. This matches patterns, and is no analysis of JavaScript."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from auditkit.model.lazy import once
 
 _LONGEST_WRITTEN_LINE = 2_000
 _FARTHEST = 4_000  # characters of one statement
+_MOST_PLACES = 500  # of one kind, so that no script takes long to read
 _COMMENT = re.compile(r"^[ \t]*(?://.*|/\*(?s:.{0,2000}?)\*/)|(?<=[;{] )// .*", re.M)
 _CONNECTS = (
     r"""\b(?:fetch|WebSocket|EventSource|sendBeacon)\(\s*|\.open\(\s*["'](?:GET|POST|PUT|PATCH|DELETE)["'],\s*"""
@@ -27,9 +30,14 @@ _MADE_SAFE = re.compile(
 )
 _STRINGS = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
 _ASSIGNED = re.compile(r"(?:(?<![\w.$])([\w$]+)|\b(?:const|let|var) ?[{\[]([^=;]{1,200})[}\]]) ?(?:\+?=(?![=>])| of )")
+_CALL = re.compile(r"(?<![\w$])([\w$]+)\(")
 _FUNCTION = re.compile(
     r"\bfunction ([\w$]+) ?\(([^)]{0,200})\)|(?<![\w$])([\w$]+) = (?:async )?\(?([\w$, {}]{1,200})\)? =>"
 )
+
+
+def _places(pattern: re.Pattern[str], code: str) -> Iterator[re.Match[str]]:
+    return islice(pattern.finditer(code), _MOST_PLACES)
 
 
 def _statement(code: str, start: int) -> str:
@@ -65,9 +73,9 @@ class Script:
     @once
     def trusts_any_sender(self) -> bool:
         """Whether it listens for messages, and looks at neither their origin nor their source."""
-        handlers = [_statement(self.code, match.end()) for match in _LISTENER.finditer(self.code)]
+        handlers = [_statement(self.code, match.end()) for match in _places(_LISTENER, self.code)]
         # A handler that does not read the data itself is written elsewhere, and so is its check.
-        return any(not _SENDER.search(handler if ".data" in handler else self.code) for handler in handlers)
+        return any(not _SENDER.search(code) for code in {h if ".data" in h else self.code for h in handlers})
 
     def _holds_data(self, expression: str, names: set[str]) -> bool:
         values = _values(expression)
@@ -77,13 +85,12 @@ class Script:
     def _data_names(self) -> set[str]:
         """The variables that a tool's data reaches, by assignment or as an argument."""
         code = self.code
-        flows = [(match[1] or match[2], _statement(code, match.end())) for match in _ASSIGNED.finditer(code)]
+        flows = [(match[1] or match[2], _statement(code, match.end())) for match in _places(_ASSIGNED, code)]
         flows = [(target, value) for target, value in flows if not re.match(r"\s*(?:async|function|[^.=]*=>)", value)]
-        for match in _FUNCTION.finditer(code):
-            name, takes = match[1] or match[3], match[2] or match[4] or ""
-            calls = re.finditer(rf"(?<![\w$]){re.escape(name)}\(", code)
-            flows += [(takes, _statement(code, call.end())) for call in calls]
-            flows += [(takes, "toolOutput")] * name.startswith("ontool")  # the SDK's own handlers
+        takes = {match[1] or match[3]: match[2] or match[4] or "" for match in _FUNCTION.finditer(code)}
+        calls = islice((call for call in _CALL.finditer(code) if call[1] in takes), _MOST_PLACES)
+        flows += [(takes[call[1]], _statement(code, call.end())) for call in calls]
+        flows += [(takes[name], "toolOutput") for name in takes if name.startswith("ontool")]  # the SDK's handlers
         names: set[str] = set()
         for _ in range(4):
             names.update(*(re.findall(r"[\w$]+", to) for to, value in flows if self._holds_data(value, names)))
@@ -91,6 +98,6 @@ class Script:
 
     @once
     def writes_data_as_html(self) -> bool:
-        written = [_statement(self.code, match.end()) for match in _WRITES_HTML.finditer(self.code)]
+        written = [_statement(self.code, match.end()) for match in _places(_WRITES_HTML, self.code)]
         names = self._data_names() if written and not self.is_bundle else set()  # a bundle reuses its short names
         return any(self._holds_data(expression, names) for expression in written)

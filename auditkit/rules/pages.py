@@ -69,7 +69,8 @@ def page_load_blocked(surface: SurfaceIndex) -> Faults:
             plain = sorted(origin for its_key, origin, is_plain in blocked if its_key == key and is_plain)
             origins = plain or sorted(origin for its_key, origin, _ in blocked if its_key == key)
             said = f"uses {codes(origins)}, which its {code(key)} does not list, so a client blocks that"
-            fault = _at(page, key, said, f"Add {codes(origins)} to {code(key)}.", ", ".join(origins))
+            fix = f"Add {codes(origins)} to {code('_meta.ui.csp.' + key)} of the page's content, not of the tool."
+            fault = _at(page, key, said, fix, ", ".join(origins))
             yield fault._replace(confidence="high" if plain else "low")
 
 
