@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 import auditkit
 from auditkit.export.figures import beside_tools
 from auditkit.model.surface import Snapshot, Surface
-from auditkit.rules import RULES
 
 HOURS = {"uri": "library://hours", "name": "hours", "description": "When each branch is open."}
 BOOKS = {"uriTemplate": "library://books/{book_ref}{?lang}", "name": "book", "description": "One book."}
@@ -231,7 +230,7 @@ def test_the_manifest_is_strict_json_whatever_toml_and_numbers_hold(cli, tmp_pat
     ]
     assert entry["format_examples"]["at"] == ["09:30:00", "2026-01-31", "2026-01-31T09:30:00+00:00"]
     assert entry["input_schema"]["properties"]["fee"]["maximum"] == float("inf")
-    assert "invalid-schema" in RULES and "invalid-schema" not in {f.rule for f in auditkit.check("audit").all}
+    assert auditkit.check("audit").counts["P0"] == 0
     assert cli("manifest", "audit", "-o", "manifest.json", "--check").code == 0
 
 

@@ -57,7 +57,10 @@ def schema_errors(schema: Schema, name: str) -> dict[str, Json]:
     if validator.is_valid(schema.raw):
         return {}
     return {
-        _pointer(schema.pointer, error.instance_path): error.instance for error in validator.iter_errors(schema.raw)
+        _pointer(schema.pointer, error.instance_path): error.instance
+        for error in validator.iter_errors(schema.raw)
+        # The validator takes a number such as 1e999 for null.
+        if error.instance is not None or lookup(schema.raw, _pointer("", error.instance_path)) is None
     }
 
 
