@@ -20,7 +20,7 @@ class Step(NamedTuple):
     """One edit to one tool."""
 
     tool: str
-    what: str
+    what: str  # the fault that it is for, or whose rewrite it is
     basis: str  # "safe", "confirmed" or "rewrite"
     before: Object
     after: Object
@@ -99,5 +99,5 @@ class Fixer:
         while (finding := next(filter(self._basis, checked.findings.values()), None)) and finding.edit:
             basis = self._basis(finding)
             self._tried.add(finding.id)
-            attempt(drafts.patched(tool.raw, finding.edit["patch"]), finding.fix, basis, finding)
+            attempt(drafts.patched(tool.raw, finding.edit["patch"]), finding.message, basis, finding)
         return tool.sent

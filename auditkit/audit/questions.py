@@ -26,7 +26,7 @@ _QUESTIONS = {
         "`enum`": "Which values does {name} take, and what does each do?",
         "fields": "Which fields does {name} have?",
     },
-    "open-input": {"type": "What type is {name}?", "": "Which fields does {name} have?"},
+    "open-input": {"type": "What type is {name}?", "": "Which keys or which syntax does {name} take?"},
     "dead-end": {"": "Where does a user find {name}?"},
     "default-differs": {"": "Which default of {name} is right, the text's or the schema's?"},
     "range-differs": {"": "Which bound of {name} is right, the text's or the schema's?"},

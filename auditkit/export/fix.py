@@ -9,7 +9,7 @@ from auditkit.audit.drafts import differences
 from auditkit.audit.fixer import Fixer, Step
 from auditkit.audit.lead import is_routine
 from auditkit.audit.questions import question
-from auditkit.export.groups import places, tools_of
+from auditkit.export.groups import named_or_counted, parameter_of, tools_of
 from auditkit.export.spec import render
 from auditkit.model.data import Json, Object, compact, lookup
 from auditkit.model.finding import Finding
@@ -19,7 +19,7 @@ from auditkit.model.text import ALL, clip, code, codes, counted, listing, lower_
 if TYPE_CHECKING:
     from auditkit.code import CodePatch, Unplaced
 
-_BASES = {"safe": "Safe.", "confirmed": "Confirmed by the auditor.", "rewrite": ""}
+_BASES = {"safe": "The edit is safe.", "confirmed": "Confirmed by the auditor.", "rewrite": ""}
 
 
 class _Edit(NamedTuple):
@@ -46,16 +46,16 @@ def diff_of(before: Object, after: Object) -> str:
 
 def _edits(fixer: Fixer) -> Iterator[_Edit]:
     """An edit that tools share is told once. What someone weighed comes before what is merely safe."""
-    alike: dict[tuple[str, str, str], list[Step]] = defaultdict(list)
+    alike: dict[tuple[str, str], list[Step]] = defaultdict(list)
     for step in sorted(fixer.steps, key=lambda step: step.basis == "safe"):
-        alike[step.what, step.basis, diff_of(step.before, step.after)].append(step)
-    for (what, basis, diff), steps in alike.items():
+        alike[step.basis, diff_of(step.before, step.after)].append(step)
+    for (basis, diff), steps in alike.items():
         closed = [finding for step in steps for finding in step.closes]
         titles = listing(lower_first(fixer.audit.rule_text(finding.rule, "title")) for finding in closed)
         said = [
-            what,
+            steps[0].what,
             _BASES[basis],
-            "It can break a caller." * (any(step.breaking for step in steps) and "break a caller" not in what),
+            "It can break a caller." * any(step.breaking for step in steps),
             f"Tokens: {sum(step.tokens for step in steps):+,}.",
             f"Closes {counted(len(closed), 'finding')}: {titles}." * bool(closed),
         ]
@@ -68,10 +68,21 @@ def _questions(fixer: Fixer) -> list[str]:
         asked[question(finding)].append(finding)
     rewrites = fixer.audit.judgement.rewrites.items()
     return [f"{text} ({code(tool)})" for tool, rewrite in rewrites for text in rewrite.get("questions", [])] + [
-        f"{text} ({codes(tools_of(findings), ALL) if code(findings[0].subject) in text else places(findings)})"
-        for text, findings in asked.items()
-        if text
+        f"{text} {_where(text, findings)}" for text, findings in asked.items() if text
     ]
+
+
+def _where(text: str, findings: list[Finding]) -> str:
+    """The tools that a text is about. A parameter that several share is named once."""
+    tools: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        name = parameter_of(finding)
+        tools[code(name) if name and code(name) not in text else ""].append(finding)
+    said = (
+        f"{name} in {named_or_counted(tools_of(having))}" if name else codes(tools_of(having), ALL) or "the server"
+        for name, having in tools.items()
+    )
+    return f"({'; '.join(said)})"
 
 
 def _by_fix(findings: list[Finding]) -> dict[str, list[Finding]]:
@@ -109,6 +120,6 @@ def fix_markdown(fixer: Fixer, patch: "CodePatch | None") -> Markdown:
         by_hand=_by_fix(by_hand),
         stale=stale,
         patch=patch,
-        places=places,
+        where=_where,
         unplaced=unplaced_line,
     )

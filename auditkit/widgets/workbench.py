@@ -1,15 +1,18 @@
 """The workbench widget."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from threading import RLock
+from threading import RLock, Thread
 from typing import TYPE_CHECKING, Any
 
 import anywidget
 import traitlets
 
 from auditkit.audit.audit import frame
-from auditkit.model.data import AuditError, Object, compact, one_of, several
+from auditkit.model.data import AuditError, Json, Object, compact, one_of, several
 from auditkit.model.markdown import inline, table
 from auditkit.model.text import code, counted
 from auditkit.widgets.desk import Desk
@@ -21,7 +24,8 @@ if TYPE_CHECKING:
 
 PARTS = ("overview", "findings", "export")
 _STATIC = Path(__file__).with_name("static")
-_SCRIPTS = ("dom", "store", "overview", "findings", "detail", "editors", "main")
+_SCRIPTS = ("dom", "store", "overview", "findings", "detail", "editors", "rewrite", "reader", "main")
+_WATCH_SECONDS = 1.0
 _FALLBACK_ROWS = 50
 
 
@@ -38,6 +42,8 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
         super().__init__(parts=[one_of("part", part, PARTS) for part in parts])
         self.workspace, self._desk = workspace, Desk(workspace)
         self._busy = RLock()  # a kernel may answer the browser while a cell runs
+        self._views: set[str] = set()
+        self._watcher: Thread | None = None
         workspace.audit  # noqa: B018  (a fault in the folder should show in the cell, not in the browser)
         workspace._watch(self._tell)
         self.on_msg(self._hear)
@@ -50,14 +56,36 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
             if update := self._desk.update():
                 self._post({"update": update})
 
-    def _hear(self, _widget: object, request: Object, _buffers: object) -> None:
-        with self._busy:
-            try:
-                reply = {"result": self._desk.answer(request["action"], request["arguments"])}
+    def _watch_folder(self) -> None:
+        """While a view is open, tell it what other kernels and programs write."""
+        while self._views and self.comm:
+            time.sleep(_WATCH_SECONDS)
+            with suppress(AuditError, OSError):  # a pull may be half written; a lasting fault shows at the next request
                 self._tell()
-            except Exception as error:  # whatever the cause, a failure must not look like a success
-                reply = {"error": str(error) if isinstance(error, AuditError) else repr(error)}
-            self._post({"reply": request["id"], **reply})
+
+    def _reply(self, request: Object, work: Callable[[], Json]) -> None:
+        try:
+            reply = {"result": work()}
+        except Exception as error:  # whatever the cause, a failure must not look like a success
+            reply = {"error": str(error) if isinstance(error, AuditError) else repr(error)}
+        with suppress(AuditError, OSError):
+            self._tell()
+        self._post({"reply": request["id"], **reply})
+
+    def _hear(self, _widget: object, request: Object, _buffers: object) -> None:
+        action, arguments = request["action"], request["arguments"]
+        if action == "read":  # it takes minutes, and the table must go on working
+            read = partial(self._desk.read, arguments, lambda text: self._post({"progress": text}))
+            Thread(target=self._reply, args=(request, read), daemon=True).start()
+        elif action == "close":
+            self._views.discard(request["view"])
+        else:
+            with self._busy:
+                self._reply(request, partial(self._desk.answer, action, arguments))
+            self._views.add(request["view"])
+            if not self._watcher or not self._watcher.is_alive():
+                self._watcher = Thread(target=self._watch_folder, daemon=True)
+                self._watcher.start()
 
     @property
     def view(self) -> "pandas.DataFrame":
@@ -76,7 +104,8 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
         audit = self.workspace.audit
         text = audit._repr_markdown_() if "findings" not in self.parts else f"**{inline(audit.headline)}**"
         if "findings" in self.parts:
-            shown = [finding for finding in audit.all if not finding.hidden]
+            leading = {f.id: n for n, cause in enumerate(audit.causes) if not cause.routine for f in cause.findings}
+            shown = sorted((f for f in audit.all if not f.hidden), key=lambda f: leading.get(f.id, len(leading)))
             rows = [
                 (f.severity, code(f.tool) if f.tool else "", f.message, f.status, f.note)
                 for f in shown[:_FALLBACK_ROWS]

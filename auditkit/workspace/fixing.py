@@ -22,6 +22,7 @@ class Fix:
 
     def __init__(self, audit: Audit, surface: str = "", code: Path | None = None) -> None:
         self._fixer, self._code = Fixer(audit, pick_surface(audit.surfaces, surface)), code
+        self.has_code = code is not None and code.is_dir()
 
     @property
     def tools(self) -> list[Json]:
@@ -54,7 +55,7 @@ class Fix:
     def markdown(self) -> Markdown:
         from auditkit.export.fix import fix_markdown
 
-        return fix_markdown(self._fixer, self._in_code if self._code and self._code.is_dir() else None)
+        return fix_markdown(self._fixer, self._in_code if self.has_code else None)
 
     def __repr__(self) -> str:
         fixer = self._fixer

@@ -36,9 +36,19 @@ const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s
 const badge = (severity) => h(`span.badge.${severity}`, null, severity);
 const button = (label, onclick, props) => h("button.button", { type: "button", onclick, ...props }, label);
 
-function select(label, options, value, onchange) {
+// A double click, or a click while the first is being saved, must not act twice.
+function once(label, action) {
+  const node = button(label, async (event) => {
+    if (event.detail > 1 || node.ariaDisabled) return;
+    node.ariaDisabled = "true";
+    await action().finally(() => (node.ariaDisabled = null));
+  });
+  return node;
+}
+
+function select(label, options, value, onchange, props) {
   const choices = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  const node = h("select", { "aria-label": label, onchange: () => onchange(node.value) },
+  const node = h("select", { "aria-label": label, onchange: () => onchange(node.value), ...props },
     choices.map(([key, text]) => h("option", { value: key }, visible(text))));
   node.value = value;
   return node;

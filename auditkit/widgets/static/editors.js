@@ -1,45 +1,72 @@
-// The auditor's own judgement: added findings, overruled verdicts, rewordings, and trying a fix.
+// The auditor's own judgement: added findings, overruled verdicts and rewordings.
 
-function field(label, value, rows = 2) {
-  const input = h("textarea", { rows, value, "aria-label": label });
-  return { input, node: h("label.field", null, h("span", null, visible(label)), input) };
+const isSaveKey = (event) => (event.ctrlKey || event.metaKey) && event.key === "s";
+const NO_TOOL = "Pick a finding of one tool, or a row of the heat map.";
+
+// A text box whose unsaved words outlive a redraw and a reload, under `key`.
+function field(store, key, label, value, rows = 2) {
+  const input = h("textarea", { rows, value: store.draft(key) ?? value, "aria-label": label });
+  const mark = () => input.classList.toggle("ak-unsaved", input.value !== value);
+  input.addEventListener("input", () => (store.draft(key, input.value === value ? null : input.value), mark()));
+  mark();
+  const saved = (text = input.value) => {
+    value = text;
+    if (input.value === text) store.draft(key, null);
+    mark();
+  };
+  return { input, saved, node: h("label.field", null, h("span", null, visible(label)), input) };
 }
 
-function savedText(store, label, value, part, of) {
-  const { input, node } = field(label, value, 3);
-  input.onchange = () => store.save("reword", { part, text: input.value, of }, "Saved. It is in the next export.");
+function savedText(store, label, was, part, of) {
+  const { input, saved, node } = field(store, `${part} ${[of].flat()[0]} ${[of].flat().length}`, label, was, 3);
+  const save = async () => {
+    const text = input.value, before = was;
+    if (text === was) return;
+    was = text;
+    if (await store.save("reword", { part, text, of, was: before })) saved(text);
+    else was = before;
+  };
+  input.onblur = save;
+  input.onkeydown = (event) => void (isSaveKey(event) && save());
   return node;
 }
 
-function addForm(store, selected, done) {
-  const [message, fix, why, evidence] = ["What is wrong", "What is needed", "Why it matters", "Evidence"].map((label) => field(label, ""));
-  const tools = field("Tools, separated by commas; none for the whole server", selected.length < 6 ? selected.join(", ") : "", 1);
-  const severity = select("Severity of the new finding", SEVERITIES, "P2", () => {});
-  message.input.dataset.first = "";
-  const add = async () => {
-    const texts = Object.fromEntries(Object.entries({ message, fix, why, evidence }).map(([key, { input }]) => [key, input.value]));
-    const names = tools.input.value.split(",").map((name) => name.trim()).filter(Boolean);
-    if (await store.save("add_finding", { ...texts, tools: names, severity: severity.value }, "Saved: your finding.")) done();
+// For a new finding, or with `row` for one that the auditor added before.
+function findingForm(store, { row, about = {}, tools = about.own_tools, done }) {
+  if (!tools) return h("p.quiet", null, "Pick a finding that an auditor added.");
+  const labels = { message: "What is wrong", tools: "Tools, separated by commas; none for the whole server", fix: "What is needed", why: "Why it matters", evidence: "Evidence" };
+  const values = { ...about, tools: tools.join(", ") };
+  const fields = Object.entries(labels).map(([key, label]) => [key, field(store, `${row?.subject || "new"} ${key}`, label, values[key] || "", key === "tools" ? 1 : 2)]);
+  const severity = select("Severity of your finding", SEVERITIES, row?.severity || "P2", () => {}, { "data-stay": "" });
+  const close = () => (fields.forEach(([, { saved }]) => saved()), done());
+  fields[0][1].input.dataset.first = "";
+  const save = async () => {
+    const said = Object.fromEntries(fields.map(([key, { input }]) => [key, input.value]));
+    Object.assign(said, { tools: said.tools.split(",").map((name) => name.trim()).filter(Boolean), severity: severity.value, saying: "your finding" });
+    if (await (row ? store.save("edit_finding", { ...said, finding: row.id }) : store.save("add_finding", said))) close();
   };
-  return [message.node, tools.node, fix.node, why.node, evidence.node, h("div.bar", null, severity, button("Add", add), button("Cancel", done))];
+  return [fields.map(([, { node }]) => node), h("div.bar", null, severity, once(row ? "Save" : "Add", save), button("Cancel", close))];
 }
 
-function textEditor(store, { row, about }) {
+function textEditor(store, { row, rows, about }) {
+  const ids = rows.filter((member) => member.change !== "resolved").map((member) => member.id);
   return [
-    h("p.quiet", null, "Your words replace the draft in the report. Empty a box to get the draft back."),
-    row && [["What is wrong", row.message, "message"], ["What is needed", about.fix, "fix"], ["Why it matters", about.why, "why"]]
-      .map(([label, text, part]) => savedText(store, label, text, part, row.id)),
-    savedText(store, "The executive verdict of the whole audit", store.summary.verdict, "verdict", ""),
+    h("p.quiet", null, `Your words replace the draft in the report${ids.length > 1 ? `, on all ${ids.length} findings` : ""}. Empty a box to get the draft back.`),
+    ids.length > 0 && [["What is wrong", "message"], ["What is needed", "fix"], ["Why it matters", "why"]]
+      .map(([label, part]) => savedText(store, label, about[part], part, ids)),
+    savedText(store, "The executive verdict of the whole audit", store.summary.verdict || store.summary.headline, "verdict", ""),
   ];
 }
-
-const NO_TOOL = "Pick a finding of one tool, or a row of the heat map.";
 
 function toolEditor(store, { tool, about }) {
   if (!about.current) return h("p.quiet", null, NO_TOOL);
   const { quality, verdicts } = store.tools.get(tool);
-  const choose = (label, options, value, action, args) => h("label.verdict", null, label,
-    select(label, options, value, (chosen) => store.save(action, args(chosen), `Saved: ${label} is ${chosen}.`)));
+  const choose = (label, options, value, action, args) => {
+    const isOwn = about.overruled.includes(label);
+    const save = (chosen) => store.save(action, { ...args(chosen), saying: `${label} is ${chosen || "as the rules say"}` });
+    return h("label.verdict", null, h("span", null, label, isOwn && h("span.quiet", null, " (set by the auditor)")),
+      select(label, [...options, ...(isOwn ? [["", "as the rules say"]] : [])], value, save));
+  };
   return [
     h("p.message", null, h("code", null, visible(tool))),
     choose("quality", ["strong", "good", "medium", "thin", "weak"], quality, "set_quality", (chosen) => ({ tool, quality: chosen })),
@@ -49,34 +76,4 @@ function toolEditor(store, { tool, about }) {
   ];
 }
 
-function fixEditor(store, { tool, about }) {
-  if (!about.current) return h("p.quiet", null, NO_TOOL);
-  const { draft, current } = about, outcome = h("div.outcome");
-  const description = field("Description", draft.description, 4);
-  const drafted = (name) => draft.parameters[name] !== current.parameters[name];
-  const parameters = Object.entries(draft.parameters).sort(([a], [b]) => drafted(b) - drafted(a)).map(([name, text]) => [name, field(name, text)]);
-  for (const [name, { node }] of parameters) if (drafted(name)) node.firstChild.append(h("i", null, " changed"));
-  const drop = h("input", { type: "checkbox", checked: draft.drop_unused });
-  const edit = () => ({
-    description: description.input.value,
-    parameters: Object.fromEntries(parameters.map(([name, { input }]) => [name, input.value])),
-    drop_unused: drop.checked,
-  });
-  const attempt = async () => {
-    const { verdicts, tokens, routing, mended, introduced } = await store.ask("try_fix", { tool, edit: edit() });
-    const moved = Object.entries(verdicts).filter(([, [was, now]]) => was !== now), extra = tokens.after - tokens.before;
-    fill(outcome,
-      h("div.bar", null, h("b", null, `${tokens.before} → ${tokens.after} tokens (${extra < 0 ? "" : "+"}${extra}${tokens.exact ? "" : ", estimated"})`),
-        h("span.spacer"), keep),
-      h("div", null, `Fixes ${count(mended.length, "finding")}.`, routing && ` Routing, top 1: ${routing.before} → ${routing.after} of ${routing.prompts}.`),
-      h("div.bar", null, moved.map(([principle, [, now]]) => h(`span.moved.${now}`, null, `${MARKS[now]} ${principle}`))),
-      introduced.map((message) => h("div.caveat", null, "New: ", prose(message))));
-  };
-  const keep = button("Keep for the report", () => store.save("try_fix", { tool, edit: edit(), keep: true }, "Saved: the rewrite."));
-  const tryIt = debounce(() => attempt().catch((error) => fill(outcome, error.message)), 120);
-  tryIt();
-  return h("div", { oninput: tryIt }, outcome, h("p.message", null, h("code", null, visible(tool))), description.node,
-    draft.drop_unused && h("label", null, drop, " Drop the unused $defs"), parameters.map(([, { node }]) => node));
-}
-
-const EDITORS = { text: textEditor, tool: toolEditor, fix: fixEditor };
+const EDITORS = { text: textEditor, tool: toolEditor, fix: fixEditor, own: findingForm };

@@ -4,32 +4,50 @@ const SMALLEST_CAUSE = 4;
 const isHidden = (row) => row.confidence === "low" && !row.decided;
 const distinct = (values) => [...new Set(values)].filter(Boolean).sort();
 
-function matcher({ search = "", status, confidence, surface, change, ...exact }) {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+const stateOf = (row) => (row.change === "resolved" ? "fixed" : row.decided ? row.status : row.waits ? "proposed" : "undecided");
+const STATES = { undecided: (row) => !row.decided, "to fix": (row) => row.is_open, proposed: (row) => row.waits };
+const originOf = (row) => (row.proposal ? `reader: ${["finding", "rewrite"].includes(row.proposal) ? row.proposal : "verdict"}` : row.rule);
+const searchable = (text) => visible(text).replaceAll("`", "").toLowerCase();
+
+function matcher({ search = "", status, confidence, surface, change, ...exact }, titles) {
+  const words = searchable(search).split(/\s+/).filter(Boolean);
   const fields = Object.entries(exact);
-  const said = (row) => `${row.tool || ""} ${row.rule} ${row.message} ${row.note} ${row.id}`.toLowerCase();
+  const said = (row) => searchable([row.tool || "whole server", originOf(row), titles[row.rule], row.subject, row.message,
+    row.note, row.id, row.severity, stateOf(row), row.change !== "unchanged" && row.change].filter(Boolean).join(" "));
+  const hasWords = (text) => words.every((word) => text.includes(word));
   return (row) => fields.every(([key, value]) => row[key] === value)
     && (confidence ? confidence === "all" || row.confidence === confidence : !isHidden(row))
     && (change ? row.change === change : row.change !== "resolved")
-    && (!status || (status === "undecided" ? !row.decided : row.status === status))
+    && (!status || (STATES[status]?.(row) ?? row.status === status))
     && (!surface || row.surfaces.includes(surface))
-    && words.every((word) => said(row).includes(word));
+    && (!words.length || hasWords(said(row)));
 }
 
-// A cause is a rule with its subject. The rare subjects of a rule stay together, or each would be a group of one.
+// A cause is a rule with what its tools can do, or else with its subject. Rare subjects stay together, or each would be alone.
 function grouper(store, by) {
-  const sizes = new Map(), cause = (row) => (row.cause ??= `${row.rule}\n${row.subject}`);
+  const sizes = new Map(), cause = (row) => `${row.rule}\n${row.subject}`;
   for (const row of by === "cause" ? store.rows : []) sizes.set(cause(row), (sizes.get(cause(row)) || 0) + 1);
+  const isApart = (row) => row.rule === "auditor" || row.proposal || sizes.get(cause(row)) >= SMALLEST_CAUSE;
   return {
-    cause: (row) => (row.rule === "auditor" || sizes.get(cause(row)) >= SMALLEST_CAUSE ? cause(row) : `${row.rule}\n`),
+    cause: (row) => (row.gist && !row.routine ? `${row.rule}\n\n${row.gist}` : isApart(row) ? cause(row) : `${row.rule}\n`),
     rule: (row) => `${row.rule}\n`,
     tool: (row) => `\n${row.tool || "whole server"}`,
     nothing: (row) => row.id,
   }[by];
 }
 
-function findingsTable(store) {
-  const state = { group: "cause", sort: "severity", down: false, cursor: 0, open: new Set(), picked: new Set() };
+// First the lead, with a reader's findings among those of their severity. Then the rest, with routine misses last.
+function leadOrder(store) {
+  const places = new Map(store.summary.lead.flatMap((entry, n) => entry.findings.map((id, m) => [id, [entry.severity, n, m]])));
+  return (row) => {
+    const [severity, entry, member] = places.get(row.id) || [row.severity, 99, 0];
+    const leads = places.has(row.id) || (row.waits && row.proposal === "finding");
+    return `${+!leads} ${severity} ${+(row.routine || row.proposal === "rewrite")} ${100 + entry} ${1e6 + member}`;
+  };
+}
+
+function findingsTable(store, status) {
+  const state = { group: "cause", sort: "lead", down: false, cursor: 0, open: new Set(), picked: new Set() };
   const toolbar = h("div.bar");
   const header = h("div.bar.header");
   const body = h("div.list", { tabindex: 0, role: "listbox", "aria-label": "Findings", "aria-multiselectable": "true" });
@@ -37,20 +55,28 @@ function findingsTable(store) {
   const clear = button("Clear", () => store.setFilters({}));
   let shown = [], groups = [], lines = [], menus = [];
 
-  // What a decision falls on. A member that was decided alone keeps its own decision.
-  function targets(key) {
-    if (state.picked.size) return { rows: [...state.picked].map((id) => store.byId.get(id)), apart: 0 };
-    const all = lines[state.cursor]?.rows || [];
-    const rest = all.filter((row) => !row.apart.includes(key));
-    return rest.length ? { rows: rest, apart: all.length - rest.length } : { rows: all, apart: 0 };
+  // The selection, or else the line under the cursor. The kernel leaves out a group's members that were decided apart.
+  function targets() {
+    const ids = state.picked.size ? [...state.picked] : (lines[state.cursor]?.rows || []).map((row) => row.id);
+    const rows = ids.map((id) => store.byId.get(id)).filter(Boolean);
+    return { rows, group: !state.picked.size && rows.length > 1 };
   }
 
-  function decide(change) {
-    const { rows, apart } = targets(Object.keys(change)[0]);
-    store.decide(rows, change, apart ? ` ${apart} set apart earlier kept their own.` : "");
+  function unpick() {
+    state.picked.clear();
+    list.draw();
+    drawHeader();
+    detail.show();
   }
 
-  const detail = detailPane(store, { targets, decide, focus: () => body.focus({ preventScroll: true }) });
+  function decide(key, value) {
+    const { rows, group } = targets(), seen = rows.filter((row) => row.change !== "resolved").map((row) => [row.id, row.stamp]);
+    if (seen.length) store.save("decide", { seen: Object.fromEntries(seen), key, value, group });
+    if (state.picked.size) unpick();
+  }
+
+  const focus = () => body.focus({ preventScroll: true });
+  const detail = detailPane(store, { targets, decide, unpick, focus });
 
   function pick(line, on = !line.rows.every((row) => state.picked.has(row.id))) {
     for (const row of line.rows) state.picked[on ? "add" : "delete"](row.id);
@@ -70,23 +96,24 @@ function findingsTable(store) {
     else state.picked.clear();
     if (event.target.matches(".ak-fold")) unfold(line, !state.open.has(line.key));
     else move(n);
-    body.focus({ preventScroll: true });
+    focus();
   }
 
   function groupText({ key, rows }) {
-    const [rule, subject] = key.split("\n"), tally = (s) => rows.filter((row) => row.severity === s).length;
+    const [rule, subject, gist] = key.split("\n"), tally = (s) => rows.filter((row) => row.severity === s).length;
     const mix = SEVERITIES.filter(tally).map((severity) => `${tally(severity)} ${severity}`);
     const named = subject && rule !== "auditor" && [h("code", null, visible(subject)), " "];
-    const title = rows.every((row) => row.message === rows[0].message) ? prose(rows[0].message) : [named, prose(store.titles[rule] ?? "")];
+    const title = rows.every((row) => row.message === rows[0].message) ? prose(rows[0].message)
+      : gist ? prose(gist) : [named, prose(store.titles[rule] ?? "")];
     return [
-      h("div", null, h("b", null, `${rows.length} × `), title),
+      h("div", null, h("b", null, `${rows.length} × `), rule === "reader" && h("span.reader", null, "reader"), title),
       h("div.quiet", null, mix.length > 1 && `${mix.join(", ")} · `, visible(distinct(rows.map((row) => (rule ? row.tool || "whole server" : row.rule))).slice(0, 8).join(", "))),
     ];
   }
 
   const list = virtualList(body, 46, (n) => {
     const line = lines[n], [first] = line.rows, many = line.rows.length > 1;
-    const statuses = distinct(line.rows.map((row) => (row.decided ? row.status : "undecided")));
+    const statuses = distinct(line.rows.map(stateOf));
     const status = statuses.length > 1 ? `${line.rows.filter((row) => row.decided).length} decided` : statuses[0];
     const picked = line.rows.every((row) => state.picked.has(row.id));
     const change = distinct(line.rows.map((row) => row.change)).filter((c) => c !== "unchanged").join(", ");
@@ -96,7 +123,7 @@ function findingsTable(store) {
       h(many ? "span.fold" : "span", null, many && (state.open.has(line.key) ? "▾" : "▸")),
       badge(distinct(line.rows.map((row) => row.severity))[0]),
       h("div.what", { title: first.message }, many ? groupText(line) : [
-        h("div", null, h("code", null, visible(first.tool || "whole server")), h("span.quiet", null, ` ${first.rule}`)),
+        h("div", null, h("code", null, visible(first.tool || "whole server")), " ", h(first.proposal ? "span.reader" : "span.quiet", null, originOf(first))),
         h("div.quiet", null, prose(first.message))]),
       h(`div.state.${statuses.length > 1 ? "mixed" : status}`, null,
         h("div", null, status, line.rows.some((row) => row.note) && " ✎"), h("div.change", null, change)));
@@ -120,16 +147,18 @@ function findingsTable(store) {
 
   // Decisions do not call this, so a row stays where it is while the auditor works on it.
   function arrange(keepPlace) {
-    const at = keepPlace && lines[state.cursor], sign = state.down ? -1 : 1, key = state.sort;
-    const order = (a, b) => ((a[key] || "") < (b[key] || "") ? -sign : (a[key] || "") > (b[key] || "") ? sign : 0);
-    shown = store.rows.filter(matcher(store.filters)).sort(order);
+    const at = keepPlace && lines[state.cursor], sign = state.down ? -1 : 1;
+    const sortKey = { lead: leadOrder(store), status: stateOf }[state.sort] || ((row) => row[state.sort] || "");
+    const keyed = store.rows.filter(matcher(store.filters, store.titles)).map((row) => [sortKey(row), row]);
+    shown = keyed.sort(([a], [b]) => (a < b ? -sign : a > b ? sign : 0)).map(([, row]) => row);
     const byKey = new Map(), keyOf = grouper(store, state.group);
     for (const row of shown) byKey.get(keyOf(row))?.push(row) ?? byKey.set(keyOf(row), [row]);
     groups = [...byKey].map(([key, rows]) => ({ key, rows }));
     state.picked = new Set(state.picked.size ? shown.map((row) => row.id).filter((id) => state.picked.has(id)) : []);
     layOut();
     drawToolbar();
-    move(at ? lines.findIndex((line) => line.rows[0].id === at.rows[0].id && line.member === at.member) : 0);
+    const same = at && lines.findIndex((line) => line.member === at.member && line.rows.some((row) => row.id === at.rows[0].id));
+    move(at ? (same < 0 ? state.cursor : same) : 0);
     tellKernel();
   }
 
@@ -140,7 +169,7 @@ function findingsTable(store) {
     const surfaces = distinct(store.rows.flatMap((row) => row.surfaces));
     menus = [
       filter("severity", "Severity", SEVERITIES),
-      filter("status", "Status", ["undecided", ...Object.values(STATUS_KEYS)]),
+      filter("status", "Status", [...Object.keys(STATES), ...Object.values(STATUS_KEYS)]),
       filter("confidence", "Confidence", ["high", "medium", "low", "all"]),
       filter("rule", "Rule", Object.keys(store.titles).sort()),
       filter("tool", "Tool", [...store.tools.keys()].sort()),
@@ -167,16 +196,16 @@ function findingsTable(store) {
       onclick: () => {
         Object.assign(state, { down: state.sort === key && !state.down, sort: key });
         arrange();
-        body.focus({ preventScroll: true });
+        focus();
       },
     }, key, state.sort === key && (state.down ? " ↓" : " ↑"));
     fill(header,
       h("span.shown", null, `${shown.length} of ${store.rows.length - store.summary.resolved} shown`, state.picked.size > 0 && `, ${state.picked.size} selected`),
-      h("span.spacer"), ["severity", "tool", "rule", "status"].map(sorter),
+      h("span.spacer"), ["lead", "severity", "tool", "rule", "status"].map(sorter),
       select("Group by", ["cause", "rule", "tool", "nothing"].map((by) => [by, by === "nothing" ? "ungrouped" : `by ${by}`]), state.group, (by) => {
         state.group = by;
         arrange();
-        body.focus({ preventScroll: true });
+        focus();
       }));
   }
 
@@ -184,7 +213,7 @@ function findingsTable(store) {
     if (event.shiftKey && lines.length) [state.cursor, state.cursor + by].forEach((n) => lines[n] && pick(lines[n], true));
     move(state.cursor + by);
   };
-  const undo = () => store.save("undo", {}, "Undone.");
+  const undo = () => store.save("undo", {});
   const keys = {
     j: step(1), ArrowDown: step(1), k: step(-1), ArrowUp: step(-1), PageDown: step(10), PageUp: step(-10),
     Home: () => move(0), End: () => move(lines.length),
@@ -192,19 +221,23 @@ function findingsTable(store) {
     Enter: () => unfold(lines[state.cursor], !state.open.has(lines[state.cursor]?.key)),
     x: () => lines.length && (pick(lines[state.cursor]), move(state.cursor)),
     n: () => detail.writeNote(), u: undo, "?": () => detail.toggle("help"), "/": () => search.focus(),
-    ...Object.fromEntries(SEVERITIES.map((severity, n) => [n, () => decide({ severity })])),
-    ...Object.fromEntries(Object.entries(STATUS_KEYS).map(([key, status]) => [key, () => decide({ status })])),
+    ...Object.fromEntries(SEVERITIES.map((severity, n) => [n, () => decide("severity", severity)])),
+    ...Object.fromEntries(Object.entries(STATUS_KEYS).map(([key, status]) => [key, () => decide("status", status)])),
   };
 
+  // Returns whether the key was ours.
   function onkeydown(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target === search && ["Enter", "ArrowDown"].includes(event.key)) return body.focus();
-    if (event.target.matches("input:not([tabindex]), textarea, select") || (event.key === "Enter" && event.target !== body)) return;
-    const action = keys[event.key] || keys[event.key.toLowerCase()];
-    if (!action) return;
+    if (event.ctrlKey || event.metaKey || event.altKey) return false;
+    const isTyping = event.target.matches("input:not([tabindex]), textarea, select");
+    const leavesSearch = event.target === search && ["Enter", "ArrowDown"].includes(event.key);
+    let action = keys[event.key] || keys[event.key.toLowerCase()];
+    if (event.key === "Escape" || leavesSearch) action = isTyping ? focus : unpick;
+    else if (isTyping || event.target.closest(".ak-page") || (event.key === "Enter" && event.target !== body)) return false;
+    if (!action) return false;
     event.preventDefault();
-    body.focus({ preventScroll: true });
+    focus();
     action(event);
+    return true;
   }
 
   search.oninput = () => store.setFilters({ ...store.filters, search: search.value });
@@ -214,8 +247,10 @@ function findingsTable(store) {
     list.draw();
     detail.show();
   });
-  return h("div.findings", { "data-auditkit": "findings", onkeydown },
+  const node = h("div.findings", { "data-auditkit": "findings" },
     h("div.bar.tools", null, search, toolbar, h("span.spacer"),
-      button("Add a finding", () => detail.toggle("add")), button("Undo", undo), button("?", keys["?"], { "aria-label": "Help" })),
-    h("div.panes", null, h("div.left", null, header, body), detail.node));
+      button("Add a finding", () => detail.toggle("add")), button("Second reader", () => detail.toggle("reader")),
+      button("Undo", undo), button("?", keys["?"], { "aria-label": "Help" })),
+    status, h("div.panes", null, h("div.left", null, header, body), detail.node));
+  return { node, focus, onkeydown };
 }

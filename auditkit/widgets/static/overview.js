@@ -18,7 +18,7 @@ function overview(store) {
     const { name, quality, verdicts } = store.tools.get(tools[n]);
     const cell = (principle, column) => h(`span.cell.${verdicts[column]}`, {
       title: `${name}, ${principle}: ${MEANINGS[verdicts[column]]}`,
-      onclick: () => toggle({ tool: name, principle }),
+      onclick: () => toggle({ tool: name, principle, confidence: "all" }),
     }, MARKS[verdicts[column]]);
     return h("div.heat-row", { "aria-current": store.filters.tool === name },
       h("span.heat-name", { title: name, onclick: () => toggle({ tool: name }) }, visible(name)),
@@ -27,18 +27,23 @@ function overview(store) {
   });
 
   function draw() {
-    const { name, headline, verdict, counts, decided, total, hidden, resolved, caveats } = store.summary;
+    const { name, headline, verdict, counts, decided, total, hidden, waiting, resolved, caveats, stale } = store.summary;
     const chip = (label, filters) => button(label, () => toggle(filters));
+    const staleLine = ({ id, text, words, can_reaffirm }) => h("li", null, prose(text), words && h("q", null, visible(words)), " ",
+      can_reaffirm && once("Reaffirm", () => store.save("reaffirm", { statement: id, saying: "it still holds" })), " ",
+      once("Withdraw", () => store.save("withdraw", { statement: id, saying: "it is withdrawn" })));
     fill(head,
       h("p.headline", null, h("b", null, visible(name)), " ", prose(verdict || headline)),
       h("div.bar", null,
-        SEVERITIES.map((severity) => chip([badge(severity), ` ${counts[severity]}`], { severity })),
-        hidden > 0 && chip(`${hidden} hidden`, { confidence: "low" }),
+        SEVERITIES.map((severity) => chip([badge(severity), ` ${counts[severity]}`], { severity, status: "to fix" })),
+        waiting > 0 && chip(`${waiting} proposed`, { status: "proposed" }),
+        hidden > 0 && chip(`${hidden} hidden`, { confidence: "low", status: "undecided" }),
         resolved > 0 && chip(`${resolved} fixed`, { change: "resolved" }),
         h("span.spacer"),
         h("progress", { max: total || 1, value: decided }),
         h("span", null, `${decided} of ${total} decided`)),
-      caveats.map((caveat) => h("p.caveat", null, "⚠ ", prose(caveat))));
+      caveats.map((caveat) => h("p.caveat", null, "⚠ ", prose(caveat))),
+      stale.length > 0 && h("ul.stale", null, stale.map(staleLine)));
     fill(columns,
       h("span.legend", null, Object.keys(MARKS).map((v) => h("span", null, h(`span.cell.${v}`, null, MARKS[v]), MEANINGS[v]))),
       Object.entries(store.principles).map(([principle, text], n) => h("span.heat-column", null,

@@ -1,15 +1,19 @@
-// The browser's copy of the audit, and the line to the kernel.
+// The browser's copy of the audit, and the line to the kernel. The copy changes only when the kernel says so.
 
 const SEVERITIES = ["P0", "P1", "P2", "P3"];
 const STATUS_KEYS = { c: "confirmed", a: "accepted", f: "false-positive", o: "open" };
 const PATIENCE_MS = 4000;
+const RESTARTED = "If it was restarted, choose Run All Cells in the Run menu.";
+const newId = () => Math.random().toString(36).slice(2);
 
 class Store {
+  view = newId();
   rows = [];
   byId = new Map();
   tools = new Map();
   waiting = new Map();
   listeners = {};
+  held = null;
 
   constructor(model) {
     this.model = model;
@@ -22,6 +26,7 @@ class Store {
   close() {
     this.model.off("msg:custom", this.onMessage);
     this.model.off("change:filters", this.onFilters);
+    this.ask("close").catch(() => {});
   }
 
   on(events, listener) {
@@ -29,7 +34,23 @@ class Store {
   }
 
   emit(event, ...details) {
-    for (const listener of this.listeners[event] || []) listener(...details);
+    this.whenStill(() => (this.listeners[event] || []).forEach((listener) => listener(...details)));
+  }
+
+  // A click is lost if its target is drawn again between press and release, so drawing waits for the release.
+  hold() {
+    this.held ??= [];
+  }
+
+  release() {
+    const held = this.held || [];
+    this.held = null;
+    held.forEach((action) => action());
+  }
+
+  whenStill(action) {
+    if (this.held) this.held.push(action);
+    else action();
   }
 
   get filters() {
@@ -43,18 +64,19 @@ class Store {
 
   ask(action, args = {}) {
     return new Promise((resolve, reject) => {
-      const id = Math.random().toString(36).slice(2);
+      const id = newId();
       this.waiting.set(id, { resolve, reject });
       try {
-        this.model.send({ id, action, arguments: args });
+        this.model.send({ id, view: this.view, action, arguments: args });
       } catch {
-        reject(new Error("The kernel is gone. Run this cell again."));
+        reject(new Error(`The kernel is gone. ${RESTARTED}`));
       }
     });
   }
 
-  receive({ update, reply, result, error }) {
+  receive({ update, progress, reply, result, error }) {
     if (update) return this.take(update);
+    if (progress) return this.emit("progress", progress);
     const asked = this.waiting.get(reply);
     this.waiting.delete(reply);
     if (error) asked?.reject(new Error(error));
@@ -68,7 +90,8 @@ class Store {
   take(update) {
     if (update.whole) {
       setInvisible(update.invisible);
-      Object.assign(this, { rows: update.rows, principles: update.principles, titles: update.titles });
+      const { rows, principles, titles, folder, surfaces } = update;
+      Object.assign(this, { rows, principles, titles, folder, surfaces });
       this.byId = new Map(this.rows.map((row) => [row.id, row]));
       this.tools = new Map();
     } else {
@@ -79,34 +102,30 @@ class Store {
     this.emit(update.whole ? "load" : "change");
   }
 
-  // Nothing is called saved until the kernel says that it is on disk.
-  async save(action, args, done) {
+  // Nothing looks saved until the kernel says that it is on disk.
+  async save(action, args) {
     this.emit("status", "Saving…");
-    const silent = "Not saved yet: the kernel is busy or gone. If it was restarted, run this cell again.";
-    const timer = setTimeout(() => this.emit("status", silent, true), PATIENCE_MS);
+    const timer = setTimeout(() => this.emit("status", `Not saved yet: the kernel is busy or gone. ${RESTARTED}`, true), PATIENCE_MS);
     try {
-      await this.ask(action, args);
-      this.emit("status", done);
+      this.emit("status", await this.ask(action, args));
       return true;
     } catch (error) {
       this.emit("status", `Not saved. ${error.message}`, true);
-      this.load().catch(() => {});
       return false;
     } finally {
       clearTimeout(timer);
     }
   }
 
-  decide(rows, change, aside = "") {
-    rows = rows.filter((row) => row.change !== "resolved");
-    if (!rows.length) return;
-    for (const row of rows) {
-      const apart = rows.length === 1 ? [...row.apart, ...Object.keys(change)] : row.apart;
-      Object.assign(row, change, { decided: row.decided || !("note" in change), apart });
+  // Typed text stays in the browser until it is saved, so a reload loses none. `null` drops it.
+  draft(key, text) {
+    const name = `auditkit ${this.folder} ${key}`;
+    try {
+      if (text === null) localStorage.removeItem(name);
+      else if (text !== undefined) localStorage.setItem(name, text);
+      return localStorage.getItem(name);
+    } catch {
+      return null; // storage is turned off or full
     }
-    this.emit("change");
-    const what = change.severity || change.status || "the note";
-    const of = rows.length === 1 && rows[0].tool ? ` of ${rows[0].tool}` : "";
-    this.save("decide", { findings: rows.map((row) => row.id), ...change }, `Saved: ${what}, on ${count(rows.length, "finding")}${of}.${aside}`);
   }
 }

@@ -1,0 +1,141 @@
+"""What the browser is told of an audit, as plain data."""
+
+from auditkit.audit import drafts
+from auditkit.audit.audit import Audit
+from auditkit.audit.lead import is_routine
+from auditkit.audit.proposals import as_edit
+from auditkit.audit.sight import FINDING_PARTS
+from auditkit.model.data import Object, digest, pretty
+from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, READER_RULE, Finding
+from auditkit.model.text import INVISIBLE
+from auditkit.workspace.workspace import Workspace
+
+_ROW = (
+    "id", "rule", "principle", "surfaces", "tool", "severity", "confidence", "message", "subject", "status", "note",
+    "decided", "change", "earlier", "caution", "proposal", "gist", "is_open", "waits",
+)  # fmt: skip
+_TITLES = {AUDITOR_RULE: "The auditor's own", READER_RULE: "A reader's proposals"}
+EDITABLE_PARTS = ("annotations", "inputSchema", "outputSchema")
+
+
+class Screen:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.own_events: set[str] = set()
+        self._shown: Audit | None = None
+        self._others: dict[str, str] = {}
+
+    def _last_by_others(self, audit: Audit) -> dict[str, str]:
+        """For each finding, the last decision on it that was not made in this view."""
+        decisions = (e for e in audit.judgement.events if e["kind"] == "decide" and e["id"] not in self.own_events)
+        return {id_: event["id"] for event in decisions for id_ in event["target"]}
+
+    def stamps(self, findings: list[Finding]) -> dict[str, str]:
+        """They come back with a key press, and tell whether the user had seen each finding as it is now."""
+        others = self._last_by_others(self.workspace.audit)
+        return {finding.id: finding.digest + others.get(finding.id, "") for finding in findings}
+
+    def _rows(self, findings: list[Finding]) -> list[Object]:
+        return [
+            {key: getattr(f, key) for key in _ROW}
+            | {"routine": is_routine(f), "stamp": f.digest + self._others.get(f.id, "")}
+            for f in findings
+        ]
+
+    def _summary(self, audit: Audit) -> Object:
+        counted = [finding for finding in audit.all if not finding.hidden]
+        return {
+            "name": audit.name,
+            "headline": audit.headline,
+            "verdict": audit.judgement.texts.get(("verdict", ""), ""),
+            "counts": audit.counts,
+            "lead": [entry for entry, cause in zip(audit.lead, audit.causes, strict=True) if not cause.routine],
+            "decided": sum(finding.decided for finding in counted),
+            "total": len(counted),
+            "hidden": len(audit.all) - len(counted),
+            "waiting": audit.waiting,
+            "resolved": len(audit.resolved),
+            "caveats": audit.caveats,
+            "stale": [stale._asdict() for stale in audit.judgement.stale],
+        }
+
+    def _tools(self, audit: Audit, names: set[str] | None = None) -> list[Object]:
+        graded = [audit.grade(name) for name in audit.offered if names is None or name in names]
+        return [
+            {"name": tool.name, "quality": tool.quality, "verdicts": list(tool.verdicts.values())} for tool in graded
+        ]
+
+    def state(self) -> Object:
+        audit = self._shown = self.workspace.audit
+        self._others = self._last_by_others(audit)
+        resolved = [
+            row | {"change": "resolved", "is_open": False, "waits": False} for row in self._rows(audit.resolved)
+        ]
+        rules = {finding.rule for finding in audit.all + audit.resolved}
+        return {
+            "whole": True,
+            "folder": digest(str(self.workspace.path)),
+            "surfaces": [surface.name for surface in audit.surfaces if surface.reached],
+            "summary": self._summary(audit),
+            "rows": self._rows(audit.all) + resolved,
+            "tools": self._tools(audit),
+            "principles": PRINCIPLES,
+            "titles": {rule: audit.rule_text(rule, "title") or _TITLES.get(rule, rule) for rule in rules},
+            "invisible": INVISIBLE.pattern.encode("ascii", "backslashreplace").decode(),
+        }
+
+    def update(self) -> Object | None:
+        """What has changed since the browser was last told."""
+        before, audit = self._shown, self.workspace.audit
+        if before is None or audit is before:
+            return None
+        known = {finding.id: finding for finding in before.all}
+        same_rows = known.keys() == {finding.id for finding in audit.all} and before.resolved == audit.resolved
+        if audit.checked is not before.checked or not same_rows:
+            return self.state()
+        others, self._others, self._shown = self._others, self._last_by_others(audit), audit
+        changed = [
+            f
+            for f in audit.all
+            if (known[f.id] is not f and known[f.id] != f) or others.get(f.id) != self._others.get(f.id)
+        ]
+        judgements = (audit.judgement, before.judgement)
+        overruled = {tool for j in judgements for tool in (*j.qualities, *(tool for tool, _ in j.verdicts))}
+        names = {finding.tool for finding in changed if finding.tool} | overruled
+        return {"summary": self._summary(audit), "rows": self._rows(changed), "tools": self._tools(audit, names)}
+
+    def about_finding(self, found: Finding) -> Object:
+        audit = self.workspace.audit
+        history = [
+            {key: event.get(key) for key in ("author", "time", "severity", "status", "note")}
+            | {"members": len(event["target"])}
+            for event in audit.judgement.events
+            if event["id"] == found.subject or (event["kind"] == "decide" and found.id in event["target"])
+        ]
+        about = {key: getattr(found, key) for key in ("pointer", "evidence", "reader", *FINDING_PARTS)}
+        about |= {"history": history, "location": audit.location(found).text}
+        if found.edit:
+            about["edit"] = "safe" if found.edit["safe"] else "suggested"
+        if own := audit.judgement.added.get(found.subject):
+            about["own_tools"] = [name for name in own["saw"].get("tools", {}) if name in audit.offered]
+        if (rewrite := audit.proposals.rewrites.get(found.id)) and found.tool:
+            about["rewrite"] = {
+                "edit": as_edit(rewrite, audit.sight.tools[found.tool]),
+                "questions": rewrite["questions"],
+            }
+        return about
+
+    def about_tool(self, tool: str, surfaces: tuple[str, ...]) -> Object:
+        audit, said = self.workspace.audit, self.workspace.audit.judgement
+        shown = next((s for s in audit.offered[tool] if s.name in surfaces), audit.offered[tool][0]).by_name[tool]
+        editable, kept = audit.sight.tools[tool], said.rewrites.get(tool)
+        draft = drafts.moved_to(editable, kept["before"], kept["after"]) if kept else drafts.draft(editable)
+        patched = drafts.patched(editable.raw, draft.get("patch", []))
+        return {
+            "definition": shown.sent,
+            "tool_why": said.texts.get(("tool-why", tool), ""),
+            "current": drafts.current(editable),
+            "draft": draft,
+            "parts": {key: pretty(patched[key]).strip() if patched.get(key) else "" for key in EDITABLE_PARTS},
+            "overruled": [what for what in ("quality", *PRINCIPLES) if (what, tool) in said.latest],
+        }
