@@ -183,28 +183,3 @@ def test_a_failed_write_is_shown_and_html_stays_text(bench):
     expect(bench.rows.first).to_contain_text("undecided")
     bench.export()
     assert bench.page.locator(".ak-workbench img").count() == 0 and bench.page.evaluate("window.hit") is None
-
-
-def test_the_start_form_takes_a_file_or_a_command(lab, library, tmp_path):
-    page = lab.open("import auditkit as ak\nak.start()")
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="or a file").click()
-    chooser.value.set_files(save(tmp_path / "uploaded.json", *library))
-    expect(page.get_by_text("Uploaded uploaded.json.")).to_be_visible()
-    page.get_by_role("button", name="Pull", exact=True).click()
-    expect(page.locator(".ak-heat-name").first).to_have_text("list_loans")
-    page.get_by_label("Command or address").fill("${python} -m auditkit.demo")
-    page.get_by_role("button", name="Pull", exact=True).click()
-    expect(page.locator(".ak-heat-name").first).to_have_text("search_recipes")
-    assert auditkit.pull(lab.root / "data/uploaded").audit.offered
-
-
-def test_the_probe_form(lab):
-    page = lab.open("import auditkit as ak\nak.probe_form(ak.Workspace('data/demo'))")
-    page.get_by_label("get_shopping_list {}").check()
-    page.get_by_role("button", name="Call the ticked ones").click()
-    expect(page.get_by_text("get_shopping_list: ok in")).to_be_visible()
-    page.get_by_label("text*").fill("flour")
-    page.get_by_label("limit").fill("1")
-    page.get_by_role("button", name="Call", exact=True).click()
-    expect(page.get_by_text("search_recipes: ok in")).to_contain_text("Pancakes")

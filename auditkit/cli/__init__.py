@@ -78,6 +78,9 @@ def _parsers() -> dict[str, _Parser]:
     add("--fail-on", type=str.upper, choices=SEVERITIES, help="exit with 1 if a finding this bad is open")
     add("--new-only", action="store_true", help="leave out what the baseline already had")
     command(commands.run_pull, "Make or refresh an audit folder.", folder=True, sources=True)
+    command(commands.run_remove, "Take a surface out of an audit.", folder=True).add_argument(
+        "surface", metavar="SURFACE"
+    )
     add = command(commands.run_annotate, "Decide on findings.", folder=True).add_argument
     add("findings", nargs="+", metavar="FINDING_ID", help="or the name of a rule, for all of its findings")
     add("--severity", type=str.upper, choices=SEVERITIES)

@@ -14,7 +14,7 @@ from auditkit.audit.audit import Audit
 from auditkit.collect.embeddings import embedder
 from auditkit.collect.files import locate, parse_json, read_json, read_text, write_text
 from auditkit.collect.models import Endpoint
-from auditkit.collect.prompts import read_prompts
+from auditkit.collect.prompts import prompts_for
 from auditkit.collect.sources import as_source, list_servers, split_name
 from auditkit.export import tables
 from auditkit.export.choices import choices_text
@@ -165,6 +165,11 @@ def run_pull(arguments: Arguments) -> None:
     )
 
 
+def run_remove(arguments: Arguments) -> None:
+    Workspace(arguments.folder).remove_surface(arguments.surface)
+    say(f"Removed {arguments.surface}. Its snapshots stay in the folder.")
+
+
 def run_annotate(arguments: Arguments) -> None:
     said = {key: getattr(arguments, key) for key in ("severity", "status", "note")}
     say(f"Saved, on {counted(Workspace(arguments.folder).decide(arguments.findings, **said), 'finding')}.")
@@ -266,7 +271,8 @@ def run_route(arguments: Arguments) -> None:
             arguments.prompts, surface=arguments.surface, ranker=arguments.ranker, **model
         )
     else:
-        surface, prompts = pick_surface(surfaces, arguments.surface), read_prompts(locate(arguments.prompts))
+        surface = pick_surface(surfaces, arguments.surface)
+        prompts = prompts_for(surface, surfaces, locate(arguments.prompts))
         run = routing.route(surface, prompts, embedder(arguments.ranker))
         if asked:
             run["choices"] = choose(

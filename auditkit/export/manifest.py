@@ -188,7 +188,7 @@ def reference(made: Manifest) -> Markdown:
 
 
 def starter_prompts(audit: Audit) -> str:
-    entries = {entry["name"]: entry for surface in manifest(audit)["surfaces"].values() for entry in surface["tools"]}
+    entries = {entry["name"]: entry for surface in audit.surfaces for entry in _entries(audit, surface)}
     return to_csv(
         [("prompt", "tool"), *((p, name) for name, entry in entries.items() for p in (*entry["sample_prompts"], ""))]
     )

@@ -12,12 +12,12 @@ from auditkit.collect.embeddings import embedder
 from auditkit.collect.files import locate, read_text, relative
 from auditkit.collect.models import Command, Endpoint
 from auditkit.collect.progress import tell
-from auditkit.collect.prompts import read_prompts
+from auditkit.collect.prompts import prompts_for
 from auditkit.collect.sources import SourceLike, as_sources, pick_servers
 from auditkit.export.brief import DEFAULT_CONTEXT, Brief, briefs
 from auditkit.model.data import AuditError, Object, one_of, plain, several
 from auditkit.model.evidence import Probe, RoutingRun
-from auditkit.model.settings import REVISIONS
+from auditkit.model.settings import REVISIONS, Source
 from auditkit.rules.base import Rule
 from auditkit.rules.clients import chosen_clients
 from auditkit.workspace import probing
@@ -26,7 +26,7 @@ from auditkit.workspace.choosing import choose
 from auditkit.workspace.fixing import Fix
 from auditkit.workspace.loading import pick_surface
 from auditkit.workspace.places import code_folder, keep_places, stored_code
-from auditkit.workspace.pulling import pull_into
+from auditkit.workspace.pulling import home_of, pull_into
 from auditkit.workspace.statements import Statements
 
 
@@ -64,6 +64,11 @@ class Workspace(Statements):
         finally:
             self._changed()
         return self
+
+    def remove_surface(self, surface: str) -> None:
+        """Take a surface out of the audit. Its snapshots stay on disk."""
+        self._folder.forget(surface)
+        self._changed()
 
     def try_fix(
         self,
@@ -183,7 +188,8 @@ class Workspace(Statements):
         if not isinstance(prompts, str | Path):
             raise AuditError("Give the path of a JSON or CSV file of prompts.")
         asked = Endpoint(endpoint, model, key_variable) if endpoint or model or key_variable else None
-        chosen, rows = pick_surface(self.audit.surfaces, surface), read_prompts(locate(prompts))
+        chosen = pick_surface(self.audit.surfaces, surface)
+        rows = prompts_for(chosen, self.audit.surfaces, locate(prompts))
         run = routing.route(chosen, rows, embedder(ranker))
         self._folder.write(
             "routing", [*(old for old in self._folder.read("routing") if old["surface"] != run["surface"]), run]
@@ -196,6 +202,12 @@ class Workspace(Statements):
         return run
 
 
-def pull(folder: str | Path, *sources: SourceLike, **options: Any) -> Workspace:
-    """Make or refresh an audit folder. The options are those of `Workspace.pull`."""
+def pull(folder: str | Path | Source, *sources: SourceLike, **options: Any) -> Workspace:
+    """Make or refresh an audit folder. The options are those of `Workspace.pull`.
+
+    A `Source` in place of the folder goes to the audit under `data/` that has it, or else to a new one.
+    """
+    if isinstance(folder, Source):
+        folder, first = home_of(folder)
+        sources = (first, *sources)
     return Workspace(folder).pull(*sources, **options)
