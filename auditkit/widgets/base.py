@@ -16,7 +16,7 @@ from auditkit.widgets.fallback import with_fallback
 
 WIDE: Object = {"layout": {"width": "min(98%, 52em)"}, "style": {"description_width": "13em"}}
 QUIET, RED = "var(--jp-ui-font-color2)", "var(--jp-error-color1)"
-_FITTED = {"width": "auto", "align_self": "flex-start"}
+_FITTED = {"width": "auto", "align_self": "flex-start", "flex": "none"}
 
 
 def as_html(text: str, colour: str = "inherit") -> str:
@@ -35,9 +35,9 @@ class Form(ui.VBox):  # type: ignore[misc]
         super().__init__()
         self.status, self._clock = ui.HTML(), ui.HTML()
         self._busy, self._cancelled = Lock(), Event()
-        self.cancel = ui.Button(description="Cancel", layout=_FITTED)
+        self.cancel = ui.Button(description="Cancel")
         self.cancel.on_click(lambda _: self._cancelled.set())
-        self._running = ui.HBox([self._clock, self.cancel], layout={"display": "none"})
+        self._running = ui.HBox([self._clock, self.cancel], layout={"display": "none", "align_items": "baseline"})
         self.outcome = ui.VBox([self._running, self.status])
 
     def button(self, label: str, act: Callable[[], str], style: str = "primary") -> Any:

@@ -21,6 +21,7 @@ from auditkit.workspace.pulling import other_product
 from auditkit.workspace.workspace import Workspace
 
 _FLOWS = [("none", ""), ("in a browser on this machine", "browser"), ("client credentials", "client-credentials")]
+_EXAMPLES = "uvx mcp-server-time   or   example.org/mcp   or   tools.json"
 _INDENTED = {"margin": "2px 0 2px 13.8em"}
 
 
@@ -29,7 +30,7 @@ class _AccessBoxes(ui.VBox):  # type: ignore[misc]
         self.token = ui.Password(description="Token", placeholder="if the server needs one; it is never stored", **WIDE)
         self.token_name = ui.Text(
             description="Token's name",
-            placeholder="for a command, its variable: API_KEY. For an address, a header other than Authorization",
+            placeholder="a command's variable, such as API_KEY, or a header such as X-Api-Key",
             **WIDE,
         )
         self.headers = ui.Textarea(description="Headers", placeholder="X-Team: billing\none a line", **WIDE)
@@ -79,11 +80,7 @@ class StartForm(Form):
         self.name = ui.Combobox(
             description="Audit name", placeholder="a new name, or an audit to add to", options=list(audits()), **WIDE
         )
-        self.source = ui.Text(
-            description="Command or address",
-            placeholder="uvx mcp-server-time   or   example.org/mcp   or   tools.json",
-            **WIDE,
-        )
+        self.source = ui.Text(description="Command or address", placeholder=_EXAMPLES, **WIDE)
         self.upload = ui.FileUpload(description="or a file", layout=_INDENTED)
         self.server = ui.Dropdown(description="Server", **WIDE)
         self._access, self.result, self.pull = _AccessBoxes(), ui.VBox(), self.button("Pull", self._pull)
@@ -105,7 +102,7 @@ class StartForm(Form):
         reveal(self.server, servers)
 
     def _typed(self, _: object) -> None:
-        self._upload, self.upload.description = None, "or a file"
+        self._upload, self.source.placeholder = None, _EXAMPLES
         self._list({})
         with suppress(AuditError, OSError):  # it is still being typed, and Pull will name any fault
             if (path := Path(typed_source(self.source.value).path)).is_file():
@@ -122,7 +119,7 @@ class StartForm(Form):
                 raise AuditError(f"{sent['name']} is larger than the limit of {MAX_BYTES // 10**6} MB. Split it.")
             self._upload = Given(locate(".") / Path(sent["name"]).name, decode(bytes(sent["content"])))
             self._list(self._upload.servers())
-            self.upload.description = one_line(sent["name"])
+            self.source.placeholder = one_line(f"the uploaded file, {sent['name']}")
             self.status.value = as_html(f"Uploaded {sent['name']}.")
         except AuditError as error:
             self.status.value = as_html(str(error), RED)

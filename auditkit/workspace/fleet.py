@@ -109,9 +109,8 @@ class Fleet:
         """The index, with links that work from the folder `start`."""
 
         def row(summary: Object) -> Sequence[object]:
-            name = inline(code(summary["server"]))
             spec = self.index.parent / slug(summary["server"]) / "audit-spec.md"
-            linked = name if summary["error"] else link(name, spec, start)
+            linked = code(summary["server"]) if summary["error"] else link(summary["server"], spec, start)
             state = f"Not audited: {summary['error']}" if summary["error"] else "list cut short" * summary["cut_short"]
             return (
                 linked,
@@ -140,7 +139,7 @@ class Fleet:
     def _repr_markdown_(self) -> Markdown:
         skipped = f" Done in an earlier run, and not pulled again: {self._skipped:,}. `refresh=True` pulls them too."
         whole = f"{link('The index', self.index, Path.cwd())} lists every server.{skipped * bool(self._skipped)}"
-        return Markdown(f"{self._markdown(20, Path.cwd())}\n{whole}\n")
+        return Markdown(f"{whole}\n\n{self._markdown(20, Path.cwd())}")
 
 
 def audit_fleet(
