@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -11,7 +12,7 @@ from auditkit.code import find_places, make_patch
 from auditkit.model.data import child
 
 pytestmark = pytest.mark.third_party
-QUIET = {"DO_NOT_TRACK": "1", "npm_config_update_notifier": "false", "PYTHONDONTWRITEBYTECODE": "1"}
+QUIET = {"DO_NOT_TRACK": "1", "npm_config_update_notifier": "false"}
 ADDED = 'Say "it\'s" or \'\'\'""", `${x}`, {y} or C:\\new\\ – 书.\nA second line ends in \\'
 
 
@@ -62,20 +63,28 @@ def check_round_trip(folder, command, **env):
     assert all("same string" in left.reason for left in patch.unplaced)
 
 
+@pytest.fixture(scope="module")
+def python_servers(tmp_path_factory):
+    """One environment for the three, so that the SDK is installed and compiled once."""
+    folder = tmp_path_factory.mktemp("venv")
+    packages = ["mcp-server-git==2026.10.19", "mcp-server-time==2026.10.19", "excel-mcp-server==2.2.2"]
+    subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
+    subprocess.run(["uv", "pip", "install", "-q", "--link-mode", "copy", "--python", folder, *packages], check=True)
+    return folder
+
+
 @pytest.mark.parametrize(
-    ("package", "version", "arguments"),
+    ("program", "module", "arguments"),
     [
-        ("mcp-server-git", "2026.10.19", []),
-        ("mcp-server-time", "2026.10.19", []),
-        ("excel-mcp-server", "2.2.2", ["stdio", "--allow-dir", "."]),
+        ("mcp-server-git", "mcp_server_git", []),
+        ("mcp-server-time", "mcp_server_time", []),
+        ("excel-mcp-server", "excel_mcp", ["stdio", "--allow-dir", "."]),
     ],
+    ids=["git", "time", "excel"],
 )
-def test_python_servers(project, package, version, arguments):
-    folder = project / package
-    install = ["uv", "pip", "install", "-q", "--no-deps", "--link-mode", "copy", "--target", folder]
-    subprocess.run([*install, f"{package}=={version}"], check=True)
-    # uvx brings what the server needs, and the copy is imported in place of the original.
-    check_round_trip(folder, ["uvx", f"{package}@{version}", *arguments], PYTHONPATH=str(folder))
+def test_python_servers(project, python_servers, program, module, arguments):
+    (folder,) = python_servers.glob(f"lib/*/site-packages/{module}")
+    check_round_trip(folder, [str(python_servers / "bin" / program), *arguments])
 
 
 @pytest.fixture(scope="module")
