@@ -14,7 +14,7 @@ from textwrap import dedent
 import pytest
 import tree_sitter
 import tree_sitter_go
-from helpers import tool
+from helpers import save, tool
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -488,6 +488,19 @@ def test_marks_line_ends_and_odd_names_in_a_larger_repository(tmp_path, name):
     source = f'\ufefftool("get_book", "{OLD}",\r\n\f"é\u2028",\n  dict(x="An ID."))'
     after = patched(tmp_path / "inner", name, source.encode(), book(x="An ID."), book(description="Finds.", x="A key."))
     assert after == source.replace(OLD, "Finds.").replace("An ID.", "A key.")
+
+
+@pytest.mark.parametrize("output", [[], ["-o", "fix.patch"]])
+def test_the_command_writes_a_patch_that_keeps_line_ends(tmp_path, cli, output):
+    source = 'const x = z.number().default(20).describe("How many.");\ntool("get_book", "Finds.", { x, y });\n'
+    folder = lay_out(tmp_path / "server", {"s.js": saved(source, windows=True)})
+    number = {"type": "integer", "default": 20}
+    save(tmp_path / "list.json", tool("get_book", "Finds.", {"x": number | {"description": "How many."}, "y": number}))
+    done = cli("fix", "list.json", "--code", "server", "--format", "patch", *output)
+    diff = (tmp_path / "fix.patch").read_bytes() if output else done.out.encode()
+    subprocess.run(["git", "apply", "--whitespace=nowarn"], input=diff, cwd=folder, check=True)
+    assert (folder / "s.js").read_bytes() == saved(source.replace("many.", "many. Default: 20."), windows=True)
+    assert done.code == 0 and "s.js:2" in done.err and "/properties/y/description" in done.err
 
 
 def test_only_the_servers_own_source_counts(tmp_path):

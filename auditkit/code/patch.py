@@ -99,7 +99,8 @@ class _Plan:
             return f"the text stands in {len(doubts)} places ({places}), and it is not clear which one this tool uses"
         unread = f", or is in a file that could not be read ({', '.join(code.unreadable[:3])})"
         advice = f". {INSTALL[:-1]}" if code.lacks_parsers else ""
-        return "the text is computed, or is not in this folder" + (unread if code.unreadable else "") + advice
+        reason = "the text is computed, has changed since the pull, or is not in this folder"
+        return reason + (unread if code.unreadable else "") + advice
 
     def _wanted(self, spot: Spot, text: Text, old: str, new: Json) -> Edit:
         if not isinstance(new, str):
