@@ -249,6 +249,12 @@ def test_an_args_block_gives_the_parameters(tmp_path):
     ''')
 
 
+def test_param_entries_give_the_parameters(tmp_path):
+    source = f'def get_book(x, y):\n    """{OLD}\n\n    :param x: An ID.\n    :param int y: A year.\n    """\n'
+    after = patched(tmp_path, "s.py", source, book(x="An ID.", y="A year."), book(x="A key.", y="A date."))
+    assert after == source.replace("An ID.", "A key.").replace("A year.", "A date.")
+
+
 def test_a_new_line_of_an_entry_keeps_to_tabs(tmp_path):
     source = 'def get_book(x):\n\t"""Finds.\n\n\tArgs:\n\t\tx: An ID.\n\t"""\n'
     after = patched(tmp_path, "s.py", source.encode(), book(x="An ID."), book(x="One.\nTwo."))

@@ -18,7 +18,7 @@ _STRING = re.compile(rb"""#[^\r\n]*|(\w*)('''|\"\"\"|'|")((?:\\.|[^\\])*?)\2""",
 _FIELD = re.compile(r"\{\{|\}\}|(\{(?:[^{}]|\{[^{}]*\})*\})")
 _SECTION = r"(?m)^[ \t]*(?:(?:Args|Arguments|Parameters|Params|Returns?|Yields|Raises|Examples?):[ \t]*$|:param )"
 _ENTRY = re.compile(r"^([ \t]*)(?::param (?:\S+ )?)?(\w+)(?: ?\(.*?\))?:\s+?(\S.*(?:\n\1[ \t]+\S.*)*)", re.M)
-_ENTRIES = re.compile(r"(?m)^[ \t]*(?:(?:Args|Arguments|Parameters|Params):[ \t]*$|(?=:param ))")
+_ENTRIES = re.compile(r"(?m)^(?:[ \t]*(?:Args|Arguments|Parameters|Params):[ \t]*$|(?=[ \t]*:param ))")
 
 Step = tuple[ast.AST | None, Scope]
 
