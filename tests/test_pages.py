@@ -84,6 +84,7 @@ def test_each_load_needs_its_own_list(html, key):
     [
         f"<a href='{CDN}'>Map</a><link rel=preconnect href='{CDN}'>",
         f"<!-- <script src='{CDN}/a.js'></script> --><p>",
+        pytest.param("<a " * 50_000, id="a broken page does not stall the parser"),
         f"<script>\n// fetch('{CDN}/a')\n</script>",
         "<svg xmlns='http://www.w3.org/2000/svg'></svg><img src='data:image/png;base64,AA'><img src='a.png'>",
     ],

@@ -2,7 +2,6 @@
 
 import base64
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -49,21 +48,16 @@ class Markup(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _parse(html: str) -> Markup:
-    from bs4 import BeautifulSoup, ParserRejectedMarkup
+    import turbohtml  # it parses as a browser does; Python's own parser takes minutes over some broken pages
 
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of text that looks like an address, or like XML
-            soup = BeautifulSoup(html, "html.parser")
-    except ParserRejectedMarkup:
-        return Markup(False, [], [], False)
-    loads = [
-        (key, str(tag.get("src") or tag.get("href"))) for key, css in _LOADED_BY.items() for tag in soup.select(css)
-    ]
-    styles = [tag.get_text() for tag in soup.select("style")] + [str(tag["style"]) for tag in soup.select("[style]")]
+    select = turbohtml.parse(html).select
+    loads = [(key, tag.attr("src") or tag.attr("href") or "") for key, css in _LOADED_BY.items() for tag in select(css)]
+    styles = [tag.text for tag in select("style")] + [tag.attr("style") or "" for tag in select("[style]")]
     loads += [("resourceDomains", address) for style in styles for address in _IN_STYLE.findall(style)]
-    scripts = [Script(tag.get_text()) for tag in soup.select("script:not([src], [type*=json], [type*=template])")]
+    scripts = [Script(tag.text) for tag in select("script:not([src], [type*=json], [type*=template])")]
     imports = any(key == "resourceDomains" for script in scripts for key, _ in script.loads)
-    return Markup(soup.find() is not None, loads, scripts, imports or bool(soup.select("script[src]")))
+    has_tags = any(tag.source_line for tag in select("*"))  # the parser adds `html` and `body` to any text
+    return Markup(has_tags, loads, scripts, imports or bool(select("script[src]")))
 
 
 def _source(allowed: str) -> tuple[str, str, str]:
