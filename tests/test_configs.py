@@ -212,3 +212,16 @@ def test_any_config_is_listed_or_gives_our_error(tmp_path, part, rest, shape):
     }
     (tmp_path / "a.json").write_text(json.dumps(rest | shapes[shape]))
     assert all(isinstance(origin, str) for origin in auditkit.list_servers("a.json").values())
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("abc   # why", "abc"), ('"a # b" # why', "a # b"), ("'a b'\t# why", "a b"), ("a#b", "a#b"), (" # none", ""),
+        ('"one\nB=two"', "one\nB=two"), (r'"one\n\"two\""', 'one\n"two"'), ('""', ""),
+    ],
+)  # fmt: skip
+def test_a_file_of_variables(tmp_path, written, value):
+    (tmp_path / ".env").write_text(f"# keys\nexport A={written}\nZ=last\n")
+    (config := tmp_path / "CONFIG.TOML").write_text('[servers.one]\ncommand = "run"\nenvFile = ".env"\n')
+    assert resolve(Source(path=config, server="one")).env == {"A": value, "Z": "last"}

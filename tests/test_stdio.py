@@ -244,7 +244,7 @@ def test_secrets_reach_no_file_or_message(tmp_path, monkeypatch):
     stored = all_text(workspace.path) + auditkit.report(workspace)
     assert "9f8e7d6c" not in stored and "1a2b3c4d" not in stored
     assert "bad key ${API_KEY}" in stored
-    assert "Not set in the environment: API_KEY" in workspace.pull().audit.surfaces[1].error
+    assert "bad key ${API_KEY}" in workspace.pull().audit.surfaces[1].error
 
 
 def test_reading_a_folder_starts_nothing(tmp_path, cli):

@@ -11,6 +11,9 @@ from auditkit.model.settings import Source
 
 _SECTIONS = ("mcpServers", "servers", "context_servers", "mcp_servers")
 _OF_A_PROJECT = (".mcp.json", "opencode.json", "opencode.jsonc")
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=(?:[ \t]*"((?:\\.|[^"\\])*)"|[ \t]*'([^']*)'|(.*))""", re.M
+)
 
 
 def _project(config: Path) -> Path | None:
@@ -52,8 +55,10 @@ def _placeholders(value: Json, config: Path, workspace: Path, unset: str | None)
 
 
 def _env_file(path: Path) -> dict[str, str]:
-    pairs = re.findall(r"^\s*(?:export\s+)?(\w+)\s*=[ \t]*(.*?)\s*$", read_text(path), re.M)
-    return {key: value[1:-1] if value[:1] in ("'", '"') else value.split(" #")[0] for key, value in pairs}
+    return {
+        key: double.replace('\\"', '"').replace("\\n", "\n") or single or re.sub(r"\s#.*", "", bare).strip()
+        for key, double, single, bare in _ASSIGNMENT.findall(read_text(path))
+    }
 
 
 def _passed_on(entry: Object) -> tuple[dict[str, str], dict[str, str]]:
@@ -82,7 +87,8 @@ def server_source(name: str, entry: Object, config: Path) -> Source:
         raise AuditError(f"{name!r} in {config} has no command and no http(s) address, so it cannot be pulled.")
     env, headers = _passed_on(entry)
     env = (_env_file(config.parent / expand(entry["envFile"])) if entry.get("envFile") else {}) | env
-    env |= {key: expand(value, "") for key, value in as_dict(entry.get("env") or entry.get("environment")).items()}
+    given = as_dict(entry.get("env") or entry.get("environment"))
+    env |= {key: expand(value, "") for key, value in given.items() if value is not None}
     headers = as_dict(entry.get("headers")) | as_dict(entry.get("http_headers")) | headers
     timeout = entry.get("startup_timeout_sec") or (entry["timeout"] / 1000 if is_number(entry.get("timeout")) else 0)
     cwd = home_expanded(expand(entry.get("cwd") or ""))

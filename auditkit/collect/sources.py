@@ -67,7 +67,7 @@ def as_sources(given: object) -> list[Source]:
 
 
 def parse_values(text: str, path: Path) -> list[Json]:
-    return [parse_toml(text, path)] if path.suffix == ".toml" else documents(text, path)
+    return [parse_toml(text, path)] if path.suffix.lower() == ".toml" else documents(text, path)
 
 
 def _values(path: Path) -> list[Json]:

@@ -76,6 +76,7 @@ class ProbeForm(Form):
 
     def _lay_out(self, _: object) -> None:
         if self.tool.value is None:
+            self.call.disabled = True
             return
         surface = surface_to_call(self.workspace.audit.offered[self.tool.value])
         tool, self._objection = surface.by_name[self.tool.value], objection(self.tool.value, surface)
