@@ -351,3 +351,63 @@ def test_tools_that_share_only_an_id_could_not_be_one():
         for part in ("cover", "blurb")
     ]
     assert found("could-be-one-tool", tools=tools + [{"name": f"ping{'x' * n}"} for n in range(40)]) == []
+
+
+@pytest.mark.parametrize(
+    ("description", "is_listed"),
+    [
+        ("Changes a loan by operations like renew, shorten or end.", True),
+        ("Changes a loan: renew, shorten or end.", True),
+        ("Changes a loan. Pass 'renew' or 'end'.", True),
+        ("Changes a loan.\n\nOperations:\n- renew: three more weeks\n- end: gives it back", True),
+        ("A tool for renewing, shortening and ending loans.", False),
+        ("Changes a loan.\n- loan: its number\n- operation: what to do", False),
+    ],
+)
+def test_values_that_the_tools_description_lists(description, is_listed):
+    parameters = {"loan": {"type": "string"}, "operation": {"type": "string"}}
+    assert len(found("hidden-shape", description=description, parameters=parameters)) == (not is_listed)
+
+
+@pytest.mark.parametrize(
+    ("inner", "is_bounded"),
+    [
+        ({"ranges": {"type": "array", "items": {"type": "string"}}}, True),
+        ({"start_cell": {"type": "string"}, "end_cell": {"type": "string"}}, True),
+        ({"max_lines": {"type": "integer"}}, True),
+        ({"encoding": {"type": "string"}}, False),
+    ],
+)
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_range_bounds_a_result_at_any_depth(inner, is_bounded, nested):
+    parameters = {"files": {"type": "array", "items": {"type": "object", "properties": inner}}} if nested else inner
+    said = [
+        f.message for f in found("unbounded-result", name="read_file", description="Reads it.", parameters=parameters)
+    ]
+    assert any("no size limit or range" in message for message in said) == (not is_bounded)
+
+
+@pytest.mark.parametrize(
+    ("description", "said"),
+    [
+        ("Returns the latest logs of a kiosk.", ["It returns the latest entries"]),
+        ("Returns the last 50 logs of a kiosk.", []),
+        ("Returns all logs of a kiosk, the latest ones first.", ["One call returns all that the"]),
+    ],
+)
+def test_the_latest_entries_are_not_everything(description, said):
+    assert [f.message[:29] for f in found("unbounded-result", name="get_logs", description=description)] == said
+
+
+@pytest.mark.parametrize(
+    ("name", "description"),
+    [
+        ("get_plan", "Returns the floor plan as a PNG image (base64)."),
+        ("get_loan_graph", "Returns the entire graph of loans as an image."),
+        ("get_page_content", "Returns a scanned page as a JPEG."),
+        ("read_cover_image", "Reads a cover, in base64."),
+    ],
+)
+def test_a_picture_is_not_told_to_page(name, description):
+    fixes = " ".join(finding.fix for finding in audit(name=name, description=description).all)
+    assert [word for word in ("`limit`", "read on", "truncated", "nextCursor") if word in fixes] == []

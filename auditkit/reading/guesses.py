@@ -25,6 +25,17 @@ def listed_values(parameter: ParameterReading) -> list[str]:
     return values if len(values) > 1 and are_words and not cues.open_ended(said) else []
 
 
+def _tool_lists_values(parameter: ParameterReading) -> bool:
+    """Whether the tool's description lists them: beside the parameter's name, or as the tool's only choice."""
+    tool, name = parameter.tool, parse(parameter.name).stems
+    if any(name <= sentence.stems and cues.series(sentence) for sentence in tool.text.sentences):
+        return True
+    is_alone = sum(bool(cues.choice_name(other.spoken)) for other in tool.parameters) == 1
+    inputs = {other.name for other in tool.parameters}
+    lists = (match for match in cues.list_of_values.all(tool.text) if inputs.isdisjoint(parse(match[0]).words))
+    return any(is_alone or name <= parse(tool.text[max(m.start() - 40, 0) : m.start()]).stems for m in lists)
+
+
 def hidden_shape(parameter: ParameterReading) -> str:
     """ "json", "wide ID", "listed values", "unlisted values" or "language", if the schema's type hides that."""
     name, said, schema = parameter.spoken, parameter.prose, parameter.schema
@@ -39,7 +50,7 @@ def hidden_shape(parameter: ParameterReading) -> str:
         return "listed values"
     if cues.choice_name(name) and not parameter.has_default:
         shows_values = cues.series(parameter.about) or "\n" in said or parameter.has_example
-        return "" if shows_values or parameter.tool.program else "unlisted values"
+        return "" if shows_values or parameter.tool.program or _tool_lists_values(parameter) else "unlisted values"
     if cues.expression_name(name) and (cues.is_an_expression(said) or (name == "q" and not said)):
         return "" if parameter.has_example or cues.known_language(parameter.tool.prose) else "language"
     return ""

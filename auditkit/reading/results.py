@@ -118,6 +118,8 @@ class Result:
             return True  # whatever is at the other end
         if tool.words[-1:] == ("snapshot",) and "capture" in verb.family:
             return True
+        if cues.returns_a_picture(tool.text.opening) and not any(map(is_plural, tool.subject[-1:])):
+            return False  # there is no next page of a picture
         if "reads" not in does.actions and not (does.action == "unclear" and tool.annotations.get("readOnlyHint")):
             return False
         if sum(parameter.shape == "date" for parameter in tool.parameters) > 1:

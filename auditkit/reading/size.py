@@ -18,7 +18,7 @@ _HUGE_TEXT = 200_000  # characters or bytes: about 50,000 tokens
 
 
 class Flood(NamedTuple):
-    kind: str  # rows, everything, document, search, list, short list, all by default, no default or huge default
+    kind: str  # a key of _FLOODS in rules/size.py
     parameter: ParameterReading | None = None
 
 
@@ -38,11 +38,19 @@ def _by_its_limits(tool: ToolReading, limits: list[ParameterReading]) -> Flood |
     return None if paged or any(limit.is_capped for limit in limits) else Flood("no default", limits[0])
 
 
+def _can_ask_for_less(tool: ToolReading) -> bool:
+    """By a cursor, a number, a range, or a start and an end, at any depth of the input."""
+    said = {word for field in tool.fields for word in field.words}
+    return {"start", "end"} <= said or any(
+        field.kind == "cursor"
+        or cues.range_name(field.spoken)
+        or (field.is_numeric and field.kind != "id" and cues.bounding_name(field.spoken))
+        for field in tool.fields
+    )
+
+
 def _without_limits(tool: ToolReading) -> Flood | None:
-    if any(
-        p.kind == "cursor" or (p.is_numeric and p.kind != "id" and cues.bounding_name(p.spoken))
-        for p in tool.parameters
-    ):
+    if _can_ask_for_less(tool):
         return None
     if tool.program:
         return (
@@ -55,6 +63,10 @@ def _without_limits(tool: ToolReading) -> Flood | None:
     plural = is_plural(tool.subject[-1]) and tool.subject[-1] not in VERBS
     if tool.thing in stems.small or (tool.thing in stems.view and tool.thing not in stems.bulky):
         return None
+    if not plural and ("base64" in tool.text.opening or cues.returns_a_picture(tool.text.opening)):
+        return Flood("binary")
+    if not whole and tool.thing in stems.bulky | stems.growing and cues.only_the_latest(tool.text.opening):
+        return Flood("latest")
     if "list" not in verb.family and (
         tool.thing in stems.bulky or "diff" in tool.subject or reads_a_page or "base64" in tool.text.opening
     ):

@@ -27,6 +27,18 @@ _FLOODS = {
         "can return a result of any size",
         3,
     ),
+    "binary": (
+        "The image or file comes back at its full size, however large: no cap is offered or stated.",
+        "State the largest size. Above it, scale an image down, or return a link.",
+        "can return a result of any size",
+        3,
+    ),
+    "latest": (
+        "It returns the latest entries, and nothing says how many or lets a caller choose.",
+        "Say how many come back, or add a `limit` with a default and a maximum.",
+        "will not say how many entries come back",
+        -1,
+    ),
     "search": (
         "A broad query may return every match: no limit or paging is offered or stated.",
         _ADD_A_LIMIT,
