@@ -93,14 +93,15 @@ def _entry_changes(part: str, old: Object, new: Object) -> _Found:
 def _page_changes(old: Object, new: Object) -> _Found:
     for address in sorted(old.keys() | new.keys()):
         pointer, was, now = child("/pages", address), as_dict(old.get(address)), as_dict(new.get(address))
+        label = f"the page {code(address)}"
         if not (was and now):
-            yield pointer, f"page-{'added' if now else 'removed'}", False, f"the page is {'new' if now else 'gone'}"
+            yield pointer, f"page-{'added' if now else 'removed'}", False, f"{label} is {'new' if now else 'gone'}"
             continue
         for key in sorted(key for key in was.keys() | now.keys() if was.get(key) != now.get(key)):
             if gained := [value for value in as_list(now.get(key)) if value not in as_list(was.get(key))]:
-                yield pointer, "page-widened", False, f"{code(key)} gains {codes(gained)}"
+                yield pointer, "page-widened", False, f"{code(key)} of {label} gains {codes(gained)}"
             else:
-                yield pointer, "page", False, f"{'its HTML' if key == 'digest' else code(key)} has changed"
+                yield pointer, "page", False, f"{'the HTML' if key == 'digest' else code(key)} of {label} has changed"
 
 
 def part_changes(old: Object, new: Object) -> list[Change]:
