@@ -195,7 +195,8 @@ def test_a_double_click_writes_once(lab, tmp_path):
     expect(form.button("Call")).to_be_disabled()
     assert log.read_text().count("tools/call") == 1
     allow.check()
-    form.press("Call", "Working…")
+    form.button("Call").click()
+    expect(allow).not_to_be_checked()
     form.says("send_parcel: ok in")
     assert log.read_text().count("tools/call") == 2
 
@@ -203,3 +204,10 @@ def test_a_double_click_writes_once(lab, tmp_path):
 def test_an_error_in_a_cell_is_only_its_message(lab):
     shown = Form(lab, "ak.check('missing.json')").page.locator(".jp-OutputArea-output").last
     expect(shown).to_have_text(re.compile(r"^AuditError: missing: Cannot read .* Check the path\.\s*$"))
+
+
+def test_a_fleets_links_open_from_the_notebook(lab, library):
+    save(lab.root / "my library.json", *library)
+    form = Form(lab, "ak.audit_fleet('build/my fleet', ['my library.json'])")
+    form.page.get_by_role("link", name="my library").click()
+    expect(form.page.get_by_role("heading", name="Executive Verdict")).to_be_visible()
