@@ -1,8 +1,11 @@
 """The workbench in real JupyterLab."""
 
 import io
+import json
 import os
 import re
+import shlex
+import sys
 import uuid
 import zipfile
 
@@ -31,8 +34,8 @@ def lab(tmp_path_factory):
 
 
 class Bench:
-    def __init__(self, lab, tools, *cells):
-        self.lab, name = lab, uuid.uuid4().hex[:6]
+    def __init__(self, lab, tools, *cells, name=None):
+        self.lab, name = lab, name or uuid.uuid4().hex[:6]
         self.source = save(lab.root / f"{name}.json", *tools)
         self.workspace = auditkit.pull(lab.root / "data" / name, self.source)
         self.page = lab.open(f"import auditkit as ak\nbench = ak.workbench('data/{name}')\nbench", *cells)
@@ -92,6 +95,9 @@ def test_keyboard_triage_reaches_the_export_and_survives_a_restart(bench):
     bench.page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     bench.rows.first.click()
     bench.press("3", "Not saved")
+    expect(bench.page.locator(".ak-alert")).to_be_in_viewport()
+    expect(bench.page.locator(".ak-alert")).to_contain_text("Run All Cells")
+    expect(bench.rows.first.locator(".ak-badge")).to_have_text("P0")
     bench.lab.run_all(bench.page)
     bench.says("Press ? for help")
     bench.find("default-differs")
@@ -113,11 +119,17 @@ def test_a_group_decision_one_set_apart_and_undo(bench):
     bench.press("a", "on 6 findings")
     assert statuses() == ["accepted"] * 6 + ["false-positive"]
     expect(bench.page.locator(".ak-summary")).to_contain_text("7 of ")
-    bench.press("u", "Undone")
+    bench.press("u", "Undone: accepted, on 6 findings.")
     assert statuses() == ["false-positive"] + ["open"] * 6
     for key in ("j", "Shift+ArrowDown", "1"):
         bench.press(key)
     bench.says("P1, on 2 findings")
+    bench.press("End")
+    bench.press("c", "confirmed, on 1 finding")  # the selection went with its decision
+    for key in ("x", "Escape", "k"):
+        bench.press(key)
+    bench.press("3", "P3, on 1 finding")
+    assert [f.status for f in bench.workspace.audit.all if f.rule == "no-trigger" and f.severity == "P3"] == ["open"]
 
 
 def test_the_heat_map_filters_and_the_view_is_a_frame(lab, library):
@@ -164,15 +176,178 @@ def test_an_added_finding_an_overruled_verdict_and_a_rewrite(bench):
 def test_a_repull_brings_changed_evidence_back(bench, library):
     bench.find("default-differs")
     bench.press("a", "Saved: accepted")
-    # Any later request would bring the new evidence to the screen, so let the page fall quiet first.
-    expect(bench.page.locator(".ak-history")).to_contain_text("accepted")
-    bench.page.wait_for_timeout(500)
     library[0]["inputSchema"]["properties"]["limit"]["description"] = "Defaults to 70."
     save(bench.source, *library)
     bench.workspace.pull()
-    bench.press("c", "the evidence has changed")
     expect(bench.page.locator(".ak-decision")).to_contain_text("changed since this decision: accepted")
     assert first(bench.workspace, "default-differs").status == "open"
+    bench.click("It still holds")
+    expect(bench.rows.first).to_contain_text("accepted")
+
+
+def test_two_notebooks_on_one_folder(lab, library):
+    one = Bench(lab, library)
+    other = Bench(lab, library, name=one.workspace.path.name)
+    other.find("no-trigger")
+    one.find("no-trigger get_book")
+    one.press("f", "Saved: false-positive")
+    expect(other.rows.first).to_contain_text("1 decided")
+    expect(other.page.locator(".ak-decision")).to_contain_text("a status here settles 5")
+    other.press("c", "on 5 findings")
+    one.press("u", "Undone: false-positive")
+    assert sorted(f.status for f in one.workspace.audit.all if f.rule == "no-trigger") == ["confirmed"] * 5 + ["open"]
+    for bench in (one, other):
+        lab.command(bench.page, "kernelmenu:shutdown")
+        bench.page.close()
+
+
+@pytest.mark.parametrize(("tab", "label"), [("Finding", "Note"), ("Reword", "What is needed")])
+def test_the_click_after_typing_lands(bench, tab, label):
+    bench.rows.first.click()
+    bench.click(tab)
+    bench.page.get_by_label(label, exact=True).fill("Ask the desk.")
+    bench.rows.nth(1).click(delay=400)
+    expect(bench.rows.nth(1)).to_have_attribute("aria-current", "true")
+    bench.says("Saved")
+    assert "Ask the desk." in bench.export()
+
+
+def test_typed_text_outlives_a_reload(bench):
+    bench.find("default-differs")
+    bench.press("n")
+    bench.page.keyboard.type("Saved by key")
+    bench.press("Control+s", "Saved: the note")
+    bench.page.keyboard.type(", and not yet")
+    address = bench.page.url
+    bench.page.evaluate("document.querySelector('.ak-findings textarea').onblur = null")  # a crash gives no blur
+    bench.page.goto(address)
+    bench.lab.run_all(bench.page)
+    bench.says("Press ? for help")
+    bench.find("default-differs")
+    expect(bench.page.get_by_label("Note", exact=True)).to_have_value("Saved by key, and not yet")
+    assert first(bench.workspace, "default-differs").note == "Saved by key"
+
+
+def test_keys_stay_in_the_workbench_after_any_click(bench):
+    page = bench.page
+    for act in (
+        page.locator(".ak-summary .ak-button", has_text="P1").click,
+        page.locator('.ak-cell[title^="get_book, symptom-triggers"]').click,
+        lambda: page.get_by_label("Severity", exact=True).select_option("P2"),
+        page.locator(".ak-headline").click,
+    ):
+        act()
+        bench.press("x")
+        expect(page.locator(".ak-shown")).to_contain_text("selected")
+        bench.press("Escape")
+    expect(page.locator(".ak-workbench")).to_have_count(1)
+
+
+def test_chips_columns_and_search_agree_with_the_table(bench):
+    page, shown = bench.page, bench.page.locator(".ak-shown")
+    bench.workspace.decide("no-trigger", status="accepted")
+    chip = page.locator(".ak-summary .ak-button", has_text="P2")
+    expect(chip).to_have_text(f"P2 {bench.workspace.audit.counts['P2']}")
+    chip.click()
+    expect(shown).to_contain_text(f"{bench.workspace.audit.counts['P2']} of ")
+    box = page.locator(".ak-heat-column span", has_text="parameter-descriptions").bounding_box()
+    page.mouse.click(box["x"] + box["width"] * 0.85, box["y"] + box["height"] * 0.15)  # the far end of its name
+    expect(page.get_by_label("Principle")).to_have_value("parameter-descriptions")
+    bench.click("Clear")
+    bench.find("accepted situation")  # its status, and a word of its group's title
+    expect(shown).to_contain_text("7 of ")
+
+
+def test_an_own_finding_is_added_once_to_each_selected_tool_and_edited(bench):
+    def own():
+        return [(f.tool, f.message) for f in bench.workspace.audit.all if f.rule == "auditor"]
+
+    bench.find("no-trigger")
+    bench.press("x")
+    bench.click("Add a finding")
+    bench.page.get_by_label("What is wrong").fill("They are slow.")
+    bench.page.get_by_role("button", name="Add", exact=True).dblclick()
+    bench.says("Saved: your finding")
+    bench.find("slow")
+    bench.click("Edit")
+    bench.page.get_by_label("Tools, separated").fill("get_book")
+    assert len(own()) == 7
+    bench.click("Save")
+    expect(bench.rows.first).not_to_contain_text("×")
+    assert own() == [("get_book", "They are slow.")]
+    bench.click("Withdraw")
+    bench.says("withdrawn")
+    assert own() == []
+
+
+def test_editors_and_the_download_follow_later_changes(bench):
+    bench.find("default-differs")
+    bench.click("Export the audit spec")
+    bench.click("Reword")
+    expect(bench.page.get_by_label("The executive verdict")).to_have_value(bench.workspace.audit.headline)
+    needed = bench.page.get_by_label("What is needed")
+    drafted = needed.input_value()
+    needed.fill("Say twenty.")
+    with bench.page.expect_download() as download:
+        bench.click("Download audit-spec.md")
+    assert "Say twenty." in download.value.path().read_text(encoding="utf-8")
+    bench.click("Undo")
+    expect(needed).to_have_value(drafted)
+
+
+def test_a_stale_statement_is_shown_and_reaffirmed(bench, library):
+    bench.find("get_book no-trigger")
+    bench.click("Tool")
+    quality = bench.page.get_by_label("quality", exact=True)
+    quality.select_option("strong")
+    bench.says("quality is strong")
+    library[2]["description"] = "Gets one book."
+    save(bench.source, *library)
+    bench.workspace.pull()
+    expect(quality).not_to_have_value("strong")
+    bench.click("Reaffirm")
+    expect(quality).to_have_value("strong")
+    quality.select_option("as the rules say")
+    bench.says("as the rules say")
+    assert not bench.workspace.audit.judgement.latest
+
+
+def test_from_a_readers_answer_to_the_fix(bench):
+    claim = {"tools": ["delete_loan"], "severity": "P0", "quote": "a loan", "problem": f"Fines may go too. {HTML}"}
+    answer = {
+        "findings": [claim, claim | {"quote": "all loans"}],
+        "rewrites": [{"tool": "get_fine", "description": "Gives one fine."}],
+    }
+    bench.click("Second reader")
+    expect(bench.page.locator(".ak-detail")).to_contain_text("The brief holds 7 tools")
+    bench.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    bench.click("Copy the brief")
+    expect(bench.page.locator(".ak-result")).to_contain_text("Copied")
+    assert "BEGIN DATA" in bench.page.evaluate("navigator.clipboard.readText()")
+    bench.page.get_by_label("The answer").fill(f"Sure!\n```json\n{json.dumps(answer)}\n```")
+    bench.click("Check the answer")
+    expect(bench.page.locator(".ak-result")).to_contain_text("2 new proposals, 1 refused.")
+    bench.page.get_by_label("Also the tools").check()
+    bench.page.get_by_text("Send it from here").click()
+    bench.page.get_by_label("Command", exact=True).fill(
+        shlex.join([sys.executable, "-c", "print('{\"findings\": []}')"])
+    )
+    bench.click("Send the brief")
+    expect(bench.page.locator(".ak-result")).to_contain_text("0 new proposals")
+    bench.click("Finding")
+    bench.find("reader: finding")
+    expect(bench.page.locator(".ak-definition mark")).to_have_text("a loan")
+    bench.press("c", "Saved: confirmed")
+    expect(bench.page.locator(".ak-headline")).to_contain_text("Fines may go too")
+    bench.find("reader: rewrite")
+    expect(bench.page.locator(".ak-diff ins")).to_have_text("Gives one fine.")
+    expect(bench.page.locator(".ak-outcome")).to_contain_text("tokens")
+    bench.press("c", "of get_fine")
+    bench.click("Make the fix")
+    with bench.page.expect_download() as download:
+        bench.click("Download tools.json")
+    assert json.loads(download.value.path().read_bytes())["tools"][5]["description"] == "Gives one fine."
+    assert bench.page.evaluate("window.hit") is None
 
 
 def test_a_failed_write_is_shown_and_html_stays_text(bench):

@@ -202,10 +202,10 @@ def test_a_draft_states_only_what_the_schemas_hold(tmp_path):
     assert tried["edit"]["parameters"] == {
         "loan_id": "Get it from create_loan.",
         "card_id": "",
-        "span": "One of week or month. Default: week.",
+        "span": 'One of week or month. Default: "week".',
     }
     assert tried["verdicts"]["defaults-and-caps"] == ["fail", "pass"] and tried["edit"]["drop_unused"]
-    assert "Before: (nothing)\nAfter:  One of week or month. Default: week." in auditkit.report(workspace)
+    assert 'Before: (nothing)\nAfter:  One of week or month. Default: "week".' in auditkit.report(workspace)
 
 
 def test_a_folder_can_be_moved(workspace, tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from auditkit.analysis.validation import value_errors
 from auditkit.analysis.waste import dead_definitions
-from auditkit.model.data import Json, Object, as_list, child, lookup, plain
+from auditkit.model.data import Json, Object, as_list, child, lookup, plain, sorted_json
 from auditkit.model.finding import Correction, Finding
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.guesses import listed_values
@@ -39,7 +39,7 @@ def _default(parameter: ParameterReading) -> str:
     if (parameter.enum or not isinstance(default, bool)) and not _fits(default, parameter):
         return ""
     most = parameter.bound("maximum") if parameter.kind == "limit" else None
-    return _sayable(f"Default: {plain(default)}{f', at most {most}' if most else ''}.", parameter)
+    return _sayable(f"Default: {sorted_json(default)}{f', at most {most}' if most else ''}.", parameter)
 
 
 def _fits(value: Json, parameter: ParameterReading) -> bool:

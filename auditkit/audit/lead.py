@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
 from auditkit.model.finding import AUDITOR_RULE, KINDS, Finding
-from auditkit.model.text import clip, code, codes, counted
+from auditkit.model.text import clip, code, codes, counted, opening
 
 MOST_ENTRIES = 10
 _KIND_RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
@@ -60,7 +60,7 @@ def _title(findings: list[Finding]) -> str:
     )
     if first.gist and tools:
         return f"{named} {first.gist}"
-    said = clip(first.message, 200).rstrip(".")
+    said = opening(first.message, 200) if first.is_written else clip(first.message, 200).rstrip(".")
     if len({finding.message for finding in alike}) == 1 or len(tools) < 2:
         return f"{named}: {said}" if first.tool else said
     return f"{code(first.tool)}: {said} (and the like in {counted(len(tools) - 1, 'other tool')})"
@@ -71,9 +71,8 @@ def _rank(findings: list[Finding]) -> tuple[object, ...]:
     kind = _KIND_RANKS[first.kind]
     if first.severity == "P2" and first.kind in _FIRST_AT_P2:
         kind = _FIRST_AT_P2.index(first.kind) - len(_FIRST_AT_P2)
-    # What an auditor wrote or took from a reader has been weighed by someone, and a rule's finding may not have been.
-    weighed = first.is_written or first.status == "confirmed"
-    return first.severity, is_routine(first), not weighed, kind, -first.weight, -len(findings), first.id
+    # Of two causes of one kind, the one that the auditor has confirmed comes first.
+    return first.severity, is_routine(first), kind, first.status != "confirmed", -first.weight, -len(findings), first.id
 
 
 def _leads(finding: Finding) -> bool:
@@ -121,6 +120,6 @@ def headline(causes: list[Cause], accepted: list[Finding], anything_open: bool, 
     if worst < "P3":
         first = causes[0]
         named = named or [_title(first.findings[:1]) if first.routine else first.title]
-        return f"{_OPENINGS[worst]}. {'. '.join(named)}.{aside}"
+        return f"{_OPENINGS[worst]}. {'. '.join(named)}.{aside}".replace("….", "…")
     state = "Nothing serious is open." if anything_open else "No finding is open."
     return f"{state}{aside} {coverage}".rstrip()

@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from auditkit.audit.audit import Audit
 from auditkit.audit.lead import is_routine
 from auditkit.model.finding import AUDITOR_RULE, Finding
-from auditkit.model.text import ALL, clip, code, codes, counted, listing, quote
+from auditkit.model.text import ALL, code, codes, counted, listing, opening, quote
 
 Sentence = tuple[str, Finding]
 _SENTENCE = re.compile(r"(?:`[^`]*`|“[^”]*”|[^.]|\.(?! [A-Z`]))+\.?")
@@ -110,7 +110,7 @@ class Group:
     def title(self) -> str:
         if self.findings[0].proposal == "fail":
             return f"Misses of {code(self.findings[0].principle)} that a reader found"
-        return self._text("title") or clip(_sentences(self.findings[0].message)[0].rstrip("."), 90)
+        return self._text("title") or opening(self.findings[0].message, 130)
 
     @property
     def need(self) -> str:

@@ -85,7 +85,9 @@ class Outline:
             common = sorted(groups, key=lambda group: (group.severity, -len(group.tools)))[:3]
             return Entry(cause.severity, f"{cause.title}. Mainly: {'; '.join(lower_first(g.title) for g in common)}.")
         text = f"{code(first.tool)}: {first.message}" if first.tool else first.message
-        if len(tools_of(cause.findings)) > 1:
+        if first.is_written and first.tool and len({finding.message for finding in cause.findings}) == 1:
+            text = f"{codes(tools_of(cause.findings), 3)}: {first.message}"
+        elif len(tools_of(cause.findings)) > 1:
             text = f"{cause.title}." + f" For example, {text}" * (first.message.rstrip(".") not in cause.title)
         elif more := len({finding.message for finding in cause.findings}) - 1:
             text += f" {counted(more, 'more finding')} of this kind."

@@ -25,6 +25,12 @@ def clip(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
+def opening(text: str, most: int) -> str:
+    """The first sentence without its full stop, cut after a whole word if it is long."""
+    first = re.split(r"(?<=[^.]{12})\.\s+(?=[^a-z]|\w+_)|\n", text.strip(), maxsplit=1)[0].rstrip(".")
+    return re.sub(r"[,;:]? \S{0,30}…$", "…", clip(first, most))
+
+
 def code(value: Json) -> str:
     if isinstance(value, str) and value.isidentifier() and value.isascii() and len(value) <= 140:
         return f"`{value}`"

@@ -104,7 +104,7 @@ function findingsTable(store, status) {
     const mix = SEVERITIES.filter(tally).map((severity) => `${tally(severity)} ${severity}`);
     const named = subject && rule !== "auditor" && [h("code", null, visible(subject)), " "];
     const title = rows.every((row) => row.message === rows[0].message) ? prose(rows[0].message)
-      : gist ? prose(gist) : [named, prose(store.titles[rule] ?? "")];
+      : gist ? prose(gist) : rule === "reader" && subject ? visible(subject) : [named, prose(store.titles[rule] ?? "")];
     return [
       h("div", null, h("b", null, `${rows.length} × `), rule === "reader" && h("span.reader", null, "reader"), title),
       h("div.quiet", null, mix.length > 1 && `${mix.join(", ")} · `, visible(distinct(rows.map((row) => (rule ? row.tool || "whole server" : row.rule))).slice(0, 8).join(", "))),
@@ -200,7 +200,7 @@ function findingsTable(store, status) {
       },
     }, key, state.sort === key && (state.down ? " ↓" : " ↑"));
     fill(header,
-      h("span.shown", null, `${shown.length} of ${store.rows.length - store.summary.resolved} shown`, state.picked.size > 0 && `, ${state.picked.size} selected`),
+      h("span.shown", null, `${shown.length} of ${store.rows.length - store.summary.resolved}`, state.picked.size > 0 && `, ${state.picked.size} selected`),
       h("span.spacer"), ["lead", "severity", "tool", "rule", "status"].map(sorter),
       select("Group by", ["cause", "rule", "tool", "nothing"].map((by) => [by, by === "nothing" ? "ungrouped" : `by ${by}`]), state.group, (by) => {
         state.group = by;
@@ -249,8 +249,8 @@ function findingsTable(store, status) {
   });
   const node = h("div.findings", { "data-auditkit": "findings" },
     h("div.bar.tools", null, search, toolbar, h("span.spacer"),
-      button("Add a finding", () => detail.toggle("add")), button("Second reader", () => detail.toggle("reader")),
-      button("Undo", undo), button("?", keys["?"], { "aria-label": "Help" })),
-    status, h("div.panes", null, h("div.left", null, header, body), detail.node));
+      button("Add a finding", () => detail.toggle("add")), button("Second reader", () => detail.toggle("reader"))),
+    h("div.status-bar", null, status, button("Undo", undo), button("?", keys["?"], { "aria-label": "Help" })),
+    h("div.panes", null, h("div.left", null, header, body), detail.node));
   return { node, focus, onkeydown };
 }

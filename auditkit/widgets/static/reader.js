@@ -9,7 +9,7 @@ function readerPanel(store) {
   const answer = field(store, "answer", "The answer, as it came", "", 3);
   const name = line("Who answered", "a model");
   const reader = {
-    command: line("Command", "gets the brief on stdin; run it without tools"),
+    command: line("Command", "reads stdin, and has no tools"),
     endpoint: line("or endpoint", "an OpenAI-compatible address"),
     model: line("Model", ""),
     key_variable: line("Variable with the key", "its name, not the key"),
@@ -50,8 +50,8 @@ function readerPanel(store) {
 
   const node = h("div.stack", null,
     h("p.quiet", null, "A model finds faults that rules miss. Its claims are checked against the definitions, and count only if you confirm them."),
-    cost, copies, answer.node, labelled(name), h("div.bar", null, check), result,
+    cost, h("label", null, everything, " Also the tools that were read before"), copies, answer.node, labelled(name), h("div.bar", null, check), result,
     h("details", null, h("summary", null, "Send it from here"), h("div.stack", null, Object.values(reader).map(labelled), h("div.bar", null, send, stop))),
-    h("details", null, h("summary", null, "What the brief holds"), h("div.stack", null, labelled(context), h("label", null, everything, " Also the tools that were read before"))));
+    h("details", null, h("summary", null, "Split a long brief"), labelled(context)));
   return { open: () => (refresh(), node) };
 }

@@ -1,0 +1,178 @@
+"""The fix: which edits are made, what is said of them, and where findings stand in the code."""
+
+import json
+import subprocess
+
+import jsonpatch
+import pytest
+from helpers import first, save, tool
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import auditkit
+from auditkit import AuditError
+
+TEXT = {"type": "string"}
+SERVER = '''from pydantic import Field
+
+
+@mcp.tool()
+def list_loans(limit: int = Field(20, description="Rows a page")):
+    """List loans."""
+'''
+LOANS = tool("list_loans", "List loans.", {"limit": {"type": "integer", "default": 20, "description": "Rows a page"}})
+
+
+def pulled(tmp_path, *tools):
+    return auditkit.pull(tmp_path / "audit", save(tmp_path / "a.json", *tools))
+
+
+def described(definition, name):
+    return definition["inputSchema"]["properties"][name].get("description")
+
+
+def test_safe_edits_say_what_the_schemas_hold(tmp_path, cli):
+    issuer = tool("create_loan", outputSchema={"type": "object", "properties": {"loan_id": TEXT}})
+    taker = tool(
+        "delete_loan", "Delete a loan.", {"loan_id": TEXT, "span": {"enum": ["week", "month"], "default": "week"}}
+    )
+    taker["inputSchema"]["$defs"] = {"Unused": TEXT}
+    workspace = pulled(tmp_path, issuer, taker)
+    cli("fix", workspace.path, "--format", "json", "-o", "b.json")
+    _, fixed = json.loads((tmp_path / "b.json").read_text())["tools"]
+    assert described(fixed, "loan_id") == "Get it from create_loan." and "$defs" not in fixed["inputSchema"]
+    assert "month" in described(fixed, "span") and 'Default: "week".' in described(fixed, "span")
+    assert fixed["annotations"] == {"readOnlyHint": False, "destructiveHint": True}
+    assert "Add “Get it from create_loan.” to `loan_id`." in auditkit.report(workspace)
+    assert cli("fix", "b.json", "--format", "json").out == (tmp_path / "b.json").read_text()
+    assert all(said in workspace.fix().markdown for said in ("It brings no new finding.", "It breaks no caller."))
+
+
+def test_a_finding_carries_its_edit(tmp_path, cli):
+    findings = json.loads(cli("check", save(tmp_path / "a.json", LOANS), "--format", "json").out)["findings"]
+    edit = next(finding["edit"] for finding in findings if finding["rule"] == "unstated-default-or-cap")
+    assert edit["safe"] and not edit["breaking"]
+    assert described(jsonpatch.apply_patch(LOANS, edit["patch"]), "limit") == "Rows a page. Default: 20."
+
+
+@pytest.mark.parametrize(
+    ("definition", "rule", "pointer", "value", "breaks"),
+    [
+        (tool("get_book"), "no-annotations", "/annotations", {"readOnlyHint": True}, False),
+        (tool("delete_loans", "Delete loans.", {"filter": {"type": "object"}}), "risky-default",
+         "/inputSchema/required", ["filter"], True),
+        (tool(parameters={"format": TEXT | {"description": "One of 'json', 'csv' or 'xml'."}}), "hidden-shape",
+         "/inputSchema/properties/format/enum", ["json", "csv", "xml"], True),
+        (tool(parameters={"days": {"type": "integer", "default": 7, "description": "Defaults to 30."}}),
+         "default-differs", "/inputSchema/properties/days/description", "Defaults to 7.", False),
+    ],
+)  # fmt: skip
+def test_a_suggested_edit_waits_for_its_finding_to_be_confirmed(tmp_path, definition, rule, pointer, value, breaks):
+    workspace = pulled(tmp_path, definition)
+    there = jsonpatch.JsonPointer(pointer).resolve
+    assert there(workspace.fix().tools[0], None) != value and "## Suggested Edits" in workspace.fix().markdown
+    workspace.decide(rule, status="confirmed")
+    fix = workspace.fix()
+    assert there(fix.tools[0]) == value and ("It can break a caller." in fix.markdown) == breaks
+
+
+@pytest.mark.parametrize("status", ["accepted", "false-positive"])
+def test_a_dismissed_finding_is_not_fixed(tmp_path, status):
+    workspace = pulled(tmp_path, LOANS)
+    workspace.decide("unstated-default-or-cap", status=status)
+    assert workspace.fix().tools == [LOANS]
+
+
+def test_a_shared_edit_is_told_once(tmp_path):
+    workspace = pulled(
+        tmp_path, *(LOANS | {"name": f"list_{thing}"} for thing in ("loans", "books", "fines", "cards", "bays"))
+    )
+    assert workspace.fix().markdown.count("+Rows a page. Default: 20.") == 1
+    globals_, rest = auditkit.report(workspace).split("## Tool-by-Tool Spec")
+    assert globals_.count("“Default: 20.”") == 1 and "“Default: 20.”" not in rest
+
+
+def test_what_only_the_owner_knows_is_a_question(tmp_path):
+    update = tool("update_book", "Update a book.", {"labels": {"type": "array", "items": TEXT}})
+    fix = pulled(tmp_path, update).fix()
+    assert "Does `labels` replace the stored list, or add to it? (`update_book`)" in fix.markdown
+    assert described(fix.tools[0], "labels") is None
+
+
+def test_a_trial_edits_annotations_and_schemas(tmp_path):
+    workspace = pulled(tmp_path, LOANS)
+    schema = json.loads(json.dumps(LOANS["inputSchema"]))
+    schema["properties"]["limit"]["maximum"] = 50
+    tried = workspace.try_fix("list_loans", annotations={"readOnlyHint": True}, input_schema=schema, keep=True)
+    assert tried["verdicts"]["side-effect-annotations"] == ["fail", "pass"]
+    (fixed,) = workspace.fix().tools
+    assert fixed["annotations"] == {"readOnlyHint": True} and described(fixed, "limit").endswith("20, at most 50.")
+    assert "`/inputSchema/properties/limit/maximum`" in auditkit.report(workspace)
+    with pytest.raises(AuditError, match="must be a JSON object"):
+        workspace.try_fix("list_loans", annotations=[])
+
+
+PARAMETER = st.fixed_dictionaries(
+    {},
+    optional={
+        "type": st.sampled_from(["string", "integer", "boolean", "array", 7]),
+        "default": st.sampled_from([0, 20, True, "a", "a b", None, [1], "${KEY}"]),
+        "enum": st.sampled_from([["a", "b"], [1, 20], [], ["a b", None]]),
+        "maximum": st.sampled_from([10, 100]),
+        "description": st.sampled_from(["", "Rows", "Defaults to 5.", "見る。", 3]),
+        "$ref": st.just("#/$defs/Gone"),
+    },
+)
+NAMES = st.sampled_from(["limit", "loan_id", "mode", "a/b"])
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["list_loans", "delete_loan", "create_loan"]), st.dictionaries(NAMES, PARAMETER)),
+        min_size=1,
+        max_size=3,
+    )
+)
+def test_a_safe_fix_breaks_no_caller_and_is_then_done(tmp_path, cli, tools):
+    save(tmp_path / "a.json", *(tool(name, parameters=parameters) for name, parameters in tools), None)
+    once = cli("fix", "a.json", "--format", "json").out
+    (tmp_path / "b.json").write_text(once, encoding="utf-8")
+    assert cli("fix", "b.json", "--format", "json").out == once
+    assert not any(
+        change["breaking"] for change in json.loads(cli("diff", "a.json", "b.json", "--format", "json").out)["changes"]
+    )
+
+
+def test_the_patch_applies_and_findings_get_their_line(tmp_path, cli):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/server.py").write_bytes(SERVER.replace("\n", "\r\n").encode())
+    workspace = pulled(tmp_path, LOANS)
+    assert "--code FOLDER" in cli("fix", workspace.path, "--format", "patch").err
+    workspace.decide("no-annotations", status="confirmed")
+    result = cli("fix", workspace.path, "--code", "src", "--format", "patch", "-o", "fix.patch")
+    assert "`server.py:4`): set `/annotations`" in result.err
+    subprocess.run(["git", "apply", "../fix.patch"], cwd=tmp_path / "src", check=True)
+    assert b'description="Rows a page. Default: 20.")):\r\n' in (tmp_path / "src/server.py").read_bytes()
+    (tmp_path / "src/server.py").unlink()  # the folder keeps the places
+    assert "At `server.py:4`." in auditkit.report(workspace.path)
+    results = json.loads(cli("check", workspace.path, "--format", "sarif").out)["runs"][0]["results"]
+    place = next(r for r in results if r["ruleId"] == "unclear-description")["locations"][0]["physicalLocation"]
+    assert place == {"artifactLocation": {"uri": "src/server.py"}, "region": {"startLine": 6}}
+
+
+@pytest.mark.parametrize("source", ["lists/a.json", "audit"])
+def test_sarif_as_github_reads_it(tmp_path, library, cli, source):
+    (tmp_path / "lists").mkdir()
+    text = json.dumps({"tools": library}, indent=2)
+    (tmp_path / "lists/a.json").write_text(text)
+    workspace = auditkit.pull("audit", "lists/a.json")
+    workspace.decide("no-trigger", status="false-positive")
+    (run,) = json.loads(cli("check", source, "--format", "sarif").out)["runs"]
+    by_id = {result["partialFingerprints"]["auditkit/v1"]: result for result in run["results"]}
+    place = by_id[first(workspace, "default-differs").id]["locations"][0]["physicalLocation"]
+    assert place["artifactLocation"]["uri"] == "lists/a.json"
+    assert '"limit"' in text.splitlines()[place["region"]["startLine"] - 1]
+    assert len({result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}) == len(by_id)
+    assert all(rule["fullDescription"]["text"] for rule in run["tool"]["driver"]["rules"])
+    assert (first(workspace, "no-trigger").id in by_id) == (source != "audit")
