@@ -33,3 +33,13 @@ def test_one_starter_file_serves_surfaces_that_differ_or_have_failed(workspace, 
     done = cli("route", workspace.path, "--surface", "library", "--prompts", "prompts.csv", "--ranker", "bm25")
     assert done.code == 0 and "Left out 1 prompt, as library does not offer get_map." in done.err
     assert len(workspace.route("prompts.csv", surface="hosted", ranker="bm25")["results"]) == 7
+
+
+def test_a_starter_file_leaves_out_a_tool_whose_name_is_no_text(cli, tmp_path):
+    done = cli("route", save(tmp_path / "odd.json", tool(["a"]), tool({"b": 1}), tool(None), tool()))
+    assert done.out.splitlines() == ["prompt,tool", ",get_book"]
+
+
+def test_an_output_that_links_to_an_input_is_refused(workspace, cli, tmp_path):
+    (tmp_path / "spec.md").symlink_to(workspace.path / "audit.toml")
+    assert "is an input" in cli("report", workspace.path, "-o", "spec.md").err and workspace.audit.offered

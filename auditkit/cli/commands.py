@@ -44,7 +44,8 @@ def emit(text: str | Iterator[str], arguments: Arguments) -> None:
     target, given = locate(arguments.output), vars(arguments)
     inputs = [split_name(source)[1] for source in given.get("sources", [])] + given.get("docs", [])
     for path in (locate(name) for name in (*inputs, given.get("folder"), given.get("prompts")) if name):
-        if target == path or any(target.is_relative_to(path / part) for part in STORED_PARTS):
+        real, kept = Path(os.path.realpath(target)), Path(os.path.realpath(path))  # a write follows a link
+        if real == kept or any(real.is_relative_to(kept / part) for part in STORED_PARTS):
             raise AuditError(
                 f"{arguments.output} is an input of this command, and was left as it is. Name another file."
             )

@@ -188,7 +188,8 @@ def reference(made: Manifest) -> Markdown:
 
 
 def starter_prompts(audit: Audit) -> str:
-    entries = {entry["name"]: entry for surface in audit.surfaces for entry in _entries(audit, surface)}
+    listed = (entry for surface in audit.surfaces for entry in _entries(audit, surface))
+    entries = {entry["name"]: entry for entry in listed if as_text(entry["name"])}
     return to_csv(
         [("prompt", "tool"), *((p, name) for name, entry in entries.items() for p in (*entry["sample_prompts"], ""))]
     )
