@@ -569,7 +569,7 @@ def test_without_the_extra(tmp_path, monkeypatch):
         find_places(lay_out(tmp_path, {"s.js": SHARED}), [book()])
     lay_out(tmp_path, {"s.py": f'tool("get_book", "{OLD}")'})
     patch = make_patch(tmp_path, [book(), book("lend", "Lends.")], [book(description="A."), book("lend", "B.")])
-    assert patch.placed == [("get_book", "/description")] and "auditkit[code]" in patch.unplaced[0].reason
+    assert patch.placed == [("get_book", "/description")] and ".[code]" in patch.unplaced[0].reason
 
 
 # Saved lists

@@ -39,7 +39,7 @@ def test_an_overruled_verdict_does_not_cover_a_later_parameter(workspace, librar
     assert "`parameter-descriptions` of `delete_loan`" in auditkit.report(workspace).split("## Stale Statements")[1]
     workspace.reaffirm(stale.id)
     assert workspace.audit.graded["delete_loan"].verdicts["parameter-descriptions"] == "pass"
-    assert not workspace.audit.judgement.stale
+    assert not workspace.stale
 
 
 def test_a_later_decision_beats_an_overruled_verdict(workspace, cli):
@@ -73,7 +73,7 @@ def test_a_rewrite_and_a_rewording_lapse_with_their_subject(workspace, library, 
     spec, fix = auditkit.report(workspace), workspace.fix()
     assert "Rows a page" not in spec + json.dumps(fix.tools) and "It says fifty." not in spec
     assert "The rewrite of `list_loans`" in fix.markdown.split("## Left Out")[1]
-    for stale in workspace.audit.judgement.stale:
+    for stale in workspace.stale:
         workspace.reaffirm(stale.id)
     assert all(text in auditkit.report(workspace) for text in ("Rows a page", "It says fifty."))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from auditkit.analysis.parts import gaps
 from auditkit.audit import own
 from auditkit.audit.engine import Checked
 from auditkit.audit.judgement import DECIDED, Judgement
@@ -216,7 +217,7 @@ class Audit:
 
     @cached_property
     def headline(self) -> str:
-        if not self.offered and not self.open:
+        if not any(surface.reached for surface in self.surfaces) and not self.open:
             return "Not audited: no tool list was reached."
         accepted = [finding for finding in self.all if finding.status == "accepted" and finding.is_true]
         return headline(self.causes, accepted, bool(self.open), self.coverage)
@@ -251,7 +252,7 @@ class Audit:
                 )
             if surface.snapshot.cut_short:
                 notes.append(f"The list of {code(surface.name)} was cut short: {surface.snapshot.cut_short}.")
-            notes += shape_caveats(surface)
+            notes += [*shape_caveats(surface), *gaps(surface.snapshot)]
         if reopened := [finding for finding in self.all if finding.earlier]:
             where = codes((finding.tool or "the server" for finding in reopened), 3)
             notes.append(

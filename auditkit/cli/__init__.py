@@ -105,6 +105,7 @@ def _parsers() -> dict[str, _Parser]:
         sources=True,
         formats=("markdown", "json", "patch"),
     )
+    command(commands.run_directories, "Say what is met of the directories' rules.", sources=True, formats=("markdown",))
     command(commands.run_inventory, "List the tools by surface.", sources=True, formats=("table", "json"))
     add = command(
         commands.run_manifest, "Write the manifest, or a tool reference.", sources=True, formats=("json", "markdown")

@@ -182,6 +182,12 @@ def run_report(arguments: Arguments) -> None:
     emit(report(arguments.folder, summary=arguments.summary), arguments)
 
 
+def run_directories(arguments: Arguments) -> None:
+    from auditkit.workspace.outputs import show
+
+    emit(show(given_audit(arguments), "directories"), arguments)
+
+
 def run_inventory(arguments: Arguments) -> None:
     from auditkit.workspace.outputs import show
 

@@ -13,7 +13,7 @@ from auditkit.code.rewrite import hole_spans
 from auditkit.code.source import Place, Scope, Text, label
 from auditkit.model.data import AuditError, Json, as_dict, as_text, child, steps
 
-INSTALL = 'To read JavaScript, TypeScript or Go, install the extra `code`: pip install "auditkit[code]".'
+INSTALL = 'To read JavaScript, TypeScript or Go, install the extra `code` from a checkout: pip install ".[code]".'
 _HOLDERS = ("properties", "$defs", "definitions")  # their keys are names, not keywords
 _DATA = ("default", "const", "enum", "examples", "_meta")
 _NAME_KEYS = ("name", "toolname", "id")

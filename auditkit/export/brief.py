@@ -1,7 +1,7 @@
 """What a reader needs: the task, the definitions, what is known already, and the form of the answer."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from auditkit.analysis.tokens import count, is_exact
@@ -10,11 +10,13 @@ from auditkit.audit.lead import is_routine
 from auditkit.audit.quotes import beside_tools, briefed
 from auditkit.model.data import AuditError, Json, compact, digest
 from auditkit.model.finding import Finding
+from auditkit.model.surface import Surface
 from auditkit.model.text import INVISIBLE, clip, counted
 from auditkit.reading.tool import ToolReading
 
 DEFAULT_CONTEXT = 100_000
 _ANSWER_SHARE = 0.25  # of the context
+_MOST_ENTRIES = 50  # of prompts or resources: a server may list each of its files
 _JUDGED_BADLY = ("negative-space", "clear-description")
 
 
@@ -50,12 +52,19 @@ def _entry(audit: Audit, tool: ToolReading) -> tuple[list[str], list[str]]:
     return list(definitions), [_line(_known(f)) for f in audit.by_tool.get(tool.name, []) if _is_told(f)]
 
 
+def _beside(surface: Surface) -> Iterator[str]:
+    for key, value in beside_tools(surface).items():
+        if isinstance(value, list) and len(value) > _MOST_ENTRIES:
+            value = [*value[:_MOST_ENTRIES], f"and {len(value) - _MOST_ENTRIES:,} more"]
+        yield _line({key: briefed(value)})
+
+
 def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool) -> Brief:
     from auditkit.export.spec import template  # every command loads this module, and few need Jinja
 
     names, entries = [tool.name for tool in tools], [_entry(audit, tool) for tool in tools]
     others = [tool for name, tool in audit.sight.tools.items() if name not in names]
-    beside = [_line(briefed(part)) for s in audit.surfaces if first and (part := beside_tools(s))]
+    beside = [line for surface in audit.surfaces if first for line in _beside(surface)]
     definitions = [line for lines, _ in entries for line in lines]
     verdicts = {p: {t: v for t in names if (v := audit.graded[t].verdicts[p]) == "fail"} for p in _JUDGED_BADLY}
     text = template("brief.txt").render(

@@ -11,6 +11,13 @@ from auditkit.model.finding import AUDITOR_RULE, Finding
 from auditkit.model.text import ALL, code, codes, counted, listing, opening, quote
 
 Sentence = tuple[str, Finding]
+_PARTS = {
+    "instructions": "instructions",
+    "prompts": "prompts",
+    "resources": "resources",
+    "resourceTemplates": "resource templates",
+    "pages": "app pages",
+}
 _SENTENCE = re.compile(r"(?:`[^`]*`|“[^”]*”|[^.]|\.(?! [A-Z`]))+\.?")
 
 
@@ -152,7 +159,8 @@ class Group:
     def affected(self) -> str:
         total, spared = len(self.audit.offered), sorted(self.audit.offered.keys() - set(self.tools))
         if not self.tools:
-            return "the whole server"
+            parts = [_PARTS.get(finding.pointer[1:].partition("/")[0]) for finding in self.findings]
+            return f"none; it is in the {listing(filter(None, parts))}" if all(parts) else "the whole server"
         if not spared and len(self.tools) > 1:
             return f"all {total}"
         if len(spared) < 5 and len(self.tools) > 8:

@@ -11,6 +11,7 @@ from auditkit.audit.audit import Audit
 from auditkit.audit.lead import is_routine
 from auditkit.export import figures, statements
 from auditkit.export.choices import choices_markdown
+from auditkit.export.directories import directories
 from auditkit.export.outline import Outline
 from auditkit.model import markdown, text
 from auditkit.model.data import Object, compact, one_of
@@ -197,4 +198,6 @@ def whole(audit: Audit, summary: bool = False) -> Markdown:
 
 
 def part(audit: Audit, view: str) -> Markdown:
-    return render("view", view=one_of("view", view, VIEWS), **_values(audit))
+    if one_of("view", view, (*VIEWS, "directories")) == "directories":  # on request only, so no part of the spec
+        return directories(audit)
+    return render("view", view=view, **_values(audit))

@@ -45,7 +45,10 @@ def report(subject: Auditable, to: str | Path | None = None, *, summary: bool = 
 
 
 def show(subject: Auditable, view: str) -> Markdown:
-    """One part of the spec: verdict, surfaces, clients, inventory, scorecard, tokens, handoffs, probes or routing."""
+    """One part of the spec: verdict, surfaces, clients, inventory, scorecard, tokens, handoffs, probes or routing.
+
+    The view `directories` is what Anthropic's and OpenAI's directories require, met or not.
+    """
     audit = audit_of(subject)
     # A part that is shown alone must say so if it rests on an old snapshot. The verdict has all the caveats.
     errors = tuple(surface.error for surface in audit.surfaces if surface.error and view != "verdict")

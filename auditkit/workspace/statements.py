@@ -8,7 +8,7 @@ from weakref import WeakMethod
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.fixes import moved_rewrite
-from auditkit.audit.judgement import DECIDED
+from auditkit.audit.judgement import DECIDED, Stale
 from auditkit.audit.sight import FINDING_PARTS
 from auditkit.collect.files import locate
 from auditkit.model.data import AuditError, Json, Object, one_of, several
@@ -150,6 +150,11 @@ class Statements:
         if statement not in said:
             raise AuditError("Only an auditor's own finding or statement can be withdrawn. Dismiss any other finding.")
         self._record("withdraw", statement)
+
+    @property
+    def stale(self) -> list[Stale]:
+        """The statements whose subject has changed. They are not applied until they are reaffirmed."""
+        return self.audit.judgement.stale
 
     def reaffirm(self, statement: str) -> None:
         """Say that a stale statement holds for the tools as they are now. Give its id, or that of its finding."""
