@@ -565,7 +565,7 @@ def test_a_missing_folder(tmp_path):
 def test_without_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "tree_sitter", None)
     monkeypatch.delitem(sys.modules, "auditkit.code.trees", raising=False)
-    with pytest.raises(AuditError, match=r"auditkit\[code\]"):
+    with pytest.raises(AuditError, match=r"\.\[code\]"):
         find_places(lay_out(tmp_path, {"s.js": SHARED}), [book()])
     lay_out(tmp_path, {"s.py": f'tool("get_book", "{OLD}")'})
     patch = make_patch(tmp_path, [book(), book("lend", "Lends.")], [book(description="A."), book("lend", "B.")])

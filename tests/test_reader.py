@@ -235,3 +235,12 @@ def test_an_endpoint_reads(workspace, cli):
         result = cli("read", workspace.path, "--endpoint", chat.url, "--model", "small")
     assert "1 new proposal" in result.out and "small" in proposals(workspace)[0].reader
     assert "Give either" in cli("read", workspace.path).err
+
+
+def test_a_rewrite_that_the_owner_has_made_is_not_proposed_again(workspace):
+    workspace.propose(
+        {"rewrites": [{"tool": "get_fine", "description": "Gives one fine.", "questions": ["In cents?"]}]}
+    )
+    workspace.decide("reader", status="confirmed")
+    repull(workspace, workspace.fix().tools)
+    assert not proposals(workspace)

@@ -131,7 +131,8 @@ class Proposals:
 
     def _take_rewrite(self, rewrite: ClaimedRewrite, answer: Answer) -> None:
         tool = self._now.tools[rewrite["tool"]]
-        if drafts.is_made(tool, drafts.current(tool), as_edit(rewrite, tool)) and not rewrite["questions"]:
+        has_words = rewrite["description"] or rewrite["parameters"]
+        if has_words and drafts.is_made(tool, drafts.current(tool), as_edit(rewrite, tool)):
             return
         parts = ["the description"] * bool(rewrite["description"]) + [codes(rewrite["parameters"])] * bool(
             rewrite["parameters"]
