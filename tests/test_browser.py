@@ -212,6 +212,14 @@ def test_the_click_after_typing_lands(bench, tab, label):
     assert "Ask the desk." in bench.export()
 
 
+def test_the_row_under_the_cursor_stays_in_sight(bench):
+    bench.page.set_viewport_size({"width": 1280, "height": 700})
+    bench.rows.first.click()
+    for _ in range(8):
+        bench.press("j")
+    expect(bench.page.locator(".ak-row[aria-current]")).to_be_in_viewport(ratio=0.9)
+
+
 def test_typed_text_outlives_a_reload(bench):
     bench.find("default-differs")
     bench.press("n")

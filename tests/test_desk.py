@@ -1,7 +1,7 @@
 """What a key in the workbench applies to, with two views on one folder."""
 
 import pytest
-from helpers import first
+from helpers import first, save
 
 from auditkit import AuditError, Workspace
 from auditkit.widgets.desk import Desk
@@ -97,3 +97,31 @@ def test_undo_takes_back_what_this_view_did_and_says_so(workspace):
     assert one.undo() == "There is nothing to undo in this view." and statuses(workspace) == "ocoooo"
     workspace.undo()
     assert statuses(workspace) == "oooooo" and "nothing to undo" in other.undo()
+
+
+def test_two_views_edit_one_own_finding(workspace):
+    workspace.add_finding("It is slow.", tools="get_book")
+
+    def edit(**changes):
+        was = {key: "It is slow." if key == "message" else "" for key in changes}
+        View(workspace).desk.answer(
+            "edit_own", {"finding": first(workspace, "auditor").id, "changes": changes, "was": was}
+        )
+
+    edit(message="It times out.")
+    edit(why="Agents retry.")
+    with pytest.raises(AuditError, match="edited elsewhere"):
+        edit(message="It hangs.")
+    assert (first(workspace, "auditor").message, first(workspace, "auditor").why) == ("It times out.", "Agents retry.")
+
+
+def test_a_rewrite_of_what_has_changed_meanwhile_is_refused(workspace, library):
+    desk = View(workspace).desk
+    about = desk.detail(tool="get_book")
+    keep = {"tool": "get_book", "edit": {"description": "Gives a book.", **about["parts"]}, "stamp": about["stamp"]}
+    assert desk.answer("keep_fix", keep) == desk.answer("keep_fix", keep) == "Saved: the rewrite of get_book."
+    library[2]["inputSchema"]["properties"]["isbn"] = {"type": "string"}
+    workspace.pull(save(workspace.path.parent / "library.json", *library))
+    with pytest.raises(AuditError, match="changed meanwhile"):
+        desk.answer("keep_fix", keep)
+    assert workspace.stale[0].words == "Gives a book."

@@ -176,3 +176,56 @@ def test_sarif_as_github_reads_it(tmp_path, library, cli, source):
     assert len({result["partialFingerprints"]["primaryLocationLineHash"] for result in run["results"]}) == len(by_id)
     assert all(rule["fullDescription"]["text"] for rule in run["tool"]["driver"]["rules"])
     assert (first(workspace, "no-trigger").id in by_id) == (source != "audit")
+
+
+@pytest.mark.parametrize(
+    ("parameter", "text"),
+    [
+        ({"type": "integer", "default": 10, "maximum": 50, "description": "Rows (1-50)"}, "Rows (1-50). Default: 10."),
+        ({"type": "integer", "default": 10, "description": "Rows, as in 'top'"}, "Rows, as in 'top'. Default: 10."),
+        ({"type": "integer", "default": 10, "description": "返回的结果数量"}, "返回的结果数量"),
+        ({"default": 1, "anyOf": [{"const": 1, "description": "Today"}, {"const": 7, "description": "Week"}]}, None),
+    ],
+)
+def test_an_added_sentence_fits_the_text(tmp_path, parameter, text):
+    assert (
+        described(pulled(tmp_path, tool("list_loans", parameters={"limit": parameter})).fix().tools[0], "limit") == text
+    )
+
+
+@pytest.mark.parametrize("issuers", [["search_notes"], ["list_shares", "create_share", "get_share_inbox"]])
+def test_a_source_is_safe_only_where_there_is_no_choice(tmp_path, issuers):
+    gives = {"type": "object", "properties": {"share_id": TEXT}}
+    tools = [tool("revoke_share", parameters={"share_id": TEXT}), *(tool(name, outputSchema=gives) for name in issuers)]
+    workspace = pulled(tmp_path, *tools)
+    assert not first(workspace, "handle-without-source").edit["safe"]
+    assert described(workspace.fix().tools[0], "share_id") is None
+
+
+def test_a_rewrite_leaves_what_differs_on_another_surface(tmp_path):
+    hosted = tool("list_loans", "List loans. Each call is billed.", {"limit": {"type": "integer", "default": 50}})
+    workspace = auditkit.pull("audit", save(tmp_path / "local.json", LOANS), save(tmp_path / "hosted.json", hosted))
+    workspace.try_fix("list_loans", description="Lists open loans.", parameters={"limit": "Default: 20."}, keep=True)
+    fix = workspace.fix(surface="hosted")
+    assert (fix.tools[0]["description"], described(fix.tools[0], "limit")) == (hosted["description"], "Default: 50.")
+    assert "made for another surface" in fix.markdown
+    assert workspace.fix(surface="local").tools[0]["description"] == "Lists open loans."
+
+
+def test_an_own_finding_is_told_in_the_fix(workspace):
+    workspace.add_finding("It leaks the token.", tools="get_book", severity="P0")
+    assert "P0. It leaks the token." in workspace.fix().markdown
+
+
+def test_a_shared_string_is_not_patched_for_one_of_its_users(tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src/server.py").write_text(
+        'LIMIT = Annotated[int, Field(description="Rows a page")]\n\n'
+        '@mcp.tool()\ndef list_loans(limit: LIMIT = 20):\n    """List loans.\n\n    Args:\n        limit: Rows a page\n'
+        '    """\n\n@mcp.tool()\ndef list_fines(limit: LIMIT = 50):\n    """List fines."""\n'
+    )
+    fines = tool(
+        "list_fines", "List fines.", {"limit": {"type": "integer", "default": 50, "description": "Rows a page"}}
+    )
+    fix = pulled(tmp_path, LOANS, fines).fix(code="src")
+    assert "Default: 50" not in fix.patch and any("`list_fines`" in line for line in fix.unplaced)

@@ -72,7 +72,6 @@ def test_a_second_brief_holds_only_what_changed(workspace, library):
     [
         f"Here is my review {{as asked}}:\n```json\n{ANSWER}\n```\nTell me if you need more [1].",
         ANSWER.replace('"}]}', '",},],}'),
-        ANSWER[:-2] + ', {"tools": ["get_book"], "problem": "It was cut of',
         f'<think>{{"findings": [{{"tools": [], "problem": "A draft."}}]}}</think>{ANSWER}',
         json.dumps([CLAIM], indent=2).replace("\n", "\r\n"),
         "\ufeff" + ANSWER,
@@ -244,3 +243,49 @@ def test_a_rewrite_that_the_owner_has_made_is_not_proposed_again(workspace):
     workspace.decide("reader", status="confirmed")
     repull(workspace, workspace.fix().tools)
     assert not proposals(workspace)
+
+
+def test_confirmed_proposals_follow_a_rename_and_a_later_rewording(workspace, library):
+    rewrite = {"tool": "delete_loan", "parameters": {"loan_id": "The loan to end."}}
+    workspace.propose({"findings": [CLAIM], "rewrites": [rewrite]})
+    workspace.decide("reader", status="confirmed", note="Seen.")
+    workspace.set_quality("delete_loan", "weak")
+    library[1]["name"] = "remove_loan"
+    audit = repull(workspace, library)
+    assert [(f.tool, f.note) for f in audit.open if f.proposal] == [("remove_loan", "Seen.")]
+    assert [*audit.judgement.rewrites, *audit.judgement.qualities] == ["remove_loan"] * 2 and not workspace.brief()
+    library[1]["description"] = "Ends one borrowing at the desk, so that staff delete a loan for good."
+    repull(workspace, library)
+    assert {f.tool for f in proposals(workspace)} == {"remove_loan"} and workspace.stale[0].can_reaffirm
+
+
+def test_rewrites_of_one_tool_add_up(workspace):
+    workspace.try_fix("list_loans", description="Lists open loans.", keep=True)
+    rewrites = [{"questions": ["Sorted how?"]}, {"parameters": {"limit": "Rows a page."}}]
+    workspace.propose({"rewrites": [rewrite | {"tool": "list_loans"} for rewrite in rewrites]})
+    workspace.decide("reader", status="confirmed")
+    for text in (auditkit.report(workspace), workspace.fix().markdown):
+        assert all(words in text for words in ("Lists open loans.", "Sorted how?", "Rows a page."))
+
+
+@pytest.mark.parametrize("end", [', {"tools": ["get_', ', {"problem": "Half a claim.", "tools": ["get_book"]', ","])
+def test_a_cut_answer_keeps_its_whole_claims_and_reads_nothing(workspace, end):
+    receipt = workspace.propose(ANSWER[:-2] + end)
+    assert receipt.added == 1 and "cut off" in receipt.refused[0] and len(workspace.brief()[0].tools) == 6
+    workspace.propose(ANSWER)
+    assert not workspace.brief() and len(proposals(workspace)) == 1
+
+
+def test_a_pull_between_the_brief_and_its_answer_is_noticed(workspace, library):
+    (brief,) = workspace.brief()
+    assert f'"version": "{brief.version}"' in brief.text
+    library[1]["description"] = "Delete a loan and its fines."
+    repull(workspace, library)
+    workspace.propose({"version": brief.version, "findings": [CLAIM]})
+    assert workspace.brief()[0].tools == ["delete_loan"] and "has changed" in proposals(workspace)[0].caution
+
+
+def test_loose_fields_are_read_or_refused(workspace):
+    rewrite = {"tool": "list_loans", "description": "Lists them.", "parameters": [{"name": "limit"}]}
+    receipt = workspace.propose({"findings": [CLAIM | {"severity": "p0 - blocker"}], "rewrites": [rewrite]})
+    assert [f.severity for f in proposals(workspace)] == ["P0"] and "not an object" in receipt.refused[0]

@@ -232,3 +232,13 @@ def test_each_statement_that_stands_is_in_the_spec(tmp_path, library):
         assert ("blocker" in audit.headline) == any(f.severity == "P0" and f.status == "accepted" for f in audit.all)
 
     check()
+
+
+def test_a_gate_on_a_fresh_source_reads_the_folders_docs_again(workspace, tmp_path, cli):
+    listed = "## Tools\n\n" + "".join(f"- `{name}`\n" for name in workspace.audit.offered)
+    (tmp_path / "README.md").write_text(listed)
+    workspace.pull(docs=["README.md"])
+    gate = ("check", workspace.path, "library.json", "--new-only", "--fail-on", "P1")
+    assert cli(*gate).code == 0
+    (tmp_path / "README.md").write_text(listed + "- `get_card`\n")
+    assert cli(*gate).code == 1

@@ -12,6 +12,7 @@ from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_tool
 from auditkit.audit.proposals import as_edit
 from auditkit.audit.quotes import beside_tools, objection
+from auditkit.audit.sight import Sight
 from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, compact, nearest, several
 from auditkit.model.finding import KINDS, PRINCIPLES, SEVERITIES, VERDICTS
 from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdict
@@ -20,10 +21,17 @@ from auditkit.reading.statements import facts_not_in, has_blank
 from auditkit.reading.tool import ToolReading
 
 _LISTS = ("findings", "verdicts", "rewrites")
-_START = re.compile(r"""\{\s*["“']?(?:findings|verdicts|rewrites|read)\b|\[\s*\{\s*["“']?tools\b""")
+_START = re.compile(r"""\{\s*["“']?(?:findings|verdicts|rewrites|read|version)\b|\[\s*\{\s*["“']?tools\b""")
+_STRUCTURE = re.compile(r'"(?:\\.|[^"\\])*"?|[][{}]', re.S)
 _THINKING = re.compile(r"<(think|thinking)>.*?</\1>", re.S)
 _MOST_CHARACTERS, _MOST_STARTS, _LONGEST_TEXT = 2_000_000, 20, 4_000
-_SEVERITY_WORDS = {"CRITICAL": "P0", "HIGH": "P1", "MEDIUM": "P2", "LOW": "P3"}
+_SEVERITY_WORDS = {level: level for level in SEVERITIES} | {
+    "BLOCKER": "P0",
+    "CRITICAL": "P0",
+    "HIGH": "P1",
+    "MEDIUM": "P2",
+    "LOW": "P3",
+}
 _READERS_KINDS = [kind for kind in KINDS if kind not in ("auditor", "custom")]
 
 
@@ -31,17 +39,24 @@ class _RefusedError(Exception):
     pass
 
 
-def _repaired(text: str) -> Json:
+def _repaired(text: str) -> Object:
     """JSON as models write it. Where the end was cut off, the entry that it broke is dropped."""
     from json_repair import loads
 
-    text = text.partition("\n```")[0].rstrip()
-    cut = text.count("{") > text.count("}")
-    value: Json = loads(text if cut else text[: max(text.rfind("}"), text.rfind("]")) + 1])
-    if cut and not text.rstrip(",").endswith(("}", "]")):
-        last = as_list(next(reversed(value.values()), None) if isinstance(value, dict) else value)
-        del last[-1:]
-    return value
+    text, depth, end = text.partition("\n```")[0], 0, None
+    for mark in _STRUCTURE.finditer(text):
+        depth += (mark[0] in ("{", "[")) - (mark[0] in ("}", "]"))
+        if depth == 0:
+            end = mark.end()
+            break
+    value = _as_answer(loads(text[:end]))
+    if end is None and depth > (2 if text[0] == "{" else 1):
+        del as_list(next(reversed(value.values()), None))[-1:]
+    return value | {"cut": end is None}
+
+
+def _as_answer(value: Json) -> Object:
+    return {"findings": value} if isinstance(value, list) else as_dict(value)
 
 
 def _values(text: str) -> Iterator[Object]:
@@ -54,7 +69,7 @@ def _values(text: str) -> Iterator[Object]:
                 value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
             except ValueError:
                 value = _repaired(text[start:])
-            yield {"findings": value} if isinstance(value, list) else as_dict(value)
+            yield _as_answer(value)
 
 
 def parse_answer(text: str) -> Object:
@@ -65,7 +80,9 @@ def parse_answer(text: str) -> Object:
     if not values and text.strip(" \n\r`json\ufeff") != "{}":
         said = f"It starts {quote(text, 60)}." if text.strip() else "It is empty."
         raise AuditError(f"The answer holds no JSON with findings, verdicts or rewrites. {said} Ask the reader again.")
-    return {key: [entry for value in values for entry in as_list(value.get(key))] for key in (*_LISTS, "read")}
+    lists = {key: [entry for value in values for entry in as_list(value.get(key))] for key in (*_LISTS, "read")}
+    last = values[-1] if values else {}
+    return lists | {"cut": last.get("cut") is True, "version": as_text(last.get("version"))}
 
 
 def _text(entry: Object, key: str) -> str:
@@ -83,7 +100,7 @@ def _claim(entry: Object, audit: Audit) -> Claim:
         tools=_names(entry.get("tools") or entry.get("tool")),
         parameters=_names(entry.get("parameters") or entry.get("parameter")),
         kind=kind if kind in _READERS_KINDS else nearest(kind, _READERS_KINDS, 0.8) or "other",
-        severity=severity if severity in SEVERITIES else _SEVERITY_WORDS.get(severity, "P2"),
+        severity=next((level for word, level in _SEVERITY_WORDS.items() if word in severity), "P2"),
         quote=_text(entry, "quote"),
         problem=_text(entry, "problem"),
         harm=_text(entry, "harm"),
@@ -120,6 +137,8 @@ def _flags(before: ToolReading, after: ToolReading, written: str, known: str) ->
 
 def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
     tool, given = _tool(entry, audit), as_dict(entry.get("parameters"))
+    if entry.get("parameters") and not given:
+        raise _RefusedError("its `parameters` are not an object of names and texts")
     for name in given.keys() - {parameter.name for parameter in tool.parameters}:
         raise _RefusedError(f"there is no parameter {code(name)}")
     was = drafts.current(tool)
@@ -143,8 +162,10 @@ def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
     return rewrite
 
 
-def check_answer(given: Object, audit: Audit, reader: str, at: str, read: Sequence[str]) -> Answer:
-    """What holds of a parsed answer, and why the rest does not."""
+def check_answer(
+    given: Object, audit: Audit, reader: str, at: str, read: Sequence[str], seen: Sight | None = None
+) -> Answer:
+    """What holds of a parsed answer, and why the rest does not. `seen` is what the brief showed, if it was older."""
     answer = Answer(reader=reader, at=at, read=list(read), saw={}, findings=[], verdicts=[], rewrites=[], refused=[])
     known = compact([[beside_tools(s), *(tool.sent for tool in s.tools)] for s in audit.surfaces]).casefold()
     for part in _LISTS:
@@ -162,5 +183,8 @@ def check_answer(given: Object, audit: Audit, reader: str, at: str, read: Sequen
                 answer["refused"].append(f"{part[:-1].capitalize()} {number}: {reason}.")
     named = [name for claim in answer["findings"] for name in claim["tools"]]
     named += [verdict["tool"] for verdict in answer["verdicts"]] + [rewrite["tool"] for rewrite in answer["rewrites"]]
-    answer["saw"] = audit.sight.of_tools(sorted({*read, *named}))["tools"]
+    if given["cut"]:
+        answer["read"] = []
+        answer["refused"].append("The end: the answer was cut off, so its tools do not count as read.")
+    answer["saw"] = (seen or audit.sight).of_tools(sorted({*read, *named}))["tools"]
     return answer

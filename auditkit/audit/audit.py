@@ -81,7 +81,7 @@ class Audit:
             for name in surface.by_name:
                 self.offered[name].append(surface)
         self.offered = dict(self.offered)
-        self.proposals = Proposals(self.review.answers, Sight(surfaces, lambda: checked.findings), checked.verdicts)
+        self.proposals = Proposals(self.review, Sight(surfaces, lambda: checked.findings), checked.verdicts)
         known = checked.findings | self.proposals.findings if self.review.answers else checked.findings
         self.sight = Sight(surfaces, lambda: known)
         self.judgement = judgement = Judgement(self.review, self.sight)

@@ -9,10 +9,12 @@ from auditkit.model.finding import Correction, Finding
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.guesses import listed_values
 from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.statements import other_bound, other_default, with_word_replaced
+from auditkit.reading.statements import facts_not_in, other_bound, other_default, with_word_replaced
 from auditkit.reading.tool import ToolReading
+from auditkit.reading.vocabulary import stem
 
 _LONGEST_SENTENCE = 300
+_CLOSERS = "\"'”’)"
 Corrected = tuple[Correction, str] | None  # with the words for the report, if they are not the rule's
 
 
@@ -23,22 +25,28 @@ def _set(pointer: str, value: Json) -> Object:
 def _sayable(sentence: str, parameter: ParameterReading) -> str:
     # "${NAME}" stands for a secret that we took out.
     fits = len(sentence) <= _LONGEST_SENTENCE and sentence.isprintable() and "${" not in sentence
-    return sentence if fits and sentence not in parameter.description else ""
+    is_english = parameter.text.language == parameter.tool.text.language == "en"
+    # Where each alternative has a text of its own, none of them is the parameter's.
+    has_one_text = "description" in parameter.schema or sum("description" in b for _, b in parameter.branches) < 2
+    return sentence if fits and is_english and has_one_text and sentence not in parameter.description else ""
 
 
 def _values(parameter: ParameterReading) -> str:
-    said = f"One of {listing(map(plain, parameter.enum), ALL, 'or')}."
+    is_plain = all(text[:1].isalnum() and "," not in text for text in map(plain, parameter.enum))
+    said = f"One of {listing(map(plain if is_plain else sorted_json, parameter.enum), ALL, 'or')}."
     several = "array" in parameter.types
     return _sayable(said.replace("One", "Any", several), parameter) if parameter.unnamed_values else ""
 
 
 def _default(parameter: ParameterReading) -> str:
-    if not parameter.has_default or parameter.states_default:
+    if not parameter.has_default or parameter.states_default or parameter.required:
         return ""
     default = parameter.schema["default"]
     if (parameter.enum or not isinstance(default, bool)) and not _fits(default, parameter):
         return ""
     most = parameter.bound("maximum") if parameter.kind == "limit" else None
+    if most and not facts_not_in(parameter.description.lower(), f"{most:.10g}"):
+        most = None
     return _sayable(f"Default: {sorted_json(default)}{f', at most {most}' if most else ''}.", parameter)
 
 
@@ -53,9 +61,21 @@ def _source(parameter: ParameterReading) -> str:
     return _sayable(f"Get it from {listing(sure, last='or')}.", parameter)
 
 
+def _has_plain_source(parameter: ParameterReading) -> bool:
+    """Whether there is no choice to make: few tools are seen to give the ID, and each is named after its thing."""
+    if parameter.kind != "id":
+        return False
+    passed, tools = parameter.handoff, parameter.tool.surface.by_name
+    sure = [producer for producer in passed.producers if producer.basis != "name"]
+    named = all(p.basis != "prose" and passed.handle in map(stem, tools[p.tool].words) for p in sure)
+    return len(sure) <= 2 and named and not passed.mismatch and "from" not in parameter.text.words
+
+
 def additions(parameter: ParameterReading) -> list[str]:
     """Sentences that say only what the definitions already hold."""
-    return list(filter(None, (_values(parameter), _default(parameter), _source(parameter))))
+    return list(
+        filter(None, (_values(parameter), _default(parameter), _source(parameter) * _has_plain_source(parameter)))
+    )
 
 
 def without_dead_definitions(tool: ToolReading, only: str = "") -> list[Object]:
@@ -67,11 +87,15 @@ def without_dead_definitions(tool: ToolReading, only: str = "") -> list[Object]:
     return patch
 
 
+def extended(text: str, sentence: str) -> str:
+    text = text.rstrip()
+    return f"{text}{'' if text.rstrip(_CLOSERS).endswith(tuple('.!?:;')) else '.'} {sentence}" if text else sentence
+
+
 def _append(parameter: ParameterReading, sentence: str, safe: bool = True, more: str = "") -> Corrected:
     if not sentence or not isinstance(lookup(parameter.tool.raw, parameter.pointer), dict):
         return None
-    text = parameter.description.rstrip()
-    text = f"{text}{'.' * (text[-1:].isalnum() or text.endswith((')', '`')))} {sentence}".lstrip()
+    text = extended(parameter.description, sentence)
     words = f"Add “{sentence.replace('`', '')}” to {code(parameter.name)}{more}."
     return Correction(patch=[_set(f"{parameter.pointer}/description", text)], safe=safe, breaking=False), words
 
@@ -86,8 +110,9 @@ def _name_values(parameter: ParameterReading, _: Finding) -> Corrected:
 
 
 def _name_source(parameter: ParameterReading, _: Finding) -> Corrected:
-    implied = any(producer.basis == "prose" for producer in parameter.handoff.producers[:2])
-    return _append(parameter, _source(parameter), safe=not implied and not parameter.handoff.mismatch)
+    if any(producer.basis == "prose" for producer in parameter.handoff.producers[:2]):
+        return None
+    return _append(parameter, _source(parameter), safe=_has_plain_source(parameter))
 
 
 def _declare_enum(parameter: ParameterReading, finding: Finding) -> Corrected:
@@ -104,6 +129,8 @@ def _declare_enum(parameter: ParameterReading, finding: Finding) -> Corrected:
 def _require(parameter: ParameterReading, finding: Finding) -> Corrected:
     schema = parameter.tool.input.raw
     if not finding.fix.startswith("Require ") or parameter.pointer != child("/inputSchema/properties", parameter.name):
+        return None
+    if finding.rule == "risky-default" and finding.severity == "P2":  # the description offers the call without it
         return None
     patch = [_set("/inputSchema/required", [*as_list(schema.get("required")), parameter.name])]
     patch += [{"op": "remove", "path": f"{parameter.pointer}/default"}] * ("default" in parameter.raw)
@@ -152,7 +179,7 @@ def _correct_mark(tool: ToolReading, finding: Finding) -> Corrected:
     """The rule's own words say which hints to set. Short of a plain case, the owner's mark stays until confirmed."""
     wanted = {name: value for name in ("readOnlyHint", "destructiveHint") for value in (True, False)
               if f"`{name}: {plain(value)}`" in finding.fix}  # fmt: skip
-    return _hints(tool, finding.severity == "P0", **wanted) if wanted else None
+    return _hints(tool, finding.severity == "P0" and tool.effect.action == "deletes", **wanted) if wanted else None
 
 
 def _drop_definitions(tool: ToolReading, finding: Finding) -> Corrected:

@@ -7,7 +7,7 @@ import jsonpatch
 
 from auditkit.analysis.tokens import count_tool
 from auditkit.analysis.waste import dead_definitions
-from auditkit.audit.corrections import additions, without_dead_definitions
+from auditkit.audit.corrections import additions, extended, without_dead_definitions
 from auditkit.model.data import AuditError, Json, Object, child, lookup, one_of, sorted_json
 from auditkit.reading.tool import ToolReading
 
@@ -32,8 +32,7 @@ def draft(tool: ToolReading) -> Edit:
     edit["drop_unused"] = bool(dead_definitions(tool))
     for parameter in tool.parameters:
         if added := additions(parameter):
-            text = parameter.description.rstrip()
-            edit["parameters"][parameter.name] = " ".join([text + "." * text[-1:].isalnum(), *added]).strip()
+            edit["parameters"][parameter.name] = extended(parameter.description, " ".join(added))
     return edit
 
 
@@ -76,6 +75,24 @@ def moved_to(tool: ToolReading, before: Edit, after: Edit) -> Edit:
     if "patch" in after:
         edit["patch"] = after["patch"]
     return edit
+
+
+def new_words(before: Edit, after: Edit) -> dict[str, str]:
+    """The texts that an edit changes, by parameter. The description has no name."""
+    old, new = ({"": edit["description"], **edit["parameters"]} for edit in (before, after))
+    return {name: text for name, text in new.items() if text != old.get(name)}
+
+
+def for_variant(variant: ToolReading, tool: ToolReading, edit: Edit) -> Edit:
+    """The part of an edit that holds on another surface: that which is about what the two have in common."""
+    if variant.digest == tool.digest:
+        return edit
+    theirs = {parameter.name: parameter.schema for parameter in variant.parameters}
+    same = [parameter.name for parameter in tool.parameters if theirs.get(parameter.name) == parameter.schema]
+    is_alike = variant.description == tool.description and variant.input.raw == tool.input.raw
+    description = edit["description"] if is_alike else variant.description
+    parameters = {name: text for name, text in edit["parameters"].items() if name in same}
+    return Edit(description=description, parameters=parameters, drop_unused=edit["drop_unused"])
 
 
 def is_made(tool: ToolReading, before: Edit, after: Edit) -> bool:

@@ -38,6 +38,7 @@ class Fixer:
         self.audit, self.before = audit, self._surface(surface, surface.snapshot.tools)
         self.steps: list[Step] = []
         self.held_back: dict[str, tuple[Finding, Finding]] = {}  # a safe edit's finding, and what it would bring
+        self.variants: list[str] = []  # rewritten tools that differ on this surface
         self._statuses = {finding.id: finding.status for finding in audit.all}
         self._tried: set[str] = set()
         was = now = run_rules([self.before])
@@ -81,7 +82,7 @@ class Fixer:
             nonlocal tool, checked
             after = tool.surface.view(raw, tokens=count_tool(raw))
             now = check_tool(after)
-            if finding and basis == "safe" and (brought := _only_in(now, checked)):
+            if finding and finding.edit and finding.edit["safe"] and (brought := _only_in(now, checked)):
                 self.held_back[finding.id] = finding, brought[0]
             elif raw != tool.raw:
                 breaking = bool(finding and finding.edit and finding.edit["breaking"])
@@ -91,7 +92,11 @@ class Fixer:
                 tool, checked = after, now
 
         if rewrite:
-            edit = drafts.moved_to(tool, rewrite["before"], rewrite["after"])
+            original = self.audit.sight.tools[tool.name]
+            whole = drafts.moved_to(original, rewrite["before"], rewrite["after"])
+            edit = drafts.for_variant(tool, original, whole)
+            if tool.digest != original.digest:
+                self.variants.append(tool.name)
             whose = (
                 "A reader's rewrite, which the auditor confirmed." if "reader" in rewrite else "The auditor's rewrite."
             )

@@ -10,6 +10,7 @@ from auditkit.audit.sight import FINDING_PARTS, Sight
 from auditkit.model.data import Object, digest
 from auditkit.model.finding import Finding
 from auditkit.model.text import code, codes
+from auditkit.reading.tool import ToolReading
 
 DECIDED = ("severity", "status", "note")
 _OWN_PARTS = ("message", "severity", "fix", "why", "evidence", "fixed")
@@ -39,6 +40,18 @@ def _told(event: Object, where: str) -> str:
     else:
         what = f"The auditor's words for {where}"
     return f"{what} ({event['author']}, {event['time'][:10]})"
+
+
+def _joined(tool: ToolReading, held: Object, taken: Object) -> Object:
+    """A reader's rewrite replaces only the texts that it changes. An auditor's later one has started from it."""
+    questions = {"questions": [*held.get("questions", []), *taken["questions"]]}
+    words = drafts.new_words(taken["before"], taken["after"])
+    if not words or held["time"] > taken["time"]:
+        return held | questions
+    edit = drafts.moved_to(tool, held["before"], held["after"])
+    edit["description"] = words.pop("", edit["description"])
+    edit["parameters"] |= words
+    return taken | questions | {"after": edit, "tokens": {}}
 
 
 class Judgement:
@@ -162,7 +175,9 @@ class Judgement:
         """Apply a reader's verdict or rewrite that was confirmed, unless an auditor has spoken since."""
         what, tool = event.get("principle") or event["kind"], event["target"]
         held = self.rewrites.get(tool) if what == "rewrite" else self.verdicts.get((tool, what))
-        if not held or held["time"] <= event["time"]:
+        if held and what == "rewrite":
+            self.rewrites[tool] = _joined(self._now.tools[tool], held, event)
+        elif not held or held["time"] <= event["time"]:
             self._apply(what, tool, event)
 
     def decision(self, finding: Finding) -> Object:
@@ -179,7 +194,9 @@ class Judgement:
         found = []
         for id_, keys in self.lapsed.items():
             event, subjects = self.latest[keys[0]], [subject for _, subject in keys]
-            offered = True
+            offered, words = True, event.get("text", "")
+            if event["kind"] == "rewrite":
+                words = " ".join(drafts.new_words(event["before"], event["after"]).values())
             if event.get("part") in FINDING_PARTS:
                 where = "the finding on " + codes((self._now.findings[s].tool or "the server" for s in subjects), 3)
                 cause = "its evidence has changed"
@@ -188,5 +205,5 @@ class Judgement:
             else:
                 where, offered = code(subjects[0]), subjects[0] in self._now.tools
                 cause = "the tool or its findings have changed" if offered else "the tool is gone"
-            found.append(Stale(id_, f"{_told(event, where)}: {cause}.", offered, event.get("text", "")))
+            found.append(Stale(id_, f"{_told(event, where)}: {cause}.", offered, words))
         return found

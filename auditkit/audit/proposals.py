@@ -1,13 +1,14 @@
 """A reader's answers as rows beside the rules' findings. None counts until the auditor confirms it."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 
 from auditkit.audit import drafts
 from auditkit.audit.judgement import Judgement
 from auditkit.audit.lead import is_routine
 from auditkit.audit.quotes import beside_tools, find_parameter, find_quote, objection
+from auditkit.audit.review import Review
 from auditkit.audit.sight import Sight
 from auditkit.model.data import Object, digest, sorted_json
 from auditkit.model.finding import PRINCIPLES, READER_RULE, Finding
@@ -31,6 +32,19 @@ def as_edit(rewrite: ClaimedRewrite, tool: ToolReading) -> drafts.Edit:
     return edit
 
 
+def _renamed(answer: Answer, names: Mapping[str, str]) -> Answer:
+    def new(name: str) -> str:
+        return names.get(name, name)
+
+    return answer | {
+        "read": list(map(new, answer["read"])),
+        "saw": {new(name): seen for name, seen in answer["saw"].items()},
+        "findings": [claim | {"tools": list(map(new, claim["tools"]))} for claim in answer["findings"]],
+        "verdicts": [verdict | {"tool": new(verdict["tool"])} for verdict in answer["verdicts"]],
+        "rewrites": [rewrite | {"tool": new(rewrite["tool"])} for rewrite in answer["rewrites"]],
+    }
+
+
 def _place(claim: Claim, definition: Object, tool: ToolReading | None) -> tuple[str, str]:
     pointer, words = find_quote(claim["quote"], definition) or ("", "")
     named = [found.pointer for name in claim["parameters"] if tool and (found := find_parameter(name, tool))]
@@ -49,13 +63,18 @@ def _repeats(finding: Finding, row: Finding, claim: Claim) -> bool:
 
 
 class Proposals:
-    def __init__(self, answers: Sequence[Answer], now: Sight, verdicts: Mapping[str, Mapping[str, str]]) -> None:
-        self._answers, self._now, self._verdicts = answers, now, verdicts
+    def __init__(self, review: Review, now: Sight, verdicts: Mapping[str, Mapping[str, str]]) -> None:
+        self._now, self._verdicts = now, verdicts
+        self._answers: list[Answer] = []
         self.findings: dict[str, Finding] = {}  # with the rules' findings that a claim has joined
         self.outdated: list[Finding] = []  # what they quote or name has left the tool
         self.orphaned: list[Finding] = []  # their tool has gone
         self.rewrites: dict[str, ClaimedRewrite] = {}
-        for answer in answers:
+        for answer in review.answers:
+            is_outdated = not answer["saw"].keys() <= now.tools.keys()
+            names = review.past(answer["at"]).renames(now) if is_outdated and review.past else {}
+            self._first_names = {new: old for old, new in names.items()}  # ids stay as they were
+            self._answers.append(answer := _renamed(answer, names))
             for claim in answer["findings"]:
                 self._take_claim(claim, answer)
             for verdict in (v for v in answer["verdicts"] if v["tool"] in now.tools):
@@ -81,8 +100,9 @@ class Proposals:
         seen = now.tool(tool) if tool else ""
         changed = tool and answer["saw"].get(tool) != seen
         surfaces = tuple(s.name for s in now.surfaces if tool is None or tool in s.by_name)
+        id_ = digest(f"{READER_RULE}\0{key}\0{self._first_names.get(tool or '', tool)}")
         return Finding(
-            digest(f"{READER_RULE}\0{key}\0{tool}"), READER_RULE, None, surfaces, tool, "", "P3", "medium", message, "",
+            id_, READER_RULE, None, surfaces, tool, "", "P3", "medium", message, "",
             fix, "", seen, subject=key, decides=False, proposal=proposal,
             reader=f"{answer['reader']}, {answer['at'][:10]}",
             caution="The tool has changed since it was read." if changed else "",
@@ -94,7 +114,7 @@ class Proposals:
             self.findings[row.id] = row
 
     def _take_claim(self, claim: Claim, answer: Answer) -> None:
-        now, key = self._now, claim_key(claim)
+        now, key = self._now, claim_key(claim | {"tools": [self._first_names.get(t, t) for t in claim["tools"]]})
         offered = [name for name in claim["tools"] if name in now.tools]
         still = objection(claim | {"tools": offered}, now.surfaces) == ""
         for rank, name in enumerate(claim["tools"] or [""]):
@@ -146,6 +166,7 @@ class Proposals:
 
     def hand_over(self, judgement: Judgement) -> None:
         """Give the confirmed verdicts and rewrites the force of the auditor's own."""
+        events = []
         for row in self.findings.values():
             decision = judgement.decision(row) if row.tool and row.proposal not in ("", "finding") else {}
             if decision.get("status") != "confirmed" or not row.tool:
@@ -158,4 +179,6 @@ class Proposals:
                 event |= {"questions": rewrite["questions"], "tokens": {} if row.caution else rewrite["tokens"]}
             else:
                 event |= {"kind": "verdict", "principle": row.principle, "verdict": row.proposal, "note": row.item}
+            events.append(event)
+        for event in sorted(events, key=lambda event: event["time"]):
             judgement.adopt(event)

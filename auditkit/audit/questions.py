@@ -23,7 +23,7 @@ _QUESTIONS = {
     },
     "hidden-shape": {
         "syntax": "Which syntax does {name} take?",
-        "`enum`": "Which values does {name} take, and what does each do?",
+        "each value": "Which values does {name} take, and what does each do?",
         "fields": "Which fields does {name} have?",
     },
     "open-input": {"type": "What type is {name}?", "": "Which keys or which syntax does {name} take?"},
@@ -38,7 +38,11 @@ _QUESTIONS = {
     "unclear-description": {"": "What does it do beyond what its name says, and what comes back?"},
     "undescribed-parameter": {"": "What do these parameters mean?"},
     "no-format-example": {"": "What does a real value of each look like?"},
-    "unstated-default-or-cap": {"": "What is the default of each, and the most that it takes?"},
+    "unstated-default-or-cap": {
+        "set a maximum": "What is the most that each takes?",
+        "Add “": "",
+        "": "What is the default of each, and the most that it takes?",
+    },
     "no-output-schema": {"": "Which fields does the result have?"},
 }
 

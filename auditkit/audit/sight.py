@@ -2,32 +2,49 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 from auditkit.analysis.diff import likely_renames
-from auditkit.model.data import Object, digest
+from auditkit.model.data import Object, canonical, compact, digest
 from auditkit.model.finding import Finding
+from auditkit.model.tool import Tool
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 
 FINDING_PARTS = ("message", "fix", "why")
 Saw = dict[str, dict[str, str]]  # under "tools", "findings" and "server": a digest of each thing that was seen
 
 
+_DIGESTS: WeakKeyDictionary[Tool, str] = WeakKeyDictionary()
+
+
+def _nameless(tool: Tool) -> str:
+    if tool not in _DIGESTS:
+        _DIGESTS[tool] = digest(compact(canonical(tool.raw | {"name": ""})))
+    return _DIGESTS[tool]
+
+
 class Sight:
-    def __init__(self, surfaces: Sequence[SurfaceIndex], find: Callable[[], Mapping[str, Finding]]) -> None:
-        self.surfaces, self.tools, self._find = surfaces, tools_by_name(surfaces), find
-        self._renames: dict[Sight, dict[str, str]] = {}
+    def __init__(
+        self,
+        surfaces: Sequence[SurfaceIndex],
+        find: Callable[[], Mapping[str, Finding]],
+        following: Callable[[], "Sight | None"] = lambda: None,
+    ) -> None:
+        """`following` gives what the next pull showed."""
+        self.surfaces, self.tools, self._find, self._following = surfaces, tools_by_name(surfaces), find, following
+        self._renames: WeakKeyDictionary[Sight, dict[str, str]] = WeakKeyDictionary()
 
     @cached_property
     def findings(self) -> Mapping[str, Finding]:
         return self._find()
 
     def tool(self, name: str) -> str:
-        """A digest of a tool's definitions, on however many surfaces."""
-        return digest(" ".join(sorted({s.by_name[name].digest for s in self.surfaces if name in s.by_name})))
+        """A digest of a tool's definitions on all surfaces. It leaves out the name, so that it outlives a rename."""
+        return digest(" ".join(sorted({_nameless(s.by_name[name]) for s in self.surfaces if name in s.by_name})))
 
     @cached_property
     def server(self) -> str:
-        return digest(" ".join(map(self.tool, sorted(self.tools))))
+        return digest(" ".join(sorted({tool.digest for surface in self.surfaces for tool in surface.tools})))
 
     def behind(self, tool: str, principle: str) -> dict[str, str]:
         """The findings of rules that make a tool fail a principle."""
@@ -56,11 +73,16 @@ class Sight:
 
     def renames(self, now: "Sight") -> dict[str, str]:
         """The new name of each tool that is plainly the same now."""
-        if now not in self._renames:
-            gone = [tool for name, tool in self.tools.items() if name not in now.tools]
-            added = [tool for name, tool in now.tools.items() if name not in self.tools]
-            self._renames[now] = likely_renames(gone, added)
-        return self._renames[now]
+        gone = [tool for name, tool in self.tools.items() if name not in now.tools]
+        if gone and now not in self._renames:
+            names = likely_renames(gone, [tool for name, tool in now.tools.items() if name not in self.tools])
+            # One pull may rename a tool, and a later one reword it.
+            if len(names) < len(gone) and (step := self._following()) and step is not now:
+                first, rest = self.renames(step), step.renames(now)
+                traced = {t.name: rest.get(between := first.get(t.name, t.name), between) for t in gone}
+                names |= {old: new for old, new in traced.items() if new in now.tools}
+            self._renames[now] = names
+        return self._renames[now] if gone else {}
 
     def moved_findings(self, now: "Sight") -> dict[str, str]:
         """The new id of each finding on a tool that was renamed."""

@@ -83,7 +83,10 @@ class _Plan:
                     strings[text.scope.file.name, text.literals[0]][number, pointer] = _Wish(text, old, new)
                 else:
                     self.reasons[number, pointer] = self._not_found(found.doubts.get(pointer, []))
-                if (not text or text.holes) and pointer.endswith("/description"):
+                # An SDK may ignore a docstring's entry, and take the same words from elsewhere.
+                if (not text or text.holes or (text.margin and pointer != "/description")) and pointer.endswith(
+                    "/description"
+                ):
                     self._unseen[words(old)].add(as_text(new))
                 if text and text.margin and pointer == "/description" and "\n" in text.value.strip():
                     docstrings.append(text.value.strip() != old.strip())

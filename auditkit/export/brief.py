@@ -24,6 +24,7 @@ class Brief(NamedTuple):
     text: str
     tokens: int
     tools: list[str]
+    version: str  # of the definitions
 
     def __str__(self) -> str:
         return self.text
@@ -76,9 +77,10 @@ def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool)
         known=[_line(_known(f)) for f in audit.by_tool.get(None, []) if first and _is_told(f)]
         + [line for _, lines in entries for line in lines],
         failing={principle: _line(list(failing)) for principle, failing in verdicts.items()},
+        version=audit.sight.server,
         read=_line(names) if others else "",
     )
-    return Brief(text, count(text), names)
+    return Brief(text, count(text), names, audit.sight.server)
 
 
 def _families(tools: Sequence[ToolReading]) -> list[list[ToolReading]]:

@@ -88,7 +88,7 @@ def _where(text: str, findings: list[Finding]) -> str:
 def _by_fix(findings: list[Finding]) -> dict[str, list[Finding]]:
     grouped = defaultdict(list)
     for finding in findings:
-        grouped[finding.fix].append(finding)
+        grouped[f"{finding.message} {finding.fix}" if finding.is_written else finding.fix].append(finding)
     return grouped
 
 
@@ -109,8 +109,14 @@ def fix_markdown(fixer: Fixer, patch: "CodePatch | None") -> Markdown:
         for f in fixer.audit.all
         if f.proposal == "rewrite" and f.earlier and judgement.ever_confirmed(f)
     ]
+    stale += [
+        f"The rewrite of {code(tool)} was made for another surface, and is applied only where the two agree."
+        for tool in fixer.variants
+    ]
     waiting = [f for f in fixer.left if f.edit and not f.edit["safe"] and f.status == "open"]
-    by_hand = [f for f in fixer.left if not (f.edit or question(f) or is_routine(f)) and f.severity < "P3"]
+    by_hand = [
+        f for f in fixer.left if not (f.edit or question(f) or is_routine(f)) and (f.severity < "P3" or f.is_written)
+    ]
     return render(
         "fix",
         fixer=fixer,

@@ -21,7 +21,7 @@ from auditkit.workspace.workspace import Workspace
 
 # Each of these takes `saying`: the words for it in the status line, and later for its undo.
 _PLAIN_WRITES = ("add_finding", "edit_finding", "withdraw", "reaffirm", "overrule", "set_quality")
-_WRITES = ("decide", "note", "reword", "keep_fix")
+_WRITES = ("decide", "note", "reword", "edit_own", "keep_fix")
 _OTHERS = (
     "state",
     "refresh",
@@ -172,7 +172,17 @@ class Desk:
         }
         return self.workspace.try_fix(tool, keep=keep, **given)
 
-    def keep_fix(self, tool: str, edit: Object) -> str:
+    def edit_own(self, finding: str, changes: Object, was: Object) -> str:
+        """Only the boxes that were changed come, each with what it held before."""
+        now = self.detail(finding)
+        if any(now.get(key, was[key]) not in (was[key], changes[key]) for key in changes):
+            raise AuditError("The finding was edited elsewhere meanwhile. Your words are kept here: look once more.")
+        self.workspace.edit_finding(finding, **changes)
+        return "your finding"
+
+    def keep_fix(self, tool: str, edit: Object, stamp: str) -> str:
+        if stamp != self._screen.tool_stamp(tool):
+            raise AuditError("The tool or its rewrite has changed meanwhile. Your words are kept here: look once more.")
         self.try_fix(tool, edit, keep=True)
         return f"the rewrite of {tool}"
 

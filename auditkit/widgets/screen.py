@@ -125,6 +125,12 @@ class Screen:
             }
         return about
 
+    def tool_stamp(self, tool: str) -> str:
+        """It comes back with a rewrite, and tells whether the user had the tool and its last rewrite before them."""
+        audit = self.workspace.audit
+        last = audit.judgement.rewrites.get(tool, {}).get("id", "")
+        return audit.sight.tool(tool) + ("" if last in self.own_events else last)
+
     def about_tool(self, tool: str, surfaces: tuple[str, ...]) -> Object:
         audit, said = self.workspace.audit, self.workspace.audit.judgement
         shown = next((s for s in audit.offered[tool] if s.name in surfaces), audit.offered[tool][0]).by_name[tool]
@@ -133,6 +139,7 @@ class Screen:
         patched = drafts.patched(editable.raw, draft.get("patch", []))
         return {
             "definition": shown.sent,
+            "stamp": self.tool_stamp(tool),
             "tool_why": said.texts.get(("tool-why", tool), ""),
             "current": drafts.current(editable),
             "draft": draft,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from auditkit.audit.answers import check_answer, parse_answer
 from auditkit.audit.audit import Audit
+from auditkit.audit.sight import Sight
 from auditkit.collect.models import Command, Endpoint
 from auditkit.export.brief import Brief, briefs, told
 from auditkit.model.data import AuditError, digest, sorted_json
@@ -12,6 +13,9 @@ from auditkit.model.proposal import Answer
 from auditkit.model.text import clip, counted, one_line
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.history import moment
+from auditkit.workspace.past import Past
+
+_MOST_PULLS = 20  # between a brief and its answer
 
 
 class Receipt(NamedTuple):
@@ -42,27 +46,37 @@ def stored_answers(folder: Folder) -> list[Answer]:
     return sorted(answers, key=lambda answer: answer["at"])
 
 
-def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, read: Sequence[str] | None) -> Answer:
-    """`read` are the tools of the brief, where we know them."""
+def _as_briefed(folder: Folder, audit: Audit, version: str) -> Sight | None:
+    """The tools as the brief had them, if there has been a pull since."""
+    if not version or version == audit.sight.server:
+        return None
+    past = Past(folder, audit.surfaces)
+    return next((sight for sight in map(past, past.times[:-_MOST_PULLS:-1]) if sight.server == version), None)
+
+
+def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, brief: Brief | None) -> Answer:
     given = parse_answer(text)
-    if read is None:
-        read = [name for name in given["read"] if isinstance(name, str) and name in audit.offered]
+    read = brief.tools if brief else [name for name in given["read"] if isinstance(name, str) and name in audit.offered]
     if not read and not given["read"]:
         # An answer that does not say what it read is taken to be for the brief that we would give now.
         parts = briefs(audit)
         read = parts[0].tools if len(parts) == 1 else []
-    answer = check_answer(given, audit, clip(one_line(reader), 80) or "a model", moment(), read)
+    seen = _as_briefed(folder, audit, brief.version if brief else given["version"])
+    answer = check_answer(given, audit, clip(one_line(reader), 80) or "a model", moment(), read, seen)
     said = sorted_json([answer["findings"], answer["verdicts"], answer["rewrites"]])
     known = (
         old
         for old in audit.review.answers
         if sorted_json([old["findings"], old["verdicts"], old["rewrites"]]) == said
         and answer["saw"].items() <= old["saw"].items()
+        and set(answer["read"]) <= set(old["read"])
     )
     if answer["refused"] and said == "[[],[],[]]":
         answer["read"] = []  # a reader of whom nothing holds has not read them
     if not any(known):
-        folder.write(f"proposals/{answer['at'][:10]}-{digest(said + sorted_json(answer['saw']))[:8]}", [answer])
+        folder.write(
+            f"proposals/{answer['at'][:10]}-{digest(said + sorted_json([answer['saw'], answer['read']]))[:8]}", [answer]
+        )
     return answer
 
 
@@ -76,7 +90,7 @@ def receipt(answer: Answer, before: Audit, after: Audit) -> Receipt:
 def read_parts(
     reader: Command | Endpoint,
     parts: Sequence[Brief],
-    keep: Callable[[str, str, Sequence[str]], Receipt],
+    keep: Callable[[str, str, Brief], Receipt],
     progress: Callable[[str], None],
 ) -> Receipt:
     """Each part's answer is kept as it comes, so a run that is cut off goes on from there."""
@@ -85,7 +99,7 @@ def read_parts(
     for number, part in enumerate(parts, 1):
         progress(f"Asking {reader.name}" + f", part {number} of {len(parts)}" * (len(parts) > 1) + "…")
         try:
-            done.append(keep(reader.ask(part.text, part.tokens), reader.name, part.tools))
+            done.append(keep(reader.ask(part.text, part.tokens), reader.name, part))
         except AuditError as error:
             kept = f" {len(done)} of {len(parts)} parts are kept; run it again for the rest."
             raise AuditError(f"{error}{kept * bool(done)}") from None

@@ -10,6 +10,7 @@ from auditkit.audit.engine import check_surfaces, notebook_rule
 from auditkit.collect.documents import read_docs
 from auditkit.collect.files import locate, project_root
 from auditkit.collect.lists import tool_files
+from auditkit.collect.progress import tell
 from auditkit.collect.sources import SourceLike, as_sources, fetch, pick_servers, require_one
 from auditkit.model.data import AuditError, one_of, several
 from auditkit.model.evidence import Evidence
@@ -58,6 +59,12 @@ def load(
         )
     surfaces = list({surface.name: surface for surface in stored + fresh}.values())
     require_one({surface.name: surface.error for surface in surfaces if not surface.reached}, len(surfaces))
+    if folder and fresh and settings.docs:
+        # Today's server is compared with today's docs.
+        try:
+            evidence.docs = read_docs(settings.docs, folder.path, tools_by_name(surfaces))
+        except AuditError as error:
+            tell(f"{error} The docs are taken as they were at the last pull.")
     if docs:
         # A document that the folder knows must get the name that it has there.
         start = folder.path if folder and settings.docs else project_root()

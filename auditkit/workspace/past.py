@@ -1,6 +1,7 @@
 """What an audit folder showed at an earlier time."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from auditkit.audit.sight import Sight
@@ -29,5 +30,14 @@ class Past:
         key = tuple(paths.values())
         if key not in self._sights:
             surfaces = [self._surface(name, path) for name, path in paths.items()]
-            self._sights[key] = Sight(surfaces, lambda: check_once(surfaces).findings if surfaces else {})
+            later = next((at for at in self.times if at > time), "")
+            self._sights[key] = Sight(
+                surfaces,
+                lambda: check_once(surfaces).findings if surfaces else {},
+                lambda: self(later) if later else None,
+            )
         return self._sights[key]
+
+    @cached_property
+    def times(self) -> list[str]:
+        return sorted({pulled_at(path) for history in self._histories.values() for path in history})

@@ -113,9 +113,9 @@ class Workspace(Statements):
         text = read_text(locate(answer)) if isinstance(answer, Path) else plain(answer) if answer != "" else ""
         return self._keep_answer(text, reader, None)
 
-    def _keep_answer(self, text: str, reader: str, read: Sequence[str] | None) -> Receipt:
+    def _keep_answer(self, text: str, reader: str, brief: Brief | None) -> Receipt:
         before = self.audit
-        answer = keep_answer(self._folder, before, text, reader, read)
+        answer = keep_answer(self._folder, before, text, reader, brief)
         self._changed()
         return receipt(answer, before, self.audit)
 

@@ -42,8 +42,11 @@ function findingForm(store, { row, about = {}, tools = about.own_tools, done }) 
   fields[0][1].input.dataset.first = "";
   const save = async () => {
     const said = Object.fromEntries(fields.map(([key, { input }]) => [key, input.value]));
-    Object.assign(said, { tools: said.tools.split(",").map((name) => name.trim()).filter(Boolean), severity: severity.value, saying: "your finding" });
-    if (await (row ? store.save("edit_finding", { ...said, finding: row.id }) : store.save("add_finding", said))) close();
+    Object.assign(said, { tools: said.tools.split(",").map((name) => name.trim()).filter(Boolean), severity: severity.value });
+    const was = { ...about, tools, severity: row?.severity };
+    const changed = Object.keys(said).filter((key) => String(said[key]) !== String(was[key]));
+    const only = (all) => Object.fromEntries(changed.map((key) => [key, all[key]]));
+    if (await (row ? store.save("edit_own", { finding: row.id, changes: only(said), was: only(was) }) : store.save("add_finding", { ...said, saying: "your finding" }))) close();
   };
   return [fields.map(([, { node }]) => node), h("div.bar", null, severity, once(row ? "Save" : "Add", save), button("Cancel", close))];
 }

@@ -237,6 +237,8 @@ function findingsTable(store, status) {
     event.preventDefault();
     focus();
     action(event);
+    // The table may be taller than the window, and a key must not fall on a row that is out of sight.
+    if (document.activeElement === body) body.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
     return true;
   }
 

@@ -26,7 +26,7 @@ function fixEditor(store, { tool, about }) {
   const values = (fields) => Object.fromEntries(fields.map(([name, { input }]) => [name, input.value]));
   const edit = () => ({ description: description.input.value, parameters: values(parameters), drop_unused: drop.checked, ...values(parts) });
   const keep = once("Keep for the report", async () => {
-    if (await store.save("keep_fix", { tool, edit: edit() })) [["", description], ...parameters, ...parts].forEach(([, { saved }]) => saved());
+    if (await store.save("keep_fix", { tool, edit: edit(), stamp: about.stamp })) [["", description], ...parameters, ...parts].forEach(([, { saved }]) => saved());
   });
   const tryIt = debounce(async () => {
     const shown = await store.ask("try_fix", { tool, edit: edit() }).then((trial) => trialView(trial, keep), (error) => visible(error.message));
