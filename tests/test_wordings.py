@@ -411,3 +411,66 @@ def test_the_latest_entries_are_not_everything(description, said):
 def test_a_picture_is_not_told_to_page(name, description):
     fixes = " ".join(finding.fix for finding in audit(name=name, description=description).all)
     assert [word for word in ("`limit`", "read on", "truncated", "nextCursor") if word in fixes] == []
+
+
+@pytest.mark.parametrize(
+    ("description", "unsaid"),
+    [
+        ("Deletes shelves and their books.", "whether it can be undone"),
+        ("Deletes shelves.", "what else is lost, or whether it can be undone"),
+    ],
+)
+def test_a_delete_is_not_asked_for_the_loss_that_it_names(description, unsaid):
+    (finding,) = found("unwarned-harm", name="delete_shelves", description=description)
+    assert f"It does not say {unsaid}" in finding.message
+
+
+@pytest.mark.parametrize(("said", "floods"), [("Books per page.", False), ("Books to return.", True)])
+def test_a_page_size_does_not_return_everything(said, floods):
+    parameters = {"rows": {"type": "integer", "description": f"Number of {said}"}}
+    assert bool(found("unbounded-result", name="search_books", parameters=parameters)) == floods
+
+
+@pytest.mark.parametrize(("name", "floods"), [("content", False), ("raw_xml", False), ("url", True)])
+def test_content_that_the_caller_supplies_is_bounded(name, floods):
+    case = {"name": "parse_feed_content", "description": "Parses a feed.", "parameters": {name: {"type": "string"}}}
+    assert bool(found("unbounded-result", required=[name], **case)) == floods
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "at_risk"), [("copy_file", "target_path", ["target_path"]), ("create_file", "title", [])]
+)
+def test_a_source_is_not_overwritten(name, other, at_risk):
+    parameters = {"source_path": {"type": "string"}, other: {"type": "string"}}
+    case = {"name": name, "description": "Creates a copy of a file.", "parameters": parameters}
+    assert [finding.subject for finding in found("unclear-write", required=["source_path"], **case)] == at_risk
+
+
+@pytest.mark.parametrize(
+    ("parameters", "is_limit"),
+    [
+        ({"head": {"type": "string", "description": "The branch to merge."}}, False),
+        ({"top": {"type": "number"}, "left": {"type": "number"}}, False),
+        ({"top": {"type": "number"}}, True),
+        ({"head": {"type": "integer"}}, True),
+        ({"tail": {"type": "string", "description": "How many lines to show, or all."}}, True),
+    ],
+)
+def test_a_branch_or_an_edge_is_no_limit(parameters, is_limit):
+    assert bool(found("unstated-default-or-cap", parameters=parameters)) == is_limit
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "required", "needs_a_source"),
+    [
+        ("watch_shelf", "An arbitrary identifier, by which to ask for the result later.", ["id"], False),
+        ("create_shelf", "", [], False),
+        ("create_shelf", "The ID of the new shelf.", [], False),
+        ("create_shelf", "The ID of the room.", [], True),
+        ("create_review", "", ["id"], True),
+        ("get_shelf", "", [], True),
+    ],
+)
+def test_an_id_that_the_caller_invents_has_no_source(name, said, required, needs_a_source):
+    parameters = {"id": {"type": "string", "description": said}}
+    assert bool(found("handle-without-source", name=name, parameters=parameters, required=required)) == needs_a_source

@@ -40,6 +40,8 @@ def _kind(name: str, said: str, types: frozenset[str], has_enum: bool) -> Kind:
         return "other" if known else "id"
     if "array" in types or cues.not_a_count_name(name):
         return "other"
+    if name in words.end_of_a_list and types == {"string"} and not cues.about_a_count(said):
+        return "other"  # the head of a branch
     counts = types & {"integer", "number"} and last not in ("offset", "page") and cues.limit(said)
     return "limit" if counts or cues.limit_name(name) else "other"
 
@@ -103,7 +105,20 @@ class ParameterReading(Parameter):
 
     @once
     def kind(self) -> Kind:
-        return _kind(self.spoken, self.prose[:400], self.types, bool(self.enum))
+        kind = _kind(self.spoken, self.prose[:400], self.types, bool(self.enum))
+        return "other" if kind != "other" and (self._is_an_edge or self._is_a_new_id) else kind
+
+    @property
+    def _is_an_edge(self) -> bool:
+        """`top` beside `left` or `bottom` is a position."""
+        return self.spoken == "top" and any(field.spoken in ("left", "bottom") for field in self.tool.fields)
+
+    @property
+    def _is_a_new_id(self) -> bool:
+        """An optional `id` on a tool that creates is the caller's name for the new thing, unless it says otherwise."""
+        if self.spoken != "id" or self.required or self not in self.tool.parameters:
+            return False
+        return self.tool.words[:1] == ("create",) and (not self.prose or "new" in self.text.words)
 
     @property
     def is_handle(self) -> bool:

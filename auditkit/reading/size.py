@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from auditkit.model.data import is_number
 from auditkit.reading.programs import SQL
 from auditkit.reading.text import is_plural
-from auditkit.reading.vocabulary import VERBS, cues, stems
+from auditkit.reading.vocabulary import VERBS, cues, stems, words
 
 if TYPE_CHECKING:
     from auditkit.reading.parameters import ParameterReading
@@ -33,8 +33,9 @@ def _by_its_limits(tool: ToolReading, limits: list[ParameterReading]) -> Flood |
         )
     if any(limit.required or limit.has_default or limit.states_default for limit in limits):
         return None
-    # With a cursor or a page number, the server has a page size of its own.
+    # With a cursor, a page number or a limit "per page", the server has a page size of its own.
     paged = any(p.kind == "cursor" or p.is_page_number for p in tool.parameters)
+    paged = paged or any(cues.page_size(f"{limit.spoken}. {limit.prose}") for limit in limits)
     return None if paged or any(limit.is_capped for limit in limits) else Flood("no default", limits[0])
 
 
@@ -49,8 +50,15 @@ def _can_ask_for_less(tool: ToolReading) -> bool:
     )
 
 
+def _works_on_given_text(tool: ToolReading) -> bool:
+    """Whether all that it requires is the content itself, whose size the caller knows."""
+    required = [p for p in tool.parameters if p.required]
+    given = all("string" in p.types and words.supplied_text.intersection(p.words[-1:]) for p in required)
+    return bool(required) and given and "searches" not in tool.effect.verb.traits
+
+
 def _without_limits(tool: ToolReading) -> Flood | None:
-    if _can_ask_for_less(tool):
+    if _can_ask_for_less(tool) or _works_on_given_text(tool):
         return None
     if tool.program:
         return (

@@ -180,6 +180,10 @@ class ToolReading(Tool):
         return bool(cues.takes_out(self.worst_write[1]))
 
     @property
+    def names_what_else_goes(self) -> bool:
+        return bool(self.narrative.affirms(cues.names_what_else_goes))
+
+    @property
     def hides_file_write(self) -> bool:
         return bool(self.effect.file_evidence) and not cues.mentions_a_file(self.text)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from auditkit.reading.text import parse
-from auditkit.reading.vocabulary import cues, stem, stems, words
+from auditkit.reading.vocabulary import NO_VERB, VERBS, cues, stem, stems, words
 
 if TYPE_CHECKING:
     from auditkit.reading.parameters import ParameterReading
@@ -67,7 +67,9 @@ def _destination(tool: ToolReading) -> ParameterReading | None:
     """The name under which the tool stores something, where one may exist already."""
     verb, texts = tool.effect.verb, [p for p in tool.parameters if "string" in p.types and p.kind == "other"]
     on_files = tool.thing in ("file", "document")
-    if "overwrites" in verb.hazards:
+    texts = [p for p in texts if words.origin.isdisjoint(p.words[:1])]
+    # `copy_file` copies, even if its description opens with "Create".
+    if any("overwrites" in VERBS.get(word, NO_VERB).hazards for word in (verb.word, *tool.words[:1])):
         named = (p for p in texts if cues.destination_name(p.spoken) and (on_files or p.words[-1] != "name"))
         if found := next(named, None):
             return found

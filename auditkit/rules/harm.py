@@ -94,6 +94,8 @@ def unwarned_harm(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     if marked and (tool.is_warned or minor):
         return
     unsaid, gist = _UNSAID[harm.hazard]
+    if tool.names_what_else_goes:
+        unsaid = unsaid.removeprefix("what else is lost, or ")
     does, unmarked = _what_it_does(tool, harm), "no annotation tells a client that it is not a read"
     if tool.is_warned:
         fix, gist = "Set `readOnlyHint: false` and `destructiveHint: true`.", "may be approved as easily as a read"
