@@ -229,3 +229,14 @@ def test_a_shared_string_is_not_patched_for_one_of_its_users(tmp_path):
     )
     fix = pulled(tmp_path, LOANS, fines).fix(code="src")
     assert "Default: 50" not in fix.patch and any("`list_fines`" in line for line in fix.unplaced)
+
+
+def test_a_shared_parameter_is_rewritten_once(tmp_path):
+    other = tool("list_cards", "List cards.", {"limit": {"type": "integer", "description": "Rows a page"}})
+    workspace = pulled(tmp_path, LOANS, LOANS | {"name": "list_fines"}, other)
+    workspace.try_fix("list_fines", description="Lists unpaid fines.", keep=True)
+    workspace.try_fix("list_loans", parameters={"limit": "Rows on one page. Default: 20."}, keep=True, shared=True)
+    fix, spec = workspace.fix(), auditkit.report(workspace)
+    assert ["one page" in described(fixed, "limit") for fixed in fix.tools] == [True, True, False]
+    assert fix.tools[1]["description"] == "Lists unpaid fines."
+    assert spec.count("Rows on one page") == spec.split("## Tool-by-Tool")[0].count("Rows on one page") == 1

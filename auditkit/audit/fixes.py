@@ -1,10 +1,12 @@
 """Trying a fix: what an edit does to verdicts, tokens and routing."""
 
+from collections import defaultdict
 from typing import TypedDict
 
 from auditkit.analysis.routing import Embedder, is_quoted, rank
 from auditkit.analysis.tokens import count_tool, is_exact
-from auditkit.audit.drafts import Edit, current, edited, moved_to
+from auditkit.audit.audit import Audit
+from auditkit.audit.drafts import Edit, current, edited, moved_to, new_words
 from auditkit.audit.engine import check_tool
 from auditkit.model.data import Object
 from auditkit.model.evidence import RoutingRun
@@ -64,3 +66,25 @@ def moved_rewrite(tool: ToolReading, before: Edit, after: Edit) -> Object:
     """What is stored of a rewrite that was made on another version of the tool."""
     edit = moved_to(tool, before, after)
     return {"before": current(tool), "after": edit, "tokens": trial(tool, edit, None, None)["tokens"]}
+
+
+def sharing(audit: Audit, tool: ToolReading) -> dict[str, list[str]]:
+    """By parameter, the other tools that have the very same one."""
+    own, found = {parameter.name: parameter.schema for parameter in tool.parameters}, defaultdict(list)
+    for name, other in audit.sight.tools.items():
+        for parameter in other.parameters if name != tool.name else ():
+            if parameter.raw and own.get(parameter.name) == parameter.schema:
+                found[parameter.name].append(name)
+    return found
+
+
+def shared_rewrites(audit: Audit, tool: ToolReading, edit: Edit) -> dict[str, Object]:
+    """What to store for each tool that shares a rewritten parameter, on top of its own rewrite."""
+    words, edits = new_words(current(tool), edit), dict[str, Edit]()
+    for parameter, names in sharing(audit, tool).items():
+        for name in names if parameter in words else ():
+            other, kept = audit.sight.tools[name], audit.judgement.rewrites.get(name)
+            start = moved_to(other, kept["before"], kept["after"]) if kept else current(other)
+            edits.setdefault(name, start)["parameters"][parameter] = words[parameter]
+    tools = audit.sight.tools
+    return {name: moved_rewrite(tools[name], current(tools[name]), theirs) for name, theirs in edits.items()}

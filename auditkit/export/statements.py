@@ -9,14 +9,15 @@ from auditkit.audit.audit import Audit
 from auditkit.export.groups import places
 from auditkit.model.data import compact, lookup
 from auditkit.model.finding import Finding
-from auditkit.model.text import code
+from auditkit.model.text import code, listing
 
 _LABELS = {"fix": "Needed", "why": "Why"}
+Pair = tuple[str, str, str]  # what changes, before, after
 
 
 class Rewrite(NamedTuple):
     said: str
-    pairs: list[tuple[str, str, str]]  # what, before, after
+    pairs: list[Pair]
     questions: list[str]
 
 
@@ -57,9 +58,23 @@ def loose_notes(audit: Audit) -> list[str]:
     return _lines(audit, (f for f in said if f.status in ("open", "confirmed")))
 
 
-def rewrite(audit: Audit, name: str) -> Rewrite | None:
-    if not (event := audit.judgement.rewrites.get(name)):
-        return None
+def rewrites(audit: Audit) -> tuple[dict[str, Rewrite], dict[Pair, list[str]]]:
+    """By tool; and apart from those, each change that several tools share, with their names."""
+    whole = {name: _rewrite(audit, name) for name in audit.judgement.rewrites}
+    having = defaultdict(list)
+    for name, rewrite in whole.items():
+        for pair in rewrite.pairs:
+            having[pair].append(name)
+    shared = {pair: names for pair, names in having.items() if len(names) > 1}
+    for name, (said, pairs, questions) in whole.items():
+        elsewhere = listing(pair[0] for pair in pairs if pair in shared)
+        said += f" For {elsewhere}, see Shared Rewrites." * bool(elsewhere)
+        whole[name] = Rewrite(said, [pair for pair in pairs if pair not in shared], questions)
+    return whole, shared
+
+
+def _rewrite(audit: Audit, name: str) -> Rewrite:
+    event = audit.judgement.rewrites[name]
     tool = audit.graded[name].definition
     edit = drafts.moved_to(tool, event["before"], event["after"])
     after = drafts.edited_definition(tool, edit | {"drop_unused": False})

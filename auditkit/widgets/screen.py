@@ -2,6 +2,7 @@
 
 from auditkit.audit import drafts
 from auditkit.audit.audit import Audit
+from auditkit.audit.fixes import sharing
 from auditkit.audit.lead import is_routine
 from auditkit.audit.proposals import as_edit
 from auditkit.audit.sight import FINDING_PARTS
@@ -141,6 +142,7 @@ class Screen:
             "definition": shown.sent,
             "stamp": self.tool_stamp(tool),
             "tool_why": said.texts.get(("tool-why", tool), ""),
+            "shared": {name: len(tools) for name, tools in sharing(audit, editable).items()},
             "current": drafts.current(editable),
             "draft": draft,
             "parts": {key: pretty(patched[key]).strip() if patched.get(key) else "" for key in EDITABLE_PARTS},

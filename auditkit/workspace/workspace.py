@@ -81,10 +81,12 @@ class Workspace(Statements):
         input_schema: Object | None = None,
         output_schema: Object | None = None,
         keep: bool = False,
+        shared: bool = False,
     ) -> fixes.Trial:
         """What an edit does to verdicts, tokens and routing.
 
-        With no edit, our draft is tried. `keep` puts the edit in the report and in the fix.
+        With no edit, our draft is tried. `keep` puts the edit in the report and in the fix. With `shared`, a
+        parameter's new words also go to each tool that has the very same parameter.
         """
         definition = self.audit.offered[self._tool(tool)][0].by_name[tool]
         before = drafts.current(definition)
@@ -102,6 +104,8 @@ class Workspace(Statements):
         outcome = fixes.trial(definition, edit, run, embedder() if run and run["ranker"] == "hybrid" else None)
         if keep:
             self._state("rewrite", tool, before=before, after=edit, tokens=outcome["tokens"])
+        for name, rewrite in fixes.shared_rewrites(self.audit, definition, edit).items() if keep and shared else ():
+            self._state("rewrite", name, **rewrite)
         return outcome
 
     def brief(self, *, context: int = DEFAULT_CONTEXT, everything: bool = False) -> list[Brief]:

@@ -23,8 +23,10 @@ function fixEditor(store, { tool, about }) {
   for (const [name, { node }] of parameters) if (drafted(name)) node.firstChild.append(h("i", null, " changed"));
   const parts = Object.entries(PARTS).map(([key, label]) => [key, box(key, `${label}, as JSON`, about.parts[key], 3)]);
   const drop = h("input", { type: "checkbox", checked: draft.drop_unused });
+  for (const [name, { node }] of parameters) if (about.shared[name] > 0) node.firstChild.append(` (the same in ${count(about.shared[name], "other tool")})`);
+  const share = h("input", { type: "checkbox" });
   const values = (fields) => Object.fromEntries(fields.map(([name, { input }]) => [name, input.value]));
-  const edit = () => ({ description: description.input.value, parameters: values(parameters), drop_unused: drop.checked, ...values(parts) });
+  const edit = () => ({ description: description.input.value, parameters: values(parameters), drop_unused: drop.checked, shared: share.checked, ...values(parts) });
   const keep = once("Keep for the report", async () => {
     if (await store.save("keep_fix", { tool, edit: edit(), stamp: about.stamp })) [["", description], ...parameters, ...parts].forEach(([, { saved }]) => saved());
   });
@@ -34,7 +36,9 @@ function fixEditor(store, { tool, about }) {
   }, 120);
   tryIt();
   return h("div", { oninput: tryIt }, outcome, h("p.message", null, h("code", null, visible(tool))), description.node,
-    draft.drop_unused && h("label", null, drop, " Drop the unused $defs"), [...parameters, ...parts].map(([, { node }]) => node));
+    draft.drop_unused && h("label", null, drop, " Drop the unused $defs"),
+    Object.keys(about.shared).length > 0 && h("label.field", null, share, " Give a shared parameter's new words to each tool that has it"),
+    [...parameters, ...parts].map(([, { node }]) => node));
 }
 
 function rewriteView(store, tool, { current, rewrite: { edit, questions } }) {
