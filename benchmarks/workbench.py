@@ -54,8 +54,7 @@ def main(folder):
         search = "$('.ak-search').value = '{}'; $('.ak-search').dispatchEvent(new Event('input'))"
         figures = {"a filter": [timed(search.format(word)) for word in ("id", "", "schema", "e", "issue", "")]}
         page.get_by_label("Group by").select_option("nothing")
-        figures["a decision, shown"] = [timed("press('j'); press('c')") for _ in range(9)]
-        figures["a decision, on disk and confirmed"] = [timed("press('j'); press('a')", SAVED) for _ in range(9)]
+        figures["a decision, on disk and shown"] = [timed("press('j'); press('a')", SAVED) for _ in range(9)]
         for label, times in figures.items():
             print(f"{label}: median {median(times):.0f} ms, worst {max(times):.0f} ms")
 

@@ -97,6 +97,7 @@ def test_made_up_claims_are_refused_with_a_reason(workspace, tmp_path, cli):
     assert result.code == 0 and "1 new proposal, 6 refused." in result.out
     assert all(why in result.out for why in ("no tool `burn_loan`", "no parameter `force`", "is not there"))
     before = all_text(workspace.path)
+    assert len(workspace.propose("answer.txt").refused) == 6
     assert "0 new proposals" in cli("propose", workspace.path, "answer.txt").out and all_text(workspace.path) == before
 
 

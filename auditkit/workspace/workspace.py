@@ -1,5 +1,6 @@
 """An audit folder as an analyst works with it: pull, decide, probe, route."""
 
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from auditkit.collect.progress import tell
 from auditkit.collect.prompts import prompts_for
 from auditkit.collect.sources import SourceLike, as_sources, pick_servers
 from auditkit.export.brief import DEFAULT_CONTEXT, Brief, briefs
-from auditkit.model.data import AuditError, Object, one_of, plain, several
+from auditkit.model.data import AuditError, Object, compact, one_of, several
 from auditkit.model.evidence import Probe, RoutingRun
 from auditkit.model.settings import REVISIONS, Source
 from auditkit.rules.base import Rule
@@ -113,8 +114,13 @@ class Workspace(Statements):
         return briefs(self.audit, context, everything)
 
     def propose(self, answer: str | Path | Object, *, reader: str = "") -> Receipt:
-        """Check a reader's answer, and keep what holds as proposals. Give the text, the parsed JSON, or a `Path`."""
-        text = read_text(locate(answer)) if isinstance(answer, Path) else plain(answer) if answer != "" else ""
+        """Check a reader's answer, and keep what holds as proposals. Give the text, the parsed JSON, or a file."""
+        if not isinstance(answer, str | Path):
+            text = compact(answer)
+        elif isinstance(answer, Path) or ("{" not in answer and os.path.isfile(locate(answer[:255]))):
+            text = read_text(locate(answer))
+        else:
+            text = answer
         return self._keep_answer(text, reader, None)
 
     def _keep_answer(self, text: str, reader: str, brief: Brief | None) -> Receipt:
@@ -142,7 +148,7 @@ class Workspace(Statements):
 
     def fix(self, *, surface: str = "", code: str | Path = "") -> Fix:
         """The corrected definitions. `code` is the folder of the server's source, which is remembered and only read."""
-        if code:
+        if code and self.audit.surfaces:  # opening the audit first refuses a mistyped folder
             self._folder.remember([], self._review.author, code=relative(code_folder(code), self.path))
         if self.audit.settings.code:
             keep_places(self._folder, [])
