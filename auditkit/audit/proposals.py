@@ -142,7 +142,8 @@ class Proposals:
     def _take_verdict(self, claimed: ClaimedVerdict, answer: Answer) -> None:
         tool, principle, verdict = claimed["tool"], claimed["principle"], claimed["verdict"]
         if verdict != (ruled := self._verdicts[tool][principle]):
-            message = f"The verdict on {code(principle)} should be {verdict}, not {ruled}. {claimed['reason']}".strip()
+            said = f"Its verdict on {code(principle)} is {verdict}, where the rules say {ruled}."
+            message = f"{f'It misses {code(principle)}.' if verdict == 'fail' else said} {claimed['reason']}".strip()
             fix = f"Meet this bar: {lower_first(PRINCIPLES[principle])}." if verdict == "fail" else "None."
             row = self._row(answer, tool, f"{principle} {verdict}", verdict, message, fix)
             self._keep(

@@ -10,6 +10,7 @@ from auditkit.export.groups import Group, named_or_counted, tools_of
 from auditkit.export.tool_sections import ToolSection, ToolSections
 from auditkit.model.finding import KINDS, Finding
 from auditkit.model.text import ALL, code, codes, counted, listing, lower_first
+from auditkit.rules import RULES
 from auditkit.rules.base import THEMES
 from auditkit.rules.naming import NAMING_RULES
 
@@ -74,7 +75,13 @@ class Outline:
                 group.home = f"G{len(self.globals)}"
 
     def _theme_rank(self, group: Group) -> int:
-        return list(THEMES).index(self.audit.rule_text(group.rule, "theme") or "agree")
+        """What a reader found goes with the rules of its principle or kind."""
+        first = group.findings[0]
+        alike = (
+            r for r in RULES.values() if (r.principle == first.principle if first.principle else r.kind == first.kind)
+        )
+        theme = self.audit.rule_text(group.rule, "theme") or next((rule.theme for rule in alike), "agree")
+        return list(THEMES).index(theme)
 
     def housed(self, home: str) -> list[Group]:
         return [group for group in self.groups if group.home == home]

@@ -97,6 +97,9 @@ class ToolSections:
         kept = [
             (fix, f) for fix, f in fixes if f.reworded or f.rule != "undescribed-parameter" or f.subject not in lifted
         ]
+        # Likewise, a warning makes the tool's description say more than its name.
+        if any(finding.rule == "unwarned-harm" for finding in findings):
+            kept = [(fix, f) for fix, f in kept if f.reworded or f.rule != "unclear-description"]
         return list(dict.fromkeys(text for text, _ in merged(kept)))
 
     def _why(self, tool: GradedTool, findings: list[Finding]) -> str:

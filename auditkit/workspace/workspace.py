@@ -1,6 +1,5 @@
 """An audit folder as an analyst works with it: pull, decide, probe, route."""
 
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -117,7 +116,9 @@ class Workspace(Statements):
         """Check a reader's answer, and keep what holds as proposals. Give the text, the parsed JSON, or a file."""
         if not isinstance(answer, str | Path):
             text = compact(answer)
-        elif isinstance(answer, Path) or ("{" not in answer and os.path.isfile(locate(answer[:255]))):
+        elif isinstance(answer, Path) or (
+            "{" not in answer and len(answer.encode(errors="replace")) < 255 and locate(answer).is_file()
+        ):
             text = read_text(locate(answer))
         else:
             text = answer
