@@ -1,13 +1,19 @@
 """Each rule's own examples, and what holds for all rules."""
 
 import json
+import os
 import runpy
+import subprocess
+import sys
+from dataclasses import replace
 
 import pytest
 from helpers import ROOT, audit, found, save, surface, tool
 
 import auditkit
+from auditkit.audit import engine
 from auditkit.audit.engine import run_rules
+from auditkit.cli import main
 from auditkit.model.finding import PRINCIPLES
 from auditkit.rules import RULES
 from auditkit.rules.clients import profiles
@@ -232,3 +238,32 @@ def test_a_limit_is_where_the_client_has_it(client, subject, refused, taken):
 @pytest.mark.parametrize("meta", [{"ui": {"visibility": ["app"]}}, {"openai/visibility": "private"}])
 def test_a_tool_that_only_a_page_calls_meets_no_limit_of_a_model(meta):
     assert not [finding for finding in audit(name="books/get", _meta=meta, times=129).all if finding.clients]
+
+
+def test_a_large_list_gives_the_same_text_on_the_command_line(tmp_path, capsys):
+    kinds = [tool("delete_loans", "Deletes loans."), tool("get.book", parameters={"limit": {"type": "integer"}})]
+    tools = [kind | {"name": f"{kind['name']}_{n}"} for n in range(1_000) for kind in kinds]
+    arguments = ["check", str(save(tmp_path / "large.json", *tools)), "--format", "json"]
+    forked = subprocess.run([sys.executable, "-m", "auditkit", *arguments], capture_output=True, text=True, check=True)
+    assert main(arguments) == 0
+    assert not engine.may_fork
+    assert (capsys.readouterr().out == forked.stdout, forked.stderr) == (True, "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="we fork only on Linux")
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+@pytest.mark.parametrize("copy_dies", [False, True])
+def test_two_processes_find_what_one_does(monkeypatch, copy_dies):
+    parent = os.getpid()
+
+    def broken(*_):
+        if copy_dies and os.getpid() != parent:
+            os._exit(1)
+        raise KeyError
+
+    for name in ("default-differs", "no-trigger"):
+        monkeypatch.setitem(RULES, name, replace(RULES[name], check=broken))
+    case = {"tools": [{"name": "delete_loans"}, {"name": "get.book", "parameters": {"shelf_id": {}}}]}
+    one, two = engine.check_surfaces([surface(case)]), engine._in_two_processes([surface(case)])
+    assert len(one.skipped) == 4
+    assert two.to_json() == one.to_json()

@@ -3,9 +3,11 @@
 import re
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 from auditkit.model.data import Json, as_dict, as_sent, as_text
 from auditkit.model.surface import Snapshot
@@ -14,6 +16,7 @@ from auditkit.model.tool import Tokens, Tool
 _DOWNLOAD_SECONDS = 20
 _PIECE = re.compile(r" ?[A-Z]?[a-z]{1,11}| ?[A-Z]{1,4}|\d{1,3}| ?[!-/:-@\[-^`{-~]{1,4}|\s{1,16}|[^\x00-\x7f]{1,2}")
 _LONGEST_RUN = 5_000
+_TOOLS_A_BATCH = 100
 
 
 @cache
@@ -63,7 +66,14 @@ def with_tokens(snapshot: Snapshot) -> Snapshot:
     if len(snapshot.tokens) == len(snapshot.tools) and (snapshot.tokens_exact or not is_exact()):
         return snapshot
     once = cache(count)  # tools often share a schema
-    return replace(snapshot, tokens=[count_tool(raw, once) for raw in snapshot.tools], tokens_exact=is_exact())
+    exact, tools = is_exact(), snapshot.tools
+
+    def batch(start: int) -> list[Tokens]:
+        return [count_tool(raw, once) for raw in tools[start : start + _TOOLS_A_BATCH]]
+
+    with ThreadPoolExecutor(2) as pool:  # tiktoken counts without the GIL
+        tokens = list(chain.from_iterable(pool.map(batch, range(0, len(tools), _TOOLS_A_BATCH))))
+    return replace(snapshot, tokens=tokens, tokens_exact=exact)
 
 
 def share(tool: Tool, characters: int) -> int:

@@ -1,7 +1,12 @@
 """Runs rules over surfaces, and gives each finding its id."""
 
+import os
 import re
+import signal
+import sys
+import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -22,6 +27,9 @@ _EVIDENCE_SHOWN = 600
 _STORED_FIELDS = Finding._fields[: Finding._fields.index("kind")]  # those of version 1 of the evidence
 _HAS_INDEX = re.compile(r"/\d")
 _PRECEDENCE = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
+_SCOPES = ("tool", "surface", "surfaces")
+_TOOLS_WORTH_A_FORK = 2_000
+may_fork = False  # the command line sets it: a kernel, or a program that imports us, must not be forked
 
 
 @dataclass
@@ -92,11 +100,12 @@ def _apply(
     surface, names = surfaces[0], tuple(surface.name for surface in surfaces)
     level, principle = surface.settings.rules.get(rule.name), rule.principle
     check = (lambda *_: [UNKNOWN]) if level == "off" or cannot_run(rule, surface.snapshot) else rule.check
+    unsaid = surface.snapshot.unsaid
     for tool in tools:
         try:
             found: Faults = check(tool, surface) if tool else check(surface if rule.scope == "surface" else surfaces)
             for fault in [found] if isinstance(found, Fault) else found or ():
-                if tool and isinstance(fault, Fault) and is_unfounded(fault, tool, surface.snapshot):
+                if unsaid and tool and isinstance(fault, Fault) and is_unfounded(fault, tool, surface.snapshot):
                     fault = UNKNOWN
                 if not isinstance(fault, str):
                     about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
@@ -118,7 +127,7 @@ def _apply(
 def run_rules(surfaces: Sequence[SurfaceIndex], rules: Iterable[Rule] = RULES.values()) -> Checked:
     checked = Checked()
     reached = [surface for surface in surfaces if surface.reached]
-    by_scope = {scope: [rule for rule in rules if rule.scope == scope] for scope in ("tool", "surface", "surfaces")}
+    by_scope = {scope: [rule for rule in rules if rule.scope == scope] for scope in _SCOPES}
     for surface in reached:
         surface.others = [other for other in reached if other is not surface]
         checked.verdicts |= {name: {} for name in surface.by_name if name not in checked.verdicts}
@@ -153,13 +162,56 @@ def notebook_rule(surfaces: Sequence[SurfaceIndex], rule: Rule) -> NotebookRule:
     )
 
 
+def _with_facts(surfaces: Sequence[SurfaceIndex], rules: Iterable[Rule]) -> Checked:
+    checked = run_rules(surfaces, rules)
+    checked.facts = gather_facts(surfaces)
+    return checked
+
+
+def _should_fork(surfaces: Sequence[SurfaceIndex]) -> bool:
+    is_safe = may_fork and threading.active_count() == 1
+    is_large = len(surfaces) == 1 and len(surfaces[0].tools) >= _TOOLS_WORTH_A_FORK
+    return sys.platform == "linux" and is_safe and is_large and len(os.sched_getaffinity(0)) > 1
+
+
+def _in_two_processes(surfaces: Sequence[SurfaceIndex]) -> Checked:
+    """A forked copy runs the tool rules that give no verdict, which are about half of the work."""
+    import multiprocessing
+
+    rules = sorted(RULES.values(), key=lambda rule: _SCOPES.index(rule.scope))
+    theirs = [rule for rule in rules if rule.scope == "tool" and not rule.principle]
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def work() -> None:
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, signal.SIG_DFL)  # end without a traceback
+        receiver.close()  # or it would wait for ever on a parent that was killed
+        with suppress(BaseException):
+            sender.send(run_rules(surfaces, theirs))
+
+    with sender, suppress(OSError):
+        multiprocessing.get_context("fork").Process(target=work, daemon=True).start()
+    with receiver:
+        checked = _with_facts(surfaces, [rule for rule in rules if rule not in theirs])
+        try:
+            rest = receiver.recv()
+        except (EOFError, OSError):  # the copy failed, so its work is done here, where an error can be told
+            rest = run_rules(surfaces, theirs)
+    # Put both in the order of one process. A skipped check starts with its rule's name in backticks.
+    turn = {rule.name: n for n, rule in enumerate(rules)}
+    checked.findings = dict(sorted((checked.findings | rest.findings).items(), key=lambda item: turn[item[1].rule]))
+    checked.skipped = sorted(checked.skipped + rest.skipped, key=lambda text: turn[text.split("`")[1]])
+    return checked
+
+
 def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
     """Our rules, the findings that were kept of the analyst's, and the facts that a report needs."""
     settings, own_rules = surfaces[0].settings, surfaces[0].evidence.notebook_rules
     for name in settings.rules:
         one_of("rule in audit.toml:", name, [*RULES, *(rule["name"] for rule in own_rules)])
     chosen_clients(settings.clients)
-    checked, tools = run_rules(surfaces), tools_by_name(surfaces)
+    checked = _in_two_processes(surfaces) if _should_fork(surfaces) else _with_facts(surfaces, RULES.values())
+    tools = tools_by_name(surfaces)
     for rule in own_rules:
         level = settings.rules.get(rule["name"])
         for entry in rule["findings"] if level != "off" else ():
@@ -169,7 +221,6 @@ def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
                     k: tuple(v) if isinstance(v, list) else v for k, v in entry.items() if k != "definition"
                 }
                 checked.add(Finding(**fields)._replace(severity=level or entry["severity"], kind="custom"))
-    checked.facts = gather_facts(surfaces)
     return checked
 
 

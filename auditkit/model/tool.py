@@ -38,6 +38,12 @@ class Tokens(TypedDict):
 class Parameter:
     """A named field of an input or output schema, at any depth."""
 
+    # A large list has 100,000 of these, and slots halve their memory.
+    __slots__ = (
+        "__dict__", "branches", "description", "enum", "item", "item_place", "name", "nested", "path", "place",
+        "pointer", "prose", "raw", "required", "schema", "types",
+    )  # fmt: skip
+
     def __init__(self, name: str, raw: Json, pointer: str, root: Schema, required: bool, parent: str) -> None:
         self.name, self.raw, self.pointer, self.required = name, as_dict(raw), pointer, required
         self.nested = bool(parent)

@@ -36,9 +36,9 @@ def is_empty(text: Text) -> bool:
     return not _content(text)
 
 
-@lru_cache(maxsize=CACHED_TEXTS)
 def _gist(sentence: Text, name: str) -> Gist:
-    return _content(sentence) - parse(name).stems
+    content, own = _content(sentence), parse(name).stems
+    return content if content.isdisjoint(own) else content - own  # a copy for each tool would add up
 
 
 def _many(total: int) -> float:
@@ -55,10 +55,9 @@ def shared_by_tools(surface: SurfaceIndex) -> set[Gist]:
         total = len(surface.by_name)
         if len(tools) == total == 2:  # two tools may well share one sentence, but not all of them
             return all(len(sharers) == 2 for sharers in holders.values())
-        unlike = len({tool.effect.verb for tool in tools}) > 2 or len(tools) >= total * 0.6
         return (
             len(tools) >= _many(total)
-            and unlike
+            and (len({tool.effect.verb for tool in tools}) > 2 or len(tools) >= total * 0.6)
             and sum(not gist.isdisjoint(tool.own_stems) for tool in tools) * 2 < len(tools)
         )
 
