@@ -160,3 +160,12 @@ def test_any_shape_is_read_or_refused(entry, argument, manifest):
     with suppress(AuditError):
         snapshot = read_list([MANIFEST | {"tools": tools} | entry if manifest else tools], "file")
         assert Snapshot.from_json(snapshot.to_json(), "file") == snapshot
+
+
+def test_a_bare_function_may_leave_out_its_parameters(tmp_path):
+    functions = [
+        {"name": "get_log", "parameters": {"type": "object"}},
+        {"name": "get_time", "description": "The time."},
+    ]
+    (tmp_path / "a.json").write_text(json.dumps(functions))
+    assert auditkit.check("a.json").counts["P0"] == 0

@@ -142,6 +142,9 @@ CHECKED = "addEventListener('message', e => { if (e.source !== parent) return; %
         ("app.ontoolresult = (result) => { box.innerHTML = result.content[0].text }", ["html"]),
         (CHECKED % "box.innerHTML = `<b>${escapeHtml(e.data.title)}</b>`", []),
         (CHECKED % "const all = e.data.books; box.innerHTML = `${all.length} books`", []),
+        ("onmessage = ({ data }) => { box.innerHTML = data.title }", ["html", "listener"]),
+        (CHECKED % "const { data } = e; box.innerHTML = data.title", ["html"]),
+        ("addEventListener('message', e => { console.log(e.origin); show(e.data) })", ["listener"]),
         (CHECKED % "box.innerHTML = ''; box.textContent = e.data.title", []),
     ],
 )

@@ -74,7 +74,9 @@ def test_no_piece_of_a_secret_is_shown_however_the_server_writes_it(secret, esca
 @pytest.mark.parametrize(
     "source",
     [
-        Source("docker run -e GITHUB_TOKEN -u 1000:1000 ghcr.invalid/a/token-server:1.2"),
+        Source(
+            "docker run -e GITHUB_TOKEN -u 1000:1000 --user node:node a/b@sha256:12ab ghcr.invalid/a/token-server:1.2"
+        ),
         Source("uvx secret-mcp==1.0 --no-auth north --max-tokens 4000 --token-file a.txt --sort-key created_at"),
         Source("uvx --from git+https://git.invalid/a/b@v1 server --auth --verbose"),
         Source("server postgresql://reader@db.invalid:5432/loans git+ssh://git@git.invalid/a"),
@@ -154,3 +156,18 @@ def test_a_variable_that_is_set_later_replaces_a_typed_secret(web, monkeypatch):
     monkeypatch.setenv("DESK_AUTHORIZATION", "another-one")
     with pytest.raises(AuditError, match="refused"):
         auditkit.pull("audit")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        Source("server --user bob:FAKE1"),
+        Source("server --user=bob:FAKE1"),
+        Source("server jdbc:oracle:thin:scott/FAKE1@db.invalid:1521/x"),
+        Source("server", env={"SMTP_PW": "FAKE1"}),
+        Source(url="https://a.invalid/mcp;jsessionid=FAKE1"),
+    ],
+    ids=range(5),
+)
+def test_a_login_in_another_form_is_not_stored(source):
+    assert "FAKE" not in repr(storable(source).to_table()) and sent(storable(source)) == sent(source)

@@ -474,3 +474,38 @@ def test_a_branch_or_an_edge_is_no_limit(parameters, is_limit):
 def test_an_id_that_the_caller_invents_has_no_source(name, said, required, needs_a_source):
     parameters = {"id": {"type": "string", "description": said}}
     assert bool(found("handle-without-source", name=name, parameters=parameters, required=required)) == needs_a_source
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "destroys"),
+    [
+        ("preview_delete", "Shows which files a delete would remove.", False),
+        ("dry_run_purge", "Reports what would go.", False),
+        ("plan_destroy", "Shows the plan for a destroy.", False),
+        ("plan_delete", "Deletes a plan.", True),
+        ("delete_preview", "Gets rid of a preview.", True),
+        ("get_letter", "Returns a letter and then destroys it.", True),
+        ("get_mail", "Returns a mail. It is deleted afterwards.", True),
+    ],
+)
+def test_a_rehearsal_destroys_nothing_and_a_read_may(name, description, destroys):
+    wrong = found("wrong-annotation", name=name, description=description, annotations={"readOnlyHint": True})
+    assert [finding.severity for finding in wrong] == ["P0"] * destroys
+
+
+@pytest.mark.parametrize(
+    ("rule", "description", "parameter"),
+    [
+        (
+            "default-differs",
+            "Gets a book.",
+            {"type": "string", "default": "fr", "description": "Language (default: en)"},
+        ),
+        ("default-differs", "Gets a book.", LIST | {"default": ["north"], "description": "By default every wing."}),
+        ("missing-parameter-named", "Gets a book.\n\n:param book_id: Its ID.\n:param radius: In metres.", {}),
+        ("required-differs", "Renames a book given its ID.", {}),
+        ("required-differs", "Finds a book. Supply just `book_id` to see it.", {}),
+    ],
+)
+def test_a_contradiction_in_other_words(rule, description, parameter):
+    assert found(rule, description=description, parameters={"book_id": parameter, "title": {}}, required=["title"])

@@ -100,18 +100,15 @@ def record(tool: ToolReading, outcome: Call, at: str) -> Probe:
     """The evidence of one call: facts taken from the whole result, and a small sample of it."""
     result = as_dict(outcome.get("result"))
     blocks = [as_dict(block) for block in as_list(result.get("content"))]
-    text = "\n".join(as_text(block.get("text")) for block in blocks)
+    texts = [as_text(block.get("text") or as_dict(block.get("resource")).get("text")) for block in blocks]
+    text = "\n".join(texts)
     structured = result.get("structuredContent")
     # A wrapper round one string holds the data no better than a text block does.
     wrapped = next(iter(structured.values())) if isinstance(structured, dict) and len(structured) == 1 else None
-    in_text = (
-        _json_in(wrapped)
-        if structured is not None
-        else next(filter(None, (_json_in(b.get("text")) for b in blocks)), _json_in(text))
-    )
+    in_text = _json_in(wrapped) if structured is not None else next(filter(None, map(_json_in, texts)), _json_in(text))
     data = structured if in_text is None else in_text
     said = outcome.get("error", text)
-    secrets = list(secrets_in([data, *(_json_in(block.get("text")) for block in blocks), said]))
+    secrets = list(secrets_in([data, *map(_json_in, texts), said]))
     spelt = spellings(secrets)
     samples = (_capped(data, spelt, depth) for depth in (8, 4, 2, 1))
     kept = next((sample for sample in samples if len(compact(sample)) <= _KEPT_IN_ALL), None)

@@ -45,12 +45,12 @@ def _told(event: Object, where: str) -> str:
 def _joined(tool: ToolReading, held: Object, taken: Object) -> Object:
     """A reader's rewrite replaces only the texts that it changes. An auditor's later one has started from it."""
     questions = {"questions": [*held.get("questions", []), *taken["questions"]]}
-    words = drafts.new_words(taken["before"], taken["after"])
-    if not words or held["time"] > taken["time"]:
+    texts = drafts.new_words(taken["before"], taken["after"])
+    if not texts or held["time"] > taken["time"]:
         return held | questions
     edit = drafts.moved_to(tool, held["before"], held["after"])
-    edit["description"] = words.pop("", edit["description"])
-    edit["parameters"] |= words
+    edit["description"] = texts.pop("", edit["description"])
+    edit["parameters"] |= texts
     return taken | questions | {"after": edit, "tokens": {}}
 
 

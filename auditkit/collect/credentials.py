@@ -9,7 +9,8 @@ from pathlib import Path
 Found = Iterator[tuple[str, str]]  # a name for each secret, and its value
 
 _SECRET_WORD = re.compile(
-    r"(key|token|secret|pass(wd|word|phrase)?|pwd|auth(orization)?|credentials?|cookie|signature|^jwt|^sig|^pat)$"
+    r"(key|token|secret|pass(wd|word|phrase)?|pwd|auth(orization)?|credentials?|cookie|signature|^jwt|^sig|^pat|^pw"
+    r"|sess(ion)?id)$"
 )
 # `TOKEN_FILE` and `AUTH_MODE` are about a secret, `--no-auth` is a switch, and `SORT_KEY` is another kind of key.
 _ABOUT_ONE = frozenset(
@@ -23,6 +24,8 @@ _TOKEN_LIKE = re.compile(r"(?<![\w+=-])(?=[\w+=-]*\d)(?=[\w+=-]*[A-Za-z])(?=[\w+
 _QUOTED = r""""((?:\\.|[^"\\])*)"|'([^']*)'"""
 _SHELL_WORD = re.compile(rf"(?:{_QUOTED}|\\.|\S)+", re.S)
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
+# As curl takes it. Docker's `--user 1000:1000` and `node:node` are no logins, and neither is an address.
+_LOGIN = re.compile(r"(?:-u|--(?:proxy-)?user|--login)=(?!\d+:|([^:]+):\1$)[^:]+:(?!//)(.+)")
 _KEY = re.compile(r"""(?<![\w/@-])([\w-]+)["']?\s*(?:=(?!=\d)|:(?!//))\s*""")
 _HOST = r"(?:[\w.\0-]+|\[[\da-fA-F:]+\])(?::[\d\0]+)?"
 _PLAIN_PIECE = re.compile(r"(?:[a-z]{,20}|[A-Z]{,20}|(?:[A-Z][a-z]{2,20})+)(?:\d{1,2}[a-z]?)?|\d{,6}")
@@ -66,6 +69,8 @@ def _in_addresses(text: str) -> Found:
             yield "password", user
     if driver := re.match(r"(?:[\w-]+=)?[\w.-]+:(.+)@(?:tcp|unix)\(", text):  # Go's form, which has no scheme
         yield "password", driver[1]
+    if oracle := re.search(r"(?:^|[:=])\w+/([^/@\s]+)@(?!sha\d)(?://)?[\w.-]+:\d", text):  # user/password@host:port
+        yield "password", oracle[1]
 
 
 def _in_pairs(text: str) -> Found:
@@ -100,6 +105,8 @@ def in_arguments(argv: Sequence[str], in_shell: bool = False) -> Found:
         is_value = _FLAG.fullmatch(before) and not re.fullmatch(r"-[A-Za-z]|--[a-z][a-z\d-]*(=.*)?", argument, re.S)
         if is_value and is_secret_name(before):
             yield before, argument
+        elif login := _LOGIN.fullmatch(f"{before}={argument}" if is_value else argument):
+            yield "password", login[2]
         elif (named := re.fullmatch(r"([\w.-]+)(?:=(?!=\d)|: )(.*)", argument, re.S)) and is_secret_name(named[1]):
             yield named[1], _unquoted(named[2]) if in_shell else named[2]
         elif " " in argument and not in_shell:  # such as the script of `sh -c`

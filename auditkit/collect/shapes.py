@@ -67,4 +67,6 @@ def mark_shape(snapshot: Snapshot, entries: list[Json], top: Json) -> None:
     elif functions and keys.isdisjoint({"inputSchema", "annotations"}):  # an SDK's dump may also say `parameters`
         snapshot.shape, snapshot.unsaid = "a list of functions", lacking
         built_in = [tool.get("type", "function") != "function" and "name" not in tool for tool in tools]
-        snapshot.tools = [tool for tool, skipped in zip(snapshot.tools, built_in, strict=True) if not skipped]
+        kept = [tool for tool, skipped in zip(snapshot.tools, built_in, strict=True) if not skipped]
+        no_arguments = {"inputSchema": {"type": "object", "properties": {}}}  # such a function may leave them out
+        snapshot.tools = [t | no_arguments if isinstance(t, dict) and "inputSchema" not in t else t for t in kept]

@@ -65,6 +65,9 @@ def _main_verb(parts: tuple[str, ...], opening: Verb) -> Verb:
     verbs = [verb for word in parts if (verb := _listed(word)).word]
     plain = [verb for verb in verbs if "noun" not in verb.traits]
     leads = verbs[0] if verbs and verbs[0].word == parts[0] else NO_VERB
+    only_shows = opening.does == "reads" or (not opening.word and parts[:1] != ("plan",))  # a plan may be its object
+    if only_shows and not words.rehearsal.isdisjoint(parts[:1]) and any(verb.does != "reads" for verb in plain):
+        return VERBS["preview"]  # preview_delete, dry_run_purge
     if leads.word and verbs[1:] == [VERBS["list"]] and len(parts) > 2 and opening.does != "reads":
         return leads  # export_shopping_list
     if opening in verbs and not ("noun" in opening.traits and leads in plain):

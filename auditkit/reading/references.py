@@ -43,8 +43,11 @@ def _parameter_candidates(text: str) -> list[tuple[str, bool]]:
 
 
 def _documented_arguments(tool: ToolReading) -> Iterator[tuple[str, str]]:
-    """Each name at the first level of an `Args:` block, with its line."""
+    """Each name at the first level of an `Args:` block, or after `:param`, with its line."""
     lines = tool.description.splitlines() if ":" in tool.description else []
+    for line in lines if ":param " in tool.description else ():
+        if line.lstrip().startswith(":param ") and (note := cues.argument_note(line)):
+            yield note[2], line.strip()
     start = next((n for n, line in enumerate(lines) if cues.argument_heading(line)), len(lines))
     indent = None
     for line in takewhile(lambda line: line.strip() and not cues.doc_outputs(line), lines[start + 1 :]):

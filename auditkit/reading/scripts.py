@@ -23,6 +23,12 @@ _LISTENER = re.compile(
     r"""(?:(?<![\w.$])|\b(?:window|self|globalThis)\.)(?:addEventListener\(\s*["'`]message["'`]|onmessage ?=)"""
 )
 _SENDER = re.compile(r"(?<!location)\.(?:origin|source)\b|[{,] ?(?:origin|source) ?[,}]")
+_READS_DATA = re.compile(r"\.data\b|\{[\w, ]{0,40}\bdata\b[\w, ]{0,40}\}")
+_UNPACKS_DATA = re.compile(
+    r"\{[\w, ]{0,40}\bdata\b[\w, ]{0,40}\}"
+    r"(?: ?\) ?(?:=>|\{)| ?= ?(?:e|ev|evt|event|msg|message)\b(?!\.))"
+)
+_LOGGED = re.compile(r"\bconsole\.\w+\([^()]{0,200}\)")
 _WRITES_HTML = re.compile(r"\.(?:inner|outer)HTML\s*\+?=(?!=)|\.insertAdjacentHTML(?=\()|document\.write(?=\()")
 _TOOL_DATA = r"structuredContent|toolOutput|toolInput|(?:e|ev|evt|event|msg|message)\.data"
 _MADE_SAFE = re.compile(
@@ -75,7 +81,8 @@ class Script:
         """Whether it listens for messages, and looks at neither their origin nor their source."""
         handlers = [_statement(self.code, match.end()) for match in _places(_LISTENER, self.code)]
         # A handler that does not read the data itself is written elsewhere, and so is its check.
-        return any(not _SENDER.search(code) for code in {h if ".data" in h else self.code for h in handlers})
+        whole = {handler if _READS_DATA.search(handler) else self.code for handler in handlers}
+        return any(not _SENDER.search(_LOGGED.sub("", code)) for code in whole)
 
     def _holds_data(self, expression: str, names: set[str]) -> bool:
         values = _values(expression)
@@ -91,7 +98,7 @@ class Script:
         calls = islice((call for call in _CALL.finditer(code) if call[1] in takes), _MOST_PLACES)
         flows += [(takes[call[1]], _statement(code, call.end())) for call in calls]
         flows += [(takes[name], "toolOutput") for name in takes if name.startswith("ontool")]  # the SDK's handlers
-        names: set[str] = set()
+        names = {"data"} if _LISTENER.search(code) and _UNPACKS_DATA.search(code) else set()
         for _ in range(4):
             names.update(*(re.findall(r"[\w$]+", to) for to, value in flows if self._holds_data(value, names)))
         return names

@@ -1,16 +1,19 @@
 """Secrets in what a server sends: known by the name of their field, or by their own form."""
 
+import csv
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-from auditkit.model.data import Json, as_text
+from auditkit.model.data import Json, as_dict, as_list, as_text
 from auditkit.model.text import clip, code, listing
 from auditkit.reading.text import name_words
 from auditkit.reading.vocabulary import cues
 
 _STORED_FORMS = ("hash", "hashed", "digest", "salt", "value", "encrypted", "b64", "hex")
+_HEADER_KEYS = ("columns", "column_names", "headers", "header", "fields")
 _MASKED = re.compile(r"(?i)\W*(?:redacted|hidden|masked|null|none|true|false|(?:not ?|un)?set)?\W*|.*([*•]{3}|x{6}).*")
 _FORMS = {
     "a private key": r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]{40,}",
@@ -48,12 +51,30 @@ def _is_real(value: Json) -> bool:
     return isinstance(value, str) and not _MASKED.fullmatch(value[:200])
 
 
+def _in_table(header: Json, rows: Iterable[Json]) -> Iterator[Secret]:
+    """The cells under a secret's name."""
+    names = [as_text(as_dict(cell).get("name", cell)).strip() for cell in as_list(header)]
+    if len(names) > 1 and (columns := [n for n, name in enumerate(names) if len(name) < 60 and is_secret_name(name)]):
+        for row in (row for row in map(as_list, rows) if len(row) == len(names)):
+            yield from (Secret(names[n], row[n].strip()) for n in columns if _is_real(row[n]))
+
+
+def _in_text_table(text: str) -> Iterator[Secret]:
+    first, _, rest = text.lstrip().partition("\n")
+    for separator in (separator for separator in ",\t|;" if rest and separator in first):
+        with suppress(csv.Error):
+            yield from _in_table(
+                next(csv.reader([first], delimiter=separator)), csv.reader(rest.splitlines(), delimiter=separator)
+            )
+
+
 def secrets_in_text(text: str) -> Iterator[Secret]:
     """Keys of a well-known form, and values that follow a secret's name."""
     for name, form in _FORMS.items():
         for match in re.finditer(form, text):
             if _is_real(value := match[match.lastindex or 0]):
                 yield Secret(name, value)
+    yield from _in_text_table(text)
     for match in _ASSIGNED.finditer(text):
         value = match[match.lastindex or 0]
         is_prose = match[4] and value.rstrip(".").isalpha() and text.startswith(" ", match.end() + len(value))
@@ -62,13 +83,16 @@ def secrets_in_text(text: str) -> Iterator[Secret]:
 
 
 def secrets_in(value: Json, name: str = "") -> Iterator[Secret]:
-    """In JSON data, at any depth."""
+    """In JSON data, at any depth, and in tables."""
     if isinstance(value, list):
+        yield from _in_table(next(iter(value), None), value[1:])
         for member in value:
             yield from secrets_in(member, name)
     elif isinstance(value, dict):
         label = as_text(value.get("name") or value.get("key")) or name  # a setting, given as a name and a value
+        header = next((value[key] for key in _HEADER_KEYS if key in value), None)
         for key, member in value.items():
+            yield from _in_table(header, as_list(member))
             yield from secrets_in(member, label if key == "value" else key)
     elif is_secret_name(name) and _is_real(value):
         yield Secret(name, value)

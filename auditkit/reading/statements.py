@@ -52,7 +52,12 @@ def _is_another_word(token: str, real: str, text: str) -> bool:
     bare = (match := cues.bare_default(text)) and match[1] == token and token.islower() and token not in words.no_value
     short, long = sorted((token, real.lower()), key=len)
     letters = iter(long)
-    return bool(bare) and real.isalpha() and len(real) > 2 and not all(letter in letters for letter in short)
+    return (
+        bool(bare)
+        and real.isalpha()
+        and (len(real) > 2 or len(token) == 2)
+        and not all(letter in letters for letter in short)
+    )
 
 
 def _is_the_default(parameter: Parameter, token: str, rest: str, text: str) -> bool | None:
@@ -235,7 +240,9 @@ def example_calls(text: str) -> Iterator[Object]:
 def said_to_be_enough(tool: ToolReading) -> tuple[str, str]:
     """The parameter that the description says is all that a call needs, and that sentence."""
     names = {parameter.name for parameter in tool.parameters}
-    for sentence in tool.narrative.sentences if "only" in tool.narrative.lowered else ():
+    for sentence in (
+        tool.narrative.sentences if "only" in tool.narrative.lowered or "just" in tool.narrative.lowered else ()
+    ):
         if (match := cues.passes_only(sentence)) and (name := match[1] or match[2]) in names:
             return name, sentence
     return "", ""

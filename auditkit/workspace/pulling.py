@@ -86,7 +86,7 @@ def other_product(snapshot: Snapshot, others: Iterable[Snapshot]) -> str:
 def secrets_notice(source: Source) -> str:
     unset = [name for name, value in storable(source).secrets.items() if os.environ.get(name) != value]
     advice = f"To pull or probe it from another kernel or command, set {listing(unset)} in the environment."
-    return f"No secret is stored. {advice}" if unset else ""
+    return f"What looks like a secret is not stored; check audit.toml for any other. {advice}" if unset else ""
 
 
 def _notices(folder: Folder, given: Sequence[Source], found: Mapping[str, Snapshot | AuditError]) -> Iterator[str]:
