@@ -19,7 +19,8 @@ def main(folder):
         texts = [
             json.dumps(t, separators=(",", ":"), ensure_ascii=False) for t in json.loads(path.read_bytes())["tools"]
         ]
-        exact, ours = sum(len(encode(text)) for text in texts), load([path])[0][0].tokens
+        exact = sum(len(encode(text)) for text in texts)
+        ours = sum(tool.tokens["total"] for tool in load([path])[0][0].tools)
         print(f"{path.stem:42}{exact:8,}  ours {ours - exact:+}  estimate {sum(map(estimate, texts)) / exact - 1:+.1%}")
 
 

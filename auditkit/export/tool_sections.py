@@ -7,6 +7,7 @@ from auditkit.audit.audit import Audit, GradedTool
 from auditkit.audit.lead import is_routine
 from auditkit.export.groups import Group, merged, parameter_of
 from auditkit.model.finding import Finding
+from auditkit.model.places import Location
 from auditkit.model.text import code, codes, quote
 
 
@@ -56,11 +57,8 @@ class ToolSections:
             evidence = f"{quote(finding.evidence, 200)}." if finding.proposal else finding.evidence
             added += [f"Evidence: {evidence}"] * bool(finding.evidence)
             added += ["(A reader's finding.)"] * bool(finding.proposal) + [finding.caution] * bool(finding.caution)
-        if (
-            (place := self.audit.location(finding)).in_code
-            and message
-            and place != self.audit.place(tool.name, "", tool.surfaces)
-        ):
+        place = self.audit.location(finding) if message else Location("")
+        if place.in_code and place != self.audit.place(tool.name, "", tool.surfaces):
             added.append(f"At {code(place.text)}.")
         if finding.earlier:
             added.append(f"Decided earlier, on other evidence: {finding.earlier}.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from auditkit.model.text import visible
 
@@ -68,6 +69,7 @@ def fenced(text: str, language: str = "text") -> Markdown:
     return Markdown(f"{fence}{language}\n{visible(text).replace(chr(13), '').rstrip()}\n{fence}")
 
 
+@lru_cache(maxsize=1024, typed=True)  # a scorecard is a few marks, thousands of times
 def _cell(value: object) -> str:
     # A bar ends a cell even inside code, and parsers disagree on a backslash before the escape.
     return _SPAN.sub(lambda span: re.sub(r"\\*\|", r"\\|", span[0]), inline(value))
