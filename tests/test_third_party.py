@@ -102,4 +102,4 @@ def test_sarif_fits_its_schema(project, cli):
         schema = json.load(archive.extractfile("package/lib/schemas/sarif-2.1.0-rtm.5.json"))
     log = json.loads(cli("check", "data/demo", "--format", "sarif").out)
     jsonschema.validate(log, schema)
-    assert any(result["suppressions"] for result in log["runs"][0]["results"])
+    assert {result["level"] for result in log["runs"][0]["results"]} == {"error", "warning", "note"}
