@@ -61,3 +61,10 @@ def test_tools_that_are_dropped_with_http_200_give_no_score(url, cli, tmp_path):
     done = cli("route", source, "--prompts", "p.csv", "--ranker", "bm25", "--endpoint", url, "--model", MODEL)
     assert (done.code, done.out) == (2, "")
     assert "drops `tools`" in done.err
+
+
+def test_a_weak_readers_answer_changes_no_verdict(url, cli, workspace):
+    before = workspace.audit
+    done = cli("read", workspace.path, "--endpoint", url, "--model", MODEL)
+    assert "tokens" in done.err and ("refused" in done.out if done.code == 0 else "holds no JSON" in done.err)
+    assert workspace.audit.lead == before.lead and workspace.audit.scorecard.equals(before.scorecard)
