@@ -12,7 +12,7 @@ from auditkit.reading.parts import NOUNS, Entry, entries
 
 _Found = Iterator[tuple[str, str, bool, str]]  # pointer, kind, breaking, detail
 _PASSING = {"arguments", "size", "annotations"}  # the last two change with a resource's content
-_PLURALS = {part: f"{noun}s" for part, noun in NOUNS.items()} | {"pages": "app pages"}
+PLURALS = {part: f"{noun}s" for part, noun in NOUNS.items()} | {"pages": "app pages"}
 
 
 def offered(snapshot: Snapshot) -> Object:
@@ -48,8 +48,8 @@ def summary(snapshot: Snapshot) -> str:
 def gaps(snapshot: Snapshot) -> list[str]:
     """A sentence on each of these parts that was not checked, or not in full."""
     name = code(snapshot.surface)
-    said = [f"The {_PLURALS.get(key, key)} of {name} were cut short: {why}." for key, why in snapshot.parts_cut.items()]
-    if lacking := listing(_PLURALS[part] for part in snapshot.not_pulled if part not in snapshot.parts_cut):
+    said = [f"The {PLURALS.get(key, key)} of {name} were cut short: {why}." for key, why in snapshot.parts_cut.items()]
+    if lacking := listing(PLURALS[part] for part in snapshot.not_pulled if part not in snapshot.parts_cut):
         advice = "Audit the live server" if snapshot.transport == "file" else "Pull again"
         said.append(f"The {lacking} of {name} were not pulled. {advice} to check them.")
     return said

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from auditkit.analysis.protections import lost_protections
-from auditkit.analysis.tokens import is_exact
 from auditkit.audit import drafts
 from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_tool
+from auditkit.audit.fixes import token_change
 from auditkit.audit.proposals import as_edit
 from auditkit.audit.quotes import beside_tools, objection
 from auditkit.audit.sight import Sight
@@ -127,9 +127,8 @@ def _verdict(entry: Object, audit: Audit) -> ClaimedVerdict:
 def _flags(before: ToolReading, after: ToolReading, written: str, known: str) -> Iterator[str]:
     for _, _, detail in lost_protections(before, after):
         yield f"It drops a warning: it {detail}."
-    was = check_tool(before).findings
-    for finding in check_tool(after).findings.values():
-        if finding.id not in was and finding.kind in ("contradiction", "steering", "leftover") and not finding.hidden:
+    for finding in check_tool(after).beyond(check_tool(before)):
+        if finding.kind in ("contradiction", "steering", "leftover"):
             yield f"It brings a fault: {finding.message}"
     if invented := facts_not_in(known, written):
         yield f"It brings {codes(invented)}, which the server's definitions do not hold."
@@ -158,7 +157,7 @@ def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
         raise _RefusedError("it holds a hidden character or a blank to fill in")
     before, after = drafts.edited(tool, was), drafts.edited(tool, as_edit(rewrite, tool))
     rewrite["flags"] = list(_flags(before, after, written, known))
-    rewrite["tokens"] = {"before": before.tokens["total"], "after": after.tokens["total"], "exact": is_exact()}
+    rewrite["tokens"] = dict(token_change(before, after))
     return rewrite
 
 

@@ -115,8 +115,7 @@ class Audit:
 
     @cached_property
     def _gone(self) -> list[Finding]:
-        before = self.baseline.findings.values() if self.baseline else ()
-        return [f for f in before if f.id not in self.checked.findings and not f.hidden]
+        return self.baseline.beyond(self.checked) if self.baseline else []
 
     @cached_property
     def resolved(self) -> list[Finding]:

@@ -32,10 +32,11 @@ def _sayable(sentence: str, parameter: ParameterReading) -> str:
 
 
 def _values(parameter: ParameterReading) -> str:
+    if not parameter.unnamed_values:
+        return ""
     is_plain = all(text[:1].isalnum() and "," not in text for text in map(plain, parameter.enum))
-    said = f"One of {listing(map(plain if is_plain else sorted_json, parameter.enum), ALL, 'or')}."
-    several = "array" in parameter.types
-    return _sayable(said.replace("One", "Any", several), parameter) if parameter.unnamed_values else ""
+    values = listing(map(plain if is_plain else sorted_json, parameter.enum), ALL, "or")
+    return _sayable(f"{'Any' if 'array' in parameter.types else 'One'} of {values}.", parameter)
 
 
 def _default(parameter: ParameterReading) -> str:

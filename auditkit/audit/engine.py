@@ -50,6 +50,10 @@ class Checked:
         findings = {row[0]: Finding._make([tuple(v) if type(v) is list else v for v in row]) for row in rows}
         return cls(findings, verdicts, skipped, Facts.from_json(facts))
 
+    def beyond(self, other: "Checked") -> list[Finding]:
+        """Its findings that the other lacks, leaving out those of low confidence."""
+        return [f for f in self.findings.values() if f.id not in other.findings and not f.hidden]
+
     def judge(self, tool: str, principle: str, verdict: str) -> None:
         known = self.verdicts[tool]
         if principle not in known or _PRECEDENCE[verdict] < _PRECEDENCE[known[principle]]:

@@ -7,7 +7,7 @@ from auditkit.analysis.diff import tool_changes
 from auditkit.analysis.tokens import count_tool, with_tokens
 from auditkit.audit import drafts
 from auditkit.audit.audit import Audit
-from auditkit.audit.engine import Checked, check_tool, run_rules
+from auditkit.audit.engine import check_tool, run_rules
 from auditkit.model.data import Json, Object
 from auditkit.model.finding import Finding
 from auditkit.reading.index import SurfaceIndex
@@ -27,10 +27,6 @@ class Step(NamedTuple):
     tokens: int  # what it adds
     breaking: bool
     closes: list[Finding]
-
-
-def _only_in(one: Checked, other: Checked) -> list[Finding]:
-    return [finding for finding in one.findings.values() if finding.id not in other.findings and not finding.hidden]
 
 
 class Fixer:
@@ -57,7 +53,7 @@ class Fixer:
                 break
             self.after = self._surface(surface, tools)
             now = run_rules([self.after])
-        self.closed, self.brought = _only_in(was, now), _only_in(now, was)
+        self.closed, self.brought = was.beyond(now), now.beyond(was)
         gone = was.findings.keys() - now.findings.keys()
         self.left = [f for f in audit.open if surface.name in f.surfaces and f.id not in gone]
 
@@ -82,13 +78,13 @@ class Fixer:
             nonlocal tool, checked
             after = tool.surface.view(raw, tokens=count_tool(raw))
             now = check_tool(after)
-            if finding and finding.edit and finding.edit["safe"] and (brought := _only_in(now, checked)):
+            if finding and finding.edit and finding.edit["safe"] and (brought := now.beyond(checked)):
                 self.held_back[finding.id] = finding, brought[0]
             elif raw != tool.raw:
                 breaking = bool(finding and finding.edit and finding.edit["breaking"])
                 breaking |= any(change.breaking for change in tool_changes(tool, after))
                 added = after.tokens["total"] - tool.tokens["total"]
-                self.steps.append(Step(tool.name, what, basis, tool.raw, raw, added, breaking, _only_in(checked, now)))
+                self.steps.append(Step(tool.name, what, basis, tool.raw, raw, added, breaking, checked.beyond(now)))
                 tool, checked = after, now
 
         if rewrite:

@@ -49,14 +49,18 @@ def _routing(before: ToolReading, after: ToolReading, run: RoutingRun, embed: Em
     )
 
 
+def token_change(before: ToolReading, after: ToolReading) -> TokenChange:
+    return TokenChange(before=before.tokens["total"], after=after.tokens["total"], exact=is_exact())
+
+
 def trial(tool: ToolReading, edit: Edit, run: RoutingRun | None, embed: Embedder | None) -> Trial:
     before, after = tool.surface.view(tool.raw, tokens=count_tool(tool.raw)), edited(tool, edit)
     was, now = check_tool(before), check_tool(after)
     return Trial(
         verdicts={p: [was.verdicts[tool.name][p], verdict] for p, verdict in now.verdicts[tool.name].items()},
-        mended=[f.message for f in was.findings.values() if f.id not in now.findings and not f.hidden],
-        introduced=[f.message for f in now.findings.values() if f.id not in was.findings and not f.hidden],
-        tokens=TokenChange(before=before.tokens["total"], after=after.tokens["total"], exact=is_exact()),
+        mended=[f.message for f in was.beyond(now)],
+        introduced=[f.message for f in now.beyond(was)],
+        tokens=token_change(before, after),
         routing=_routing(before, after, run, embed) if run else None,
         edit=edit,
     )
@@ -65,7 +69,8 @@ def trial(tool: ToolReading, edit: Edit, run: RoutingRun | None, embed: Embedder
 def moved_rewrite(tool: ToolReading, before: Edit, after: Edit) -> Object:
     """What is stored of a rewrite that was made on another version of the tool."""
     edit = moved_to(tool, before, after)
-    return {"before": current(tool), "after": edit, "tokens": trial(tool, edit, None, None)["tokens"]}
+    was = current(tool)
+    return {"before": was, "after": edit, "tokens": token_change(edited(tool, was), edited(tool, edit))}
 
 
 def sharing(audit: Audit, tool: ToolReading) -> dict[str, list[str]]:

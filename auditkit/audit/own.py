@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from auditkit.audit.judgement import Judgement, own_id
 from auditkit.audit.sight import Sight
 from auditkit.model.data import Object
-from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, Finding
-from auditkit.model.text import code, lower_first
+from auditkit.model.finding import AUDITOR_RULE, Finding, to_meet
+from auditkit.model.text import code
 
 
 def _finding(event: Object, tool: str | None, now: Sight) -> Finding:
@@ -41,5 +41,5 @@ def failed_by_auditor(judgement: Judgement, now: Sight) -> Iterator[Finding]:
     for (tool, principle), event in judgement.verdicts.items():
         if event["verdict"] == "fail" and "reader" not in event and not now.behind(tool, principle):
             message = event.get("note") or f"The auditor finds that it misses {code(principle)}."
-            fix = f"Meet this bar: {lower_first(PRINCIPLES[principle])}."
+            fix = to_meet(principle)
             yield _finding(event | {"message": message, "fix": fix, "severity": "P2"}, tool, now)

@@ -11,9 +11,9 @@ from auditkit.audit.quotes import beside_tools, find_parameter, find_quote, obje
 from auditkit.audit.review import Review
 from auditkit.audit.sight import Sight
 from auditkit.model.data import Object, digest, sorted_json
-from auditkit.model.finding import PRINCIPLES, READER_RULE, Finding
+from auditkit.model.finding import READER_RULE, Finding, to_meet
 from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdict
-from auditkit.model.text import code, codes, lower_first
+from auditkit.model.text import code, codes
 from auditkit.reading.tool import ToolReading
 
 # A tool has at most one fault of each of these kinds, wherever in it the words stand.
@@ -144,7 +144,7 @@ class Proposals:
         if verdict != (ruled := self._verdicts[tool][principle]):
             said = f"Its verdict on {code(principle)} is {verdict}, where the rules say {ruled}."
             message = f"{f'It misses {code(principle)}.' if verdict == 'fail' else said} {claimed['reason']}".strip()
-            fix = f"Meet this bar: {lower_first(PRINCIPLES[principle])}." if verdict == "fail" else "None."
+            fix = to_meet(principle) if verdict == "fail" else "None."
             row = self._row(answer, tool, f"{principle} {verdict}", verdict, message, fix)
             self._keep(
                 row._replace(principle=principle, severity="P2" if verdict == "fail" else "P3", item=claimed["reason"])

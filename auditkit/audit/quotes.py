@@ -54,8 +54,8 @@ def _patterns(said: str) -> list[re.Pattern[str]]:
 
 def find_quote(said: str, definition: Json) -> tuple[str, str] | None:
     """The pointer of the text that has the quote, and the words as they stand there."""
+    texts = [*_texts(definition), ("", compact(definition)), ("", compact(briefed(definition)))]
     for patterns in map(_patterns, dict.fromkeys([said, _ESCAPE.sub(" ", said)])):
-        texts = [*_texts(definition), ("", compact(definition)), ("", compact(briefed(definition)))]
         found = [
             next(((pointer, match[0]) for pointer, text in texts if (match := pattern.search(text))), None)
             for pattern in patterns

@@ -5,22 +5,12 @@ from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from auditkit.analysis.diff import likely_renames
-from auditkit.model.data import Object, canonical, compact, digest
+from auditkit.model.data import Object, digest
 from auditkit.model.finding import Finding
-from auditkit.model.tool import Tool
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 
 FINDING_PARTS = ("message", "fix", "why")
 Saw = dict[str, dict[str, str]]  # under "tools", "findings" and "server": a digest of each thing that was seen
-
-
-_DIGESTS: WeakKeyDictionary[Tool, str] = WeakKeyDictionary()
-
-
-def _nameless(tool: Tool) -> str:
-    if tool not in _DIGESTS:
-        _DIGESTS[tool] = digest(compact(canonical(tool.raw | {"name": ""})))
-    return _DIGESTS[tool]
 
 
 class Sight:
@@ -40,7 +30,7 @@ class Sight:
 
     def tool(self, name: str) -> str:
         """A digest of a tool's definitions on all surfaces. It leaves out the name, so that it outlives a rename."""
-        return digest(" ".join(sorted({_nameless(s.by_name[name]) for s in self.surfaces if name in s.by_name})))
+        return digest(" ".join(sorted({s.by_name[name].nameless_digest for s in self.surfaces if name in s.by_name})))
 
     @cached_property
     def server(self) -> str:

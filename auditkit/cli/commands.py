@@ -1,7 +1,6 @@
 """What each command does. One that returns a number gives it as the exit status."""
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -20,7 +19,7 @@ from auditkit.export import tables
 from auditkit.export.choices import choices_text
 from auditkit.model.data import AuditError, Json, compact, pretty
 from auditkit.model.settings import Source
-from auditkit.model.text import INVISIBLE, counted, one_line
+from auditkit.model.text import counted, escaped_in_json, one_line
 from auditkit.workspace import share
 from auditkit.workspace.choosing import choose
 from auditkit.workspace.compare import diff
@@ -54,7 +53,7 @@ def emit(text: str | Iterator[str], arguments: Arguments) -> None:
 
 def as_json(value: Json) -> str:
     """Indented JSON that is safe on a terminal too."""
-    return INVISIBLE.sub(lambda match: json.dumps(match[0]).strip('"'), pretty(value))
+    return escaped_in_json(pretty(value))
 
 
 def _pairs(given: Sequence[str], separator: str, form: str) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """What a reader needs: the task, the definitions, what is known already, and the form of the answer."""
 
-import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from auditkit.audit.quotes import beside_tools, briefed
 from auditkit.model.data import AuditError, Json, compact, digest
 from auditkit.model.finding import Finding
 from auditkit.model.surface import Surface
-from auditkit.model.text import INVISIBLE, clip, counted
+from auditkit.model.text import clip, counted, escaped_in_json
 from auditkit.reading.tool import ToolReading
 
 DEFAULT_CONTEXT = 100_000
@@ -34,8 +33,7 @@ class Brief(NamedTuple):
 
 
 def _line(value: Json) -> str:
-    """One line of JSON, in which hidden characters show as escapes."""
-    return INVISIBLE.sub(lambda match: json.dumps(match[0]).strip('"'), compact(value))
+    return escaped_in_json(compact(value))
 
 
 def _known(finding: Finding) -> list[object]:
@@ -64,10 +62,10 @@ def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool)
     from auditkit.export.spec import template  # every command loads this module, and few need Jinja
 
     names, entries = [tool.name for tool in tools], [_entry(audit, tool) for tool in tools]
-    others = [tool for name, tool in audit.sight.tools.items() if name not in names]
+    held = set(names)
+    others = [tool for name, tool in audit.sight.tools.items() if name not in held]
     beside = [line for surface in audit.surfaces if first for line in _beside(surface)]
     definitions = [line for lines, _ in entries for line in lines]
-    verdicts = {p: {t: v for t in names if (v := audit.graded[t].verdicts[p]) == "fail"} for p in _JUDGED_BADLY}
     text = template("brief.txt").render(
         # The server cannot know the mark, since it is made from the server's own text.
         mark=digest("".join([*definitions, *beside])),
@@ -76,7 +74,7 @@ def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool)
         index=[_line([t.name, clip(t.text.opening, 70)] if gists else t.name) for t in others],
         known=[_line(_known(f)) for f in audit.by_tool.get(None, []) if first and _is_told(f)]
         + [line for _, lines in entries for line in lines],
-        failing={principle: _line(list(failing)) for principle, failing in verdicts.items()},
+        failing={p: _line([name for name in names if audit.graded[name].verdicts[p] == "fail"]) for p in _JUDGED_BADLY},
         version=audit.sight.server,
         read=_line(names) if others else "",
     )

@@ -5,19 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
+from auditkit.analysis.parts import PLURALS
 from auditkit.audit.audit import Audit
 from auditkit.audit.lead import is_routine
 from auditkit.model.finding import AUDITOR_RULE, Finding
 from auditkit.model.text import ALL, code, codes, counted, listing, opening, quote
 
 Sentence = tuple[str, Finding]
-_PARTS = {
-    "instructions": "instructions",
-    "prompts": "prompts",
-    "resources": "resources",
-    "resourceTemplates": "resource templates",
-    "pages": "app pages",
-}
+_PARTS = {"instructions": "instructions"} | PLURALS
 _SENTENCE = re.compile(r"(?:`[^`]*`|“[^”]*”|[^.]|\.(?! [A-Z`]))+\.?")
 
 

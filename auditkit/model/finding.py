@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple, TypedDict
 
+from auditkit.model.text import lower_first
+
 AUDITOR_RULE = "auditor"
 READER_RULE = "reader"
 SEVERITIES = {
@@ -63,6 +65,11 @@ PRINCIPLES = {
     "artifact-handles": "What the tool creates comes back with its ID, path or address",
     "side-effect-annotations": "The annotations say correctly whether the tool writes",
 }
+
+
+def to_meet(principle: str) -> str:
+    """The fix for a miss that no rule has found."""
+    return f"Meet this bar: {lower_first(PRINCIPLES[principle])}."
 
 
 class Correction(TypedDict):

@@ -1,5 +1,6 @@
 """Sentences that hold other people's text. In a message, backticks mark code and nothing else is markup."""
 
+import json
 import re
 from collections.abc import Iterable
 
@@ -15,6 +16,11 @@ INVISIBLE = re.compile(
 
 def visible(text: str) -> str:
     return text if text.isascii() and text.isprintable() else INVISIBLE.sub(lambda m: f"⟨U+{ord(m[0]):04X}⟩", text)
+
+
+def escaped_in_json(text: str) -> str:
+    """JSON text in which hidden characters show as escapes."""
+    return INVISIBLE.sub(lambda match: json.dumps(match[0]).strip('"'), text)
 
 
 def one_line(text: str) -> str:

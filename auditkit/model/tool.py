@@ -161,3 +161,7 @@ class Tool:
     def digest(self) -> str:
         """It changes with anything in the definition but the order of its parts."""
         return digest(compact(canonical(self.sent)))
+
+    @once
+    def nameless_digest(self) -> str:
+        return digest(compact(canonical(self.raw | {"name": ""})))

@@ -107,10 +107,10 @@ def check(
     source_code = code_folder(code) if code else None
     surfaces, folder, earlier = load(sources, servers, docs, clients, protocol)
     surfaces[0].evidence.notebook_rules += [notebook_rule(surfaces, rule) for rule in several(rules)]
-    fresh = pick_servers([source for source in as_sources(sources) if not _is_audit_folder(source)], servers)
 
     def places() -> list[Places]:
         """Worked out only when an output shows them."""
+        fresh = pick_servers([source for source in as_sources(sources) if not _is_audit_folder(source)], servers)
         known = folder and stored_code(folder)
         if searched := source_code or (known if fresh and known and known.is_dir() else None):
             return [in_code(surface, searched, project_root()) for surface in surfaces]

@@ -61,10 +61,11 @@ class Statements:
     def _state(self, kind: str, target: Json, members: Sequence[Finding] = (), **details: Json) -> None:
         """Record a statement with what there is to see of its subject. `members` are the findings that it rewords."""
         sight = self.audit.sight
-        saw = sight.of({"kind": kind, "target": target, **details})
         if members:
             saw = {"findings": {finding.id: finding.digest for finding in members}}
-        elif kind == "verdict":
+        else:
+            saw = sight.of({"kind": kind, "target": target, **details})
+        if kind == "verdict":
             saw["findings"] = sight.behind(target, details["principle"])
         self._record(kind, target, saw=saw, **details)
 

@@ -149,12 +149,13 @@ class Workspace(Statements):
 
     def fix(self, *, surface: str = "", code: str | Path = "") -> Fix:
         """The corrected definitions. `code` is the folder of the server's source, which is remembered and only read."""
-        if code and self.audit.surfaces:  # opening the audit first refuses a mistyped folder
+        if code:
+            self._folder.settings()  # a mistyped folder must not become a new one
             self._folder.remember([], self._review.author, code=relative(code_folder(code), self.path))
-        if self.audit.settings.code:
+        if known := stored_code(self._folder):
             keep_places(self._folder, [])
             self._changed()
-        return Fix(self.audit, surface, stored_code(self._folder))
+        return Fix(self.audit, surface, known)
 
     def add_rules(self, *rules: Rule) -> None:
         """Run rules of your own, and keep their findings in the folder."""
