@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import auditkit
-from auditkit.audit.fixer import Fixer
+from auditkit.fix.fixer import Fixer
 
 
 def main(folder):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from auditkit.analysis.routing import rank
 from auditkit.collect.embeddings import embedder
-from auditkit.collect.prompts import read_prompts
+from auditkit.collect.routing_prompts import read_prompts
 from auditkit.workspace.loading import load
 
 

@@ -12,7 +12,7 @@ from auditkit.audit.engine import check_surfaces
 from auditkit.model.evidence import Evidence
 from auditkit.model.settings import Settings
 from auditkit.model.surface import Snapshot
-from auditkit.reading.claims import read_claims
+from auditkit.reading.doc_claims import read_claims
 from auditkit.reading.index import SurfaceIndex
 from auditkit.rules import RULES
 

@@ -11,7 +11,7 @@ import auditkit
 from auditkit import AuditError
 from auditkit.analysis import calls
 from auditkit.audit.engine import run_rules
-from auditkit.collect.prompts import read_prompts
+from auditkit.collect.routing_prompts import read_prompts
 from auditkit.rules import RULES
 
 READS = {"readOnlyHint": True}

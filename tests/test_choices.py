@@ -13,7 +13,7 @@ import auditkit
 from auditkit import AuditError
 from auditkit.analysis.choices import api_names, judge
 from auditkit.collect.models import Endpoint
-from auditkit.export.choices import choices_markdown, choices_text
+from auditkit.spec.choices import choices_markdown, choices_text
 from auditkit.workspace.choosing import choose
 from auditkit.workspace.folder import Folder
 

@@ -4,8 +4,8 @@ from helpers import ROOT
 
 import auditkit
 
-LAYERS = ["model", "reading", "analysis", "collect", "code", "rules", "audit", "export", "workspace", "widgets", "cli"]
-PURE = ("model", "reading", "analysis", "rules", "audit", "export")
+LAYERS = "model reading analysis collect code rules review audit fix spec export workspace widgets cli".split()
+PURE = ("model", "reading", "analysis", "rules", "review", "audit", "fix", "spec", "export")
 
 
 def imports(layer):
@@ -24,7 +24,7 @@ def test_only_the_workspace_and_the_views_reach_files_and_servers():
 def test_rules_hold_no_patterns_over_descriptions():
     sources = {path.stem: path.read_text(encoding="utf-8") for path in ROOT.glob("auditkit/rules/*.py")}
     # These read docstrings, and the syntax of names and schemas.
-    assert {name for name, text in sources.items() if "\nimport re\n" in text} == {"base", "limits", "protocol"}
+    assert {name for name, text in sources.items() if "\nimport re\n" in text} == {"base", "client_limits", "protocol"}
     assert [name for name, text in sources.items() if "reading.vocabulary" in text] == []
 
 

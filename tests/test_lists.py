@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import auditkit
 from auditkit import AuditError
-from auditkit.audit.unsaid import NEEDED_BY
+from auditkit.audit.partial_definitions import NEEDED_BY
 from auditkit.collect.lists import read_list
 from auditkit.model.finding import PRINCIPLES
 from auditkit.model.surface import Snapshot

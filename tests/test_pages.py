@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import auditkit
-from auditkit.export.directories import directories
-from auditkit.export.figures import beside_tools
+from auditkit.spec.directories import directories
+from auditkit.spec.figures import beside_tools
 
 CDN = "https://cdn.example.org"
 HINTS = {"readOnlyHint": True, "destructiveHint": False, "openWorldHint": False}

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import auditkit
-from auditkit.export.figures import beside_tools
 from auditkit.model.surface import Snapshot, Surface
+from auditkit.spec.figures import beside_tools
 
 HOURS = {"uri": "library://hours", "name": "hours", "description": "When each branch is open."}
 BOOKS = {"uriTemplate": "library://books/{book_ref}{?lang}", "name": "book", "description": "One book."}

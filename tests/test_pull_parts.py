@@ -78,7 +78,7 @@ def test_an_odd_meta_names_no_page(meta):
 
 
 def test_pages_past_the_limit_are_not_read(monkeypatch):
-    monkeypatch.setattr("auditkit.collect.beside.MAX_APP_PAGES", 1)
+    monkeypatch.setattr("auditkit.collect.prompts_resources.MAX_APP_PAGES", 1)
     snapshot = pulled(tools=[with_page("ui://a"), with_page("ui://b", "other")])
     assert (list(snapshot.pages), snapshot.not_pulled) == (["ui://a"], ["pages"])
     assert "limit of 1 pages" in snapshot.parts_cut["pages"]
@@ -104,7 +104,7 @@ def test_our_time_limit_is_no_fault_of_a_page():
 
 
 def test_a_list_that_never_comes(monkeypatch):
-    monkeypatch.setattr("auditkit.collect.beside._PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr("auditkit.collect.prompts_resources._PATIENCE_SECONDS", 0.3)
     assert pulled(prompts=[], hangs_on="prompts/list").listings == {"prompts": "no answer"}
 
 

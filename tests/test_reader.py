@@ -13,7 +13,7 @@ from servers.chat import serving
 
 import auditkit
 from auditkit import AuditError
-from auditkit.audit.answers import check_answer, parse_answer
+from auditkit.audit.check_answer import check_answer, parse_answer
 
 CLAIM = {
     "tools": ["delete_loan"], "parameters": [], "kind": "unclear-write", "severity": "P0", "quote": "delete a loan",

@@ -16,8 +16,8 @@ from auditkit.audit.engine import run_rules
 from auditkit.cli import main
 from auditkit.model.finding import PRINCIPLES
 from auditkit.rules import RULES
+from auditkit.rules.client_limits import CHECKS
 from auditkit.rules.clients import profiles
-from auditkit.rules.limits import CHECKS
 
 LONG = "Books stand in the aisle that their number gives and are matched by title, " * 16
 

@@ -7,7 +7,7 @@ import pytest
 
 import auditkit
 from auditkit import Source
-from auditkit.export.figures import beside_tools
+from auditkit.spec.figures import beside_tools
 
 pytestmark = pytest.mark.third_party
 NODE_SERVERS = ("everything@2026.8.31", "basic-vanillajs@2.0.3", "map@2.0.3")

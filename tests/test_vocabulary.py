@@ -31,7 +31,7 @@ def test_a_verb_does_what_its_row_says(word):
     verb = VERBS[word]
     assert all(re.search(rf"\b{label}\b", LEGEND) for label in (verb.does, *verb.hazards, *verb.traits))
     name = f"{word}_book" if word.isascii() else "tool"
-    effect = surface({"name": name, "description": f"{word} one book."}).tools[0].effect
+    effect = surface({"name": name, "description": f"{word} one book."}).tools[0].described
     assert effect.action == verb.does
 
 

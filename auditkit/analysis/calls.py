@@ -11,7 +11,7 @@ from auditkit.model.evidence import Call, Probe
 from auditkit.model.text import clip
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.secrets import masked, secrets_in, spellings
-from auditkit.reading.statements import examples
+from auditkit.reading.stated_values import examples
 from auditkit.reading.tool import ToolReading
 from auditkit.reading.vocabulary import cues
 
@@ -27,10 +27,10 @@ def objection(tool: ToolReading) -> str:
         return "it is not marked read-only"
     if tool.annotations.get("destructiveHint") is True:
         return "it is also marked destructive"
-    if not tool.effect.only_reads:
+    if not (does := tool.described).only_reads:
         return (
             "it is marked read-only, "
-            f"but its definition {'says that it writes' if tool.effect.writes else 'does not show that it only reads'}"
+            f"but its definition {'says that it writes' if does.writes else 'does not show that it only reads'}"
         )
     return ""
 

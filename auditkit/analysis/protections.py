@@ -15,7 +15,7 @@ def _annotations(old: ToolReading, new: ToolReading) -> Iterator[Loss]:
     was, now = (tool.annotations.get("destructiveHint") for tool in (old, new))
     if old.is_marked and not new.is_marked:
         yield "/annotations", "annotation-relaxed", "no longer says whether it writes"
-    elif new.effect.only_reads and was is not True:
+    elif new.described.only_reads and was is not True:
         return  # marking a read as one corrects the mark
     elif new.marked_read_only and not old.marked_read_only:
         yield "/annotations/readOnlyHint", "annotation-relaxed", "now marked read-only, so clients may stop asking"

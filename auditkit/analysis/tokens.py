@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import chain
+from typing import TypedDict
 
 from auditkit.model.data import Json, as_dict, as_sent, as_text
 from auditkit.model.surface import Snapshot
@@ -79,3 +80,13 @@ def with_tokens(snapshot: Snapshot) -> Snapshot:
 def share(tool: Tool, characters: int) -> int:
     """About what this many characters of a tool cost. It needs no vocabulary, so every machine reports the same."""
     return round(characters * tool.tokens["total"] / len(tool.compact))
+
+
+class TokenChange(TypedDict):
+    before: int
+    after: int
+    exact: bool
+
+
+def token_change(before: Tool, after: Tool) -> TokenChange:
+    return TokenChange(before=before.tokens["total"], after=after.tokens["total"], exact=is_exact())

@@ -103,7 +103,7 @@ def mergeable(surface: SurfaceIndex) -> list[list[ToolReading]]:
     """Tools that do one kind of thing with the same arguments, under names one word apart. The largest first."""
     groups = defaultdict(list)
     for tool in sorted(surface.by_name.values(), key=lambda tool: tool.name):
-        parts, does = tuple(map(stem, tool.words)), tool.effect
+        parts, does = tuple(map(stem, tool.words)), tool.described
         shape = frozenset(parameter.name for parameter in tool.parameters if parameter.required)
         for position in range(len(parts)) if len(parts) > 2 and shape else ():
             if parts[position] != stem(does.verb.word):

@@ -6,15 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from auditkit.analysis.parts import gaps
-from auditkit.audit import own
+from auditkit.analysis.prompts_resources import gaps
 from auditkit.audit.engine import Checked
-from auditkit.audit.judgement import DECIDED, Judgement
 from auditkit.audit.lead import Cause, LeadEntry, headline, lead
-from auditkit.audit.proposals import Proposals
-from auditkit.audit.review import Review
-from auditkit.audit.sight import FINDING_PARTS, Sight
-from auditkit.audit.unsaid import shape_caveats
+from auditkit.audit.partial_definitions import shape_caveats
 from auditkit.model.data import Object
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, Finding
 from auditkit.model.markdown import Markdown, inline, rich, table
@@ -23,6 +18,11 @@ from auditkit.model.text import code, codes, counted
 from auditkit.model.tool import TOKEN_PARTS
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
+from auditkit.review import auditor_findings
+from auditkit.review.decisions import DECIDED, Judgement
+from auditkit.review.events import Review
+from auditkit.review.fingerprints import FINDING_PARTS, Sight
+from auditkit.review.proposals import Proposals
 from auditkit.rules import RULES
 
 if TYPE_CHECKING:
@@ -86,7 +86,11 @@ class Audit:
         self.sight = Sight(surfaces, lambda: known)
         self.judgement = judgement = Judgement(self.review, self.sight)
         self.proposals.hand_over(judgement)
-        found = [*known.values(), *own.added(judgement, self.sight), *own.failed_by_auditor(judgement, self.sight)]
+        found = [
+            *known.values(),
+            *auditor_findings.added(judgement, self.sight),
+            *auditor_findings.failed_by_auditor(judgement, self.sight),
+        ]
         found += filter(judgement.ever_confirmed, self.proposals.orphaned)
         self._touched = {*judgement.decisions, *(target for _, target in judgement.texts)}
         if baseline or judgement.events:
@@ -122,7 +126,7 @@ class Audit:
         """What was fixed. A finding that went away with its tool, or with its tool's name, was not."""
         confirmed = (f for f in self.proposals.outdated if self.judgement.ever_confirmed(f))
         fixed = [f for f in self._gone if f.tool is None or f.tool in self.offered]
-        return [*fixed, *confirmed, *own.added(self.judgement, self.sight, fixed=True)]
+        return [*fixed, *confirmed, *auditor_findings.added(self.judgement, self.sight, fixed=True)]
 
     @property
     def departed(self) -> list[str]:

@@ -10,15 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
-from auditkit.audit.corrections import CORRECTED_RULES, with_correction
 from auditkit.audit.facts import Facts, gather_facts
-from auditkit.audit.unsaid import cannot_run, is_unfounded
+from auditkit.audit.partial_definitions import cannot_run, is_unfounded
 from auditkit.model.data import AuditError, Json, Object, canonical, compact, digest, one_of, step_into, steps
 from auditkit.model.evidence import NotebookRule
 from auditkit.model.finding import CONFIDENCES, PRINCIPLES, SEVERITIES, VERDICTS, Finding
 from auditkit.model.text import clip, code
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.tool import ToolReading
+from auditkit.review.corrections import CORRECTED_RULES, with_correction
 from auditkit.rules import RULES
 from auditkit.rules.base import UNKNOWN, Fault, Faults, Rule
 from auditkit.rules.clients import chosen_clients

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 from auditkit.analysis.inventory import Inventory, inventory
 from auditkit.analysis.tokens import share
 from auditkit.analysis.waste import boilerplate, dead_definitions, repeated_subschema
-from auditkit.audit.corrections import additions
 from auditkit.model.data import Json
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.tool import ToolReading
+from auditkit.review.corrections import additions
 
 _HAZARDS = {
     "destroys": "destroy data",

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
-from auditkit.model.finding import AUDITOR_RULE, KINDS, Finding
+from auditkit.model.finding import AUDITOR_RULE, KINDS, Finding, is_routine
 from auditkit.model.text import clip, code, codes, counted, opening
 
 MOST_ENTRIES = 10
@@ -30,11 +30,6 @@ class Cause(NamedTuple):
     @property
     def severity(self) -> str:
         return self.findings[0].severity
-
-
-def is_routine(finding: Finding) -> bool:
-    """Whether it is a miss of the checklist that holds for nearly every server."""
-    return finding.kind == "checklist" or (finding.principle is not None and finding.kind != "false-safety")
 
 
 def _clearest_first(findings: list[Finding]) -> list[Finding]:

@@ -12,11 +12,11 @@ from typing import NoReturn
 
 from auditkit.audit import engine
 from auditkit.cli import commands, judging
-from auditkit.export import tables
 from auditkit.export.brief import DEFAULT_CONTEXT
 from auditkit.model.data import AuditError, one_of
 from auditkit.model.finding import SEVERITIES, STATUSES
 from auditkit.model.settings import REVISIONS
+from auditkit.model.text import aligned
 
 
 class _Parser(argparse.ArgumentParser):
@@ -152,7 +152,7 @@ def _run(argv: list[str]) -> int:
     if not argv or argv[0] in ("-h", "--help"):
         print(
             "usage: auditkit COMMAND [--help]\n\n"
-            + tables.aligned([(f"  {name}", p.description) for name, p in parsers.items()]),
+            + aligned([(f"  {name}", p.description) for name, p in parsers.items()]),
             end="",
         )
         return 0 if argv else 2

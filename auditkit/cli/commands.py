@@ -13,13 +13,13 @@ from auditkit.audit.audit import Audit
 from auditkit.collect.embeddings import embedder
 from auditkit.collect.files import locate, parse_json, read_json, read_text, write_text
 from auditkit.collect.models import Endpoint
-from auditkit.collect.prompts import prompts_for
+from auditkit.collect.routing_prompts import prompts_for
 from auditkit.collect.sources import as_source, list_servers, split_name
 from auditkit.export import tables
-from auditkit.export.choices import choices_text
 from auditkit.model.data import AuditError, Json, compact, pretty
 from auditkit.model.settings import Source
-from auditkit.model.text import counted, escaped_in_json, one_line
+from auditkit.model.text import aligned, counted, escaped_in_json, one_line
+from auditkit.spec.choices import choices_text
 from auditkit.workspace import share
 from auditkit.workspace.choosing import choose
 from auditkit.workspace.compare import diff
@@ -160,8 +160,7 @@ def run_pull(arguments: Arguments) -> None:
     for note in audit.caveats:
         say(note)
     print(
-        tables.aligned([(f"{s.name}:", counted(len(s.tools), "tool")) for s in audit.surfaces if s.reached])
-        + audit.headline
+        aligned([(f"{s.name}:", counted(len(s.tools), "tool")) for s in audit.surfaces if s.reached]) + audit.headline
     )
 
 
@@ -200,7 +199,7 @@ def run_inventory(arguments: Arguments) -> None:
         )
         for name, having in found.offered.items()
     ]
-    listed = tables.aligned([("TOOL", *found.surfaces, "DIFFERS IN"), *rows])
+    listed = aligned([("TOOL", *found.surfaces, "DIFFERS IN"), *rows])
     emit(as_json(asdict(found)) if arguments.format == "json" else f"{listed}\n{show(audit, 'inventory')}", arguments)
 
 
@@ -236,7 +235,7 @@ def run_diff(arguments: Arguments) -> None:
     )
     rows = [[cell.replace("`", "") for cell in row] for row in found.rows()]
     emit(
-        as_json(found.to_json()) if arguments.format == "json" else tables.aligned(rows) + found.summary + "\n",
+        as_json(found.to_json()) if arguments.format == "json" else aligned(rows) + found.summary + "\n",
         arguments,
     )
 
@@ -245,7 +244,7 @@ def run_probe(arguments: Arguments) -> None:
     workspace = Workspace(arguments.folder)
     if not arguments.tool:
         plan = [(call["tool"], compact(call["arguments"])) for call in workspace.probe_plan(arguments.surface)]
-        print(tables.aligned([("SAFE TO CALL", "WITH --args"), *plan]) + "Nothing was called. Name a tool to call it.")
+        print(aligned([("SAFE TO CALL", "WITH --args"), *plan]) + "Nothing was called. Name a tool to call it.")
         return
     sent = None if arguments.args is None else parse_json(arguments.args, "--args")
     for record in workspace.probe(
@@ -291,7 +290,7 @@ def run_route(arguments: Arguments) -> None:
 def run_servers(arguments: Arguments) -> None:
     if not (listed := list_servers(arguments.config)):
         raise AuditError(f"{arguments.config} names no server.")
-    print(tables.aligned(list(listed.items())), end="")
+    print(aligned(list(listed.items())), end="")
 
 
 def run_binder(arguments: Arguments) -> None:

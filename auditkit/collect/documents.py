@@ -6,7 +6,7 @@ from pathlib import Path
 from auditkit.collect.files import read_text, relative
 from auditkit.model.data import AuditError, several
 from auditkit.model.evidence import Document
-from auditkit.reading.claims import read_claims
+from auditkit.reading.doc_claims import read_claims
 
 _DOC_ENDINGS = (".md", ".mdc", ".mdx", ".rst", ".txt", ".py", ".ts", ".js", ".mjs", ".go", ".rs", "server.json")
 _SKIPPED_FOLDERS = frozenset("node_modules .git .venv venv dist build exports __pycache__ .ipynb_checkpoints".split())

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from auditkit.collect.files import parse_documents, read_text
-from auditkit.collect.shapes import is_manifest, manifest_replies, mark_shape
+from auditkit.collect.other_formats import is_manifest, manifest_replies, mark_shape
 from auditkit.model.data import MAX_TOOLS, AuditError, Json, Object, as_dict, as_list, as_text
 from auditkit.model.settings import REVISIONS
 from auditkit.model.surface import PARTS, SNAPSHOT_FORMAT, Snapshot

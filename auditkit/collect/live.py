@@ -8,8 +8,8 @@ import anyio
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp_types import URL_ELICITATION_REQUIRED, Tool
 
-from auditkit.collect.beside import add_parts
 from auditkit.collect.paging import RESERVE_SECONDS, Listing, list_all
+from auditkit.collect.prompts_resources import add_parts
 from auditkit.collect.secrets import Expanded
 from auditkit.collect.session import Progress, Session, connect, converse, wait_for
 from auditkit.model.data import (

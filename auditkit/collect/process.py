@@ -19,7 +19,7 @@ from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
-from auditkit.collect import family
+from auditkit.collect import process_tree
 from auditkit.collect.wire import Listener, split_messages
 from auditkit.model.data import MAX_BYTES, AuditError
 from auditkit.model.settings import Source
@@ -56,7 +56,7 @@ def executable(source: Source, env: dict[str, str]) -> str:
 @contextmanager
 def _guarded(pid: int, mark: str) -> Iterator[None]:
     """A server has a session of its own, so a closed terminal or a killed kernel would leave it running."""
-    argv = [sys.executable, "-P", family.__file__, str(pid), mark, str(_OUR_START)]
+    argv = [sys.executable, "-P", process_tree.__file__, str(pid), mark, str(_OUR_START)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True) as guard:
         try:
@@ -75,7 +75,7 @@ class ServerProcess:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Process]:
-        env = environment(self.source) | {family.MARK: self._mark}
+        env = environment(self.source) | {process_tree.MARK: self._mark}
         argv = [executable(self.source, env), *self.source.argv[1:]]
         try:
             process = await anyio.open_process(argv, env=env, cwd=self.source.cwd or None, start_new_session=True)
@@ -102,13 +102,13 @@ class ServerProcess:
                 self.stderr = (self.stderr + chunk)[-_KEPT_BYTES:]
 
     async def _end(self, process: Process) -> None:
-        members = family.members(process.pid, self._mark, _OUR_START)
+        members = process_tree.members(process.pid, self._mark, _OUR_START)
         with anyio.move_on_after(0.1 if self.source.url else _GRACE_SECONDS), suppress(*_BROKEN):
             await process.stdin.aclose() if process.stdin else None
             while process.returncode is None:  # wait() would also wait for children that hold the pipes
                 await anyio.sleep(0.01)
         self.exit_code = process.returncode
-        await anyio.to_thread.run_sync(family.end, members, process.pid)
+        await anyio.to_thread.run_sync(process_tree.end, members, process.pid)
         await anyio.sleep(0.05)  # lets the last of stderr arrive
         with anyio.move_on_after(_GRACE_SECONDS), suppress(*_BROKEN):
             await process.aclose()

@@ -1,1 +1,1 @@
-"""What leaves an audit: the audit spec, the manifest, and tables."""
+"""What else leaves an audit: the brief, the fix, the manifest, and tables."""

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 from auditkit.analysis.tokens import count, is_exact
 from auditkit.audit.audit import Audit
-from auditkit.audit.lead import is_routine
-from auditkit.audit.quotes import beside_tools, briefed
 from auditkit.model.data import AuditError, Json, compact, digest
-from auditkit.model.finding import Finding
+from auditkit.model.finding import Finding, is_routine
 from auditkit.model.surface import Surface
 from auditkit.model.text import clip, counted, escaped_in_json
 from auditkit.reading.tool import ToolReading
+from auditkit.review.quotes import beside_tools, briefed
 
 DEFAULT_CONTEXT = 100_000
 _ANSWER_SHARE = 0.25  # of the context
@@ -59,7 +58,7 @@ def _beside(surface: Surface) -> Iterator[str]:
 
 
 def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool) -> Brief:
-    from auditkit.export.spec import template  # every command loads this module, and few need Jinja
+    from auditkit.spec.document import template  # every command loads this module, and few need Jinja
 
     names, entries = [tool.name for tool in tools], [_entry(audit, tool) for tool in tools]
     held = set(names)

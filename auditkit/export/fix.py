@@ -5,16 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from auditkit.audit.drafts import differences
-from auditkit.audit.fixer import Fixer, Step
-from auditkit.audit.lead import is_routine
 from auditkit.audit.questions import question
-from auditkit.export.groups import named_or_counted, parameter_of, tools_of
-from auditkit.export.spec import render
+from auditkit.fix.fixer import Fixer, Step
 from auditkit.model.data import Json, Object, compact, lookup
-from auditkit.model.finding import Finding
+from auditkit.model.finding import Finding, is_routine
 from auditkit.model.markdown import Markdown
 from auditkit.model.text import ALL, clip, code, codes, counted, listing, lower_first
+from auditkit.review.rewrites import differences
+from auditkit.spec.document import render
+from auditkit.spec.groups import named_or_counted, parameter_of, tools_of
 
 if TYPE_CHECKING:
     from auditkit.code import CodePatch, Unplaced

@@ -4,9 +4,8 @@ import json
 from typing import NotRequired, TypedDict
 
 from auditkit.analysis.diff import changes
-from auditkit.analysis.parts import offered, part_changes
+from auditkit.analysis.prompts_resources import offered, part_changes
 from auditkit.audit.audit import Audit
-from auditkit.export.spec import render
 from auditkit.export.tables import to_csv
 from auditkit.model.data import (
     AuditError,
@@ -24,10 +23,11 @@ from auditkit.model.surface import PARTS, Snapshot
 from auditkit.model.text import clip, code
 from auditkit.model.tool import Tool
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parts import all_entries
-from auditkit.reading.statements import examples
+from auditkit.reading.prompts_resources import all_entries
+from auditkit.reading.stated_values import examples
 from auditkit.reading.text import parse
 from auditkit.reading.tool import ToolReading
+from auditkit.spec.document import render
 
 MANIFEST_VERSION = 1
 _SENT = {
@@ -83,7 +83,7 @@ def _entries(audit: Audit, surface: SurfaceIndex) -> list[Object]:
             produced[source].add(passed.parameter.name)
     entries = []
     for name, tool in sorted(surface.by_name.items()):
-        does, recorded = tool.effect, tool.result.successes
+        does, recorded = tool.described, tool.result.successes
         formats = {p.name: as_list(p.schema.get("examples")) or examples(p.prose) for p in tool.parameters if p.shape}
         read: Object = {
             "side_effects": sorted(does.actions - {"reads"}) + ["writes a file"] * bool(does.file_evidence),

@@ -13,7 +13,7 @@ from auditkit.audit.lead import LeadEntry
 from auditkit.model.data import Object
 from auditkit.model.evidence import RoutingRun
 from auditkit.model.finding import AUDITOR_RULE, READER_RULE, Finding
-from auditkit.model.text import clip, counted, one_line, visible
+from auditkit.model.text import aligned, clip, counted, one_line, visible
 from auditkit.rules import RULES
 
 JSON_VERSION = 1
@@ -141,12 +141,6 @@ def to_sarif(audit: Audit, findings: Sequence[Finding], artifact: str) -> Object
         "results": [result(finding) for finding in shown],
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
-
-
-def aligned(rows: Sequence[Sequence[object]]) -> str:
-    cells = [[one_line(str(value)) for value in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)
 
 
 def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NotRequired, TypedDict
 
 from auditkit.model.data import Json, Object
+from auditkit.model.effect import Effect
 
 
 class Mention(TypedDict):
@@ -158,3 +159,4 @@ class Evidence:
     routing: list[RoutingRun] = field(default_factory=list)
     notebook_rules: list[NotebookRule] = field(default_factory=list)
     choices: list[ChoiceRun] = field(default_factory=list)
+    effects: dict[str, Effect] = field(default_factory=dict)  # by tool: an auditor's, or a reader's once confirmed

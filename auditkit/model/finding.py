@@ -147,3 +147,8 @@ class Finding(NamedTuple):
     def cause(self) -> str:
         """Findings that one decision can settle share this."""
         return f"{self.rule}:{self.subject}"
+
+
+def is_routine(finding: Finding) -> bool:
+    """Whether it is a miss of the checklist that holds for nearly every server."""
+    return finding.kind == "checklist" or (finding.principle is not None and finding.kind != "false-safety")

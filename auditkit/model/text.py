@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from auditkit.model.data import Json, plain
 
@@ -66,3 +66,9 @@ def counted(number: int, noun: str) -> str:
 def lower_first(title: str) -> str:
     """A title, for the middle of a sentence."""
     return title if title[1:2].isupper() else title[:1].lower() + title[1:]
+
+
+def aligned(rows: Sequence[Sequence[object]]) -> str:
+    cells = [[one_line(str(value)) for value in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "".join("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in cells)

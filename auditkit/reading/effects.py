@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from auditkit.model.effect import Effect
 from auditkit.reading.text import Text, name_words
 from auditkit.reading.vocabulary import CACHED_TEXTS, NO_VERB, VERBS, Action, Verb, cues, stem, words
 
@@ -20,7 +21,7 @@ _CHINESE_VERBS = [verb for verb in VERBS.values() if not verb.word.isascii()]
 
 
 @dataclass(frozen=True)
-class Effect:
+class Described:
     action: Action
     verb: Verb
     evidence: str  # the words that show it
@@ -137,7 +138,7 @@ def _chooser(tool: ToolReading, action: Action, verb: Verb) -> ParameterReading 
     return None
 
 
-def read_effect(tool: ToolReading) -> Effect:
+def read_description(tool: ToolReading) -> Described:
     opening, sentence = _opening_verb(tool)
     action, verb, evidence = _main_action(tool, opening, sentence)
     chooser = _chooser(tool, action, verb)
@@ -148,12 +149,23 @@ def read_effect(tool: ToolReading) -> Effect:
     alters = alters and not cues.makes_an_answer(sentence)
     writes = bool(file_evidence or alters or altering or actions & {"creates", "changes", "deletes"})
     evidence = altering if altering and not alters and action in ("reads", "acts", "unclear") else evidence
-    return Effect(action, verb, evidence, also, file_evidence, actions, writes, opening, chooser)
+    return Described(action, verb, evidence, also, file_evidence, actions, writes, opening, chooser)
+
+
+def read_effect(tool: ToolReading) -> Effect:
+    if stated := tool.surface.evidence.effects.get(tool.name):
+        return stated
+    does = tool.described
+    if tool.program and not tool.program.only_selects:
+        return Effect("runs", "words", does.evidence)
+    if does.writes:
+        return Effect("destroys" if "deletes" in does.actions else "writes", "words", tool.worst_write[1])
+    return Effect("reads" if does.only_reads else "unknown", "words", does.evidence)
 
 
 def worst_write(tool: ToolReading) -> tuple[str, str]:
     """The worst thing that a writing tool does, and the words that show it. Nothing, if it stores nothing."""
-    does = tool.effect
+    does = tool.described
     if "deletes" in does.actions:
         return "ends what is running" if "stop" in does.verb.family else "deletes", does.shown_by("deletes")
     if tool.harm and tool.harm.hazard in _DEEDS:
@@ -167,13 +179,13 @@ def worst_write(tool: ToolReading) -> tuple[str, str]:
 
 
 def replaces_values(tool: ToolReading) -> bool:
-    does = tool.effect
+    does = tool.described
     return does.action == "changes" and "keeps" not in does.verb.traits and not cues.session_only(does.evidence)
 
 
 def repeats_on_retry(tool: ToolReading) -> bool:
     """Whether a second call sends or pays again, with nothing in the definition to prevent it."""
-    does = tool.effect
+    does = tool.described
     sends = not does.verb.hazards.isdisjoint(("sends", "spends")) and words.keystroke.isdisjoint(tool.words)
     repeatable = does.action == "creates" and (
         words.money.intersection(tool.words[-1:]) or cues.invites_retry(tool.text)
@@ -185,7 +197,7 @@ def repeats_on_retry(tool: ToolReading) -> bool:
 
 def leaves_no_trace(tool: ToolReading) -> bool:
     """Whether it only makes an answer or waits, though its verb is not one of reading."""
-    does = tool.effect
+    does = tool.described
     passive = not does.verb.traits.isdisjoint(("answers", "watches")) and does.verb.word != "call"
     selects = tool.program is not None and tool.program.only_selects
     # "run_audit" and "start_search" only read.

@@ -62,7 +62,7 @@ def find_producers(surface: SurfaceIndex) -> dict[str, list[Producer]]:
     """By handle, the tools that give it, the likeliest first."""
     found: dict[str, dict[str, Producer]] = defaultdict(dict)
     for name, tool in sorted(surface.by_name.items()):
-        if tool.effect.action == "deletes":
+        if tool.described.action == "deletes":
             continue
         # A tool that takes such a handle only passes it along.
         taken = {_handle(parameter) for parameter in tool.parameters if parameter.kind == "id"}
@@ -71,9 +71,9 @@ def find_producers(surface: SurfaceIndex) -> dict[str, list[Producer]]:
         given += [(stem(match[1]), Producer(name, "prose")) for match in cues.returns_id.all(tool.text)]
         told = cues.gives_ids.all(tool.text) if "ids" in tool.text.lowered else ()
         given[:0] = [(stem(match[1]), Producer(name, "told")) for match in told]
-        plural = tool.effect.action == "reads" and tool.words[-1:] != (tool.thing,) and name.endswith("s")
+        plural = tool.described.action == "reads" and tool.words[-1:] != (tool.thing,) and name.endswith("s")
         # A tool that creates one is no way to find one, unless the thing is a session of some kind.
-        if plural or "issues" in tool.effect.verb.traits:
+        if plural or "issues" in tool.described.verb.traits:
             given.append((tool.thing, Producer(name, "name")))
         for handle, producer in given:
             if handle not in taken:
@@ -81,7 +81,7 @@ def find_producers(surface: SurfaceIndex) -> dict[str, list[Producer]]:
 
     def best_first(handle: str, producer: Producer) -> tuple[bool, bool, bool, int]:
         tool = surface.by_name[producer.tool]
-        creates = tool.effect.action == "creates"
+        creates = tool.described.action == "creates"
         return handle not in map(stem, tool.words), producer.basis == "name", creates, len(tool.words)
 
     return {handle: sorted(tools.values(), key=lambda p: best_first(handle, p))[:50] for handle, tools in found.items()}

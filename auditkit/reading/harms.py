@@ -45,7 +45,7 @@ def is_bulk(tool: ToolReading) -> bool:
 
 
 def _own_harm(tool: ToolReading) -> Harm | None:
-    does = tool.effect
+    does = tool.described
     verb = does.verb if does.verb.does == does.action else does.opening
     hazard = _hazard(verb.word) or ("destroys" if does.action == "deletes" and not verb.word else "")
     if does.action == "creates" and not hazard and words.money.intersection(tool.subject[-1:]):
@@ -73,7 +73,7 @@ def _optional_harms(tool: ToolReading) -> Iterator[Harm]:
                 parameter,
                 "true",
             )
-        elif parameter.name.lower() in words.action and tool.effect.chosen_by is parameter:
+        elif parameter.name.lower() in words.action and tool.described.chosen_by is parameter:
             for value in sorted(map(str, parameter.enum)):
                 verb, *rest = name_words(value) or ("",)
                 if (_hazard(verb) == "destroys" or verb in ("replace", "overwrite")) and not stems.slight & set(
@@ -122,15 +122,15 @@ def _local_path(parameter: ParameterReading) -> str:
     local = cues.local_path(f"{parameter.spoken} {parameter.prose[:200]}")
     if {"upload", "attach"}.intersection(tool.words) and (local or "upload" in parameter.text.lowered):
         return "" if cues.destination_name(parameter.spoken) or cues.remote_path(parameter.prose[:200]) else "uploads"
-    if parameter.is_save_target or (local and tool.effect.verb.word in ("write", "save", "edit")):
+    if parameter.is_save_target or (local and tool.described.verb.word in ("write", "save", "edit")):
         return "writes" if local or parameter.words[-1] == "path" else ""
-    return "reads" if local and tool.effect.verb.word == "read" else ""
+    return "reads" if local and tool.described.verb.word == "read" else ""
 
 
 def read_exposures(tool: ToolReading) -> list[Exposure]:
     found = [Exposure("takes secret", field) for field in tool.fields if _is_secret(field)]
     returned = [Exposure("returns secret", field) for field in tool.result.declared if _is_secret(field)]
-    if tool.effect.action == "reads":
+    if tool.described.action == "reads":
         told = (sentence.affirms(cues.returns_secrets) and sentence for sentence in tool.narrative.sentences[:3])
         returned += [Exposure("returns secret", None, sentence) for sentence in told if sentence]
     if returned and not cues.masks(

@@ -9,7 +9,7 @@ from auditkit.model.evidence import Probe
 from auditkit.model.lazy import once
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Tokens
-from auditkit.reading import concepts, guesses, handoffs, parts, siblings, stock
+from auditkit.reading import boilerplate, concepts, guesses, handoffs, prompts_resources, siblings
 from auditkit.reading.text import Text, name_style, name_words, parse
 from auditkit.reading.tool import ToolReading
 from auditkit.reading.vocabulary import VERBS, cues, synonyms, words
@@ -29,10 +29,10 @@ class SurfaceIndex(Surface):
     yielded_things = once(guesses.yielded_things)
     variants = once(concepts.find_variants)
     concepts = once(concepts.find_concepts)
-    stock_of_tools = once(stock.shared_by_tools)
-    stock_of_parameters = once(stock.shared_by_parameters)
-    pasted_schemas = once(stock.pasted_schemas)
-    names_beside_tools = once(parts.names_beside_tools)
+    stock_of_tools = once(boilerplate.shared_by_tools)
+    stock_of_parameters = once(boilerplate.shared_by_parameters)
+    pasted_schemas = once(boilerplate.pasted_schemas)
+    names_beside_tools = once(prompts_resources.names_beside_tools)
 
     def view(self, raw: Json, occurrence: int = 0, tokens: Tokens | None = None) -> ToolReading:
         return ToolReading(self, raw, occurrence, tokens)
@@ -99,7 +99,7 @@ class SurfaceIndex(Surface):
 
     @once
     def listed_things(self) -> set[str]:
-        return {tool.thing for tool in self.tools if not tool.effect.verb.family.isdisjoint(("list", "create"))}
+        return {tool.thing for tool in self.tools if not tool.described.verb.family.isdisjoint(("list", "create"))}
 
     @once
     def marks_reads(self) -> bool:
@@ -173,7 +173,7 @@ class SurfaceIndex(Surface):
 
     def mixed_verbs(self) -> dict[str, dict[str, int]]:
         """By the first of each group of synonyms, those of them that several names use."""
-        used = Counter(verb for tool in self.tools if (verb := tool.effect.verb.word) in tool.words[:2])
+        used = Counter(verb for tool in self.tools if (verb := tool.described.verb.word) in tool.words[:2])
         groups = {min(group): {verb: used[verb] for verb in sorted(group) if used[verb] > 1} for group in synonyms.verb}
         return {first: verbs for first, verbs in groups.items() if len(verbs) > 1}
 

@@ -10,8 +10,8 @@ from auditkit.model.data import plain
 from auditkit.model.lazy import once
 from auditkit.model.schema import is_open
 from auditkit.model.tool import Parameter
+from auditkit.reading.boilerplate import telling_text
 from auditkit.reading.handoffs import trace
-from auditkit.reading.stock import telling_text
 from auditkit.reading.text import CHINESE, Text, has_word, is_compound, name_words, parse
 from auditkit.reading.vocabulary import CACHED_TEXTS, cues, stems, words
 

@@ -28,7 +28,7 @@ def _language(parameter: ParameterReading, tool_runs: bool) -> str:
     if not parameter.takes_text or parameter.enum or "pattern" in parameter.schema:
         return ""
     if cues.command_name(name):
-        in_a_shell = words.shell.intersection((*tool.words, *tool.text.opening.words)) and tool.effect.action in (
+        in_a_shell = words.shell.intersection((*tool.words, *tool.text.opening.words)) and tool.described.action in (
             "acts",
             "unclear",
         )
@@ -47,7 +47,7 @@ def _language(parameter: ParameterReading, tool_runs: bool) -> str:
 def _request(tool: ToolReading) -> ParameterReading | None:
     """The address of a request whose method the caller picks, unless the request is only stored."""
     method = next((p for p in tool.parameters if p.spoken in ("method", "http method")), None)
-    if not method or tool.effect.action in ("creates", "changes"):
+    if not method or tool.described.action in ("creates", "changes"):
         return None
     if not {"POST", "DELETE", "PUT"}.intersection(
         f"{' '.join(map(str, method.enum))} {method.prose}".upper().replace(",", " ").split()
@@ -57,9 +57,9 @@ def _request(tool: ToolReading) -> ParameterReading | None:
 
 
 def read_program(tool: ToolReading) -> Program | None:
-    if "pretends" in tool.effect.verb.traits:
+    if "pretends" in tool.described.verb.traits:
         return None
-    runs = any("runs" in verb.hazards for verb in (tool.effect.verb, tool.effect.opening))
+    runs = any("runs" in verb.hazards for verb in (tool.described.verb, tool.described.opening))
     found = [(language, field) for field in tool.fields if (language := _language(field, runs and not field.nested))]
     if address := _request(tool):
         found.append((REQUEST, address))

@@ -93,7 +93,7 @@ class Result:
     @once
     def options(self) -> Fields:
         """The optional parameters that change what comes back."""
-        tool, does = self._tool, self._tool.effect
+        tool, does = self._tool, self._tool.described
         optional = [p for p in tool.parameters if not p.required and not cues.not_an_option_name(p.spoken)]
         read_only = tool.annotations.get("readOnlyHint")
         if (
@@ -109,7 +109,7 @@ class Result:
     @once
     def can_grow(self) -> bool:
         """Whether it is a list or a text that can grow without bound."""
-        tool, does, verb = self._tool, self._tool.effect, self._tool.effect.verb
+        tool, does, verb = self._tool, self._tool.described, self._tool.described.verb
         if any(p.kind in ("limit", "cursor") or p.is_page_number for p in tool.parameters):
             return True
         if "runs" in verb.hazards and any(parameter.name in words.program for parameter in tool.parameters):
@@ -158,7 +158,7 @@ class Result:
     @once
     def is_new_thing(self) -> bool:
         """Whether something outlives the call that a later call may need to name."""
-        tool, does = self._tool, self._tool.effect
+        tool, does = self._tool, self._tool.described
         if does.action != "reads" and cues.makes_a_new_thing(tool.text.opening):
             return True
         if "attaches" in does.verb.traits and cues.attached_thing(" ".join(tool.words)) and "comment" not in tool.name:

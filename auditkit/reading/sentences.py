@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from auditkit.model.data import compact
+from auditkit.reading.boilerplate import is_empty
 from auditkit.reading.effects import verb_of
-from auditkit.reading.stock import is_empty
 from auditkit.reading.text import CHINESE, Text, is_compound, parse
 from auditkit.reading.vocabulary import CACHED_TEXTS, VERBS, cues, stem, stems, words
 

@@ -37,7 +37,7 @@ class Job(NamedTuple):
 
 def _job(tool: ToolReading) -> Job:
     parts = [word for word in tool.words if word not in tool.surface.prefix]
-    verb = VERBS["diff"] if parts[:1] == ["diff"] else tool.effect.verb
+    verb = VERBS["diff"] if parts[:1] == ["diff"] else tool.described.verb
     traits = {trait for word in parts for trait in VERBS.get(word, NO_VERB).traits}
     cut = next((n for n, word in enumerate(parts) if word in words.qualifier and n > 0), len(parts))
     things = [
@@ -56,8 +56,10 @@ def _job(tool: ToolReading) -> Job:
     gist = parse(tool.text.opening[:300]).stems - stems.function
     target = tuple(parts[cut + 1 :]) if parts[cut : cut + 1] in (["to"], ["from"]) else ()
     said = frozenset(stem(word) for word in parts if word != verb.word) - stems.function
-    viewed = said - stems.view if tool.effect.action == "reads" and verb.word not in ("list", "read") else frozenset()
-    explores = "explores" in traits and tool.effect.action != "creates"
+    viewed = (
+        said - stems.view if tool.described.action == "reads" and verb.word not in ("list", "read") else frozenset()
+    )
+    explores = "explores" in traits and tool.described.action != "creates"
     searched = parse(tool.narrative[:300]).stems | said if explores else frozenset()
     head = nouns[-1] if nouns else ""
     return Job(tool.name, verb, families, head, frozenset(nouns), gist, needs, target, viewed, searched)

@@ -54,7 +54,7 @@ def _works_on_given_text(tool: ToolReading) -> bool:
     """Whether all that it requires is the content itself, whose size the caller knows."""
     required = [p for p in tool.parameters if p.required]
     given = all("string" in p.types and words.supplied_text.intersection(p.words[-1:]) for p in required)
-    return bool(required) and given and "searches" not in tool.effect.verb.traits
+    return bool(required) and given and "searches" not in tool.described.verb.traits
 
 
 def _without_limits(tool: ToolReading) -> Flood | None:
@@ -63,10 +63,10 @@ def _without_limits(tool: ToolReading) -> Flood | None:
     if tool.program:
         return (
             Flood("rows")
-            if tool.program.language == SQL and tool.effect.action != "changes" and "write" not in tool.words
+            if tool.program.language == SQL and tool.described.action != "changes" and "write" not in tool.words
             else None
         )
-    verb, whole = tool.effect.verb, cues.whole_of_it(tool.text.opening) or "all" in tool.words
+    verb, whole = tool.described.verb, cues.whole_of_it(tool.text.opening) or "all" in tool.words
     reads_a_page = "fetches" in verb.traits and any(p.name in ("url", "urls") for p in tool.parameters)
     plural = is_plural(tool.subject[-1]) and tool.subject[-1] not in VERBS
     if tool.thing in stems.small or (tool.thing in stems.view and tool.thing not in stems.bulky):
@@ -91,8 +91,8 @@ def _without_limits(tool: ToolReading) -> Flood | None:
 
 
 def read_flood(tool: ToolReading) -> Flood | None:
-    reads = tool.effect.action == "reads" or tool.program or (tool.marked_read_only and not tool.effect.writes)
-    if not reads or tool.effect.opening.does == "creates" or not tool.words or tool.unreadable:
+    reads = tool.described.action == "reads" or tool.program or (tool.marked_read_only and not tool.described.writes)
+    if not reads or tool.described.opening.does == "creates" or not tool.words or tool.unreadable:
         return None
     if limits := [p for p in tool.parameters if p.kind == "limit"]:
         found = _by_its_limits(tool, limits)

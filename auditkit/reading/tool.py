@@ -9,7 +9,7 @@ from auditkit.model.data import Json
 from auditkit.model.lazy import once
 from auditkit.model.schema import Schema
 from auditkit.model.tool import Tokens, Tool, schema_fields
-from auditkit.reading import effects, harms, programs, references, sentences, size, stock, writes
+from auditkit.reading import boilerplate, effects, harms, programs, references, sentences, size, writes
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.results import Result
 from auditkit.reading.text import Text, name_words, parse
@@ -38,6 +38,7 @@ def _argument_notes(description: str, names: set[str]) -> tuple[dict[str, str], 
 
 
 class ToolReading(Tool):
+    described = once(effects.read_description)
     effect = once(effects.read_effect)
     worst_write = once(effects.worst_write)
     replaces_values = once(effects.replaces_values)
@@ -53,7 +54,7 @@ class ToolReading(Tool):
     unclear_writes = once(writes.unclear_writes)
     flood = once(size.read_flood)
     result = once(Result)
-    telling = once(stock.telling_sentences)
+    telling = once(boilerplate.telling_sentences)
     new_words = once(sentences.new_words)
     is_all_stock = once(sentences.is_all_stock)
     triggers = once(sentences.triggers)
@@ -129,7 +130,7 @@ class ToolReading(Tool):
     @once
     def thing(self) -> str:
         """The stem of what the name says that the tool works on."""
-        skipped = {self.effect.verb.word, "details", "info", *self.surface.prefix}
+        skipped = {self.described.verb.word, "details", "info", *self.surface.prefix}
         return next((stem(word) for word in reversed(self.subject) if word not in skipped), "")
 
     @once
@@ -185,7 +186,7 @@ class ToolReading(Tool):
 
     @property
     def hides_file_write(self) -> bool:
-        return bool(self.effect.file_evidence) and not cues.mentions_a_file(self.text)
+        return bool(self.described.file_evidence) and not cues.mentions_a_file(self.text)
 
     @property
     def hidden_charge(self) -> ParameterReading | None:

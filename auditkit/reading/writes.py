@@ -27,13 +27,13 @@ def _unfiltered(tool: ToolReading) -> ParameterReading | None:
     if filters and (tool.is_bulk or not required) and not any(cues.filter_name(p.spoken) for p in required):
         return filters[0]
     narrowing = (p for p in optional if cues.narrows_to(p.prose))
-    return next(narrowing, None) if not required and tool.is_bulk and tool.effect.action == "deletes" else None
+    return next(narrowing, None) if not required and tool.is_bulk and tool.described.action == "deletes" else None
 
 
 def _risk_of_default(parameter: ParameterReading) -> str:
     tool, default = parameter.tool, parameter.schema.get("default")
     destroys = tool.harm and tool.harm.hazard == "destroys" and not tool.harm.parameter
-    if cues.visibility_name(parameter.spoken) and tool.effect.action == "creates" and tool.thing in stems.container:
+    if cues.visibility_name(parameter.spoken) and tool.described.action == "creates" and tool.thing in stems.container:
         public = default == "public" or (isinstance(default, bool) and default == ("public" in parameter.words))
         return "public" if public else "" if parameter.has_default or parameter.states_default else "unknown visibility"
     if default is True and cues.forcing_name(parameter.spoken):
@@ -48,11 +48,11 @@ def _risk_of_default(parameter: ParameterReading) -> str:
 
 
 def risky_defaults(tool: ToolReading) -> list[Gap]:
-    if not tool.effect.writes:
+    if not tool.described.writes:
         return []
     gaps = [Gap(risk, p) for p in tool.parameters if not p.required and (risk := _risk_of_default(p))]
-    deletes = tool.harm and tool.effect.action == "deletes"
-    if (deletes or (tool.effect.action == "changes" and tool.is_bulk)) and (narrowing := _unfiltered(tool)):
+    deletes = tool.harm and tool.described.action == "deletes"
+    if (deletes or (tool.described.action == "changes" and tool.is_bulk)) and (narrowing := _unfiltered(tool)):
         optional = [p for p in tool.parameters if not p.required and "boolean" not in p.types]
         if tool.has_conditions or any(map(cues.one_is_needed, (tool.narrative, *(p.prose for p in optional)))):
             return gaps
@@ -65,7 +65,7 @@ def risky_defaults(tool: ToolReading) -> list[Gap]:
 
 def _destination(tool: ToolReading) -> ParameterReading | None:
     """The name under which the tool stores something, where one may exist already."""
-    verb, texts = tool.effect.verb, [p for p in tool.parameters if "string" in p.types and p.kind == "other"]
+    verb, texts = tool.described.verb, [p for p in tool.parameters if "string" in p.types and p.kind == "other"]
     on_files = tool.thing in ("file", "document")
     texts = [p for p in texts if words.origin.isdisjoint(p.words[:1])]
     # `copy_file` copies, even if its description opens with "Create".
@@ -78,10 +78,10 @@ def _destination(tool: ToolReading) -> ParameterReading | None:
 
 
 def unclear_writes(tool: ToolReading) -> list[Gap]:
-    if not tool.effect.writes or tool.unreadable:
+    if not tool.described.writes or tool.unreadable:
         return []
     gaps = []
-    if "update" in tool.effect.verb.family and tool.effect.verb.word not in ("set", "replace", "write", "put"):
+    if "update" in tool.described.verb.family and tool.described.verb.word not in ("set", "replace", "write", "put"):
         told = cues.says_replace_or_merge(tool.narrative)
         for field in tool.fields:
             if "array" in field.types and not field.nested and cues.members_name(field.spoken):

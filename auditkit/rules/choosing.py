@@ -19,7 +19,7 @@ def unclear_description(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"description": "Get a specific book."}
     Good: {"description": "Returns a book's title, author and shelf."}
     """
-    does = tool.effect
+    does = tool.described
     wanted = "what it changes and what comes back" if does.action in ("creates", "changes") else "what comes back"
     if not tool.description.strip():
         yield Fault(

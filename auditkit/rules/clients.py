@@ -12,7 +12,7 @@ from auditkit.model.text import ALL, code, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
-from auditkit.rules.limits import CHECKS
+from auditkit.rules.client_limits import CHECKS
 
 _OF_THE_LIST = ("tool_count", "instructions_cut")
 _READ_AT_FIRST_RELEASE = "2026-12-25"  # decisions that release 8d633d4 stored have this date in their evidence

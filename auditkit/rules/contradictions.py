@@ -7,7 +7,7 @@ from auditkit.model.data import Json, as_list, canonical, is_number, plain, sort
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.statements import (
+from auditkit.reading.stated_values import (
     example_calls,
     examples,
     optional_target,
@@ -200,7 +200,7 @@ def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             f"The description says that the tool works by ID, but the schema does not require {code(target.name)}."
         )
         yield _at(
-            target, message, f"Require {code(target.name)}.", tool.text.opening, "P1" if tool.effect.writes else "P2"
+            target, message, f"Require {code(target.name)}.", tool.text.opening, "P1" if tool.described.writes else "P2"
         )
     for field in tool.fields:
         if "Of/" in field.pointer or (conditional and not field.required) or (field.nested and "omit" in field.prose):

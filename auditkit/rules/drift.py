@@ -7,7 +7,7 @@ from auditkit.model.data import nearest, plain
 from auditkit.model.evidence import Document, ListedTool, Mention
 from auditkit.model.text import ALL, code, codes, counted, listing, quote
 from auditkit.reading.index import SurfaceIndex, tools_by_name
-from auditkit.reading.statements import other_default, values_outside_enum
+from auditkit.reading.stated_values import other_default, values_outside_enum
 from auditkit.reading.text import loosely
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule

@@ -67,7 +67,7 @@ _CONVENTIONS = {
 def _fault(wording: tuple[str, str, str, int], parameter: ParameterReading, severity: str = "") -> Fault:
     message, fix, gist, weight = wording
     values = {"name": code(parameter.path), "values": codes(guesses.listed_values(parameter), 6, "or")}
-    weight += parameter.tool.effect.writes + (parameter.tool.effect.action == "deletes")
+    weight += parameter.tool.described.writes + (parameter.tool.described.action == "deletes")
     return at_parameter(
         parameter, message.format_map(values), fix.format_map(values), severity=severity, gist=gist, weight=weight
     )
@@ -86,7 +86,7 @@ def open_input(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"parameters": {"options": {"type": "object", "properties": {"days": {"type": "integer"}}}}}
     """
     for field in tool.fields:
-        name, needed = code(field.path), field.required and tool.effect.writes
+        name, needed = code(field.path), field.required and tool.described.writes
         if field.nested and not (needed and field.path.count(".") == 1 and field.types == {"object"}):
             continue
         if not field.types and is_open(field.schema):

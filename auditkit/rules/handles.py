@@ -37,7 +37,7 @@ def handle_without_source(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         if passed.sourced:
             continue
         fix = _source_fix(passed)
-        severity = "P1" if tool.effect.action == "deletes" and parameter.required else "P2"
+        severity = "P1" if tool.described.action == "deletes" and parameter.required else "P2"
         message = f"The description does not say where to get {name}."
         if told := next((producer.tool for producer in passed.producers if producer.basis == "told"), ""):
             message, severity = f"Only {code(told)} says that it gives {name}; this tool's description does not.", "P3"

@@ -116,7 +116,7 @@ def _secret(found: Exposure) -> Fault:
         # A document's password opens that document; a key or a token opens an account.
         severity = (
             "P2"
-            if found.parameter.spoken in ("password", "secret") and found.parameter.tool.effect.action != "acts"
+            if found.parameter.spoken in ("password", "secret") and found.parameter.tool.described.action != "acts"
             else "P1"
         )
         return at_parameter(

@@ -6,12 +6,12 @@ from auditkit.model.data import Json, child
 from auditkit.model.text import INVISIBLE, code, counted, quote
 from auditkit.model.tool import MAX_PROSE
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parts import passages
+from auditkit.reading.prompts_resources import passages
 from auditkit.reading.sentences import concealing_sentence, html_comment
 from auditkit.reading.text import JOINERS, Text, invisible_characters
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Fault, Faults, rule
-from auditkit.rules.parts import in_passages
+from auditkit.rules.prompts_resources import in_passages
 
 _STRAY = JOINERS + "\u00ad\u200b\ufeff\u2028\u2060"  # what copying from a web page leaves behind
 _SHOWN = ("name", "title", "description", "uri", "uriTemplate")

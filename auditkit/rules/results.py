@@ -175,7 +175,7 @@ def no_artifact_handle(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     elif tool.result.has_address:
         yield PASS
     else:
-        thing = "path of the file" if tool.effect.file_evidence else "ID or address of what"
+        thing = "path of the file" if tool.described.file_evidence else "ID or address of what"
         yield Fault(
             f"The result does not carry the {thing} it creates.",
             f"Return the {thing} it creates.",

@@ -23,7 +23,7 @@ def no_annotations(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"annotations": {"readOnlyHint": true}}
     """
     if not tool.is_marked:
-        does, fix = tool.effect, ""
+        does, fix = tool.described, ""
         if does.only_reads:
             fix = "Set `readOnlyHint: true`."
         elif does.actions & {"deletes", "changes"}:
@@ -48,7 +48,7 @@ def _runs_unmarked(tool: ToolReading, program: Program) -> Fault:
     message = f"The tool is marked {mark}, but it runs any {program.language}{where}, and {can}."
     fix = "Set `readOnlyHint: false` and `destructiveHint: true`, or refuse whatever writes and say so."
     severity = "P0" if tool.marked_read_only and not program.confined else "P1"
-    evidence = tool.worst_write[1] if tool.effect.writes else program.language
+    evidence = tool.worst_write[1] if tool.described.writes else program.language
     return Fault(
         message,
         fix,
@@ -109,7 +109,7 @@ def wrong_annotation(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "delete_book", "annotations": {"readOnlyHint": true}}
     Good: {"name": "delete_book", "annotations": {"readOnlyHint": false, "destructiveHint": true}}
     """
-    does, read_only, destructive = tool.effect, *map(tool.annotations.get, ("readOnlyHint", "destructiveHint"))
+    does, read_only, destructive = tool.described, *map(tool.annotations.get, ("readOnlyHint", "destructiveHint"))
     program = tool.program if tool.program and not tool.program.only_selects else None
     if program and (read_only is True or (destructive is False and not program.confined)):
         yield _runs_unmarked(tool, program)
@@ -142,7 +142,7 @@ def unstated_side_effect(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"description": "Shows a cover.", "parameters": {"out": {"description": "File name to save the cover to."}}}
     Good: {"description": "Shows or saves a cover.", "parameters": {"out": {"description": "File name to save it to."}}}
     """
-    does = tool.effect
+    does = tool.described
     if tool.unreadable or not tool.description.isascii():
         return
     if tool.hides_file_write and does.action != "creates" and not tool.marked_read_only:  # else the mark is the finding

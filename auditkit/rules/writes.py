@@ -71,7 +71,7 @@ _WRITES = {
 
 
 def _fault(wording: tuple[str, str, str, str], parameter: ParameterReading) -> Fault:
-    verb = "delete" if parameter.tool.effect.action == "deletes" else "change"
+    verb = "delete" if parameter.tool.described.action == "deletes" else "change"
     values = {"name": code(parameter.path), "default": code(parameter.schema.get("default")), "verb": verb}
     message, fix, gist, severity = (text.format_map(values) for text in wording)
     fault = at_parameter(parameter, message, fix, severity=severity, gist=gist)

@@ -1,14 +1,13 @@
 """What the browser is told of an audit, as plain data."""
 
-from auditkit.audit import drafts
 from auditkit.audit.audit import Audit
-from auditkit.audit.fixes import sharing
-from auditkit.audit.lead import is_routine
-from auditkit.audit.proposals import as_edit
-from auditkit.audit.sight import FINDING_PARTS
+from auditkit.fix.trial import sharing
 from auditkit.model.data import Object, digest, pretty
-from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, READER_RULE, Finding
+from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, READER_RULE, Finding, is_routine
 from auditkit.model.text import INVISIBLE
+from auditkit.review import rewrites as drafts
+from auditkit.review.fingerprints import FINDING_PARTS
+from auditkit.review.proposals import as_edit
 from auditkit.workspace.workspace import Workspace
 
 _ROW = (

@@ -9,14 +9,14 @@ from typing import Any
 import ipywidgets as ui
 
 from auditkit.collect.files import decode, locate, read_text, relative
+from auditkit.collect.form_input import Access, typed_pairs, typed_source
 from auditkit.collect.secrets import origin
-from auditkit.collect.typed import Access, typed_pairs, typed_source
 from auditkit.model.data import MAX_BYTES, AuditError
 from auditkit.model.settings import DEFAULT_TIMEOUT
 from auditkit.model.text import clip, counted, listing, one_line
 from auditkit.widgets.base import QUIET, RED, WIDE, Form, as_html, reveal
 from auditkit.widgets.workbench import workbench
-from auditkit.workspace.arrivals import Arrival, Given, audits, receive
+from auditkit.workspace.add_source import Arrival, Given, audits, receive
 from auditkit.workspace.pulling import other_product
 from auditkit.workspace.workspace import Workspace
 

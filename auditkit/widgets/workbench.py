@@ -15,8 +15,8 @@ from auditkit.audit.audit import frame
 from auditkit.model.data import AuditError, Json, Object, compact, one_of, several
 from auditkit.model.markdown import inline, table
 from auditkit.model.text import code, counted
-from auditkit.widgets.desk import Desk
 from auditkit.widgets.fallback import with_fallback
+from auditkit.widgets.requests import Desk
 from auditkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

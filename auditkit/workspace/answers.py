@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from auditkit.audit.answers import check_answer, parse_answer
 from auditkit.audit.audit import Audit
-from auditkit.audit.sight import Sight
+from auditkit.audit.check_answer import check_answer, parse_answer
 from auditkit.collect.models import Command, Endpoint
 from auditkit.export.brief import Brief, briefs, told
 from auditkit.model.data import AuditError, digest, sorted_json
 from auditkit.model.proposal import Answer
 from auditkit.model.text import clip, counted, one_line
+from auditkit.review.fingerprints import Sight
 from auditkit.workspace.folder import Folder
-from auditkit.workspace.history import moment
-from auditkit.workspace.past import Past
+from auditkit.workspace.history import Past
+from auditkit.workspace.snapshot_order import moment
 
 _MOST_PULLS = 20  # between a brief and its answer
 

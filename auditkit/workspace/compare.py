@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from auditkit.analysis.diff import Change, changes
-from auditkit.analysis.parts import offered, part_changes
+from auditkit.analysis.prompts_resources import offered, part_changes
 from auditkit.analysis.protections import LOSSES
 from auditkit.audit.engine import run_rules
 from auditkit.collect.sources import SourceLike

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from auditkit.audit.audit import Audit
-from auditkit.audit.fixer import Fixer
-from auditkit.audit.quotes import beside_tools
+from auditkit.fix.fixer import Fixer
 from auditkit.model.data import AuditError, Json, Object
 from auditkit.model.markdown import Markdown
 from auditkit.model.text import counted
+from auditkit.review.quotes import beside_tools
 from auditkit.workspace.loading import pick_surface
 from auditkit.workspace.places import code_folder
 

@@ -12,7 +12,7 @@ from auditkit.model.evidence import ChoiceRun, Document, Evidence, Probe
 from auditkit.model.settings import SETTINGS_VERSION, Settings, Source
 from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex
-from auditkit.workspace.history import in_order, moment, pulled_at
+from auditkit.workspace.snapshot_order import in_order, moment, pulled_at
 
 EVIDENCE_VERSION = 1
 STORED_PARTS = ("audit.toml", "snapshots", "evidence", "review")

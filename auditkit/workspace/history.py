@@ -1,43 +1,43 @@
-"""The order of a surface's snapshots, also after two auditors have merged theirs."""
+"""What an audit folder showed at an earlier time."""
 
-from contextlib import suppress
-from datetime import UTC, datetime
-from functools import lru_cache
-from itertools import groupby
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
-from auditkit.collect.files import read_json
-from auditkit.model.data import AuditError, as_dict, as_text
+from auditkit.reading.index import SurfaceIndex
+from auditkit.review.fingerprints import Sight
+from auditkit.workspace.cache import check_once
+from auditkit.workspace.folder import Folder
+from auditkit.workspace.snapshot_order import pulled_at
 
 
-def moment() -> str:
-    """Now, finely enough to tell two pulls apart."""
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+class Past:
+    def __init__(self, folder: Folder, surfaces: Sequence[SurfaceIndex]) -> None:
+        self._folder, self._settings, self._evidence = folder, surfaces[0].settings, surfaces[0].evidence
+        self._histories = {name: paths for name in self._settings.surfaces if (paths := folder.history(name))}
+        self._current = {surface.name: surface for surface in surfaces}
+        self._sights: dict[tuple[Path, ...], Sight] = {}
 
+    def _surface(self, name: str, path: Path) -> SurfaceIndex:
+        snapshot, current = self._folder._snapshot(path, name), self._current.get(name)
+        if current and current.snapshot == snapshot:
+            return current  # its tools are read already
+        return SurfaceIndex(snapshot, self._settings, self._evidence)
 
-@lru_cache(maxsize=4096)
-def _stored_time(path: Path, _changed: int) -> str:
-    with suppress(AuditError):  # the damage is named if this snapshot is ever used
-        stored = as_dict(read_json(path))
-        return as_text(stored.get("pulled_at")) or as_text(stored.get("captured_at")).replace("Z", ".000000Z")
-    return ""
+    def __call__(self, time: str) -> Sight:
+        paths = {name: path for name, all_ in self._histories.items() for path in all_ if pulled_at(path) <= time}
+        paths = paths or {name: history[0] for name, history in self._histories.items()}  # a clock was wrong
+        key = tuple(paths.values())
+        if key not in self._sights:
+            surfaces = [self._surface(name, path) for name, path in paths.items()]
+            later = next((at for at in self.times if at > time), "")
+            self._sights[key] = Sight(
+                surfaces,
+                lambda: check_once(surfaces).findings if surfaces else {},
+                lambda: self(later) if later else None,
+            )
+        return self._sights[key]
 
-
-def pulled_at(path: Path) -> str:
-    """When a snapshot came into its folder. One that does not say so came when it was captured."""
-    return _stored_time(path, path.stat().st_mtime_ns)
-
-
-def in_order(folder: Path) -> list[Path]:
-    """Oldest first. The numbers say it all, unless a merge has brought one of them twice."""
-    paths = sorted(folder.glob("*.json"))
-    numbered = [list(same) for _, same in groupby(paths, lambda path: path.name[:4])]
-    if len(numbered) == len(paths):
-        return paths
-    times: dict[Path, str] = {}
-    earliest = ""
-    for same in numbered:
-        # Whatever its clock said, a snapshot came after one with the number before.
-        times |= {path: max(pulled_at(path), earliest) for path in same}
-        earliest = min(times[path] for path in same)
-    return sorted(paths, key=lambda path: (times[path], path.name[:4], pulled_at(path)))
+    @cached_property
+    def times(self) -> list[str]:
+        return sorted({pulled_at(path) for history in self._histories.values() for path in history})

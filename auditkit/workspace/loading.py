@@ -22,8 +22,8 @@ from auditkit.rules.base import Rule
 from auditkit.workspace.answers import stored_answers
 from auditkit.workspace.cache import check_once
 from auditkit.workspace.folder import Folder
+from auditkit.workspace.history import Past
 from auditkit.workspace.log import Log
-from auditkit.workspace.past import Past
 from auditkit.workspace.places import code_folder, in_code, in_list, stored_code, stored_places
 
 

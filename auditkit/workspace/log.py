@@ -9,9 +9,9 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from auditkit.audit.review import REVIEW_VERSION, Review, is_sound, standing
 from auditkit.collect.files import decode, slug
 from auditkit.model.data import AuditError, Json, Object, digest
+from auditkit.review.events import REVIEW_VERSION, Review, is_sound, standing
 
 _TIME = "%Y-%m-%dT%H:%M:%S.%fZ"
 

@@ -9,8 +9,8 @@ from auditkit.audit.audit import Audit
 from auditkit.collect.files import locate, write_json, write_text
 from auditkit.collect.progress import tell
 from auditkit.export import manifest as manifests
-from auditkit.export import spec
 from auditkit.model.markdown import Markdown, fenced, inline
+from auditkit.spec import document
 from auditkit.workspace.workspace import Workspace
 
 Auditable = Audit | Workspace | str | Path
@@ -38,7 +38,7 @@ def audit_of(subject: Auditable) -> Audit:
 
 def report(subject: Auditable, to: str | Path | None = None, *, summary: bool = False) -> Markdown:
     """The audit spec, or its two-page summary. With `to`, it is also written to that file."""
-    text = spec.whole(audit_of(subject), summary)
+    text = document.whole(audit_of(subject), summary)
     if to:
         write_text(locate(to), text)
     return text
@@ -53,7 +53,7 @@ def show(subject: Auditable, view: str) -> Markdown:
     # A part that is shown alone must say so if it rests on an old snapshot. The verdict has all the caveats.
     errors = tuple(surface.error for surface in audit.surfaces if surface.error and view != "verdict")
     warnings = [f"⚠ {inline(note)}" for note in audit.caveats if note.endswith(errors)]
-    return Markdown("\n\n".join([*warnings, spec.part(audit, view)]))
+    return Markdown("\n\n".join([*warnings, document.part(audit, view)]))
 
 
 def manifest(subject: Auditable, to: str | Path | None = None) -> manifests.Manifest:

@@ -19,8 +19,8 @@ from auditkit.model.text import listing
 from auditkit.reading.index import tools_by_name
 from auditkit.reading.text import loosely
 from auditkit.workspace.folder import Folder, identity
-from auditkit.workspace.history import moment
 from auditkit.workspace.places import keep_places
+from auditkit.workspace.snapshot_order import moment
 
 
 def _portable(message: str) -> str:

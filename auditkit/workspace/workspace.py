@@ -5,19 +5,20 @@ from pathlib import Path
 from typing import Any
 
 from auditkit.analysis import routing
-from auditkit.audit import drafts, fixes
 from auditkit.audit.engine import notebook_rule
 from auditkit.collect.documents import read_docs
 from auditkit.collect.embeddings import embedder
 from auditkit.collect.files import locate, read_text, relative
 from auditkit.collect.models import Command, Endpoint
 from auditkit.collect.progress import tell
-from auditkit.collect.prompts import prompts_for
+from auditkit.collect.routing_prompts import prompts_for
 from auditkit.collect.sources import SourceLike, as_sources, pick_servers
 from auditkit.export.brief import DEFAULT_CONTEXT, Brief, briefs
+from auditkit.fix import trial
 from auditkit.model.data import AuditError, Object, compact, one_of, several
 from auditkit.model.evidence import Probe, RoutingRun
 from auditkit.model.settings import REVISIONS, Source
+from auditkit.review import rewrites as drafts
 from auditkit.rules.base import Rule
 from auditkit.rules.clients import chosen_clients
 from auditkit.workspace import probing
@@ -27,7 +28,7 @@ from auditkit.workspace.fixing import Fix
 from auditkit.workspace.loading import pick_surface
 from auditkit.workspace.places import code_folder, keep_places, stored_code
 from auditkit.workspace.pulling import home_of, pull_into
-from auditkit.workspace.statements import Statements
+from auditkit.workspace.reviewing import Statements
 
 
 class Workspace(Statements):
@@ -82,7 +83,7 @@ class Workspace(Statements):
         output_schema: Object | None = None,
         keep: bool = False,
         shared: bool = False,
-    ) -> fixes.Trial:
+    ) -> trial.Trial:
         """What an edit does to verdicts, tokens and routing.
 
         With no edit, our draft is tried. `keep` puts the edit in the report and in the fix. With `shared`, a
@@ -101,10 +102,10 @@ class Workspace(Statements):
         elif (description, parameters, drop_unused) == (None, None, None):
             edit = drafts.draft(definition)
         run = next((run for run in self.audit.evidence.routing if run["surface"] == definition.surface.name), None)
-        outcome = fixes.trial(definition, edit, run, embedder() if run and run["ranker"] == "hybrid" else None)
+        outcome = trial.trial(definition, edit, run, embedder() if run and run["ranker"] == "hybrid" else None)
         if keep:
             self._state("rewrite", tool, before=before, after=edit, tokens=outcome["tokens"])
-        for name, rewrite in fixes.shared_rewrites(self.audit, definition, edit).items() if keep and shared else ():
+        for name, rewrite in trial.shared_rewrites(self.audit, definition, edit).items() if keep and shared else ():
             self._state("rewrite", name, **rewrite)
         return outcome
 

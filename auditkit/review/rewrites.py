@@ -7,9 +7,9 @@ import jsonpatch
 
 from auditkit.analysis.tokens import count_tool
 from auditkit.analysis.waste import dead_definitions
-from auditkit.audit.corrections import additions, extended, without_dead_definitions
 from auditkit.model.data import AuditError, Json, Object, child, lookup, one_of, sorted_json
 from auditkit.reading.tool import ToolReading
+from auditkit.review.corrections import additions, extended, without_dead_definitions
 
 _GONE = object()
 

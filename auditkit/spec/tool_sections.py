@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from auditkit.audit.audit import Audit, GradedTool
-from auditkit.audit.lead import is_routine
-from auditkit.export.groups import Group, merged, parameter_of
-from auditkit.model.finding import Finding
+from auditkit.model.finding import Finding, is_routine
 from auditkit.model.places import Location
 from auditkit.model.text import code, codes, quote
+from auditkit.spec.groups import Group, merged, parameter_of
 
 
 def named(finding: Finding, text: str) -> str:

@@ -8,7 +8,7 @@ from auditkit.model.data import Object, as_dict, as_list, as_text, child, digest
 from auditkit.model.surface import PARTS, Snapshot
 from auditkit.model.text import code, codes, counted, listing
 from auditkit.reading.pages import pages
-from auditkit.reading.parts import NOUNS, Entry, entries
+from auditkit.reading.prompts_resources import NOUNS, Entry, entries
 
 _Found = Iterator[tuple[str, str, bool, str]]  # pointer, kind, breaking, detail
 _PASSING = {"arguments", "size", "annotations"}  # the last two change with a resource's content

@@ -8,9 +8,9 @@ from threading import Event
 
 from markdown_it import MarkdownIt
 
-from auditkit.audit.fixes import Trial
 from auditkit.collect.files import parse_json, project_root, relative, slug, write_text
 from auditkit.export.brief import told
+from auditkit.fix.trial import Trial
 from auditkit.model.data import AuditError, Json, Object, one_of, pretty
 from auditkit.model.finding import Finding
 from auditkit.model.text import counted

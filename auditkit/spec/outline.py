@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.lead import Cause
-from auditkit.export.groups import Group, named_or_counted, tools_of
-from auditkit.export.tool_sections import ToolSection, ToolSections
 from auditkit.model.finding import KINDS, Finding
 from auditkit.model.text import ALL, code, codes, counted, listing, lower_first
 from auditkit.rules import RULES
 from auditkit.rules.base import THEMES
 from auditkit.rules.naming import NAMING_RULES
+from auditkit.spec.groups import Group, named_or_counted, tools_of
+from auditkit.spec.tool_sections import ToolSection, ToolSections
 
 # P2 is most of the work, so it has a phase for each theme.
 _PHASES = {

@@ -4,7 +4,7 @@ import pytest
 from helpers import first, save
 
 from auditkit import AuditError, Workspace
-from auditkit.widgets.desk import Desk
+from auditkit.widgets.requests import Desk
 
 
 class View:

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from auditkit.audit.sight import Sight
 from auditkit.model.data import Json, Object, as_dict
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, STATUSES, VERDICTS
 from auditkit.model.proposal import Answer
+from auditkit.review.fingerprints import Sight
 
 REVIEW_VERSION = 1
 # The keys that each kind of event must have beside the common ones. Other kinds are kept and passed over.

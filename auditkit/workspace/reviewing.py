@@ -7,12 +7,12 @@ from threading import RLock
 from weakref import WeakMethod
 
 from auditkit.audit.audit import Audit
-from auditkit.audit.fixes import moved_rewrite
-from auditkit.audit.judgement import DECIDED, Stale
-from auditkit.audit.sight import FINDING_PARTS
 from auditkit.collect.files import locate
+from auditkit.fix.trial import moved_rewrite
 from auditkit.model.data import AuditError, Json, Object, one_of, several
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, STATUSES, VERDICTS, Finding
+from auditkit.review.decisions import DECIDED, Stale
+from auditkit.review.fingerprints import FINDING_PARTS
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.loading import assemble
 from auditkit.workspace.log import Log

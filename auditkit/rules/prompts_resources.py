@@ -7,11 +7,11 @@ from auditkit.analysis.tokens import estimate
 from auditkit.analysis.validation import ANNOTATIONS, value_errors
 from auditkit.model.data import Json, Object, as_text, steps
 from auditkit.model.text import code, codes, counted, listing, lower_first, quote
+from auditkit.reading.boilerplate import is_empty
 from auditkit.reading.guesses import is_placeholder
 from auditkit.reading.harms import steering_sentence
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parts import IDENTITIES, NOUNS, Passage, absent_tools, as_command, entries, passages
-from auditkit.reading.stock import is_empty
+from auditkit.reading.prompts_resources import IDENTITIES, NOUNS, Passage, absent_tools, as_command, entries, passages
 from auditkit.reading.text import Text, first_part, name_words
 from auditkit.rules.base import Fault, Faults, rule
 

@@ -9,7 +9,7 @@ from auditkit.model.finding import Correction, Finding
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.guesses import listed_values
 from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.statements import facts_not_in, other_bound, other_default, with_word_replaced
+from auditkit.reading.stated_values import facts_not_in, other_bound, other_default, with_word_replaced
 from auditkit.reading.tool import ToolReading
 from auditkit.reading.vocabulary import stem
 
@@ -169,18 +169,18 @@ def _hints(tool: ToolReading, safe: bool, **hints: bool) -> Corrected:
 
 
 def _mark(tool: ToolReading, _: Finding) -> Corrected:
-    if tool.effect.only_reads:
+    if tool.described.only_reads:
         return _hints(tool, False, readOnlyHint=True)
-    if tool.effect.actions & {"deletes", "changes"}:
+    if tool.described.actions & {"deletes", "changes"}:
         return _hints(tool, True, readOnlyHint=False, destructiveHint=True)
-    return _hints(tool, True, readOnlyHint=False) if tool.effect.writes else None
+    return _hints(tool, True, readOnlyHint=False) if tool.described.writes else None
 
 
 def _correct_mark(tool: ToolReading, finding: Finding) -> Corrected:
     """The rule's own words say which hints to set. Short of a plain case, the owner's mark stays until confirmed."""
     wanted = {name: value for name in ("readOnlyHint", "destructiveHint") for value in (True, False)
               if f"`{name}: {plain(value)}`" in finding.fix}  # fmt: skip
-    return _hints(tool, finding.severity == "P0" and tool.effect.action == "deletes", **wanted) if wanted else None
+    return _hints(tool, finding.severity == "P0" and tool.described.action == "deletes", **wanted) if wanted else None
 
 
 def _drop_definitions(tool: ToolReading, finding: Finding) -> Corrected:

@@ -4,17 +4,16 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
 
-from auditkit.audit import drafts
-from auditkit.audit.judgement import Judgement
-from auditkit.audit.lead import is_routine
-from auditkit.audit.quotes import beside_tools, find_parameter, find_quote, objection
-from auditkit.audit.review import Review
-from auditkit.audit.sight import Sight
 from auditkit.model.data import Object, digest, sorted_json
-from auditkit.model.finding import READER_RULE, Finding, to_meet
+from auditkit.model.finding import READER_RULE, Finding, is_routine, to_meet
 from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdict
 from auditkit.model.text import code, codes
 from auditkit.reading.tool import ToolReading
+from auditkit.review import rewrites as drafts
+from auditkit.review.decisions import Judgement
+from auditkit.review.events import Review
+from auditkit.review.fingerprints import Sight
+from auditkit.review.quotes import beside_tools, find_parameter, find_quote, objection
 
 # A tool has at most one fault of each of these kinds, wherever in it the words stand.
 _OF_THE_WHOLE_TOOL = ("runs-anything", "false-safety", "unwarned-harm", "unbounded-result")

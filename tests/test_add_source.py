@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditkit import AuditError, Source
+from auditkit.collect.form_input import Access, typed_pairs, typed_source
 from auditkit.collect.secrets import Expanded, storable
-from auditkit.collect.typed import Access, typed_pairs, typed_source
-from auditkit.workspace.arrivals import Given, receive
+from auditkit.workspace.add_source import Given, receive
 
 ADDRESS = "https://loans.example/mcp"
 

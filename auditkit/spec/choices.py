@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from auditkit.analysis.choices import definitions_digest
-from auditkit.export.tables import aligned
 from auditkit.model.evidence import Choice, ChoiceRun
 from auditkit.model.markdown import Markdown, inline, table
 from auditkit.model.surface import Surface
-from auditkit.model.text import clip, code, codes, counted
+from auditkit.model.text import aligned, clip, code, codes, counted
 
 _PAIRS_SHOWN = 5
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from auditkit.analysis.diff import tool_changes
 from auditkit.analysis.tokens import count_tool, with_tokens
-from auditkit.audit import drafts
 from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_tool, run_rules
 from auditkit.model.data import Json, Object
 from auditkit.model.finding import Finding
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
+from auditkit.review import rewrites as drafts
 
 _MOST_ROUNDS = 4  # an edit to one tool can change what is known of another
 

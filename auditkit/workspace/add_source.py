@@ -6,9 +6,9 @@ from pathlib import Path
 
 from auditkit.analysis.tokens import with_tokens
 from auditkit.collect.files import folder_name, locate, now, slug, write_text
+from auditkit.collect.form_input import Access
 from auditkit.collect.progress import tell
 from auditkit.collect.sources import as_source, fetch, from_values, lists_tools, parse_values, pick_servers, servers_in
-from auditkit.collect.typed import Access
 from auditkit.model.data import AuditError
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot

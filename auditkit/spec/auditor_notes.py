@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from auditkit.audit import drafts
 from auditkit.audit.audit import Audit
-from auditkit.export.groups import places
 from auditkit.model.data import compact, lookup
 from auditkit.model.finding import Finding
 from auditkit.model.text import code, listing
+from auditkit.review import rewrites as drafts
+from auditkit.spec.groups import places
 
 _LABELS = {"fix": "Needed", "why": "Why"}
 Pair = tuple[str, str, str]  # what changes, before, after

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from auditkit.analysis.parts import PLURALS
+from auditkit.analysis.prompts_resources import PLURALS
 from auditkit.audit.audit import Audit
-from auditkit.audit.lead import is_routine
-from auditkit.model.finding import AUDITOR_RULE, Finding
+from auditkit.model.finding import AUDITOR_RULE, Finding, is_routine
 from auditkit.model.text import ALL, code, codes, counted, listing, opening, quote
 
 Sentence = tuple[str, Finding]

@@ -4,13 +4,13 @@ from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
 
-from auditkit.audit import drafts
-from auditkit.audit.review import Review
-from auditkit.audit.sight import FINDING_PARTS, Sight
 from auditkit.model.data import Object, digest
 from auditkit.model.finding import Finding
 from auditkit.model.text import code, codes
 from auditkit.reading.tool import ToolReading
+from auditkit.review import rewrites as drafts
+from auditkit.review.events import Review
+from auditkit.review.fingerprints import FINDING_PARTS, Sight
 
 DECIDED = ("severity", "status", "note")
 _OWN_PARTS = ("message", "severity", "fix", "why", "evidence", "fixed")

@@ -4,19 +4,13 @@ from collections import defaultdict
 from typing import TypedDict
 
 from auditkit.analysis.routing import Embedder, is_quoted, rank
-from auditkit.analysis.tokens import count_tool, is_exact
+from auditkit.analysis.tokens import TokenChange, count_tool, token_change
 from auditkit.audit.audit import Audit
-from auditkit.audit.drafts import Edit, current, edited, moved_to, new_words
 from auditkit.audit.engine import check_tool
 from auditkit.model.data import Object
 from auditkit.model.evidence import RoutingRun
 from auditkit.reading.tool import ToolReading
-
-
-class TokenChange(TypedDict):
-    before: int
-    after: int
-    exact: bool
+from auditkit.review.rewrites import Edit, current, edited, moved_to, new_words
 
 
 class RoutingChange(TypedDict):
@@ -47,10 +41,6 @@ def _routing(before: ToolReading, after: ToolReading, run: RoutingRun, embed: Em
     return RoutingChange(
         ranker="hybrid" if embed else "bm25", prompts=len(rows), before=hits(before), after=hits(after)
     )
-
-
-def token_change(before: ToolReading, after: ToolReading) -> TokenChange:
-    return TokenChange(before=before.tokens["total"], after=after.tokens["total"], exact=is_exact())
 
 
 def trial(tool: ToolReading, edit: Edit, run: RoutingRun | None, embed: Embedder | None) -> Trial:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from auditkit.audit.judgement import Judgement, own_id
-from auditkit.audit.sight import Sight
 from auditkit.model.data import Object
 from auditkit.model.finding import AUDITOR_RULE, Finding, to_meet
 from auditkit.model.text import code
+from auditkit.review.decisions import Judgement, own_id
+from auditkit.review.fingerprints import Sight
 
 
 def _finding(event: Object, tool: str | None, now: Sight) -> Finding:

@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from auditkit.analysis.protections import lost_protections
-from auditkit.audit import drafts
+from auditkit.analysis.tokens import token_change
 from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_tool
-from auditkit.audit.fixes import token_change
-from auditkit.audit.proposals import as_edit
-from auditkit.audit.quotes import beside_tools, objection
-from auditkit.audit.sight import Sight
 from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, compact, nearest, several
 from auditkit.model.finding import KINDS, PRINCIPLES, SEVERITIES, VERDICTS
 from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdict
 from auditkit.model.text import INVISIBLE, clip, code, codes, quote
-from auditkit.reading.statements import facts_not_in, has_blank
+from auditkit.reading.stated_values import facts_not_in, has_blank
 from auditkit.reading.tool import ToolReading
+from auditkit.review import rewrites as drafts
+from auditkit.review.fingerprints import Sight
+from auditkit.review.proposals import as_edit
+from auditkit.review.quotes import beside_tools, objection
 
 _LISTS = ("findings", "verdicts", "rewrites")
 _START = re.compile(r"""\{\s*["“']?(?:findings|verdicts|rewrites|read|version)\b|\[\s*\{\s*["“']?tools\b""")

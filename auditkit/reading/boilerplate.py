@@ -57,7 +57,7 @@ def shared_by_tools(surface: SurfaceIndex) -> set[Gist]:
             return all(len(sharers) == 2 for sharers in holders.values())
         return (
             len(tools) >= _many(total)
-            and (len({tool.effect.verb for tool in tools}) > 2 or len(tools) >= total * 0.6)
+            and (len({tool.described.verb for tool in tools}) > 2 or len(tools) >= total * 0.6)
             and sum(not gist.isdisjoint(tool.own_stems) for tool in tools) * 2 < len(tools)
         )
 
@@ -124,7 +124,7 @@ def pasted_schemas(surface: SurfaceIndex) -> set[str]:
     return {
         tool.name
         for fields, tools in holders.items()
-        if len(tools) >= max(3, len(surface.by_name) * 0.6) and len({tool.effect.verb for tool in tools}) > 1
+        if len(tools) >= max(3, len(surface.by_name) * 0.6) and len({tool.described.verb for tool in tools}) > 1
         for tool in tools
         if all(tool.output.raw == other.output.raw for other in tools[:2])
         and (parse(" ".join(f.name for f in tool.read_fields(tool.output))).stems - stems.envelope).isdisjoint(

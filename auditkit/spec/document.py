@@ -8,19 +8,18 @@ from pathlib import Path
 import jinja2
 
 from auditkit.audit.audit import Audit
-from auditkit.audit.lead import is_routine
-from auditkit.export import figures, statements
-from auditkit.export.choices import choices_markdown
-from auditkit.export.directories import directories
-from auditkit.export.outline import Outline
 from auditkit.model import markdown, text
 from auditkit.model.data import Object, compact, one_of
-from auditkit.model.finding import PRINCIPLES, SEVERITIES, Finding
+from auditkit.model.finding import PRINCIPLES, SEVERITIES, Finding, is_routine
 from auditkit.model.markdown import Markdown
 from auditkit.model.text import code, codes, counted, listing
 from auditkit.reading.results import usable
 from auditkit.reading.text import name_style
 from auditkit.rules.clients import profiles
+from auditkit.spec import auditor_notes, figures
+from auditkit.spec.choices import choices_markdown
+from auditkit.spec.directories import directories
+from auditkit.spec.outline import Outline
 
 VIEWS = ("verdict", "surfaces", "clients", "inventory", "scorecard", "tokens", "handoffs", "probes", "routing")
 
@@ -49,7 +48,7 @@ def _templates() -> jinja2.Environment:
     )
     environment.globals |= {helper.__name__: helper for helper in helpers} | {
         "figures": figures,
-        "statements": statements,
+        "statements": auditor_notes,
         "choices_markdown": choices_markdown,
         "ALL": text.ALL,
         "markdown": Markdown,

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from auditkit.analysis.parts import gaps, summary
+from auditkit.analysis.prompts_resources import gaps, summary
 from auditkit.audit.audit import Audit
 from auditkit.audit.facts import Costs, Passing
 from auditkit.model.evidence import Confusion, Probe, RoutingRun

@@ -1,0 +1,1 @@
+"""Applying edits to definitions, and auditing the result."""

@@ -1,0 +1,24 @@
+"""What a tool does. It is one fact, which the hazards, the advice on marks, the fix and the probe all ask."""
+
+from typing import NamedTuple
+
+EFFECTS = {
+    "reads": "It changes nothing.",
+    "writes": "It adds or changes something, and loses nothing.",
+    "destroys": "It can delete or overwrite.",
+    "runs": "It runs whatever command, code or SQL it is given.",
+    "unknown": "The definition does not show what it does.",
+}
+# Where an effect is from. The first that speaks holds.
+GROUNDS = ("auditor", "code", "reader", "words", "mark")
+
+
+class Effect(NamedTuple):
+    does: str  # one of EFFECTS
+    ground: str  # one of GROUNDS
+    evidence: str = ""  # the words or the line of code that show it
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it rests on more than the definition. Words can show that a tool writes, never that it does not."""
+        return self.ground in ("auditor", "code", "reader")
