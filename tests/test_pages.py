@@ -127,25 +127,14 @@ def test_a_secret_in_a_page_is_named_and_not_shown():
     assert not subjects("secret-in-page", "<input type=password><script>f({password: field.value, token: ''})</script>")
 
 
-CHECKED = "addEventListener('message', e => { if (e.source !== parent) return; %s })"
-
-
 @pytest.mark.parametrize(
     ("script", "expected"),
     [
         ("window.addEventListener('message', function (e) { show(e.data) })", ["listener"]),
         ("addEventListener('message', take); function take(e) { if (e.origin === host) show(e.data) }", []),
         ("worker.addEventListener('message', e => show(e.data)); socket.onmessage = e => show(e.data)", []),
-        (CHECKED % "box.innerHTML = `<b>${e.data.title}</b>`", ["html"]),
-        (CHECKED % "draw(e.data.book)" + "\nfunction draw(book) { box.innerHTML = '<b>' + book.title }", ["html"]),
-        ("const { books } = openai.toolOutput\nfor (const b of books) box.insertAdjacentHTML('end', b.x)", ["html"]),
-        ("app.ontoolresult = (result) => { box.innerHTML = result.content[0].text }", ["html"]),
-        (CHECKED % "box.innerHTML = `<b>${escapeHtml(e.data.title)}</b>`", []),
-        (CHECKED % "const all = e.data.books; box.innerHTML = `${all.length} books`", []),
-        ("onmessage = ({ data }) => { box.innerHTML = data.title }", ["html", "listener"]),
-        (CHECKED % "const { data } = e; box.innerHTML = data.title", ["html"]),
+        ("onmessage = ({ data }) => { box.textContent = data.title }", ["listener"]),
         ("addEventListener('message', e => { console.log(e.origin); show(e.data) })", ["listener"]),
-        (CHECKED % "box.innerHTML = ''; box.textContent = e.data.title", []),
     ],
 )
 def test_what_a_script_plainly_shows(script, expected):
@@ -154,7 +143,7 @@ def test_what_a_script_plainly_shows(script, expected):
 
 def test_a_bundle_gives_only_low_confidence():
     script = "var a=1;" * 400 + f"fetch('{CDN}/a');onmessage=e=>{{b.innerHTML=e.data}}"
-    assert [f.confidence for f in audit(page=f"<script>{script}</script>").all if "page" in f.rule] == ["low"] * 3
+    assert [f.confidence for f in audit(page=f"<script>{script}</script>").all if "page" in f.rule] == ["low"] * 2
 
 
 PIECES = st.sampled_from(

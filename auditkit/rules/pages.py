@@ -118,25 +118,20 @@ def secret_in_page(surface: SurfaceIndex) -> Faults:
 
 @rule("P2", theme="trust", kind="exposure", confidence="medium")
 def unsafe_page_script(surface: SurfaceIndex) -> Faults:
-    """Pages that trust any message, or write a tool's data as HTML.
+    """Pages that trust any message.
 
-    Text from a result or from another window can then act as the page, which may call the server's tools.
+    Another window can then pose as the client, and steer a page that may call the server's tools.
 
-    Need: Take a message only if its `source` is `window.parent`. Write data with `textContent`, or escape it.
-    Done: Each page checks who sent a message, and writes no data as HTML.
-    Bad: {"page": "<script>addEventListener('message', e => { shelf.innerHTML = e.data.shelf })</script>"}
+    Need: Take a message only if its `source` is `window.parent`.
+    Done: Each page checks who sent a message.
+    Bad: {"page": "<script>addEventListener('message', e => { shelf.textContent = e.data.shelf })</script>"}
     Good: {"page": "<script>onmessage = e => { if (e.source === parent) shelf.textContent = e.data.shelf }</script>"}
     """
     for page in pages(surface.snapshot):
-        scripts = page.markup.scripts
-        if guilty := [script for script in scripts if script.trusts_any_sender]:
+        if guilty := [script for script in page.markup.scripts if script.trusts_any_sender]:
             said = "checks neither the origin nor the source of a message, so another window can pose as the client"
             fault = _at(page, "listener", said, "Ignore a message unless its `source` is `window.parent`.")
-            yield fault._replace(confidence="low" * all(script.is_bundle for script in guilty))
-        if guilty := [script for script in scripts if script.writes_data_as_html]:
-            said = "writes a tool's data as HTML, so markup in a result runs inside the page"
-            fault = _at(page, "html", said, "Write the data with `textContent`, or escape it first.")
-            yield fault._replace(severity="P1", confidence="low" * all(script.is_bundle for script in guilty))
+            yield fault._replace(confidence="low") if all(script.is_bundle for script in guilty) else fault
 
 
 @rule("P3", theme="cost", kind="bloat")
