@@ -1,21 +1,19 @@
 """Each rule's own examples, and what holds for all rules."""
 
 import json
-import os
 import runpy
-import subprocess
 import sys
-from dataclasses import replace
 
+import jsonpatch
 import pytest
 from helpers import ROOT, audit, found, save, surface, tool
 
 import auditkit
-from auditkit.audit import engine
 from auditkit.audit.engine import run_rules
-from auditkit.cli import main
 from auditkit.model.finding import PRINCIPLES
+from auditkit.model.wording import slots_in
 from auditkit.rules import RULES
+from auditkit.rules.base import Case
 from auditkit.rules.client_limits import CHECKS
 from auditkit.rules.clients import profiles
 
@@ -33,6 +31,35 @@ def test_examples(name):
     assert "Need:" in rule.check.__doc__ and "Done:" in rule.check.__doc__  # a user's rule may leave them out
     assert found(name, **example(rule.bad))
     assert not found(name, **example(rule.good))
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_edits_give_the_fixed_example(name):
+    rule = RULES[name]
+    patch = [step for f in found(name, **example(rule.bad)) if f.edit and f.wording.one for step in f.edit["patch"]]
+    assert bool(patch) == bool(rule.fixed)
+    if patch:
+        before, after = (surface(example(text)).tools[0].raw for text in (rule.bad, rule.fixed))
+        assert jsonpatch.apply_patch(before, patch) == after
+        assert not found(name, **example(rule.fixed))
+
+
+def cases():
+    for module in {sys.modules[rule.check.__module__] for rule in RULES.values()}:
+        for value in vars(module).values():
+            yield from (c for c in (value.values() if isinstance(value, dict) else [value]) if isinstance(c, Case))
+
+
+def test_each_case_has_whole_sentences_and_known_slots():
+    assert list(cases())
+    for case in cases():
+        texts = [text for text in (case.one, case.many, case.harm, case.fix, case.fix_many, case.question) if text]
+        assert all(text.rstrip("”").endswith((".", "?", "}")) and not text[0].islower() for text in texts), case
+        filled = slots_in(case.one + case.harm + case.fix) | {"tool", "tools", "parameter"}
+        assert slots_in(case.many + case.question) <= filled, case
+        if case.many:
+            assert "{tools}" in case.many and slots_in(case.harm + case.fix_many) <= slots_in(case.many), case
+        assert set(case.covers) <= set(RULES), case
 
 
 def test_catalogue_is_current():
@@ -238,32 +265,3 @@ def test_a_limit_is_where_the_client_has_it(client, subject, refused, taken):
 @pytest.mark.parametrize("meta", [{"ui": {"visibility": ["app"]}}, {"openai/visibility": "private"}])
 def test_a_tool_that_only_a_page_calls_meets_no_limit_of_a_model(meta):
     assert not [finding for finding in audit(name="books/get", _meta=meta, times=129).all if finding.clients]
-
-
-def test_a_large_list_gives_the_same_text_on_the_command_line(tmp_path, capsys):
-    kinds = [tool("delete_loans", "Deletes loans."), tool("get.book", parameters={"limit": {"type": "integer"}})]
-    tools = [kind | {"name": f"{kind['name']}_{n}"} for n in range(1_000) for kind in kinds]
-    arguments = ["check", str(save(tmp_path / "large.json", *tools)), "--format", "json"]
-    forked = subprocess.run([sys.executable, "-m", "auditkit", *arguments], capture_output=True, text=True, check=True)
-    assert main(arguments) == 0
-    assert not engine.may_fork
-    assert (capsys.readouterr().out == forked.stdout, forked.stderr) == (True, "")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="we fork only on Linux")
-@pytest.mark.filterwarnings("ignore:.*use of fork")
-@pytest.mark.parametrize("copy_dies", [False, True])
-def test_two_processes_find_what_one_does(monkeypatch, copy_dies):
-    parent = os.getpid()
-
-    def broken(*_):
-        if copy_dies and os.getpid() != parent:
-            os._exit(1)
-        raise KeyError
-
-    for name in ("default-differs", "no-trigger"):
-        monkeypatch.setitem(RULES, name, replace(RULES[name], check=broken))
-    case = {"tools": [{"name": "delete_loans"}, {"name": "get.book", "parameters": {"shelf_id": {}}}]}
-    one, two = engine.check_surfaces([surface(case)]), engine._in_two_processes([surface(case)])
-    assert len(one.skipped) == 4
-    assert two.to_json() == one.to_json()

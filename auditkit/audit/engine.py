@@ -1,12 +1,7 @@
 """Runs rules over surfaces, and gives each finding its id."""
 
-import os
 import re
-import signal
-import sys
-import threading
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -14,8 +9,9 @@ from auditkit.audit.facts import Facts, gather_facts
 from auditkit.audit.partial_definitions import cannot_run, is_unfounded
 from auditkit.model.data import AuditError, Json, Object, canonical, compact, digest, one_of, step_into, steps
 from auditkit.model.evidence import NotebookRule
-from auditkit.model.finding import CONFIDENCES, PRINCIPLES, SEVERITIES, VERDICTS, Finding
+from auditkit.model.finding import BREAKS_A_CALLER, CONFIDENCES, PRINCIPLES, SEVERITIES, VERDICTS, Finding
 from auditkit.model.text import clip, code
+from auditkit.model.wording import Wording
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.tool import ToolReading
 from auditkit.review.corrections import CORRECTED_RULES, with_correction
@@ -28,8 +24,11 @@ _STORED_FIELDS = Finding._fields[: Finding._fields.index("kind")]  # those of ve
 _HAS_INDEX = re.compile(r"/\d")
 _PRECEDENCE = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
 _SCOPES = ("tool", "surface", "surfaces")
-_TOOLS_WORTH_A_FORK = 2_000
 may_fork = False  # the command line sets it: a kernel, or a program that imports us, must not be forked
+
+
+def _with_tuples(row: list[Json]) -> list[Json]:
+    return [tuple(value) if type(value) is list else value for value in row]
 
 
 @dataclass
@@ -42,12 +41,15 @@ class Checked:
     facts: Facts = field(default_factory=Facts)
 
     def to_json(self) -> Json:
-        return [list(self.findings.values()), self.verdicts, self.skipped, self.facts.to_json()]
+        numbers: dict[Wording, int] = {}
+        rows = [(*f[:-2], numbers.setdefault(f.wording, len(numbers)), f.slots) for f in self.findings.values()]
+        return [list(numbers), rows, self.verdicts, self.skipped, self.facts.to_json()]
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
-        rows, verdicts, skipped, facts = stored
-        findings = {row[0]: Finding._make([tuple(v) if type(v) is list else v for v in row]) for row in rows}
+        cases, rows, verdicts, skipped, facts = stored
+        wordings = [Wording._make(_with_tuples(case)) for case in cases]
+        findings = {row[0]: Finding._make([*_with_tuples(row[:-2]), wordings[row[-2]], row[-1]]) for row in rows}
         return cls(findings, verdicts, skipped, Facts.from_json(facts))
 
     def beyond(self, other: "Checked") -> list[Finding]:
@@ -86,15 +88,35 @@ def _finding(
     identity = f"{rule.name}\0{fault.subject}"
     if tool:
         identity += f"\0{tool.name}\0{tool.occurrence}\0{_place(tool.sent, fault.pointer)}"
+    case, shown, fix = fault.wording, clip(fault.evidence, _EVIDENCE_SHOWN), fault.fix or rule.need
+    edit = fault.edit if tool and not tool.occurrence else None  # of two tools with one name, only the first is mended
     return Finding(
-        digest(identity), rule.name, rule.principle, fault.surfaces or surfaces, tool.name if tool else None,
-        fault.pointer, level or fault.severity or rule.severity, fault.confidence or rule.confidence, fault.message,
-        clip(fault.evidence, _EVIDENCE_SHOWN) + (fault.source and f" ({fault.source})"), fault.fix or rule.need,
-        rule.why,
-        digest(fault.evidence + fault.basis), fault.subject, fault.item, fault.decides, fault.clients, fault.location,
-        kind=fault.kind or rule.kind, gist=fault.gist, weight=fault.weight,
+        id=digest(identity),
+        rule=rule.name,
+        principle=rule.principle,
+        kind=fault.kind or case.kind or rule.kind,
+        surfaces=fault.surfaces or surfaces,
+        tool=tool.name if tool else None,
+        pointer=fault.pointer,
+        subject=fault.subject,
+        location=fault.location,
+        severity=level or fault.severity or case.severity or rule.severity,
+        confidence=fault.confidence or rule.confidence,
+        weight=fault.weight + case.weight,
+        decides=fault.decides,
+        clients=fault.clients,
+        wording=case,
+        slots=fault.slots,
+        message=fault.message,
+        fix=f"{fix} {BREAKS_A_CALLER}" if edit and edit["breaking"] else fix,
+        why=rule.why,
+        edit=edit,
+        evidence=f"{shown} ({fault.source})" if fault.source else shown,
+        digest=digest(fault.evidence + fault.basis),
         former_digest=fault.former and digest(fault.former + fault.basis),
-    )  # fmt: skip
+        item=fault.item,
+        gist=fault.gist,
+    )
 
 
 def _apply(
@@ -114,7 +136,7 @@ def _apply(
                 if not isinstance(fault, str):
                     about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
                     finding = _finding(rule, fault, about, names, level)
-                    if tool and rule.name in CORRECTED_RULES and not tool.occurrence:
+                    if tool and rule.name in CORRECTED_RULES and not fault.wording.one and not tool.occurrence:
                         finding = with_correction(finding, tool)
                     checked.add(finding)
                 elif tool and principle:
@@ -166,55 +188,14 @@ def notebook_rule(surfaces: Sequence[SurfaceIndex], rule: Rule) -> NotebookRule:
     )
 
 
-def _with_facts(surfaces: Sequence[SurfaceIndex], rules: Iterable[Rule]) -> Checked:
-    checked = run_rules(surfaces, rules)
-    checked.facts = gather_facts(surfaces)
-    return checked
-
-
-def _should_fork(surfaces: Sequence[SurfaceIndex]) -> bool:
-    is_safe = may_fork and threading.active_count() == 1
-    is_large = len(surfaces) == 1 and len(surfaces[0].tools) >= _TOOLS_WORTH_A_FORK
-    return sys.platform == "linux" and is_safe and is_large and len(os.sched_getaffinity(0)) > 1
-
-
-def _in_two_processes(surfaces: Sequence[SurfaceIndex]) -> Checked:
-    """A forked copy runs the tool rules that give no verdict, which are about half of the work."""
-    import multiprocessing
-
-    rules = sorted(RULES.values(), key=lambda rule: _SCOPES.index(rule.scope))
-    theirs = [rule for rule in rules if rule.scope == "tool" and not rule.principle]
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-
-    def work() -> None:
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, signal.SIG_DFL)  # end without a traceback
-        receiver.close()  # or it would wait for ever on a parent that was killed
-        with suppress(BaseException):
-            sender.send(run_rules(surfaces, theirs))
-
-    with sender, suppress(OSError):
-        multiprocessing.get_context("fork").Process(target=work, daemon=True).start()
-    with receiver:
-        checked = _with_facts(surfaces, [rule for rule in rules if rule not in theirs])
-        try:
-            rest = receiver.recv()
-        except (EOFError, OSError):  # the copy failed, so its work is done here, where an error can be told
-            rest = run_rules(surfaces, theirs)
-    # Put both in the order of one process. A skipped check starts with its rule's name in backticks.
-    turn = {rule.name: n for n, rule in enumerate(rules)}
-    checked.findings = dict(sorted((checked.findings | rest.findings).items(), key=lambda item: turn[item[1].rule]))
-    checked.skipped = sorted(checked.skipped + rest.skipped, key=lambda text: turn[text.split("`")[1]])
-    return checked
-
-
 def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
     """Our rules, the findings that were kept of the analyst's, and the facts that a report needs."""
     settings, own_rules = surfaces[0].settings, surfaces[0].evidence.notebook_rules
     for name in settings.rules:
         one_of("rule in audit.toml:", name, [*RULES, *(rule["name"] for rule in own_rules)])
     chosen_clients(settings.clients)
-    checked = _in_two_processes(surfaces) if _should_fork(surfaces) else _with_facts(surfaces, RULES.values())
+    checked = run_rules(surfaces)
+    checked.facts = gather_facts(surfaces)
     tools = tools_by_name(surfaces)
     for rule in own_rules:
         level = settings.rules.get(rule["name"])

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
+from auditkit.analysis.additions import additions
 from auditkit.analysis.inventory import Inventory, inventory
 from auditkit.analysis.tokens import share
 from auditkit.analysis.waste import boilerplate, dead_definitions, repeated_subschema
 from auditkit.model.data import Json
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.tool import ToolReading
-from auditkit.review.corrections import additions
 
 _HAZARDS = {
     "destroys": "destroy data",

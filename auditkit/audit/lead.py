@@ -44,15 +44,22 @@ def _clearest_first(findings: list[Finding]) -> list[Finding]:
     return [finding for *_, finding in sorted(ranked)]
 
 
+def _gist(finding: Finding) -> str:
+    return finding.gist or finding.wording.many.format_map({**finding.slots, "tools": "{tools}"})
+
+
 def _title(findings: list[Finding]) -> str:
     first = findings[0]
-    alike = [finding for finding in findings if (finding.rule, finding.gist) == (first.rule, first.gist)]
+    alike = [finding for finding in findings if (finding.rule, _gist(finding)) == (first.rule, _gist(first))]
     tools = list(dict.fromkeys(finding.tool for finding in alike if finding.tool))
     named = (
         codes(tools)
         if len(tools) <= 3
         else f"{', '.join(map(code, tools[:2]))} and {counted(len(tools) - 2, 'other tool')}"
     )
+    if first.wording.one and (len(tools) < 2 or first.wording.many) and "message" not in first.reworded:
+        said = first.wording.many if len(tools) > 1 else first.wording.one
+        return said.format_map({**first.slots, "tool": named, "tools": named}).rstrip(".")
     if first.gist and tools:
         return f"{named} {first.gist}"
     said = opening(first.message, 200) if first.is_written else clip(first.message, 200).rstrip(".")
@@ -74,7 +81,7 @@ def _leads(finding: Finding) -> bool:
     if finding.rule == AUDITOR_RULE:
         return True
     if is_routine(finding):
-        return finding.severity < "P2" and (finding.decided or bool(finding.gist))
+        return finding.severity < "P2" and (finding.decided or bool(finding.gist or finding.wording.harm))
     worth_it = finding.status == "confirmed" or (finding.weight >= 0 and finding.kind not in _MINOR_KINDS)
     return finding.severity < "P2" or (finding.severity == "P2" and worth_it)
 
@@ -82,11 +89,11 @@ def _leads(finding: Finding) -> bool:
 def lead(open_findings: Iterable[Finding]) -> list[Cause]:
     findings, routine = list(open_findings), []
     # Where a tool is wrongly marked read-only, that it can do harm is part of the same story.
-    marked = {f.tool: (f.rule, f.gist) for f in findings if f.kind == "false-safety" and f.severity == "P0"}
+    marked = {f.tool: (f.rule, _gist(f)) for f in findings if f.kind == "false-safety" and f.severity == "P0"}
     groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in findings:
         if _leads(finding):
-            own = (finding.rule, finding.subject if finding.is_written else finding.gist)
+            own = (finding.rule, finding.subject if finding.is_written else _gist(finding))
             groups[marked.get(finding.tool, own) if finding.kind in _HARMS and not finding.is_written else own].append(
                 finding
             )

@@ -16,18 +16,6 @@ _QUESTIONS = {
     "exposes-secret": {"": "Must the secret pass through the model?"},
     "any-local-path": {"": "Which folders can it reach?"},
     "unbounded-result": {"": "How large can the result get, and how does a caller get the rest?"},
-    "unstated-convention": {
-        "unit": "What is the unit of {name}?",
-        "zone": "Which time zone is {name} in?",
-        "": "Does {name} count from 0 or from 1?",
-    },
-    "hidden-shape": {
-        "syntax": "Which syntax does {name} take?",
-        "each value": "Which values does {name} take, and what does each do?",
-        "fields": "Which fields does {name} have?",
-    },
-    "open-input": {"type": "What type is {name}?", "": "Which keys or which syntax does {name} take?"},
-    "dead-end": {"": "Where does a user find {name}?"},
     "default-differs": {"": "Which default of {name} is right, the text's or the schema's?"},
     "range-differs": {"": "Which bound of {name} is right, the text's or the schema's?"},
     "required-differs": {"": "Is {name} required?"},
@@ -48,6 +36,8 @@ _QUESTIONS = {
 
 
 def question(finding: Finding) -> str:
+    if finding.wording.one:
+        return finding.question
     wordings = _QUESTIONS.get(finding.rule, {})
     asked = next((text for words, text in wordings.items() if words in finding.fix), "")
     return asked.format(name=code(finding.subject)) if finding.subject or "{name}" not in asked else ""

@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple, TypedDict
 
 from auditkit.model.text import lower_first
+from auditkit.model.wording import WRITTEN, Slots, Wording, of_it
 
 AUDITOR_RULE = "auditor"
 READER_RULE = "reader"
+BREAKS_A_CALLER = "This can break a caller."
 SEVERITIES = {
     "P0": "Blocks use, or lets a plain call do damage without asking.",
     "P1": "Likely to make a model fail or do harm, or is a promise that the tool does not keep.",
@@ -115,6 +117,13 @@ class Finding(NamedTuple):
     proposal: str = ""  # what a reader proposes: a "finding", a "rewrite", or a verdict such as "pass"
     reader: str = ""  # who proposed it and when, or what a reader said of a rule's finding
     edit: Correction | None = None
+    wording: Wording = WRITTEN  # the sentences of its case
+    slots: Slots = {}  # noqa: RUF012
+
+    @property
+    def question(self) -> str:
+        """What only the owner knows."""
+        return of_it(self.wording.question).format_map(self.slots)
 
     @property
     def is_open(self) -> bool:

@@ -2,81 +2,22 @@
 
 from collections.abc import Callable
 
-from auditkit.analysis.validation import value_errors
+from auditkit.analysis.additions import additions as additions
+from auditkit.analysis.additions import default_sentence, has_plain_source, source_sentence, values_sentence
+from auditkit.analysis.additions import extended as extended
 from auditkit.analysis.waste import dead_definitions
-from auditkit.model.data import Json, Object, as_list, child, lookup, plain, sorted_json
+from auditkit.model.data import Json, Object, as_list, child, lookup, plain
 from auditkit.model.finding import Correction, Finding
-from auditkit.model.text import ALL, code, codes, listing
-from auditkit.reading.guesses import listed_values
+from auditkit.model.text import code
 from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.stated_values import facts_not_in, other_bound, other_default, with_word_replaced
+from auditkit.reading.stated_values import other_bound, other_default, with_word_replaced
 from auditkit.reading.tool import ToolReading
-from auditkit.reading.vocabulary import stem
 
-_LONGEST_SENTENCE = 300
-_CLOSERS = "\"'”’)"
 Corrected = tuple[Correction, str] | None  # with the words for the report, if they are not the rule's
 
 
 def _set(pointer: str, value: Json) -> Object:
     return {"op": "add", "path": pointer, "value": value}
-
-
-def _sayable(sentence: str, parameter: ParameterReading) -> str:
-    # "${NAME}" stands for a secret that we took out.
-    fits = len(sentence) <= _LONGEST_SENTENCE and sentence.isprintable() and "${" not in sentence
-    is_english = parameter.text.language == parameter.tool.text.language == "en"
-    # Where each alternative has a text of its own, none of them is the parameter's.
-    has_one_text = "description" in parameter.schema or sum("description" in b for _, b in parameter.branches) < 2
-    return sentence if fits and is_english and has_one_text and sentence not in parameter.description else ""
-
-
-def _values(parameter: ParameterReading) -> str:
-    if not parameter.unnamed_values:
-        return ""
-    is_plain = all(text[:1].isalnum() and "," not in text for text in map(plain, parameter.enum))
-    values = listing(map(plain if is_plain else sorted_json, parameter.enum), ALL, "or")
-    return _sayable(f"{'Any' if 'array' in parameter.types else 'One'} of {values}.", parameter)
-
-
-def _default(parameter: ParameterReading) -> str:
-    if not parameter.has_default or parameter.states_default or parameter.required:
-        return ""
-    default = parameter.schema["default"]
-    if (parameter.enum or not isinstance(default, bool)) and not _fits(default, parameter):
-        return ""
-    most = parameter.bound("maximum") if parameter.kind == "limit" else None
-    if most and not facts_not_in(parameter.description.lower(), f"{most:.10g}"):
-        most = None
-    return _sayable(f"Default: {sorted_json(default)}{f', at most {most}' if most else ''}.", parameter)
-
-
-def _fits(value: Json, parameter: ParameterReading) -> bool:
-    plain_schema = parameter.schema.keys() <= {"type", "description", "title", "default"}
-    return plain_schema or not value_errors(value, parameter.raw, parameter.tool.input.raw, False)
-
-
-def _source(parameter: ParameterReading) -> str:
-    if parameter.kind != "id" or parameter.handoff.sourced or not (sure := parameter.handoff.sure_sources[:2]):
-        return ""
-    return _sayable(f"Get it from {listing(sure, last='or')}.", parameter)
-
-
-def _has_plain_source(parameter: ParameterReading) -> bool:
-    """Whether there is no choice to make: few tools are seen to give the ID, and each is named after its thing."""
-    if parameter.kind != "id":
-        return False
-    passed, tools = parameter.handoff, parameter.tool.surface.by_name
-    sure = [producer for producer in passed.producers if producer.basis != "name"]
-    named = all(p.basis != "prose" and passed.handle in map(stem, tools[p.tool].words) for p in sure)
-    return len(sure) <= 2 and named and not passed.mismatch and "from" not in parameter.text.words
-
-
-def additions(parameter: ParameterReading) -> list[str]:
-    """Sentences that say only what the definitions already hold."""
-    return list(
-        filter(None, (_values(parameter), _default(parameter), _source(parameter) * _has_plain_source(parameter)))
-    )
 
 
 def without_dead_definitions(tool: ToolReading, only: str = "") -> list[Object]:
@@ -86,11 +27,6 @@ def without_dead_definitions(tool: ToolReading, only: str = "") -> list[Object]:
         places = [waste.pointer] if whole else [child(waste.pointer, name) for name in waste.names]
         patch += [{"op": "remove", "path": place} for place in places]
     return patch
-
-
-def extended(text: str, sentence: str) -> str:
-    text = text.rstrip()
-    return f"{text}{'' if text.rstrip(_CLOSERS).endswith(tuple('.!?:;')) else '.'} {sentence}" if text else sentence
 
 
 def _append(parameter: ParameterReading, sentence: str, safe: bool = True, more: str = "") -> Corrected:
@@ -103,28 +39,17 @@ def _append(parameter: ParameterReading, sentence: str, safe: bool = True, more:
 
 def _state_default(parameter: ParameterReading, _: Finding) -> Corrected:
     uncapped = parameter.kind == "limit" and not parameter.is_capped
-    return _append(parameter, _default(parameter), more=", and set a maximum" * uncapped)
+    return _append(parameter, default_sentence(parameter), more=", and set a maximum" * uncapped)
 
 
 def _name_values(parameter: ParameterReading, _: Finding) -> Corrected:
-    return _append(parameter, _values(parameter))
+    return _append(parameter, values_sentence(parameter))
 
 
 def _name_source(parameter: ParameterReading, _: Finding) -> Corrected:
     if any(producer.basis == "prose" for producer in parameter.handoff.producers[:2]):
         return None
-    return _append(parameter, _source(parameter), safe=_has_plain_source(parameter))
-
-
-def _declare_enum(parameter: ParameterReading, finding: Finding) -> Corrected:
-    values = listed_values(parameter)
-    default = parameter.schema.get("default", next(iter(values), ""))
-    if not values or default not in values or parameter.raw.get("type") != "string" or "`enum`" not in finding.fix:
-        return None
-    patch = [_set(f"{parameter.pointer}/enum", values)]
-    return Correction(
-        patch=patch, safe=False, breaking=True
-    ), f"Give {code(parameter.name)} the `enum` {codes(values, ALL)}."
+    return _append(parameter, source_sentence(parameter), safe=has_plain_source(parameter))
 
 
 def _require(parameter: ParameterReading, finding: Finding) -> Corrected:
@@ -199,7 +124,6 @@ _OF_A_PARAMETER: dict[str, Callable[[ParameterReading, Finding], Corrected]] = {
     "unstated-default-or-cap": _state_default,
     "does-not-stand-alone": _name_values,
     "handle-without-source": _name_source,
-    "hidden-shape": _declare_enum,
     "risky-default": _require,
     "default-differs": _side_with_schema,
     "range-differs": _side_with_schema,

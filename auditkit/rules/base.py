@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from auditkit.model.data import AuditError, one_of
-from auditkit.model.finding import CONFIDENCES, KINDS, PRINCIPLES, SEVERITIES
+from auditkit.model.finding import CONFIDENCES, KINDS, PRINCIPLES, SEVERITIES, Correction
+from auditkit.model.text import code
 from auditkit.model.tool import Parameter
+from auditkit.model.wording import WRITTEN, Slots, Wording, of_it
 
 THEMES = {
     "load": "Work with every client",
@@ -48,6 +50,26 @@ class Fault(NamedTuple):
     weight: int = 0
     source: str = ""  # shown after the evidence, but no part of it: our own sources must not reopen a decision
     former: str = ""  # the evidence as an earlier release had it, so that decisions made then still apply
+    edit: Correction | None = None
+    wording: Wording = WRITTEN
+    slots: Slots = {}  # noqa: RUF012
+
+
+_FAULT_FIELDS = frozenset(Fault._fields)
+
+
+class Case(Wording):
+    """One of the things that a rule can find. A keyword is a field of `Fault` or, failing that, a slot."""
+
+    def fault(self, pointer: str = "", evidence: str = "", **more: Any) -> Fault:
+        slots = {name: more.pop(name) for name in more.keys() - _FAULT_FIELDS | more.keys() & {"item"}}
+        message = of_it(f"{self.one} {self.harm}" if self.harm else self.one).format_map(slots)
+        return Fault(message, of_it(self.fix).format_map(slots), pointer, evidence, wording=self, slots=slots, **more)
+
+    def at(self, place: Parameter, **more: Any) -> Fault:
+        """A fault in a parameter, whose name fills `{parameter}`."""
+        usual = {"parameter": code(place.path), "subject": place.path, "decides": not place.nested}
+        return self.fault(place.pointer, place.prose, **(usual | more))
 
 
 Faults = Iterable[Fault | Literal["pass", "na", "unknown"]]
@@ -88,6 +110,7 @@ class Rule:
     kind: str
     bad: str
     good: str
+    fixed: str
 
 
 def rule(
@@ -100,7 +123,8 @@ def rule(
 ) -> Callable[[Callable[..., Faults]], Rule]:
     """Make a rule of a function that takes `(tool, surface)`, `(surface)` or `(surfaces)` and yields `Fault`s.
 
-    The docstring gives the title, then why it matters, then any of `Need:`, `Done:`, `Source:`, `Bad:` and `Good:`.
+    The docstring gives the title, then why it matters, then any of `Need:`, `Done:`, `Source:`, `Bad:`, `Good:` and
+    `Fixed:`, which is `Bad:` after the edits.
     """
 
     def define(check: Callable[..., Any]) -> Rule:
@@ -110,17 +134,26 @@ def rule(
             raise AuditError(f"The rule {name} must take (tool, surface), (surface) or (surfaces).")
         title, _, rest = (inspect.getdoc(check) or name).partition("\n")
         why, *labelled = (
-            " ".join(part.split()) for part in re.split(r"^(Need|Done|Source|Bad|Good):", rest, flags=re.M)
+            " ".join(part.split()) for part in re.split(r"^(Need|Done|Source|Bad|Good|Fixed):", rest, flags=re.M)
         )
         parts = dict(zip(labelled[::2], labelled[1::2], strict=True))
         return Rule(
-            name, check, takes[0], one_of("theme", theme, THEMES), one_of("severity", severity, SEVERITIES),
-            principle and one_of("principle", principle, PRINCIPLES), one_of("confidence", confidence, CONFIDENCES),
-            title.rstrip("."), why + (f" See {parts['Source']}." if "Source" in parts else ""),
-            parts.get("Need", "Fix it as the finding describes."),
-            parts.get("Done", f"The rule `{name}` finds nothing."), one_of("kind", kind, KINDS),
-            parts.get("Bad", ""), parts.get("Good", ""),
-        )  # fmt: skip
+            name=name,
+            check=check,
+            scope=takes[0],
+            theme=one_of("theme", theme, THEMES),
+            severity=one_of("severity", severity, SEVERITIES),
+            principle=principle and one_of("principle", principle, PRINCIPLES),
+            confidence=one_of("confidence", confidence, CONFIDENCES),
+            kind=one_of("kind", kind, KINDS),
+            title=title.rstrip("."),
+            why=f"{why} See {parts['Source']}." if "Source" in parts else why,
+            need=parts.get("Need", "Fix it as the finding describes."),
+            done=parts.get("Done", f"The rule `{name}` finds nothing."),
+            bad=parts.get("Bad", ""),
+            good=parts.get("Good", ""),
+            fixed=parts.get("Fixed", ""),
+        )
 
     if callable(severity):
         raise AuditError('Call the decorator with a severity: @rule("P2").')

@@ -1,76 +1,38 @@
 """Arguments that a model can only guess."""
 
+from auditkit.model.finding import Correction
 from auditkit.model.schema import is_open
-from auditkit.model.text import ALL, code, codes, quote
+from auditkit.model.text import ALL, codes, quote
 from auditkit.reading import guesses
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, at_parameter, rule
-
-# By what is hidden: what happens, the fix, the gist, and the weight.
-_SHAPES = {
-    "json": (
-        "{name} is JSON inside a string, so the schema checks none of it, and some SDKs decode and then refuse it.",
-        "Declare {name} as an object or an array, with its fields.",
-        "will only take JSON inside a string",
-        0,
-    ),
-    "wide ID": (
-        "{name} is a 64-bit ID sent as a number. JavaScript clients round it, "
-        "and the call then hits another record or none.",
-        "Declare {name} as a string.",
-        "may get a rounded ID",
-        2,
-    ),
-    "listed values": (
-        "{name} takes only {values}, but the schema allows any string.",
-        "Give {name} an `enum`.",
-        "will accept any string for a fixed set of values",
-        -2,
-    ),
-    "unlisted values": (
-        "{name} picks one of a few behaviours, but no value is listed anywhere, so a model invents one.",
-        "Give {name} an `enum`, and say what each value does.",
-        "will make a model guess a value that is listed nowhere",
-        1,
-    ),
-    "language": (
-        "{name} takes a query, but its syntax is neither named nor shown.",
-        "Name the syntax of {name}, and show one example.",
-        "will make a model guess the syntax of a query",
-        1,
-    ),
-}
-_CONVENTIONS = {
-    "unit": (
-        "No unit is given for {name}, so a value can be wrong by a factor of a thousand.",
-        "State the unit of {name}.",
-        "will make a model guess the unit of a number",
-        1,
-    ),
-    "base": (
-        "Nothing says whether {name} counts from 0 or from 1, so a call may hit the neighbour.",
-        "Say whether {name} starts at 0 or at 1.",
-        "may hit the wrong item, as an index has no stated base",
-        0,
-    ),
-    "zone": (
-        "{name} is a time of day with no time zone.",
-        "Say which time zone {name} is in.",
-        "will make a model guess the time zone",
-        0,
-    ),
-}
+from auditkit.rules.base import Case, Faults, rule
+from auditkit.rules.edits import edit, put
 
 
-def _fault(wording: tuple[str, str, str, int], parameter: ParameterReading, severity: str = "") -> Fault:
-    message, fix, gist, weight = wording
-    values = {"name": code(parameter.path), "values": codes(guesses.listed_values(parameter), 6, "or")}
-    weight += parameter.tool.described.writes + (parameter.tool.described.action == "deletes")
-    return at_parameter(
-        parameter, message.format_map(values), fix.format_map(values), severity=severity, gist=gist, weight=weight
-    )
+def _stakes(tool: ToolReading) -> int:
+    """A wrong guess weighs more in a write, and most in a deletion."""
+    return tool.described.writes + (tool.described.action == "deletes")
+
+
+NO_TYPE = Case(
+    one="{tool} gives no type for {parameter}.",
+    many="{tools} have parameters with no type.",
+    harm="A model has to guess what kind of value to send.",
+    fix="Declare the type of {parameter}.",
+    fix_many="Declare the type of each.",
+    question="What is the type of {parameter}?",
+    weight=-2,
+)
+NO_FIELDS = Case(
+    one="{tool} names no fields for {parameter}.",
+    many="{tools} take objects whose fields the schema does not name.",
+    harm="A model has to invent the keys.",
+    fix="Declare the fields of {parameter}.",
+    fix_many="Declare the fields of each object.",
+    question="Which keys can go into {parameter}?",
+)
 
 
 @rule("P2", kind="opaque-input")
@@ -86,25 +48,69 @@ def open_input(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"parameters": {"options": {"type": "object", "properties": {"days": {"type": "integer"}}}}}
     """
     for field in tool.fields:
-        name, needed = code(field.path), field.required and tool.described.writes
+        needed = field.required and tool.described.writes
         if field.nested and not (needed and field.path.count(".") == 1 and field.types == {"object"}):
             continue
         if not field.types and is_open(field.schema):
-            fix = f"Declare the type of {name}."
-            yield at_parameter(
-                field,
-                f"The schema gives no type for {name}.",
-                fix,
-                gist="will make a model guess the type of a value",
-                weight=-2,
-            )
+            yield NO_TYPE.at(field)
         elif is_open(field.schema) or ("type" in field.item and is_open(field.item)):
             if field.is_free_record or field.schema.get("additionalProperties") is False:
                 continue
-            message = f"The schema names no fields for {name}, so a model has to invent its keys."
-            gist = "will make a model guess the keys of an object"
-            weight = -1 if field.follows_a_standard or not field.required else 2 * needed
-            yield at_parameter(field, message, f"Declare the fields of {name}.", gist=gist, weight=weight)
+            yield NO_FIELDS.at(field, weight=-1 if field.follows_a_standard or not field.required else 2 * needed)
+
+
+SHAPES = {
+    "json": Case(
+        one="{tool} takes JSON inside a string in {parameter}.",
+        many="{tools} take JSON inside a string.",
+        harm="The schema checks none of it, and some SDKs decode the string and then refuse it.",
+        fix="Declare the real type and fields of {parameter}.",
+        fix_many="Declare each as an object or an array, with its fields.",
+        question="Which fields can go into {parameter}?",
+    ),
+    "wide ID": Case(
+        one="{tool} takes a 64-bit ID as a number in {parameter}.",
+        many="{tools} take 64-bit IDs as numbers.",
+        harm="JavaScript clients round such a number, and the call then hits another record or none.",
+        fix="Change the type of {parameter} to a string.",
+        fix_many="Declare each ID as a string.",
+        severity="P1",
+        weight=2,
+    ),
+    "listed values": Case(
+        one="{tool} lists only {values} for {parameter}, but its schema allows any string.",
+        many="{tools} list a fixed set of values in prose, but their schemas allow any string.",
+        fix="Declare those values as the `enum` of {parameter}.",
+        fix_many="Declare each set of values as an `enum`.",
+        severity="P3",
+        weight=-2,
+    ),
+    "unlisted values": Case(
+        one="{tool} lists no values for {parameter}, though only a few seem to be valid.",
+        many="{tools} seem to take one of a few values, and do not list them.",
+        harm="A model has to invent one.",
+        fix="Give {parameter} an `enum`, and say what each value does.",
+        fix_many="Give each such parameter an `enum`, and say what each value does.",
+        question="Which values are valid for {parameter}, and what does each do?",
+        guess=True,
+        weight=1,
+    ),
+    "language": Case(
+        one="{tool} takes a query in {parameter}, and neither names nor shows its syntax.",
+        many="{tools} take a query, and neither name nor show its syntax.",
+        harm="A model has to guess how to write one.",
+        fix="Name the syntax of {parameter}, and show one example.",
+        fix_many="Name the syntax of each query, and show one example.",
+        question="What is the syntax of {parameter}?",
+        weight=1,
+    ),
+}
+
+
+def _declare_enum(parameter: ParameterReading, values: list[str]) -> Correction | None:
+    if values and parameter.schema.get("default", values[0]) in values and parameter.raw.get("type") == "string":
+        return edit(put(f"{parameter.pointer}/enum", values), breaking=True)
+    return None
 
 
 @rule("P2", kind="opaque-input")
@@ -117,12 +123,47 @@ def hidden_shape(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Done: No plain string stands for JSON, a fixed set of values or an unnamed query language.
     Source: github.com/GDKsoftware/Delphi-MCP-Server/pull/19, github.com/modelcontextprotocol/python-sdk/issues/1112
         and github.com/oceanbase/powercontext/issues/1098
-    Bad: {"parameters": {"action": {"type": "string", "description": "What to do with the loan."}}}
+    Bad: {"parameters": {"action": {"type": "string", "description": "One of 'renew' or 'return'."}}}
     Good: {"parameters": {"action": {"type": "string", "enum": ["renew", "return"]}}}
+    Fixed: {"parameters": {"action": {"type": "string", "description": "One of 'renew' or 'return'.",
+        "enum": ["renew", "return"]}}}
     """
     for parameter in () if tool.unreadable else tool.parameters:
-        if shape := guesses.hidden_shape(parameter):
-            yield _fault(_SHAPES[shape], parameter, {"wide ID": "P1", "listed values": "P3"}.get(shape, ""))
+        if (shape := guesses.hidden_shape(parameter)) == "listed values":
+            values = guesses.listed_values(parameter)
+            enum = _declare_enum(parameter, values)
+            yield SHAPES[shape].at(parameter, values=codes(values, ALL), edit=enum, weight=_stakes(tool))
+        elif shape:
+            yield SHAPES[shape].at(parameter, weight=_stakes(tool))
+
+
+CONVENTIONS = {
+    "unit": Case(
+        one="{tool} gives no unit for {parameter}.",
+        many="{tools} take a number and give no unit for it.",
+        harm="A value can be wrong by a factor of a thousand, and still pass.",
+        fix="State the unit of {parameter}.",
+        fix_many="State each unit.",
+        question="What is the unit of {parameter}?",
+        weight=1,
+    ),
+    "base": Case(
+        one="{tool} does not say whether to count {parameter} from 0 or from 1.",
+        many="{tools} take an index, and do not say whether it counts from 0 or from 1.",
+        harm="A call can hit the item next to the one that was meant.",
+        fix="State the first value of {parameter}.",
+        fix_many="State the first value of each index.",
+        question="Is the first value of {parameter} 0 or 1?",
+    ),
+    "zone": Case(
+        one="{tool} takes a time in {parameter}, and does not say in which time zone.",
+        many="{tools} take a time, and do not say in which time zone.",
+        harm="A call can be off by hours, with no error.",
+        fix="State the time zone of {parameter}, or require an offset.",
+        fix_many="State the time zone, or require an offset.",
+        question="What is the time zone of {parameter}?",
+    ),
+}
 
 
 @rule("P2", kind="unstated-convention")
@@ -139,7 +180,14 @@ def unstated_convention(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     for parameter in () if tool.unreadable else tool.parameters:
         if convention := guesses.unstated_convention(parameter):
-            yield _fault(_CONVENTIONS[convention], parameter)
+            yield CONVENTIONS[convention].at(parameter, weight=_stakes(tool))
+
+
+TIED = Case(
+    one="{tool} says only in prose when to send {names}, as in {said}.",
+    many="{tools} say only in prose which arguments go together.",
+    harm="A call that fits the schema can still be refused.",
+)
 
 
 @rule("P3", kind="undeclared-constraint")
@@ -155,8 +203,19 @@ def undeclared_constraint(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     if tied := sorted((p.name, sentence) for p in tool.parameters if (sentence := guesses.hidden_condition(p))):
         names = codes((name for name, _ in tied), ALL)
-        message = f"The schema does not show when {names} must or must not be sent: {quote(tied[0][1], 80)}."
-        yield Fault(message, "", "/inputSchema", " ".join(sentence for _, sentence in tied))
+        evidence = " ".join(sentence for _, sentence in tied)
+        yield TIED.fault("/inputSchema", evidence, names=names, said=quote(tied[0][1], 80))
+
+
+NO_GIVER = Case(
+    one="{tool} requires {parameter}, which no tool of this server says that it returns.",
+    many="{tools} require an ID that no tool of this server says that it returns.",
+    harm="A model that was not given the ID has to ask for it, or invents one.",
+    fix="Offer a tool that returns {parameter}, or say where a user can look.",
+    question="Where does a user find {parameter}?",
+    covers=("handle-without-source", "no-invent-guard"),
+    severity="P2",
+)
 
 
 @rule("P1", kind="dead-end", confidence="medium")
@@ -173,15 +232,26 @@ def dead_end(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     if len(surface.tools) > 1 and not tool.unreadable and tool.text.language == "en" and not surface.snapshot.cut_short:
         for parameter in filter(guesses.is_dead_end, tool.parameters):
-            name = code(parameter.name)
-            message = f"It requires {name}, and no tool of this server says that it gives one."
-            yield at_parameter(
-                parameter,
-                message,
-                f"Offer a tool that returns {name}, or say where a user finds it.",
-                severity="P2",
-                gist="cannot be called without an ID that no tool returns",
-            )
+            yield NO_GIVER.at(parameter)
+
+
+LEAKED_ARGUMENT = Case(
+    one="{tool} asks for {parameter}, which only the server's own code seems to need.",
+    many="{tools} ask for arguments that only the server's own code seems to need.",
+    harm="A model can only invent a value.",
+    fix="Take {parameter} out of the schema.",
+    fix_many="Take those arguments out of the schemas.",
+    guess=True,
+    covers=("undescribed-parameter",),
+)
+PLACEHOLDER = Case(
+    one="{tool} has only stock text for a description: {said}.",
+    many="{tools} have only stock text for a description.",
+    harm="A model has nothing but the name to choose by.",
+    fix="Say what the tool does and what comes back.",
+    fix_many="Say what each tool does and what comes back.",
+    covers=("unclear-description",),
+)
 
 
 @rule("P1", kind="leftover")
@@ -197,25 +267,6 @@ def leftover(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"parameters": {"isbn": {"type": "string"}}, "required": ["isbn"]}
     """
     for parameter in filter(guesses.is_leftover, tool.parameters):
-        name, harm = (
-            code(parameter.name),
-            "Every call must invent a value" if parameter.required else "A model may fill it in",
-        )
-        message = f"{name} is an argument of the server's own function. {harm}."
-        yield at_parameter(
-            parameter,
-            message,
-            f"Take {name} out of the schema.",
-            severity="P1" if parameter.required else "P2",
-            gist="may fail on an argument that leaked from the code",
-        )
+        yield LEAKED_ARGUMENT.at(parameter, severity="P1" if parameter.required else "P2")
     if guesses.is_placeholder(tool.description) or tool.is_all_stock:
-        said = quote(tool.description, 60)
-        message = f"The description is a placeholder or stock text, and says nothing about this tool: {said}."
-        yield Fault(
-            message,
-            "Say what the tool does and what comes back.",
-            "/description",
-            tool.description,
-            gist="can only be picked by name, as the description is stock text",
-        )
+        yield PLACEHOLDER.fault("/description", tool.description, said=quote(tool.description, 60))
