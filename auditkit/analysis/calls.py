@@ -17,8 +17,12 @@ from auditkit.reading.vocabulary import cues
 
 PROBE_VERSION = 1
 _KEPT_ITEMS, _KEPT_KEYS, _KEPT_CHARACTERS, _KEPT_IN_ALL = 3, 60, 200, 20_000
-_ERROR_KEYS = set("error errors message msg code status statuscode success ok detail details hint".split())
-_ERROR_OPENING = re.compile(r"(?i)\W*(?:error(?: \d{3}| (?:executing|calling) .{1,80})?:|failed to |an error occurred)")
+_SUCCESS_KEYS, _FAILED = ("success", "succeeded", "successful", "ok"), ("error", "fail", "failed", "failure")
+_MESSAGE_KEYS = ("error", "errors", "errormessage", "message", "msg", "reason", "detail", "details", "hint")
+_ERROR_KEYS = {*_SUCCESS_KEYS, *_MESSAGE_KEYS, *"code errorcode iserror status statuscode requestid timestamp".split()}
+_ERROR_OPENING = re.compile(
+    r"(?i)\W*(?:error(?: \d{3}| (?:executing|calling) .{1,80})?:|failed to |an error occurred|success\W+false\b)"
+)
 
 
 def objection(tool: ToolReading) -> str:
@@ -67,12 +71,17 @@ def _json_in(text: Json) -> Json:
 
 
 def _is_error(data: Json, text: str) -> bool:
-    """Whether a result is an error and nothing else. A record that has an `error` field beside its data is not."""
+    """Whether a result says that the call failed. A record that has an `error` field beside its data does not."""
     if data is None:
         return len(text) < 500 and bool(_ERROR_OPENING.match(text))
     said = {key.lower().replace("_", ""): value for key, value in as_dict(data).items() if value or value is False}
-    failed = said.get("error") or said.get("errors") or said.get("status") == "error"
-    return said.keys() <= _ERROR_KEYS and bool(failed or (said.get("success") is False and len(said) > 1))
+    if len(said) == 1 and (wrapped := as_dict(said.get("result"))):
+        return _is_error(wrapped, text)
+    denied = any(said.get(key) in (False, "false") for key in _SUCCESS_KEYS) or said.get("iserror") is True
+    failed = said.get("error") or said.get("errors") or str(said.get("status")).lower() in _FAILED
+    if denied and not said.keys().isdisjoint(_MESSAGE_KEYS):
+        return True
+    return bool(denied or failed) and said.keys() <= _ERROR_KEYS
 
 
 def _state(outcome: Call, data: Json, text: str) -> str:

@@ -10,10 +10,12 @@ from auditkit.analysis.prompts_resources import gaps
 from auditkit.audit.engine import Checked
 from auditkit.audit.lead import Cause, LeadEntry, headline, lead
 from auditkit.audit.partial_definitions import shape_caveats
+from auditkit.audit.progress import lapsed_evidence, was_dismissed, was_looked_for
 from auditkit.model.data import Object
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, Finding
 from auditkit.model.markdown import Markdown, inline, rich, table
 from auditkit.model.places import Location, Places, nearest_place
+from auditkit.model.proposal import Answer
 from auditkit.model.text import code, codes, counted
 from auditkit.model.tool import TOKEN_PARTS
 from auditkit.reading.index import SurfaceIndex
@@ -123,9 +125,15 @@ class Audit:
 
     @cached_property
     def resolved(self) -> list[Finding]:
-        """What was fixed. A finding that went away with its tool, or with its tool's name, was not."""
+        """What was fixed. A finding that went away with its tool or its tool's name was not, nor one dismissed."""
         confirmed = (f for f in self.proposals.outdated if self.judgement.ever_confirmed(f))
-        fixed = [f for f in self._gone if f.tool is None or f.tool in self.offered]
+        fixed = [
+            finding
+            for finding in self._gone
+            if (finding.tool is None or finding.tool in self.offered)
+            and was_looked_for(finding, self.surfaces, self.checked.skipped)
+            and not was_dismissed(finding, self.judgement)
+        ]
         return [*fixed, *confirmed, *auditor_findings.added(self.judgement, self.sight, fixed=True)]
 
     @property
@@ -231,9 +239,14 @@ class Audit:
         return sum(finding.waits for finding in self.all) if self.review.answers else 0
 
     @property
+    def readings(self) -> list[Answer]:
+        """The answers that show a reading. One of which nothing holds does not."""
+        return [a for a in self.review.answers if a["read"] or a["findings"] or a["verdicts"] or a["rewrites"]]
+
+    @property
     def coverage(self) -> str:
         """What a clean result is worth."""
-        if not self.review.answers:
+        if not self.readings:
             return "Only rules were run, and they miss faults that take a careful reading."
         waiting, unread = self.waiting, len(self.proposals.unread)
         said = [f"A reader has not seen {counted(unread, 'tool')} as they are now."] * bool(unread)
@@ -256,6 +269,7 @@ class Audit:
             if surface.snapshot.cut_short:
                 notes.append(f"The list of {code(surface.name)} was cut short: {surface.snapshot.cut_short}.")
             notes += [*shape_caveats(surface), *gaps(surface.snapshot)]
+        notes += lapsed_evidence(self.surfaces)
         if reopened := [finding for finding in self.all if finding.earlier]:
             where = codes((finding.tool or "the server" for finding in reopened), 3)
             notes.append(

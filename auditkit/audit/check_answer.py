@@ -23,7 +23,9 @@ from auditkit.review.quotes import beside_tools, objection
 _LISTS = ("findings", "verdicts", "rewrites")
 _START = re.compile(r"""\{\s*["“']?(?:findings|verdicts|rewrites|read|version)\b|\[\s*\{\s*["“']?tools\b""")
 _STRUCTURE = re.compile(r'"(?:\\.|[^"\\])*"?|[][{}]', re.S)
-_THINKING = re.compile(r"<(think|thinking)>.*?</\1>", re.S)
+# A chat template may hold the opening tag, so that the reply has only the closing one.
+_THINKING = re.compile(r"<(think|thinking)>.*?</\1>|\A.*?</think(?:ing)?>(?=\s*(?:\n|\Z|[{\[`]))", re.S)
+_STILL_THINKING = re.compile(r"^\s*<think(?:ing)?>", re.M)
 _MOST_CHARACTERS, _MOST_STARTS, _LONGEST_TEXT = 2_000_000, 20, 4_000
 _SEVERITY_WORDS = {level: level for level in SEVERITIES} | {
     "BLOCKER": "P0",
@@ -61,6 +63,10 @@ def _as_answer(value: Json) -> Object:
 
 def _values(text: str) -> Iterator[Object]:
     text, end = _THINKING.sub("", text.removeprefix("\ufeff")), 0
+    if _STILL_THINKING.search(text):
+        raise AuditError(
+            "The answer was cut off while the reader was still thinking. Allow it more tokens, and ask again."
+        )
     for start in [match.start() for match in _START.finditer(text)][:_MOST_STARTS]:
         if start < end:
             continue

@@ -160,7 +160,7 @@ class _Prose:
 
     @property
     def readers(self) -> str:
-        return listing(f"{answer['reader']} on {answer['at'][:10]}" for answer in self.audit.review.answers)
+        return listing(f"{answer['reader']} on {answer['at'][:10]}" for answer in self.audit.readings)
 
     @property
     def unmet(self) -> dict[str, int]:
