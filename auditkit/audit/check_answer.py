@@ -144,9 +144,9 @@ def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
     tool, given = _tool(entry, audit), as_dict(entry.get("parameters"))
     if entry.get("parameters") and not given:
         raise _RefusedError("its `parameters` are not an object of names and texts")
-    for name in given.keys() - {parameter.name for parameter in tool.parameters}:
+    for name in given.keys() - {field.path for field in tool.fields}:
         raise _RefusedError(f"there is no parameter {code(name)}")
-    was = drafts.current(tool)
+    was = drafts.texts(tool)
     description = _text(entry, "description")
     rewrite = ClaimedRewrite(
         tool=tool.name,
@@ -161,7 +161,7 @@ def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
         raise _RefusedError("it changes nothing")
     if INVISIBLE.search(written) or has_blank(written):
         raise _RefusedError("it holds a hidden character or a blank to fill in")
-    before, after = drafts.edited(tool, was), drafts.edited(tool, as_edit(rewrite, tool))
+    before, after = drafts.edited(tool, []), drafts.edited(tool, as_edit(rewrite, tool))
     rewrite["flags"] = list(_flags(before, after, written, known))
     rewrite["tokens"] = dict(token_change(before, after))
     return rewrite

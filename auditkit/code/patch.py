@@ -10,10 +10,11 @@ from typing import NamedTuple
 from auditkit.code.rewrite import CannotWrite, edit_for, same_start, value_for
 from auditkit.code.search import INSTALL, Search, place_of, texts_of, words
 from auditkit.code.source import File, Literal, Place, Text
-from auditkit.model.data import Json, as_dict, as_text, child, lookup, sorted_json
+from auditkit.model.data import Json, as_dict, as_text, lookup
+from auditkit.model.edit import differences
 
 Spot = tuple[int, str]  # a tool's position in the list, and a pointer into it
-Edit = tuple[int, int, str]  # a start, an end, and what replaces that
+Splice = tuple[int, int, str]  # a start, an end, and what replaces that
 
 _SHARED = "other texts come from the same string in the code, and they do not get the same words"
 
@@ -38,20 +39,7 @@ class _Wish(NamedTuple):
     new: Json
 
 
-def _differences(old: Json, new: Json, pointer: str = "") -> Iterator[tuple[str, Json]]:
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new) and dict in map(type, old):
-        old, new = dict(enumerate(old)), dict(enumerate(new))
-    if isinstance(old, dict) and isinstance(new, dict):
-        for key in old | new:
-            if key in old and key in new:
-                yield from _differences(old[key], new[key], child(pointer, key))
-            else:
-                yield child(pointer, key), new.get(key)
-    elif sorted_json(old) != sorted_json(new):
-        yield pointer, new
-
-
-def _narrowed(text: Text, value: str) -> Edit:
+def _narrowed(text: Text, value: str) -> Splice:
     """The smallest edit to the whole string that gives the text this value."""
     old = text.value
     head = same_start(old, value)
@@ -59,7 +47,7 @@ def _narrowed(text: Text, value: str) -> Edit:
     return text.part.start + head, text.part.start + len(old) - tail, value[head : len(value) - tail]
 
 
-def _applied(old: str, edits: set[Edit]) -> str:
+def _applied(old: str, edits: set[Splice]) -> str:
     for start, end, new in sorted(edits, reverse=True):
         old = old[:start] + new + old[end:]
     return old
@@ -71,7 +59,7 @@ class _Plan:
     def __init__(self, search: Search, before: Sequence[Json], after: Sequence[Json]) -> None:
         self.search = search
         self.reasons: dict[Spot, str] = {}
-        self.edits: dict[File, list[Edit]] = defaultdict(list)
+        self.edits: dict[File, list[Splice]] = defaultdict(list)
         # Descriptions that are computed or not found may come from any string: their words -> their new words.
         self._unseen: dict[str, set[str]] = defaultdict(set)
         strings: dict[tuple[str, Literal], dict[Spot, _Wish]] = defaultdict(dict)
@@ -105,7 +93,7 @@ class _Plan:
         reason = "the text is computed, has changed since the pull, or is not in this folder"
         return reason + (unread if code.unreadable else "") + advice
 
-    def _wanted(self, spot: Spot, text: Text, old: str, new: Json) -> Edit:
+    def _wanted(self, spot: Spot, text: Text, old: str, new: Json) -> Splice:
         if not isinstance(new, str):
             raise CannotWrite("the text is removed, which changes more than a string")
         if spot[1] not in self.search.found[spot[0]].inline:
@@ -119,7 +107,7 @@ class _Plan:
 
     def _settle(self, wishes: dict[Spot, _Wish]) -> None:
         """Edit one string, where all the texts that come from those words of it agree."""
-        wanted: dict[Spot, Edit] = {}
+        wanted: dict[Spot, Splice] = {}
         for spot, wish in wishes.items():
             try:
                 if wish.new != wish.old:
@@ -153,7 +141,7 @@ def _git_path(path: str) -> str:
     return f'"{escaped}"' if escaped != path or " " in path else path
 
 
-def _diff(file: File, edits: list[Edit]) -> Iterator[str]:
+def _diff(file: File, edits: list[Splice]) -> Iterator[str]:
     pieces, position = [], 0
     for start, end, new in sorted(edits):
         pieces += [file.data[position:start].decode(), new]
@@ -171,7 +159,8 @@ def make_patch(folder: Path, before: Sequence[Json], after: Sequence[Json]) -> C
     plan, placed, unplaced = _Plan(search, before, after), [], []
     for number, (tool, corrected, found) in enumerate(zip(before, after, search.found, strict=True)):
         name = as_text(as_dict(tool).get("name"))
-        for pointer, value in _differences(tool, corrected):
+        for step in differences(tool, corrected):
+            pointer, value = step["path"], step.get("value")
             reason = plan.reasons.get((number, pointer))
             if not reason and pointer not in found.texts:
                 is_text = isinstance(value, str) and pointer.endswith(("/description", "/title"))

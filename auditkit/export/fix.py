@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from auditkit.audit.questions import question
 from auditkit.fix.fixer import Fixer, Step
 from auditkit.model.data import Json, Object, compact, lookup
+from auditkit.model.edit import differences
 from auditkit.model.finding import Finding, is_routine
 from auditkit.model.markdown import Markdown
 from auditkit.model.text import ALL, clip, code, codes, counted, listing, lower_first
-from auditkit.review.rewrites import differences
 from auditkit.spec.document import render
 from auditkit.spec.groups import named_or_counted, parameter_of, tools_of
 
@@ -36,7 +36,7 @@ def _lines(value: Json, gone: bool) -> list[str]:
 def diff_of(before: Object, after: Object) -> str:
     """What changes, under the pointer of each place."""
     lines = []
-    for pointer in differences(before, after):
+    for pointer in (step["path"] for step in differences(before, after)):
         old, new = _lines(lookup(before, pointer), True), _lines(lookup(after, pointer), False)
         changed = list(difflib.unified_diff(old, new, n=ALL, lineterm=""))[3:]
         lines += [f"@@ {' '.join(pointer.splitlines())} @@", *changed]

@@ -4,14 +4,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from auditkit.analysis.diff import tool_changes
-from auditkit.analysis.tokens import count_tool, with_tokens
+from auditkit.analysis.tokens import with_tokens
 from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_tool, run_rules
 from auditkit.model.data import Json, Object
+from auditkit.model.edit import Patch
 from auditkit.model.finding import Finding
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
-from auditkit.review import rewrites as drafts
+from auditkit.review.rewrites import edited, for_variant
 
 _MOST_ROUNDS = 4  # an edit to one tool can change what is known of another
 
@@ -74,31 +75,31 @@ class Fixer:
     def _corrected(self, tool: ToolReading, rewrite: Object | None) -> Json:
         checked = check_tool(tool)
 
-        def attempt(raw: Object, what: str, basis: str, finding: Finding | None = None) -> None:
+        def attempt(patch: Patch, what: str, basis: str, finding: Finding | None = None) -> None:
             nonlocal tool, checked
-            after = tool.surface.view(raw, tokens=count_tool(raw))
+            after = edited(tool, patch)
             now = check_tool(after)
             if finding and finding.edit and finding.edit["safe"] and (brought := now.beyond(checked)):
                 self.held_back[finding.id] = finding, brought[0]
-            elif raw != tool.raw:
+            elif after.raw != tool.raw:
                 breaking = bool(finding and finding.edit and finding.edit["breaking"])
                 breaking |= any(change.breaking for change in tool_changes(tool, after))
                 added = after.tokens["total"] - tool.tokens["total"]
-                self.steps.append(Step(tool.name, what, basis, tool.raw, raw, added, breaking, checked.beyond(now)))
+                self.steps.append(
+                    Step(tool.name, what, basis, tool.raw, after.raw, added, breaking, checked.beyond(now))
+                )
                 tool, checked = after, now
 
         if rewrite:
             original = self.audit.sight.tools[tool.name]
-            whole = drafts.moved_to(original, rewrite["before"], rewrite["after"])
-            edit = drafts.for_variant(tool, original, whole)
             if tool.digest != original.digest:
                 self.variants.append(tool.name)
             whose = (
                 "A reader's rewrite, which the auditor confirmed." if "reader" in rewrite else "The auditor's rewrite."
             )
-            attempt(drafts.edited_definition(tool, edit), whose, "rewrite")
+            attempt(for_variant(tool, original, rewrite["patch"]), whose, "rewrite")
         while (finding := next(filter(self._basis, checked.findings.values()), None)) and finding.edit:
             basis = self._basis(finding)
             self._tried.add(finding.id)
-            attempt(drafts.patched(tool.raw, finding.edit["patch"]), finding.message, basis, finding)
+            attempt(finding.edit["patch"], finding.message, basis, finding)
         return tool.sent

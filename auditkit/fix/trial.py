@@ -4,13 +4,14 @@ from collections import defaultdict
 from typing import TypedDict
 
 from auditkit.analysis.routing import Embedder, is_quoted, rank
-from auditkit.analysis.tokens import TokenChange, count_tool, token_change
+from auditkit.analysis.tokens import TokenChange, token_change
 from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_tool
 from auditkit.model.data import Object
+from auditkit.model.edit import Patch
 from auditkit.model.evidence import RoutingRun
 from auditkit.reading.tool import ToolReading
-from auditkit.review.rewrites import Edit, current, edited, moved_to, new_words
+from auditkit.review.rewrites import drops_definitions, edited, moved_to, texts, worded
 
 
 class RoutingChange(TypedDict):
@@ -26,7 +27,8 @@ class Trial(TypedDict):
     introduced: list[str]
     tokens: TokenChange
     routing: RoutingChange | None
-    edit: Edit
+    patch: Patch
+    edit: Object  # what the patch leaves in the arguments `description`, `parameters` and `drop_unused` of `try_fix`
 
 
 def _routing(before: ToolReading, after: ToolReading, run: RoutingRun, embed: Embedder | None) -> RoutingChange:
@@ -43,8 +45,8 @@ def _routing(before: ToolReading, after: ToolReading, run: RoutingRun, embed: Em
     )
 
 
-def trial(tool: ToolReading, edit: Edit, run: RoutingRun | None, embed: Embedder | None) -> Trial:
-    before, after = tool.surface.view(tool.raw, tokens=count_tool(tool.raw)), edited(tool, edit)
+def trial(tool: ToolReading, patch: Patch, run: RoutingRun | None, embed: Embedder | None) -> Trial:
+    before, after = edited(tool, []), edited(tool, patch)
     was, now = check_tool(before), check_tool(after)
     return Trial(
         verdicts={p: [was.verdicts[tool.name][p], verdict] for p, verdict in now.verdicts[tool.name].items()},
@@ -52,34 +54,33 @@ def trial(tool: ToolReading, edit: Edit, run: RoutingRun | None, embed: Embedder
         introduced=[f.message for f in now.beyond(was)],
         tokens=token_change(before, after),
         routing=_routing(before, after, run, embed) if run else None,
-        edit=edit,
+        patch=patch,
+        edit=texts(after) | {"drop_unused": any(map(drops_definitions, patch))},
     )
 
 
-def moved_rewrite(tool: ToolReading, before: Edit, after: Edit) -> Object:
+def moved_rewrite(tool: ToolReading, patch: Patch) -> Object:
     """What is stored of a rewrite that was made on another version of the tool."""
-    edit = moved_to(tool, before, after)
-    was = current(tool)
-    return {"before": was, "after": edit, "tokens": token_change(edited(tool, was), edited(tool, edit))}
+    patch = moved_to(tool, patch)
+    return {"patch": patch, "tokens": token_change(edited(tool, []), edited(tool, patch))}
 
 
 def sharing(audit: Audit, tool: ToolReading) -> dict[str, list[str]]:
     """By parameter, the other tools that have the very same one."""
-    own, found = {parameter.name: parameter.schema for parameter in tool.parameters}, defaultdict(list)
+    own, found = {field.path: field.schema for field in tool.fields}, defaultdict(list)
     for name, other in audit.sight.tools.items():
-        for parameter in other.parameters if name != tool.name else ():
-            if parameter.raw and own.get(parameter.name) == parameter.schema:
-                found[parameter.name].append(name)
+        for field in other.fields if name != tool.name else ():
+            if field.raw and own.get(field.path) == field.schema:
+                found[field.path].append(name)
     return found
 
 
-def shared_rewrites(audit: Audit, tool: ToolReading, edit: Edit) -> dict[str, Object]:
+def shared_rewrites(audit: Audit, tool: ToolReading, patch: Patch) -> dict[str, Object]:
     """What to store for each tool that shares a rewritten parameter, on top of its own rewrite."""
-    words, edits = new_words(current(tool), edit), dict[str, Edit]()
-    for parameter, names in sharing(audit, tool).items():
-        for name in names if parameter in words else ():
-            other, kept = audit.sight.tools[name], audit.judgement.rewrites.get(name)
-            start = moved_to(other, kept["before"], kept["after"]) if kept else current(other)
-            edits.setdefault(name, start)["parameters"][parameter] = words[parameter]
-    tools = audit.sight.tools
-    return {name: moved_rewrite(tools[name], current(tools[name]), theirs) for name, theirs in edits.items()}
+    was, now = texts(tool)["parameters"], texts(edited(tool, patch))["parameters"]
+    tools, edits = audit.sight.tools, dict[str, Patch]()
+    for path, names in sharing(audit, tool).items():
+        for name in names if now.get(path, was[path]) != was[path] else ():
+            start = edits.get(name) or audit.judgement.rewrites.get(name, {}).get("patch", [])
+            edits[name] = start + worded(tools[name], None, {path: now[path]})
+    return {name: moved_rewrite(tools[name], theirs) for name, theirs in edits.items()}

@@ -24,9 +24,11 @@ class ClaimedVerdict(TypedDict):
 
 
 class ClaimedRewrite(TypedDict):
+    """A reader's words. They become an edit only against the tool as it is when they are used."""
+
     tool: str
     description: str  # empty, to leave it as it is
-    parameters: dict[str, str]
+    parameters: dict[str, str]  # by path
     questions: list[str]
     flags: list[str]  # what our checks hold against it
     tokens: Object  # before and after

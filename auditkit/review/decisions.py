@@ -45,13 +45,9 @@ def _told(event: Object, where: str) -> str:
 def _joined(tool: ToolReading, held: Object, taken: Object) -> Object:
     """A reader's rewrite replaces only the texts that it changes. An auditor's later one has started from it."""
     questions = {"questions": [*held.get("questions", []), *taken["questions"]]}
-    texts = drafts.new_words(taken["before"], taken["after"])
-    if not texts or held["time"] > taken["time"]:
+    if not taken["patch"] or held["time"] > taken["time"]:
         return held | questions
-    edit = drafts.moved_to(tool, held["before"], held["after"])
-    edit["description"] = texts.pop("", edit["description"])
-    edit["parameters"] |= texts
-    return taken | questions | {"after": edit, "tokens": {}}
+    return taken | questions | {"patch": drafts.moved_to(tool, held["patch"] + taken["patch"]), "tokens": {}}
 
 
 class Judgement:
@@ -62,7 +58,7 @@ class Judgement:
         self.decisions: dict[str, dict[str, Object]] = defaultdict(dict)  # by finding, then evidence
         self.added: dict[str, Object] = {}
         self.latest: dict[tuple[str, str], Object] = {}  # by what is said, and of which tool or finding
-        self.events = [self._carried(event) for event in review.events]
+        self.events = [self._with_edit(self._carried(event)) for event in review.events]
         for event in self.events:
             self._take(event)
         self.verdicts: dict[tuple[str, str], Object] = {}
@@ -100,6 +96,11 @@ class Judgement:
         elif isinstance(event["target"], str):
             changes["target"] = names.get(event["target"], event["target"])
         return event | changes
+
+    def _with_edit(self, event: Object) -> Object:
+        if event["kind"] != "rewrite":
+            return event
+        return event | {"patch": drafts.stored_edit(event, self._now.tools.get(event["target"]))}
 
     def _take(self, event: Object) -> None:
         kind, target = event["kind"], event["target"]
@@ -158,7 +159,7 @@ class Judgement:
         """Whether nothing is left of it to show: it only took words back, or the owner has made the edit."""
         if event["kind"] == "rewrite":
             tool = self._now.tools.get(subject)
-            return tool is not None and drafts.is_made(tool, event["before"], event["after"])
+            return tool is not None and drafts.is_made(tool, event["patch"])
         return event["kind"] == "text" and not event["text"].strip()
 
     def _apply(self, what: str, subject: str, event: Object) -> None:
@@ -167,7 +168,7 @@ class Judgement:
         elif event["kind"] == "quality":
             self.qualities[subject] = event["quality"]
         elif event["kind"] == "rewrite":
-            self.rewrites[subject] = event
+            self.rewrites[subject] = event | {"patch": drafts.moved_to(self._now.tools[subject], event["patch"])}
         elif event["text"].strip():
             self.texts[what, subject] = event["text"]
 
@@ -196,7 +197,7 @@ class Judgement:
             event, subjects = self.latest[keys[0]], [subject for _, subject in keys]
             offered, words = True, event.get("text", "")
             if event["kind"] == "rewrite":
-                words = " ".join(drafts.new_words(event["before"], event["after"]).values())
+                words = " ".join(drafts.new_words(event["patch"]))
             if event.get("part") in FINDING_PARTS:
                 where = "the finding on " + codes((self._now.findings[s].tool or "the server" for s in subjects), 3)
                 cause = "its evidence has changed"

@@ -12,7 +12,7 @@ REVIEW_VERSION = 1
 # The keys that each kind of event must have beside the common ones. Other kinds are kept and passed over.
 _KINDS = {
     "decide": (), "undo": (), "add": ("message", "severity"), "verdict": ("principle", "verdict"),
-    "quality": ("quality",), "text": ("part", "text"), "rewrite": ("before", "after", "tokens"),
+    "quality": ("quality",), "text": ("part", "text"), "rewrite": ("tokens",),
     "edit": (), "withdraw": (),
 }  # fmt: skip
 _CHOICES = {
@@ -30,7 +30,13 @@ def _holds_texts(value: Json, kind: type) -> bool:
     return isinstance(value, kind) and all(isinstance(member, str) for member in members)
 
 
-def _is_edit(value: Json) -> bool:
+def _holds_edit(event: Object) -> bool:
+    if isinstance(patch := event.get("patch"), list):
+        return all(_holds_texts([as_dict(step).get("op"), as_dict(step).get("path")], list) for step in patch)
+    return "patch" not in event and _has_words(event.get("before")) and _has_words(event.get("after"))
+
+
+def _has_words(value: Json) -> bool:
     return isinstance(as_dict(value).get("description"), str) and _holds_texts(value.get("parameters"), dict)
 
 
@@ -47,7 +53,7 @@ def is_sound(event: Json) -> bool:
             isinstance(event[key], str) and event[key] in choices for key, choices in _CHOICES.items() if key in event
         )
         and all(isinstance(event[key], str) for key in _TEXTS if key in event)
-        and all(_is_edit(event[key]) for key in ("before", "after") if key in event)
+        and (event["kind"] != "rewrite" or _holds_edit(event))
         and _holds_texts(event.get("tools", []), list)
         and isinstance(saw, dict)
         and all(_holds_texts(digests, dict) for digests in saw.values())

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from auditkit.model.data import Object, digest, sorted_json
+from auditkit.model.edit import Patch
 from auditkit.model.finding import READER_RULE, Finding, is_routine, to_meet
 from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdict
 from auditkit.model.text import code, codes
@@ -23,12 +24,10 @@ def claim_key(claim: Claim) -> str:
     return digest(sorted_json([sorted(claim["tools"]), claim["kind"], claim["problem"].casefold().split()]))
 
 
-def as_edit(rewrite: ClaimedRewrite, tool: ToolReading) -> drafts.Edit:
-    edit = drafts.current(tool)
-    edit["description"] = rewrite["description"] or tool.description
-    names = {parameter.name for parameter in tool.parameters}
-    edit["parameters"] |= {name: text for name, text in rewrite["parameters"].items() if name in names}
-    return edit
+def as_edit(rewrite: ClaimedRewrite, tool: ToolReading) -> Patch:
+    paths = {field.path for field in tool.fields}
+    parameters = {path: text for path, text in rewrite["parameters"].items() if path in paths}
+    return drafts.worded(tool, rewrite["description"] or None, parameters)
 
 
 def _renamed(answer: Answer, names: Mapping[str, str]) -> Answer:
@@ -152,7 +151,7 @@ class Proposals:
     def _take_rewrite(self, rewrite: ClaimedRewrite, answer: Answer) -> None:
         tool = self._now.tools[rewrite["tool"]]
         has_words = rewrite["description"] or rewrite["parameters"]
-        if has_words and drafts.is_made(tool, drafts.current(tool), as_edit(rewrite, tool)):
+        if has_words and drafts.is_made(tool, as_edit(rewrite, tool)):
             return
         parts = ["the description"] * bool(rewrite["description"]) + [codes(rewrite["parameters"])] * bool(
             rewrite["parameters"]
@@ -174,8 +173,7 @@ class Proposals:
             event = {key: decision["status_event"][key] for key in ("author", "time")}
             event |= {"id": row.id, "target": row.tool, "reader": row.reader}
             if rewrite := self.rewrites.get(row.id):
-                tool = self._now.tools[row.tool]
-                event |= {"before": drafts.current(tool), "after": as_edit(rewrite, tool), "kind": "rewrite"}
+                event |= {"patch": as_edit(rewrite, self._now.tools[row.tool]), "kind": "rewrite"}
                 event |= {"questions": rewrite["questions"], "tokens": {} if row.caution else rewrite["tokens"]}
             else:
                 event |= {"kind": "verdict", "principle": row.principle, "verdict": row.proposal, "note": row.item}

@@ -1,138 +1,120 @@
-"""An edit to one tool, and our draft of it."""
+"""Making an edit from an auditor's or a reader's words, and carrying it to another version of the tool."""
 
-import copy
-from typing import NotRequired, TypedDict
-
-import jsonpatch
+from collections.abc import Mapping
+from contextlib import suppress
 
 from auditkit.analysis.tokens import count_tool
-from auditkit.analysis.waste import dead_definitions
-from auditkit.model.data import AuditError, Json, Object, child, lookup, one_of, sorted_json
+from auditkit.model.data import AuditError, Object, as_text, child, lookup, one_of, steps
+from auditkit.model.edit import Patch, differences, patched, set_at
+from auditkit.model.schema import DEFINITIONS
 from auditkit.reading.tool import ToolReading
 from auditkit.review.corrections import additions, extended, without_dead_definitions
 
-_GONE = object()
+
+def texts(tool: ToolReading) -> Object:
+    """The words that can be rewritten. A nested parameter goes by its path, as in `params.projectSlug`."""
+    return {"description": tool.description, "parameters": {f.path: f.description for f in tool.fields if f.raw}}
 
 
-class Edit(TypedDict):
-    description: str
-    parameters: dict[str, str]
-    drop_unused: bool
-    patch: NotRequired[list[Object]]  # a JSON Patch for the annotations and the schemas, applied first
-
-
-def current(tool: ToolReading) -> Edit:
-    """The texts of a definition that an edit can change."""
-    parameters = {parameter.name: parameter.description for parameter in tool.parameters if parameter.raw}
-    return {"description": tool.description, "parameters": parameters, "drop_unused": False}
-
-
-def draft(tool: ToolReading) -> Edit:
-    edit = current(tool)
-    edit["drop_unused"] = bool(dead_definitions(tool))
-    for parameter in tool.parameters:
-        if added := additions(parameter):
-            edit["parameters"][parameter.name] = extended(parameter.description, " ".join(added))
-    return edit
-
-
-def patched(raw: Object, patch: list[Object]) -> Object:
-    try:
-        return dict(jsonpatch.apply_patch(raw, copy.deepcopy(patch)))
-    except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException, TypeError):
-        raise AuditError("The edit no longer fits the definition. Make it again in “Try a fix”.") from None
-
-
-def edited_definition(tool: ToolReading, edit: Edit) -> Object:
-    if not all(isinstance(text, str) for text in (edit["description"], *edit["parameters"].values())):
+def worded(tool: ToolReading, description: str | None, parameters: Mapping[str, str]) -> Patch:
+    """The edit that gives a tool these words."""
+    fields = {field.path: field for field in tool.fields}
+    wanted = [] if description is None else [("", tool.description, description)]
+    for path, text in parameters.items():
+        field = fields[one_of(f"parameter of {tool.name}:", path, fields)]
+        wanted.append((field.pointer, field.description, text))
+    if not all(isinstance(text, str) for _, _, text in wanted):
         raise AuditError("A description must be text.")
-    raw, was = patched(tool.raw, edit.get("patch", [])), current(tool)
-    parameters = {parameter.name: parameter for parameter in tool.surface.view(raw).parameters}
-    if edit["description"] != tool.description:
-        raw["description"] = edit["description"]
-    for name, text in edit["parameters"].items():
-        if text != was["parameters"].get(name):
-            parameter = parameters[one_of(f"parameter of {tool.name}:", name, parameters)]
-            if isinstance(node := lookup(raw, parameter.pointer), dict):
-                node["description"] = text
-    return patched(raw, without_dead_definitions(tool.surface.view(raw))) if edit["drop_unused"] else raw
+    return [
+        set_at(f"{pointer}/description", new, old)
+        for pointer, old, new in wanted
+        if new != old and isinstance(lookup(tool.raw, pointer), dict)
+    ]
 
 
-def edited(tool: ToolReading, edit: Edit) -> ToolReading:
-    raw = edited_definition(tool, edit)
-    return tool.surface.view(raw, tokens=count_tool(raw))
-
-
-def moved_to(tool: ToolReading, before: Edit, after: Edit) -> Edit:
-    """The same changes, on another version of the tool. What the edit left alone stays as that version has it."""
-    edit = current(tool)
-    if after["description"] != before["description"]:
-        edit["description"] = after["description"]
-    for name, text in after["parameters"].items():
-        if text != before["parameters"].get(name) and (name in edit["parameters"] or "patch" in after):
-            edit["parameters"][name] = text
-    edit["drop_unused"] = after.get("drop_unused", False)
-    if "patch" in after:
-        edit["patch"] = after["patch"]
-    return edit
-
-
-def new_words(before: Edit, after: Edit) -> dict[str, str]:
-    """The texts that an edit changes, by parameter. The description has no name."""
-    old, new = ({"": edit["description"], **edit["parameters"]} for edit in (before, after))
-    return {name: text for name, text in new.items() if text != old.get(name)}
-
-
-def for_variant(variant: ToolReading, tool: ToolReading, edit: Edit) -> Edit:
-    """The part of an edit that holds on another surface: that which is about what the two have in common."""
-    if variant.digest == tool.digest:
-        return edit
-    theirs = {parameter.name: parameter.schema for parameter in variant.parameters}
-    same = [parameter.name for parameter in tool.parameters if theirs.get(parameter.name) == parameter.schema]
-    is_alike = variant.description == tool.description and variant.input.raw == tool.input.raw
-    description = edit["description"] if is_alike else variant.description
-    parameters = {name: text for name, text in edit["parameters"].items() if name in same}
-    return Edit(description=description, parameters=parameters, drop_unused=edit["drop_unused"])
-
-
-def is_made(tool: ToolReading, before: Edit, after: Edit) -> bool:
-    """Whether the tool now has what the edit wanted. Its spacing may differ, and a safe fix may have added to it."""
-    edit, now = moved_to(tool, before, after), current(tool)
-
-    def has(text: str, wanted: str, old: str) -> bool:
-        text, wanted, old = (" ".join(said.split()) for said in (text, wanted, old))
-        return text == wanted or (text.startswith(wanted) and not old.startswith(wanted))
-
-    texts = [(now["description"], edit["description"], before["description"])]
-    texts += [(now["parameters"].get(n, ""), t, before["parameters"].get(n, "")) for n, t in edit["parameters"].items()]
-    try:
-        rest = edited_definition(tool, edit | {"description": now["description"], "parameters": {}})
-    except AuditError:
-        return False
-    return rest == tool.raw and all(has(*triple) for triple in texts)
-
-
-def with_parts(tool: ToolReading, edit: Edit, parts: Object) -> Edit:
-    """The edit, also giving the tool these annotations and schemas. An empty one is taken out."""
+def composed(
+    tool: ToolReading, parts: Object, description: str | None, parameters: Mapping[str, str], drop_unused: bool
+) -> Patch:
+    """The edit that gives a tool these annotations and schemas, and then these words. An empty part is taken out."""
     for key, value in parts.items():
         if not isinstance(value, dict):
             raise AuditError(f"{key} must be a JSON object.")
     changed = {key: value for key, value in parts.items() if value != tool.raw.get(key, {})}
     raw = {key: value for key, value in (tool.raw | changed).items() if value or key not in changed}
-    # Key by key, and lists whole, so that it still fits when another part of the tool has changed.
-    patch = [
-        {"op": "remove", "path": pointer} if value is _GONE else {"op": "add", "path": pointer, "value": value}
-        for pointer, value in differences(tool.raw, raw).items()
+    was = texts(tool)["parameters"]
+    new = {path: text for path, text in parameters.items() if text != was.get(path)}
+    raw = patched(raw, worded(tool.surface.view(raw), description, new))
+    if drop_unused:
+        raw = patched(raw, without_dead_definitions(tool.surface.view(raw)))
+    return differences(tool.raw, raw)
+
+
+def draft(tool: ToolReading) -> Patch:
+    """Our own edit, which says only what the definitions already hold."""
+    added = {field: " ".join(additions(field)) for field in tool.fields}
+    words = {field.path: extended(field.description, text) for field, text in added.items() if text}
+    return worded(tool, None, words) + without_dead_definitions(tool)
+
+
+def edited(tool: ToolReading, patch: Patch) -> ToolReading:
+    raw = patched(tool.raw, patch)
+    return tool.surface.view(raw, tokens=count_tool(raw))
+
+
+def new_words(patch: Patch) -> list[str]:
+    return [as_text(step.get("value")) for step in patch if step["path"].endswith("/description")]
+
+
+def drops_definitions(step: Object) -> bool:
+    path = steps(step["path"])
+    return step["op"] == "remove" and len(path) in (2, 3) and path[1] in DEFINITIONS
+
+
+def moved_to(tool: ToolReading, patch: Patch) -> Patch:
+    """The steps that fit this version of the tool. A definition that it has begun to use stays."""
+    raw = tool.raw
+    for step in (step for step in patch if not drops_definitions(step)):
+        with suppress(AuditError):
+            raw = patched(raw, [step])
+    unused = without_dead_definitions(tool.surface.view(raw)) if any(map(drops_definitions, patch)) else []
+    return differences(tool.raw, patched(raw, unused))
+
+
+def for_variant(variant: ToolReading, tool: ToolReading, patch: Patch) -> Patch:
+    """The part of an edit that holds on another surface: the words for what the two have in common."""
+    if variant.digest == tool.digest:
+        return patch
+    theirs = {field.pointer: field.schema for field in variant.fields}
+    common = [field.pointer for field in tool.fields if theirs.get(field.pointer) == field.schema]
+    if variant.description == tool.description and variant.input.raw == tool.input.raw:
+        common.append("")
+    return [step for step in patch if step["path"] in (f"{pointer}/description" for pointer in common)]
+
+
+def is_made(tool: ToolReading, patch: Patch) -> bool:
+    """Whether the tool now has what the edit wanted. Its spacing may differ, and a safe fix may have added to it."""
+
+    def has(step: Object) -> bool:
+        now = lookup(tool.raw, step["path"])
+        if not step["path"].endswith("/description"):
+            return bool(now == step.get("value"))
+        now, wanted, old = (" ".join(as_text(text).split()) for text in (now, step.get("value"), step.get("was")))
+        return bool(now == wanted or (now.startswith(wanted) and not old.startswith(wanted)))
+
+    return all(map(has, patch))
+
+
+def stored_edit(event: Object, tool: ToolReading | None) -> Patch:
+    """The edit of a rewrite in the log. Releases 0.1 and 0.2 stored all of a tool's texts, before and after."""
+    if "patch" in event:
+        return list(event["patch"])
+    before, after = event["before"], event["after"]
+    pointers = {parameter.name: parameter.pointer for parameter in tool.parameters} if tool else {}
+    words = [("", before["description"], after["description"])] + [
+        (pointers.get(name, child("/inputSchema/properties", name)), before["parameters"].get(name), text)
+        for name, text in after["parameters"].items()
     ]
-    return edit | {"patch": patch} if patch else edit
-
-
-def differences(old: Object, new: Object, pointer: str = "") -> dict[str, Json]:
-    """The new value at each place where two objects differ."""
-    found: Object = {}
-    for key in old | new:
-        if isinstance(old.get(key), dict) and isinstance(new.get(key), dict):
-            found |= differences(old[key], new[key], child(pointer, key))
-        elif key not in old or key not in new or sorted_json(old[key]) != sorted_json(new[key]):
-            found[child(pointer, key)] = new.get(key, _GONE)
-    return found
+    patch: Patch = after.get("patch", []) + [
+        set_at(f"{at}/description", new, old) for at, old, new in words if new != old
+    ]
+    return patch + without_dead_definitions(tool) if tool and after.get("drop_unused") else patch

@@ -8,7 +8,7 @@ from auditkit.audit.audit import Audit
 from auditkit.model.data import compact, lookup
 from auditkit.model.finding import Finding
 from auditkit.model.text import code, listing
-from auditkit.review import rewrites as drafts
+from auditkit.review.rewrites import drops_definitions
 from auditkit.spec.groups import places
 
 _LABELS = {"fix": "Needed", "why": "Why"}
@@ -76,12 +76,11 @@ def rewrites(audit: Audit) -> tuple[dict[str, Rewrite], dict[Pair, list[str]]]:
 def _rewrite(audit: Audit, name: str) -> Rewrite:
     event = audit.judgement.rewrites[name]
     tool = audit.graded[name].definition
-    edit = drafts.moved_to(tool, event["before"], event["after"])
-    after = drafts.edited_definition(tool, edit | {"drop_unused": False})
-    labels = {"/description": "the description"} | {f"{p.pointer}/description": code(p.name) for p in tool.parameters}
+    changes = [step for step in event["patch"] if not drops_definitions(step)]
+    labels = {"/description": "the description"} | {f"{p.pointer}/description": code(p.path) for p in tool.fields}
     pairs = []
-    for pointer in drafts.differences(tool.raw, after):
-        old, new = (lookup(raw, pointer) for raw in (tool.raw, after))
+    for step in changes:
+        pointer, old, new = step["path"], lookup(tool.raw, step["path"]), step.get("value")
         old, new = ("(nothing)" if v in (None, "") else v if isinstance(v, str) else compact(v) for v in (old, new))
         pairs.append((labels.get(pointer, code(pointer)), old, new))
     whose = (
@@ -93,5 +92,6 @@ def _rewrite(audit: Audit, name: str) -> Rewrite:
     if tokens := event["tokens"]:
         does = f"takes it from {tokens['before']:,} to {tokens['after']:,} tokens"
         does += " (estimated)" * (not tokens["exact"])
-    said = f"{whose} {does}{', and drops the unused `$defs`' * edit['drop_unused']}."
-    return Rewrite(said * bool(pairs or edit["drop_unused"]), pairs, event.get("questions", []))
+    if changes != event["patch"]:
+        does += ", and drops the unused `$defs`"
+    return Rewrite(f"{whose} {does}." if event["patch"] else "", pairs, event.get("questions", []))

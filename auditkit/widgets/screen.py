@@ -3,6 +3,7 @@
 from auditkit.audit.audit import Audit
 from auditkit.fix.trial import sharing
 from auditkit.model.data import Object, digest, pretty
+from auditkit.model.edit import patched
 from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, READER_RULE, Finding, is_routine
 from auditkit.model.text import INVISIBLE
 from auditkit.review import rewrites as drafts
@@ -119,8 +120,9 @@ class Screen:
         if own := audit.judgement.added.get(found.subject):
             about["own_tools"] = [name for name in own["saw"].get("tools", {}) if name in audit.offered]
         if (rewrite := audit.proposals.rewrites.get(found.id)) and found.tool:
+            tool = audit.sight.tools[found.tool]
             about["rewrite"] = {
-                "edit": as_edit(rewrite, audit.sight.tools[found.tool]),
+                "edit": drafts.texts(drafts.edited(tool, as_edit(rewrite, tool))),
                 "questions": rewrite["questions"],
             }
         return about
@@ -135,15 +137,17 @@ class Screen:
         audit, said = self.workspace.audit, self.workspace.audit.judgement
         shown = next((s for s in audit.offered[tool] if s.name in surfaces), audit.offered[tool][0]).by_name[tool]
         editable, kept = audit.sight.tools[tool], said.rewrites.get(tool)
-        draft = drafts.moved_to(editable, kept["before"], kept["after"]) if kept else drafts.draft(editable)
-        patched = drafts.patched(editable.raw, draft.get("patch", []))
+        patch = kept["patch"] if kept else drafts.draft(editable)
+        words = [step for step in patch if step["path"].endswith("/description") or drafts.drops_definitions(step)]
+        parts = patched(editable.raw, [step for step in patch if step not in words])
         return {
             "definition": shown.sent,
             "stamp": self.tool_stamp(tool),
             "tool_why": said.texts.get(("tool-why", tool), ""),
             "shared": {name: len(tools) for name, tools in sharing(audit, editable).items()},
-            "current": drafts.current(editable),
-            "draft": draft,
-            "parts": {key: pretty(patched[key]).strip() if patched.get(key) else "" for key in EDITABLE_PARTS},
+            "current": drafts.texts(editable),
+            "draft": drafts.texts(drafts.edited(editable, patch))
+            | {"drop_unused": any(map(drafts.drops_definitions, patch))},
+            "parts": {key: pretty(parts[key]).strip() if parts.get(key) else "" for key in EDITABLE_PARTS},
             "overruled": [what for what in ("quality", *PRINCIPLES) if (what, tool) in said.latest],
         }

@@ -167,7 +167,7 @@ class Statements:
             if "tools" in event["saw"] and not members:
                 self._tool(event["target"])
             if event["kind"] == "rewrite":
-                said = moved_rewrite(audit.sight.tools[event["target"]], event["before"], event["after"])
+                said = moved_rewrite(audit.sight.tools[event["target"]], event["patch"])
             return self._state(event["kind"], event["target"], members, **said)
         finding, *_ = self._named(statement)
         if finding.earlier:

@@ -90,21 +90,16 @@ class Workspace(Statements):
         parameter's new words also go to each tool that has the very same parameter.
         """
         definition = self.audit.offered[self._tool(tool)][0].by_name[tool]
-        before = drafts.current(definition)
-        edit = drafts.Edit(
-            description=before["description"] if description is None else description,
-            parameters=before["parameters"] if parameters is None else parameters,
-            drop_unused=bool(drop_unused),
-        )
         given = {"annotations": annotations, "inputSchema": input_schema, "outputSchema": output_schema}
-        if parts := {key: value for key, value in given.items() if value is not None}:
-            edit = drafts.with_parts(definition, edit, parts)
-        elif (description, parameters, drop_unused) == (None, None, None):
+        parts = {key: value for key, value in given.items() if value is not None}
+        if not parts and (description, parameters, drop_unused) == (None, None, None):
             edit = drafts.draft(definition)
+        else:
+            edit = drafts.composed(definition, parts, description, parameters or {}, bool(drop_unused))
         run = next((run for run in self.audit.evidence.routing if run["surface"] == definition.surface.name), None)
         outcome = trial.trial(definition, edit, run, embedder() if run and run["ranker"] == "hybrid" else None)
         if keep:
-            self._state("rewrite", tool, before=before, after=edit, tokens=outcome["tokens"])
+            self._state("rewrite", tool, patch=edit, tokens=outcome["tokens"])
         for name, rewrite in trial.shared_rewrites(self.audit, definition, edit).items() if keep and shared else ():
             self._state("rewrite", name, **rewrite)
         return outcome
