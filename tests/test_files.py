@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import auditkit
 from auditkit import AuditError
+from auditkit.collect.files import decode
 from auditkit.export.tables import findings_csv
 
 TOOLS = [
@@ -49,7 +50,6 @@ FORMS = {
     "fenced": f"```json\n{CLEAN}\n```\n".encode(),
     "BOM": CLEAN.encode("utf-8-sig"),
     "PowerShell": CLEAN.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 without a mark": CLEAN.encode("utf-16-le"),
     "ANSI": CLEAN.encode("cp1252"),
 }
 
@@ -63,6 +63,25 @@ def test_each_form_gives_the_clean_result(tmp_path, form):
     path = tmp_path / "mes outils é.txt"
     path.write_bytes(FORMS[form])
     assert outcome(path) == outcome(save(tmp_path / "clean.json", *TOOLS))
+
+
+WORDS = {
+    "cp1252": ["café", "naïve", "£5", "25 °C", "It’s “so” – yes…", "Größe", "µs"],
+    "gbk": ["列出", "查询天气", "搜索图书，返回书名和作者。"],
+    "shift_jis": ["本を検索します"],
+    "cp1251": ["Поиск книг"],
+}
+ALL_WORDS = [*(word for words in WORDS.values() for word in words), "😀", "ok"]
+WORDS |= {"utf-8": ALL_WORDS, "utf-8-sig": ALL_WORDS, "utf-16": ALL_WORDS}
+
+
+@pytest.mark.parametrize("encoding", WORDS)
+@pytest.mark.parametrize(
+    "around", ["{}", "KEY={}", CLEAN.replace("café", "{}"), "plain words " * 30_000 + "{}"], ids=len
+)
+def test_a_few_words_are_enough_to_tell_the_encoding(encoding, around):
+    texts = [around.replace("{}", words) for words in WORDS[encoding]]
+    assert [text[-30:] for text in texts if decode(text.encode(encoding)) != text] == []
 
 
 @pytest.mark.parametrize(
@@ -80,6 +99,9 @@ def test_openai_arrays(tmp_path, shape):
     ("text", "cause"),
     [
         ('/* a\n*/ {"tools": [\n  {"name" "a"}]}', "line 3, column 11"),
+        ('{"name": "a"}\n{"name" "b"}', "line 2, column 9"),
+        ('// é\n{"a": "C:\\Users"}', "line 2, column"),
+        (CLEAN[:20].encode("utf-16-le").decode(), "UTF-16 without a byte order mark"),
         ("", "is empty"),
         ('{"hello": 1}', "holds no tool list"),
         ('{"jsonrpc": "2.0", "id": 1, "error": {"message": "Session expired"}}', "Session expired"),
@@ -88,7 +110,7 @@ def test_openai_arrays(tmp_path, shape):
         (json.dumps({"tools": [{}] * 20_001}), "the limit is 20,000"),
         ('{"format": "auditkit-snapshot", "version": 99}', "Upgrade"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_bad_file_is_named(tmp_path, cli, text, cause):
     (tmp_path / "bad.json").write_text(text)

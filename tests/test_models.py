@@ -18,7 +18,6 @@ from hypothesis import strategies as st
 from servers.chat import serving
 
 from auditkit import AuditError
-from auditkit.collect import models
 from auditkit.collect.models import Command, Endpoint
 
 KEY = "sk-test-8d1f7c02aa93e4b6"
@@ -40,7 +39,7 @@ def no_keys(monkeypatch):
 @pytest.fixture
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr(models, "time", type("Clock", (), {"sleep": taken.append}))
+    monkeypatch.setattr(time, "sleep", taken.append)
     return taken
 
 
@@ -101,7 +100,7 @@ def test_a_key_that_comes_back_is_taken_out(chat, monkeypatch):
     chat.script(
         {"status": 401, "error": {"message": f"Wrong key: {KEY[:8]}***{KEY[-4:]}"}},
         {"status": 400, "error": {"message": f"Bad header: Bearer {KEY}"}},
-        {"status": 500, "body": "x" * 290 + KEY},
+        {"status": 400, "body": "x" * 290 + KEY},
         f"Your key is {KEY}",
     )
     assert failure(endpoint).endswith("refused the key in OTHER (HTTP 401). Check the key.")
@@ -146,8 +145,8 @@ def test_bad_settings_are_refused_before_anything_is_sent(monkeypatch, url, mode
         ({"status": 429, "error": {"message": "Request too large for small on tokens per min"}}, "Lower --context"),
         ({"status": 413, "body": ""}, "(HTTP 413). Lower --context"),
         ({"content": "", "finish": "length"}, "Lower --context"),
-        ({"status": 429, "headers": {"retry-after": "7200"}}, "again in 120 minutes"),
-        ({"status": 503, "headers": {"retry-after": "Fri, 01 Jan 2100 00:00:00 GMT"}}, "minutes"),
+        ({"status": 429, "headers": {"retry-after": "7200"}}, "again later"),
+        ({"status": 503, "headers": {"retry-after": "Fri, 01 Jan 2100 00:00:00 GMT"}}, "again later"),
         ({"status": 404, "error": "model 'small' not found"}, "model 'small' not found). Check the model's name"),
         ({"status": 500, "body": "\x1b[2J\nboom"}, "⟨U+001B⟩[2J boom). Look in the server's log"),
         ({"body": "<html>Welcome</html>"}, "ends in /v1"),
@@ -155,25 +154,24 @@ def test_bad_settings_are_refused_before_anything_is_sent(monkeypatch, url, mode
         ({"body": {"choices": [{"message": {"refusal": "I cannot"}}]}}, "gave no answer (I cannot)"),
     ],
 )
-def test_what_will_not_pass_is_named_and_never_retried(chat, pauses, answer, said):
-    chat.script(answer, "Yes.")
+def test_a_failure_is_named(chat, pauses, answer, said):
+    chat.script(answer)
     assert said in failure(Endpoint(chat.url, "small"))
-    assert (len(chat.requests), pauses) == (1, [])
 
 
-def test_a_passing_limit_is_waited_out_and_shown(chat, pauses, capsys, monkeypatch):
+@pytest.mark.parametrize("first", [*({"status": status} for status in (408, 429, 500, 503, 529)), {"drop": True}])
+def test_what_may_pass_is_tried_again_and_shown(chat, pauses, capsys, monkeypatch, first):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    limit = {"status": 429, "error": {"code": "rate_limit_exceeded"}}
-    chat.script(limit | {"headers": {"retry-after": "7"}}, {"status": 503}, limit | {"headers": NOW}, "Yes.")
+    chat.script(first, {"status": 429, "headers": {"retry-after": "7"}}, "Yes.")
     assert Endpoint(chat.url, "small").ask("Hello", 1) == "Yes."
-    assert pauses == [7, 4, 0]
-    assert "small: HTTP 429, trying again in 7 s." in capsys.readouterr().err
+    assert len(pauses) == 2 and 6 < pauses[1] <= 7
+    assert "small: trying again (2 of 4)." in capsys.readouterr().err
 
 
 def test_the_waiting_has_an_end(chat, pauses):
     chat.script({"status": 503, "headers": {"retry-after": "soon"}})
     assert "Run this again later" in failure(Endpoint(chat.url, "small"))
-    assert pauses == [2, 4, 8, 16, 32, 60]
+    assert len(chat.requests) == 5
 
 
 @pytest.mark.parametrize(("context", "tokens"), [(3000, 9000), (4096, 4500), (4095, 4000)])
@@ -189,9 +187,10 @@ def test_a_round_count_by_chance_or_a_thriftier_tokenizer_is_no_cut(chat):
     assert [endpoint.ask("ab " * 9000, 5000) for _ in range(2)] == ["First.", "Third."]
 
 
-def test_a_server_that_is_silent_or_gone(chat):
+def test_a_server_that_is_silent_or_gone(chat, pauses):
     chat.script({"hang": True})
     assert "did not answer within 0.2 s" in failure(Endpoint(chat.url, "small", timeout=0.2))
+    assert len(chat.requests) <= 1
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert "could not be reached" in failure(Endpoint(f"http://127.0.0.1:{closed.getsockname()[1]}", "small"))

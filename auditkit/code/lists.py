@@ -5,16 +5,15 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from auditkit.collect.lists import SPELLINGS, without_http
 from auditkit.model.data import MAX_DEPTH, child
 
+# No parser that takes comments gives lines. The text has passed one already, so this need not judge it.
 _TOKEN = re.compile(
-    r"""(?P<string>"(?:[^"\\]++|\\.)*+"?)
-    | ^data:(?![ ]?(?:/|http|\[DONE)) | ^(?:HTTP/|[\w-]*:(?![ ]*["\[{]))[^\n]* | ^(?!data:)[\w-]+:[^\n]*  # from curl
-    | //[^\n]* | /\*.*?(?:\*/|\Z) | ^[ \t]*\#[^\n]* | ^```\w*
-    | (?P<bracket>[\[\]{}]) | (?P<scalar>[\w.+-]+)""",
+    r"""(?P<string>"(?:[^"\\]++|\\.)*+"?) | (?P<bracket>[\[\]{}]) | (?P<scalar>[\w.+-]+)
+    | (?://|^\#|^```)[^\n]* | /\*.*?(?:\*/|\Z)""",
     re.S | re.M | re.X,
 )
-_SPELLINGS = {"parameters": "inputSchema", "parametersJsonSchema": "inputSchema", "meta": "_meta"}
 
 
 class _Value(NamedTuple):
@@ -61,17 +60,15 @@ def _tools(value: _Value) -> Iterator[_Value]:
 def _lines(value: _Value, pointer: str = "") -> Iterator[tuple[str, int]]:
     yield pointer, value.line
     for key, member in value.members.items():
-        if pointer in ("", "/annotations", "/execution"):  # an SDK's dump spells these keys in its own way
-            sent = _SPELLINGS.get(key) or re.sub(r"(?<=[a-z])_([a-z])", lambda letter: letter[1].upper(), key)
-            if sent != key and sent not in value.members:
-                yield from _lines(member, child(pointer, sent))
+        if pointer in ("", "/annotations", "/execution") and SPELLINGS.get(key, key) not in value.members:
+            key = SPELLINGS[key]
         yield from _lines(member, child(pointer, key))
 
 
 def lines_in_list(text: str) -> dict[str, dict[str, int]]:
     """Tool name -> pointer -> line. Of two tools with one name the first counts. Text that is no list gives nothing."""
     found: dict[str, dict[str, int]] = {}
-    for tool in _tools(_parse(text.replace("\r\n", "\n").replace("\r", "\n"))):
+    for tool in _tools(_parse(without_http(text.replace("\r\n", "\n").replace("\r", "\n")))):
         if name := _unquoted(tool.members["name"].token):
             found.setdefault(name, dict(_lines(tool)))
     return found

@@ -1,8 +1,11 @@
 """The servers in a client's config, with each client's placeholders rewritten as `${NAME}`."""
 
+import io
 import os
 import re
 from pathlib import Path
+
+from dotenv import dotenv_values
 
 from auditkit.collect.files import home_expanded, project_root, read_text
 from auditkit.collect.packages import as_setting, bundle_entry, registry_entries, variable_name
@@ -11,9 +14,6 @@ from auditkit.model.settings import Source
 
 _SECTIONS = ("mcpServers", "servers", "context_servers", "mcp_servers")
 _OF_A_PROJECT = (".mcp.json", "opencode.json", "opencode.jsonc")
-_ASSIGNMENT = re.compile(
-    r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=(?:[ \t]*"((?:\\.|[^"\\])*)"|[ \t]*'([^']*)'|(.*))""", re.M
-)
 
 
 def _project(config: Path) -> Path | None:
@@ -55,10 +55,8 @@ def _placeholders(value: Json, config: Path, workspace: Path, unset: str | None)
 
 
 def _env_file(path: Path) -> dict[str, str]:
-    return {
-        key: double.replace('\\"', '"').replace("\\n", "\n") or single or re.sub(r"\s#.*", "", bare).strip()
-        for key, double, single, bare in _ASSIGNMENT.findall(read_text(path))
-    }
+    stored = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
+    return {name: value for name, value in stored.items() if value is not None}
 
 
 def _passed_on(entry: Object) -> tuple[dict[str, str], dict[str, str]]:

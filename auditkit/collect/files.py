@@ -1,6 +1,5 @@
 """Files as people save them, read the same way everywhere; and writes that never leave half a file."""
 
-import codecs
 import json
 import os
 import re
@@ -8,18 +7,17 @@ import shutil
 import sys
 import tomllib
 import uuid
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+import rapidjson
+from turbohtml.detect import Detection, detect
+
 from auditkit.model.data import MAX_BYTES, MAX_DEPTH, AuditError, Json, Object, digest, pretty, too_deep
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"),
-)  # fmt: skip
-_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+(?:"|\Z)'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)|^[ \t]*#[^\n]*|^```\w*$", re.S | re.M)
-_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])", re.S)
+_WESTERN = Detection(tld="uk")  # where a few accents fit several code pages, it is Windows-1252
+_NOTE_OR_FENCE = re.compile(r"^(?:#|//|```).*", re.M)
 _LONE_SURROGATE = re.compile(r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|[c-fC-F](?<!\\u[dD][89abAB]..\\u..))")
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
@@ -61,14 +59,11 @@ def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def decode(data: bytes, ansi: bool = True) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252" if ansi and encoding == "utf-8-sig" else encoding, errors="replace")
+def decode(data: bytes, where: object = "The input", ansi: bool = True) -> str:
+    """Bytes in any common encoding, as text with plain line ends."""
+    text = data.decode(detect(data, _WESTERN).codec or "utf-8") if ansi else data.decode(errors="replace")
+    if "\0" in text[:16]:
+        raise AuditError(f"{where} is not text, or is UTF-32, or UTF-16 without a byte order mark. Save it as UTF-8.")
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -80,15 +75,10 @@ def read_text(path: Path, most: int = MAX_BYTES) -> str:
             raise AuditError(f"{path} is larger than the limit of {most // 1_000_000} MB. Split it.")
     except OSError as error:
         raise AuditError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    return decode(data)
+    return decode(data, path)
 
 
-def _blank(match: re.Match[str]) -> str:
-    """Spaces in place of a comment, so that lines and columns stay true."""
-    return match[1] or re.sub(r"[^\n]", " ", match[0])
-
-
-def _documents(text: str) -> list[Json]:
+def _in_a_row(text: str) -> list[Json]:
     values, position = [], 0
     while (space := _SPACE.match(text, position)) and space.end() < len(text):
         value, position = _DECODER.raw_decode(text, space.end())
@@ -96,13 +86,25 @@ def _documents(text: str) -> list[Json]:
     return values
 
 
+def _values(text: str) -> list[Json]:
+    with suppress(json.JSONDecodeError):
+        return _in_a_row(text)
+    try:
+        return _in_a_row(text := _NOTE_OR_FENCE.sub("", text))
+    except json.JSONDecodeError as error:
+        plain = error
+    try:
+        return [rapidjson.loads(text, parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS, allow_nan=False)]
+    except rapidjson.JSONDecodeError as error:  # the parser that came further has met the real fault
+        offset, _, reason = str(error).removeprefix("Parse error at offset ").partition(": ")
+        position = len(text.encode()[: int(offset)].decode(errors="ignore"))
+        raise max(plain, json.JSONDecodeError(reason.rstrip("."), text, position), key=lambda e: e.pos) from None
+
+
 def parse_documents(text: str, where: object) -> list[Json]:
     """Each JSON value in the text. Comments and trailing commas are allowed."""
     try:
-        try:
-            values = _documents(text)
-        except json.JSONDecodeError:
-            values = _documents(_TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, text)))
+        values = _values(text)
         if too_deep(values):
             raise RecursionError
     except json.JSONDecodeError as error:

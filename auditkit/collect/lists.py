@@ -10,7 +10,7 @@ from auditkit.model.settings import REVISIONS
 from auditkit.model.surface import PARTS, SNAPSHOT_FORMAT, Snapshot
 from auditkit.model.text import counted
 
-_SPELLINGS = {
+SPELLINGS = {
     "input_schema": "inputSchema", "parameters": "inputSchema", "parametersJsonSchema": "inputSchema",
     "output_schema": "outputSchema", "meta": "_meta", "read_only_hint": "readOnlyHint",
     "destructive_hint": "destructiveHint", "idempotent_hint": "idempotentHint", "open_world_hint": "openWorldHint",
@@ -23,19 +23,23 @@ _HTTP_HEAD = re.compile(r"\A(?:\s*HTTP/[\d.]+ \d{3}[^\n]*\n(?:[^\n]+\n)*\n)+")
 _EVENT_STREAM = re.compile(r"\s*(?:event|data|id|retry)?:")
 
 
-def documents(text: str, where: object) -> list[Json]:
-    """The JSON values in a file, or in the events of a stream that curl saved."""
+def without_http(text: str) -> str:
+    """The JSON in a reply or a stream of events that curl saved. Each value stays on its line and column."""
     text = _HTTP_HEAD.sub(lambda head: "\n" * head[0].count("\n"), text)
-    if _EVENT_STREAM.match(text):
-        lines = text.split("\n")
-        text = "\n".join(" " * 5 + line[5:] if re.match(r"data:(?! ?(/|http|\[DONE))", line) else "" for line in lines)
-    return parse_documents(text, where)
+    if not _EVENT_STREAM.match(text):
+        return text
+    lines = text.split("\n")
+    return "\n".join(" " * 5 + line[5:] if re.match(r"data:(?! ?(/|http|\[DONE))", line) else "" for line in lines)
+
+
+def documents(text: str, where: object) -> list[Json]:
+    return parse_documents(without_http(text), where)
 
 
 def _wire_form(holder: Object) -> Object:
     """An SDK's dump as the server sent it: camelCase, and no nulls for what is unset."""
     return {
-        key if _SPELLINGS.get(key) in holder else _SPELLINGS.get(key, key): value
+        key if SPELLINGS.get(key) in holder else SPELLINGS.get(key, key): value
         for key, value in holder.items()
         if value is not None
     }

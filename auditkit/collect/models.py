@@ -5,8 +5,6 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,9 +17,7 @@ from auditkit.model.settings import Source, split_command
 from auditkit.model.text import clip, one_line
 
 _OPENAI_KEY = "OPENAI_API_KEY"
-_PASSING = (429, 502, 503, 504, 529)
-_BACK_OFF = (2, 4, 8, 16, 32, 60)  # seconds; together they outlast a limit by the minute
-_LONGEST_WAIT = 300
+_RETRIES = 4
 _LEAST_SHARE = 0.7  # of our count, since the model's tokenizer is not ours
 _SPENT = re.compile(r"insufficient_quota|credit.balance|billing_|(spend|usage)_limit_|PerDay", re.IGNORECASE)
 _TOO_LONG = re.compile(
@@ -72,16 +68,6 @@ def _read_key(variable: str) -> str:
     if not re.fullmatch(r"[!-~]*", key):
         raise AuditError("The key's variable holds a space or a character that no key has. Set it again.")
     return key
-
-
-def _asked_wait(headers: Mapping[str, str]) -> float | None:
-    """`retry-after` holds seconds or a date."""
-    given = headers.get("retry-after", "").strip()
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", given):
-        return float(given)
-    with suppress(ValueError, TypeError, OverflowError):
-        return max(0.0, (parsedate_to_datetime(given) - datetime.now(UTC)).total_seconds())
-    return None
 
 
 def _tokens_read(reply: Object) -> int:
@@ -160,32 +146,20 @@ class Endpoint:
 
     def _complete(self, text: str, if_too_long: str, **options: Json) -> Object:
         request = {"model": self.name, "messages": [{"role": "user", "content": text}], **options}
-        pauses, progress = list(_BACK_OFF), None
-        while True:
-            status, headers, body = self._post(request)
-            reply: Json = None
-            with suppress(AuditError):
-                reply = _redacted(parse_json(body, "The reply"), {"KEY": self._key}, answer=True)
-            if status == 200 and isinstance(lookup(reply, "/choices/0/message"), dict):
-                return as_dict(reply)
-            places = ("/error/message", "/0/error/message", "/error", "/message", "/detail")
-            said = next(filter(None, (as_text(lookup(reply, place)) for place in places)), body)
-            said = f"HTTP {status}: {clip(one_line(_redacted(said, {'KEY': self._key})), 300).rstrip('.')}".rstrip(": ")
-            if status == 402 or _SPENT.search(body):
-                raise AuditError(f"The quota at {self._host} is spent ({said}). Add credit, or use another endpoint.")
-            if status == 413 or _TOO_LONG.search(body):
-                raise AuditError(f"The prompt is too long for {self.name} ({said}). {if_too_long}")
-            if status not in _PASSING:
-                raise _Refusal(self._explained(status, said), body)
-            asked = _asked_wait(headers)
-            if not pauses or (asked or 0) > _LONGEST_WAIT:
-                when = f"in {asked / 60:,.0f} minutes" if pauses and asked else "later"
-                raise AuditError(f"{self._host} is busy, or limits your requests ({said}). Run this again {when}.")
-            usual = pauses.pop(0)
-            pause = usual if asked is None else asked
-            progress = progress or progress_line(self.name)
-            progress(f"HTTP {status}, trying again in {pause:.0f} s.")
-            time.sleep(pause)
+        status, body = self._post(request)
+        reply: Json = None
+        with suppress(AuditError):
+            reply = _redacted(parse_json(body, "The reply"), {"KEY": self._key}, answer=True)
+        if status == 200 and isinstance(lookup(reply, "/choices/0/message"), dict):
+            return as_dict(reply)
+        places = ("/error/message", "/0/error/message", "/error", "/message", "/detail")
+        said = next(filter(None, (as_text(lookup(reply, place)) for place in places)), body)
+        said = f"HTTP {status}: {clip(one_line(_redacted(said, {'KEY': self._key})), 300).rstrip('.')}".rstrip(": ")
+        if status == 402 or _SPENT.search(body):
+            raise AuditError(f"The quota at {self._host} is spent ({said}). Add credit, or use another endpoint.")
+        if status == 413 or _TOO_LONG.search(body):
+            raise AuditError(f"The prompt is too long for {self.name} ({said}). {if_too_long}")
+        raise _Refusal(self._explained(status, said), body)
 
     def _explained(self, status: int, said: str) -> str:
         if status in (401, 403) and not self._key:
@@ -193,6 +167,8 @@ class Endpoint:
             return f"{self._host} asks for a key (HTTP {status}). {_OPENAI_KEY} is sent only to OpenAI. {needed}"
         if status == 401:  # its message may show a part of the key
             return f"{self._host} refused the key in {self._variable} (HTTP 401). Check the key."
+        if status in (408, 429, 503, 529):
+            return f"{self._host} is busy, or limits your requests ({said}). Run this again later."
         advice = "Check the model's name, and the address, which often ends in /v1."
         if status >= 500:
             advice = "Look in the server's log, or try again later."
@@ -200,13 +176,29 @@ class Endpoint:
             advice = "The model may take no tools, or a schema may be at fault: see `auditkit check --clients all`."
         return f"{self._host} gave no chat answer ({said}). {advice}"
 
-    def _post(self, request: Object) -> tuple[int, Mapping[str, str], str]:
+    def _post(self, request: Object) -> tuple[int, str]:
         try:
             import openai
         except ImportError:
             raise AuditError("An endpoint needs the package openai. Install auditkit's extra `reader`.") from None
-        wait = openai.Timeout(self._timeout, connect=min(self._timeout, 20))
-        with openai.OpenAI(base_url=self._url, api_key=self._key or "none", timeout=wait, max_retries=0) as client:
+        late = AuditError(
+            f"{self._host} did not answer within {self._timeout:g} s. Check the address, or try a faster model."
+        )
+        deadline, progress = time.monotonic() + self._timeout, progress_line(self.name)
+
+        def before_each_try(sent: Any) -> None:
+            if time.monotonic() > deadline:  # or the client would wait as long again, for each retry
+                raise late
+            if retry := int(sent.headers.get("x-stainless-retry-count", 0)):
+                progress(f"trying again ({retry} of {_RETRIES}).")
+
+        with openai.OpenAI(
+            base_url=self._url,
+            api_key=self._key or "none",
+            timeout=openai.Timeout(self._timeout, connect=min(self._timeout, 20)),
+            max_retries=_RETRIES,
+            http_client=openai.DefaultHttpxClient(event_hooks={"request": [before_each_try]}),
+        ) as client:
             # The client adds headers from OPENAI_* variables, which are not for other vendors.
             own = () if self._is_openai else client.default_headers.keys() - {"Accept", "Content-Type", "User-Agent"}
             headers: dict[str, Any] = dict.fromkeys(own, openai.omit)
@@ -216,13 +208,11 @@ class Endpoint:
             except openai.APIStatusError as error:
                 got = error.response
             except openai.APITimeoutError:
-                raise AuditError(
-                    f"{self._host} did not answer within {wait.read:g} s. Check the address, or try a faster model."
-                ) from None
+                raise late from None
             except openai.APIConnectionError as error:
                 cause = one_line(_redacted(str(error.__cause__ or error), {"KEY": self._key})).rstrip(".")
                 raise AuditError(f"{self._host} could not be reached ({cause}). Check that the server runs.") from None
-            return got.status_code, got.headers, got.text
+            return got.status_code, got.text
 
 
 class Command:

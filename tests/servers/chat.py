@@ -12,7 +12,7 @@ Each request takes the next answer, and the last answer repeats. An answer is a 
     call, arguments     a tool to call
     status, headers     with `error` (what goes under that key) or `body` (a text, or any JSON)
     context             the most tokens that the server admits to have read; `usage: False` leaves the count out
-    hang                never answer
+    hang, drop          never answer; close the connection
     when                a text: this answer is out of turn, for each request whose JSON holds that text
 """
 
@@ -80,6 +80,8 @@ class Handler(BaseHTTPRequestHandler):
         answer = next_answer(text)
         if answer.get("hang"):
             threading.Event().wait()
+        if answer.get("drop"):
+            return None
         status = answer.get("status", 200)
         usual = completion(answer, request) if status == 200 else {"error": answer.get("error", {"message": "No."})}
         return self.send(status, answer.get("body", usual), answer.get("headers", ()))
