@@ -17,6 +17,7 @@ from auditkit.model.data import AuditError, one_of
 from auditkit.model.finding import SEVERITIES, STATUSES
 from auditkit.model.settings import REVISIONS
 from auditkit.model.text import aligned
+from auditkit.review.effects import STATED_EFFECTS
 
 
 class _Parser(argparse.ArgumentParser):
@@ -87,6 +88,9 @@ def _parsers() -> dict[str, _Parser]:
     add("--severity", type=str.upper, choices=SEVERITIES)
     add("--status", choices=STATUSES)
     add("--note")
+    add = command(commands.run_effect, "Say what tools do.", folder=True).add_argument
+    add("tools", nargs="+", metavar="TOOL")
+    add("--is", dest="effect", required=True, choices=STATED_EFFECTS, help="runs: whatever command or code it is given")
     add = command(commands.run_report, "Write the audit spec.", folder=True, formats=("markdown",)).add_argument
     add("--summary", action="store_true", help="only the verdict, the lead and the plan")
     add = command(judging.run_brief, "Write what a second reader needs.", sources=True, formats=("text",)).add_argument

@@ -174,6 +174,11 @@ def run_annotate(arguments: Arguments) -> None:
     say(f"Saved, on {counted(Workspace(arguments.folder).decide(arguments.findings, **said), 'finding')}.")
 
 
+def run_effect(arguments: Arguments) -> None:
+    Workspace(arguments.folder).set_effect(arguments.tools, arguments.effect)
+    say(f"Saved, on {counted(len(set(arguments.tools)), 'tool')}.")
+
+
 def run_report(arguments: Arguments) -> None:
     from auditkit.workspace.outputs import report
 

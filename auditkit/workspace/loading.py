@@ -18,6 +18,7 @@ from auditkit.model.places import Places
 from auditkit.model.settings import DEFAULT_REVISION, REVISIONS, Settings, Source
 from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex, tools_by_name
+from auditkit.review.effects import stated_effects
 from auditkit.rules.base import Rule
 from auditkit.workspace.answers import stored_answers
 from auditkit.workspace.cache import check_once
@@ -80,6 +81,7 @@ def assemble(
     folder: Folder | None,
     earlier: list[SurfaceIndex],
     places: Callable[[], list[Places]] | None = None,
+    rules: Sequence[Rule] = (),
 ) -> Audit:
     """The one place where an audit is put together. Only a folder's results are cached, as it will be opened again."""
     run = check_once if folder else check_surfaces
@@ -88,6 +90,10 @@ def assemble(
         review = Log(folder.path / "review").review()
         review = replace(review, answers=stored_answers(folder), past=Past(folder, surfaces))
         places = places or partial(stored_places, folder, [surface.name for surface in surfaces])
+        effects = stated_effects(review, surfaces)
+        for surface in surfaces + earlier:  # in the baseline too, so that stating an effect "fixes" nothing
+            surface.evidence.effects = effects
+    surfaces[0].evidence.notebook_rules += [notebook_rule(surfaces, rule) for rule in rules]
     return Audit(surfaces, run(surfaces), review, run(earlier) if earlier else None, cache(places or list))
 
 
@@ -106,7 +112,6 @@ def check(
     """
     source_code = code_folder(code) if code else None
     surfaces, folder, earlier = load(sources, servers, docs, clients, protocol)
-    surfaces[0].evidence.notebook_rules += [notebook_rule(surfaces, rule) for rule in several(rules)]
 
     def places() -> list[Places]:
         """Worked out only when an output shows them."""
@@ -118,7 +123,7 @@ def check(
         others = {surface.name for surface in surfaces} - {source.name for source in fresh}
         return found + (stored_places(folder, list(others)) if folder else [])
 
-    return assemble(surfaces, folder, earlier, places)
+    return assemble(surfaces, folder, earlier, places, several(rules))
 
 
 def pick_surface(surfaces: Sequence[SurfaceIndex], name: str = "") -> SurfaceIndex:

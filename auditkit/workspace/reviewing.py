@@ -12,6 +12,7 @@ from auditkit.fix.trial import moved_rewrite
 from auditkit.model.data import AuditError, Json, Object, one_of, several
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, STATUSES, VERDICTS, Finding
 from auditkit.review.decisions import DECIDED, Stale
+from auditkit.review.effects import STATED_EFFECTS, stated_effects
 from auditkit.review.fingerprints import FINDING_PARTS
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.loading import assemble
@@ -38,13 +39,16 @@ class Statements:
         """The audit as the folder is now, with what other kernels have written to it."""
         with self._reading:
             stamps = self._folder.stamp("audit.toml", "snapshots", "evidence"), self._folder.stamp("review")
-            if self._audit is None or stamps[0] != self._stamps[0]:
+            audit = self._audit if stamps[0] == self._stamps[0] else None
+            if audit and stamps[1] != self._stamps[1]:
+                audit = audit.reviewed(self._review.review())
+                if stated_effects(audit.review, audit.surfaces) != audit.evidence.effects:
+                    audit = None  # the rules ask what a tool does, so they run again
+            if not audit:
                 surfaces = self._folder.surfaces(self._folder.settings(), self._folder.evidence())
-                self._audit = assemble(surfaces, self._folder, self._folder.baseline(surfaces))
-            elif stamps[1] != self._stamps[1]:
-                self._audit = self._audit.reviewed(self._review.review())
-            self._stamps = stamps
-            return self._audit
+                audit = assemble(surfaces, self._folder, self._folder.baseline(surfaces))
+            self._audit, self._stamps = audit, stamps
+            return audit
 
     def _watch(self, listener: Callable[[], None]) -> None:
         self._listeners.append(WeakMethod(listener))
@@ -197,6 +201,14 @@ class Statements:
         if not quality:
             return self._take_back("quality", tool)
         return self._state("quality", self._tool(tool), quality=one_of("quality", quality, QUALITIES))
+
+    def set_effect(self, tools: str | Sequence[str], effect: str) -> None:
+        """Say what tools do: `reads`, `writes`, `destroys` or `runs`. "" brings back our draft."""
+        for tool in [self._tool(name) for name in dict.fromkeys(several(tools))]:
+            if effect:
+                self._state("effect", tool, effect=one_of("effect", effect, STATED_EFFECTS))
+            else:
+                self._take_back("effect", tool)
 
     def reword(self, part: str, text: str, of: str | Sequence[str] = "") -> None:
         """Replace drafted text in the report; empty text brings the draft back.
