@@ -10,7 +10,6 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from auditkit.audit import engine
 from auditkit.cli import commands, judging
 from auditkit.export.brief import DEFAULT_CONTEXT
 from auditkit.model.data import AuditError, one_of
@@ -181,7 +180,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             signal.signal(signal.SIGHUP, signal.default_int_handler)
         gc.disable()  # an audit makes millions of objects that all live to its end
         atexit.register(gc.freeze)
-        engine.may_fork = True
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:

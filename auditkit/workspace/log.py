@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from auditkit.collect.files import decode, slug
+from auditkit.collect.files import slug
 from auditkit.model.data import AuditError, Json, Object, digest
 from auditkit.review.events import REVIEW_VERSION, Review, is_sound, standing
 
@@ -34,7 +34,7 @@ class Log:
         events, problems = {}, []
         for path in self._files():
             try:
-                text = decode(path.read_bytes(), ansi=False)
+                text = path.read_text(encoding="utf-8-sig", errors="replace")
             except OSError as error:
                 raise AuditError(f"Cannot read the decisions in {path}: {error.strerror}.") from None
             for number, line in enumerate(text.split("\n"), 1):
