@@ -35,6 +35,8 @@ def _told(event: Object, where: str) -> str:
         what = f"The verdict {event['verdict']} on {code(event['principle'])} of {where}"
     elif event["kind"] == "quality":
         what = f"The quality {event['quality']} of {where}"
+    elif event["kind"] == "effect":
+        what = f"The effect {event['effect']} of {where}"
     elif event["kind"] == "rewrite":
         what = f"The rewrite of {where}"
     else:
@@ -63,6 +65,7 @@ class Judgement:
             self._take(event)
         self.verdicts: dict[tuple[str, str], Object] = {}
         self.qualities: dict[str, str] = {}
+        self.effects: dict[str, str] = {}
         self.texts: dict[tuple[str, str], str] = {}  # by part, then tool or finding
         self.rewrites: dict[str, Object] = {}
         self.lapsed: dict[str, list[tuple[str, str]]] = defaultdict(list)  # by event: the keys of `latest`
@@ -167,6 +170,8 @@ class Judgement:
             self.verdicts[subject, what] = event
         elif event["kind"] == "quality":
             self.qualities[subject] = event["quality"]
+        elif event["kind"] == "effect":
+            self.effects[subject] = event["effect"]
         elif event["kind"] == "rewrite":
             self.rewrites[subject] = event | {"patch": drafts.moved_to(self._now.tools[subject], event["patch"])}
         elif event["text"].strip():

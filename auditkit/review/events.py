@@ -13,7 +13,7 @@ REVIEW_VERSION = 1
 _KINDS = {
     "decide": (), "undo": (), "add": ("message", "severity"), "verdict": ("principle", "verdict"),
     "quality": ("quality",), "text": ("part", "text"), "rewrite": ("tokens",),
-    "edit": (), "withdraw": (),
+    "effect": ("effect",), "edit": (), "withdraw": (),
 }  # fmt: skip
 _CHOICES = {
     "severity": SEVERITIES,
