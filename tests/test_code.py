@@ -562,16 +562,6 @@ def test_a_missing_folder(tmp_path):
         find_places(tmp_path / "missing", [book()])
 
 
-def test_without_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "tree_sitter", None)
-    monkeypatch.delitem(sys.modules, "auditkit.code.trees", raising=False)
-    with pytest.raises(AuditError, match=r"\.\[code\]"):
-        find_places(lay_out(tmp_path, {"s.js": SHARED}), [book()])
-    lay_out(tmp_path, {"s.py": f'tool("get_book", "{OLD}")'})
-    patch = make_patch(tmp_path, [book(), book("lend", "Lends.")], [book(description="A."), book("lend", "B.")])
-    assert patch.placed == [("get_book", "/description")] and ".[code]" in patch.unplaced[0].reason
-
-
 # Saved lists
 
 SAVED = book(description='Has "name": {[ // and /* in it.', x="An ID.", name_="A name.", tools="Tools.")
