@@ -56,6 +56,7 @@ def test_the_scores_side_by_side(run, chat):
     assert chat.requests[4]["body"] == {
         "model": "small",
         "temperature": 0,
+        "max_tokens": 8000,
         "messages": [{"role": "user", "content": "Which aisle has Emma?"}],
         "tools": [
             {

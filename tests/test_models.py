@@ -55,7 +55,7 @@ def test_the_request_holds_only_what_every_server_takes(chat, end):
     chat.script("Grüße 書")
     assert Endpoint(chat.url + end, "small").ask("Héllo", 2) == "Grüße 書"
     assert [r["body"] for r in chat.requests] == [
-        {"model": "small", "messages": [{"role": "user", "content": "Héllo"}]}
+        {"model": "small", "messages": [{"role": "user", "content": "Héllo"}], "max_tokens": 25_000}
     ]
 
 
@@ -150,7 +150,15 @@ def test_bad_settings_are_refused_before_anything_is_sent(monkeypatch, url, mode
         ({"status": 404, "error": "model 'small' not found"}, "model 'small' not found). Check the model's name"),
         ({"status": 500, "body": "\x1b[2J\nboom"}, "⟨U+001B⟩[2J boom). Look in the server's log"),
         ({"body": "<html>Welcome</html>"}, "ends in /v1"),
-        ({"body": {"error": {"message": "The provider failed"}}}, "The provider failed"),
+        ({"body": {"error": {"message": "The provider failed"}}}, "The provider failed). Look in the server's log"),
+        ({"body": {"choices": []}}, "try again later"),
+        ({"content": '{"findings": [', "finish": "error"}, "try again later"),
+        ({"content": '{"findings": [', "finish": "content_filter"}, "A content filter"),
+        ({"content": 'A draft: {"findings": []} But no, I', "finish": "length"}, "before its answer began"),
+        ({"status": 400, "error": {"message": "Invalid schema for function 'billing_list_invoices'"}}, "--clients all"),
+        ({"status": 400, "error": {"message": "Invalid schema for function 'get_credit_balance'"}}, "--clients all"),
+        ({"status": 400, "error": {"message": "Invalid schema for function 'set_context_size'"}}, "--clients all"),
+        ({"status": 400, "error": {"message": "Your credit balance is too low"}}, "is spent"),
         ({"body": {"choices": [{"message": {"refusal": "I cannot"}}]}}, "gave no answer (I cannot)"),
     ],
 )
@@ -166,6 +174,32 @@ def test_what_may_pass_is_tried_again_and_shown(chat, pauses, capsys, monkeypatc
     assert Endpoint(chat.url, "small").ask("Hello", 1) == "Yes."
     assert len(pauses) == 2 and 6 < pauses[1] <= 7
     assert "small: trying again (2 of 4)." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("refusals", "limits"),
+    [
+        (
+            {'"max_tokens"': "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'"},
+            ["max_completion_tokens"],
+        ),
+        ({'"max_': "This model's maximum context length is 8192 tokens"}, []),
+    ],
+)
+def test_a_limit_on_output_that_is_refused_is_renamed_or_left_out(chat, refusals, limits):
+    chat.script(*({"when": when, "status": 400, "error": {"message": said}} for when, said in refusals.items()), "Yes.")
+    endpoint = Endpoint(chat.url, "small")
+    assert endpoint.ask("Hello", 1) == "Yes."
+    asked = len(chat.requests)
+    assert endpoint.ask("Hello", 1) == "Yes." and len(chat.requests) == asked + 1
+    assert [key for key in chat.requests[-1]["body"] if key.startswith("max_")] == limits
+
+
+@pytest.mark.parametrize("answer", [{"content": "Let me see"}, {"call": "get_book", "arguments": '{"id": "1'}])
+def test_a_choice_that_was_cut_off_is_no_choice(chat, answer):
+    chat.script(answer | {"finish": "length"})
+    with pytest.raises(AuditError, match="its choice is not known"):
+        Endpoint(chat.url, "small").pick("Find it", [], 1)
 
 
 def test_the_waiting_has_an_end(chat, pauses):

@@ -14,16 +14,20 @@ from auditkit.collect.progress import progress_line
 from auditkit.collect.secrets import Expanded
 from auditkit.model.data import MAX_BYTES, AuditError, Json, Object, as_dict, as_list, as_text, compact, digest, lookup
 from auditkit.model.settings import Source, split_command
-from auditkit.model.text import clip, one_line
+from auditkit.model.text import clip, one_line, quote
 
 _OPENAI_KEY = "OPENAI_API_KEY"
 _RETRIES = 4
 _LEAST_SHARE = 0.7  # of our count, since the model's tokenizer is not ours
-_SPENT = re.compile(r"insufficient_quota|credit.balance|billing_|(spend|usage)_limit_|PerDay", re.IGNORECASE)
+_ANSWER_TOKENS, _CALL_TOKENS = 25_000, 8_000  # with the model's thinking; some servers' default is far less
+_SPENT = re.compile(r"insufficient_quota|credit.balance|billing_hard|billing_not|(spend|usage)_limit_|PerDay", re.I)
 _TOO_LONG = re.compile(
     r"context.(length|size|window)|(prompt|input|request) (is )?too (long|large)|input token count|max.model.len",
     re.IGNORECASE,
 )
+_ABOUT_A_TOOL = re.compile(
+    r"(?i)schema|\btools?[\[.]\d|(function|tool)s?[ _](name|decl|call|\\?['\"`])"
+)  # it quotes any word
 _LOWER_CONTEXT = "Lower --context, or give the model a larger context."
 _RAISE_CONTEXT = "Give the model a larger context, or choose another model."
 _PING = {
@@ -76,6 +80,10 @@ def _tokens_read(reply: Object) -> int:
     return max(tokens, 0) if isinstance(tokens, int) else 0
 
 
+def _ran_out(reply: Object) -> bool:
+    return bool(lookup(reply, "/choices/0/finish_reason") == "length")
+
+
 def _first_call(reply: Object) -> Object:
     return as_dict(lookup(reply, "/choices/0/message/tool_calls/0/function"))
 
@@ -95,34 +103,37 @@ class Endpoint:
         )
         self._key = _read_key(self._variable) if self._is_openai or self._variable != _OPENAI_KEY else ""
         self._calls_tools = False
-        self._sampling: Object = {"temperature": 0}
+        self._refused: set[str] = set()  # the optional parts of a request that this endpoint does not take
 
     def ask(self, text: str, tokens: int) -> str:
         """The model's answer, also if it was cut off at its end. `tokens` is our count of the text."""
-        reply = self._complete(text, _LOWER_CONTEXT)
+        reply = self._complete(text, _LOWER_CONTEXT, max_tokens=_ANSWER_TOKENS)
         self._require_whole(reply, text, tokens, _LOWER_CONTEXT)
         content = lookup(reply, "/choices/0/message/content")
         answer = as_text(content) or "".join(as_text(as_dict(part).get("text")) for part in as_list(content))
+        # Thinking may come with no opening tag, and what it holds is a draft.
+        if _ran_out(reply) and not re.match(r"\s*[`{\[]", answer.rpartition("</think>")[2]):
+            raise AuditError(f"{self.name} ran out of tokens before its answer began. {_LOWER_CONTEXT}")
         if answer.strip():
             return answer
-        if lookup(reply, "/choices/0/finish_reason") == "length":
-            raise AuditError(f"{self.name} ran out of tokens before its answer began. {_LOWER_CONTEXT}")
         refusal = clip(one_line(as_text(lookup(reply, "/choices/0/message/refusal"))), 200)
-        raise AuditError(f"{self.name} gave no answer{f' ({refusal})' * bool(refusal)}. Try again, or try another.")
+        raise AuditError(f"{self.name} gave no answer ({refusal or 'it is empty'}). Try again, or try another.")
 
     def pick(self, prompt: str, tools: list[Object], tokens: int) -> tuple[str | None, str]:
         """The name and arguments of the model's first call, if it makes one. It must read at least `tokens`."""
         try:
-            reply = self._complete(prompt, _RAISE_CONTEXT, tools=tools, **self._sampling)
+            reply = self._complete(prompt, _RAISE_CONTEXT, tools=tools, temperature=0, max_tokens=_CALL_TOKENS)
         except _Refusal as refusal:
             if "tool_use_failed" in refusal.body:  # Groq checks a call itself, and keeps a bad one back
                 return "(a call that the endpoint refused)", ""
-            if not (self._sampling and re.search(r"""["'`]temperature\\?["'`]""", refusal.body)):
-                raise
-            self._sampling = {}  # reasoning models take only their default
-            return self.pick(prompt, tools, tokens)
+            raise
+        if _ran_out(reply):
+            raise AuditError(
+                f"{self.name} ran out of tokens on the prompt {quote(prompt, 60)}, so its choice is not known. "
+                f"{_RAISE_CONTEXT}"
+            )
         call = _first_call(reply)
-        if not (call or self._calls_tools or _first_call(self._complete("Call the tool ping now.", "", tools=[_PING]))):
+        if not (call or self._calls_tools or self._answers_a_ping()):
             raise AuditError(
                 f"{self.name} made no call even when told to: the server drops `tools`, or the model cannot call them. "
                 "Turn on tool calling in the server, or choose another model."
@@ -134,34 +145,49 @@ class Endpoint:
         arguments = call.get("arguments") or ""
         return as_text(call.get("name")) or "(no name)", arguments if isinstance(arguments, str) else compact(arguments)
 
+    def _answers_a_ping(self) -> bool:
+        return bool(_first_call(self._complete("Call the tool ping now.", "", tools=[_PING], max_tokens=_CALL_TOKENS)))
+
     def _require_whole(self, reply: Object, text: str, tokens: int, advice: str, **options: Json) -> None:
         """Some servers cut a prompt to their context, and show it only in their count of its tokens."""
         read = _tokens_read(reply)
         cut = 0 < read < tokens * _LEAST_SHARE
         if not cut and read > 2000 and read % 1024 in (0, 1023):
             # That is a context's size, or chance. If a longer prompt counts no more, it is the context.
-            cut = _tokens_read(self._complete(text + "\n." * 20, advice, **options)) <= read
+            cut = _tokens_read(self._complete(text + "\n." * 20, advice, max_tokens=16, **options)) <= read
         if cut:
             raise AuditError(f"{self._host} cut the prompt: the model read only {read:,} tokens of it. {advice}")
 
     def _complete(self, text: str, if_too_long: str, **options: Json) -> Object:
-        request = {"model": self.name, "messages": [{"role": "user", "content": text}], **options}
-        status, body = self._post(request)
+        if "max_tokens" in self._refused:  # OpenAI's reasoning models want the newer name, which Mistral refuses
+            wanted = options | {"max_completion_tokens": options["max_tokens"]}
+        else:
+            wanted = options
+        sent = {key: value for key, value in wanted.items() if key not in self._refused}
+        status, body = self._post({"model": self.name, "messages": [{"role": "user", "content": text}], **sent})
         reply: Json = None
         with suppress(AuditError):
             reply = _redacted(parse_json(body, "The reply"), {"KEY": self._key}, answer=True)
-        if status == 200 and isinstance(lookup(reply, "/choices/0/message"), dict):
+        stop = lookup(reply, "/choices/0/finish_reason")
+        if stop == "content_filter":
+            raise AuditError(f"A content filter at {self._host} held the answer back. Use another endpoint.")
+        if status == 200 and isinstance(lookup(reply, "/choices/0/message"), dict) and stop != "error":
             return as_dict(reply)
-        places = ("/error/message", "/0/error/message", "/error", "/message", "/detail")
+        too_long = status == 413 or (_TOO_LONG.search(body) and not _ABOUT_A_TOOL.search(body))
+        named = {key for key in sent if re.search(rf"\b{key}\b", body) or (too_long and key.startswith("max_"))}
+        if status in (400, 413, 422) and (named := named - {"tools"}):
+            self._refused |= named
+            return self._complete(text, if_too_long, **options)
+        places = ("/error/message", "/0/error/message", "/choices/0/error/message", "/error", "/message", "/detail")
         said = next(filter(None, (as_text(lookup(reply, place)) for place in places)), body)
         said = f"HTTP {status}: {clip(one_line(_redacted(said, {'KEY': self._key})), 300).rstrip('.')}".rstrip(": ")
-        if status == 402 or _SPENT.search(body):
-            raise AuditError(f"The quota at {self._host} is spent ({said}). Add credit, or use another endpoint.")
-        if status == 413 or _TOO_LONG.search(body):
+        if too_long:
             raise AuditError(f"The prompt is too long for {self.name} ({said}). {if_too_long}")
-        raise _Refusal(self._explained(status, said), body)
+        raise _Refusal(self._explained(status, said, body), body)
 
-    def _explained(self, status: int, said: str) -> str:
+    def _explained(self, status: int, said: str, body: str) -> str:
+        if status == 402 or (_SPENT.search(body) and not _ABOUT_A_TOOL.search(body)):
+            return f"The quota at {self._host} is spent ({said}). Add credit, or use another endpoint."
         if status in (401, 403) and not self._key:
             needed = f"Set {_OPENAI_KEY}." if self._is_openai else "Put it in a variable of its own, for --key-env."
             return f"{self._host} asks for a key (HTTP {status}). {_OPENAI_KEY} is sent only to OpenAI. {needed}"
@@ -170,9 +196,9 @@ class Endpoint:
         if status in (408, 429, 503, 529):
             return f"{self._host} is busy, or limits your requests ({said}). Run this again later."
         advice = "Check the model's name, and the address, which often ends in /v1."
-        if status >= 500:
+        if status >= 500 or (status == 200 and re.search('"(choices|error)"', body)):
             advice = "Look in the server's log, or try again later."
-        elif re.search("schema|tools|function", said):
+        elif re.search("schema|tool|function", said):
             advice = "The model may take no tools, or a schema may be at fault: see `auditkit check --clients all`."
         return f"{self._host} gave no chat answer ({said}). {advice}"
 
@@ -242,9 +268,8 @@ class Command:
             raise AuditError(f"The prompt is too long for {self.name} ({said}). {_LOWER_CONTEXT}")
         late = f"did not finish within {self._timeout:g} s, and was ended"
         what = late if code is None else f"ended with status {code}" if code else "wrote no answer"
-        raise AuditError(
-            f"{self.name} {what}{f' ({said})' * bool(said)}. It must read the text on stdin, and answer on stdout."
-        )
+        what = f"{what} ({said})" if said else what
+        raise AuditError(f"{self.name} {what}. It must read the text on stdin, and answer on stdout.")
 
     async def _run(self, text: str) -> tuple[int | None, bytes, bytes]:
         """The exit status, if it ended by itself; its stdout; and the end of its stderr."""
