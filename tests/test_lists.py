@@ -1,6 +1,7 @@
 """Saved lists that hold more than tools, and other products' files that hold less."""
 
 import json
+import unicodedata
 from contextlib import suppress
 
 import pytest
@@ -169,3 +170,37 @@ def test_a_bare_function_may_leave_out_its_parameters(tmp_path):
     ]
     (tmp_path / "a.json").write_text(json.dumps(functions))
     assert auditkit.check("a.json").counts["P0"] == 0
+
+
+def test_tools_in_groups_are_read_as_tools(tmp_path):
+    groups = [{"name": "All loans", "description": "Loans.", "tools": WHOLE}, {"name": "Reading", "tools": WHOLE[1:]}]
+    for tools, flat in ((groups, WHOLE), ({"tools": groups}, WHOLE), ([groups[0] | {"tools": NAMED}], NAMED)):
+        grouped, plain = (auditkit.check(written(tmp_path / "a.json", value)) for value in (tools, flat))
+        assert (list(grouped.offered), faults(grouped)) == (["update_loans", "list_loans"], faults(plain))
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        {"args": {"days": "number - how many"}},
+        {"schema": {"type": "object"}},
+        {"parameters": {"type": "string - the kind of loan"}},
+        {"parameters": [{"name": "days", "type": "number"}]},
+    ],
+)
+def test_an_unknown_form_gets_a_message_unless_a_server_sent_it(tmp_path, inputs):
+    tools = [NAMED[1] | inputs]
+    with pytest.raises(AuditError, match=f"not in a form that auditkit knows: its tools have `{next(iter(inputs))}`"):
+        auditkit.check(written(tmp_path / "a.json", tools))
+    reply = {"jsonrpc": "2.0", "id": 1, "result": {"tools": tools}}
+    assert auditkit.check(written(tmp_path / "a.json", reply)).counts["P0"]
+
+
+@pytest.mark.parametrize("text", ["Tìm kiếm sách theo tên tác giả", "Gets the résumé of José.", "책을 검색합니다"])
+def test_decomposed_accents_change_no_finding(tmp_path, text):
+    found = []
+    for form in ("NFC", "NFD"):
+        said, label = (unicodedata.normalize(form, words) for words in (text, "Résumé"))
+        made = tool("get_card", said, {"card": {"type": "string", "description": label}})
+        found.append(faults(auditkit.check(save(tmp_path / "a.json", made))))
+    assert found[0] == found[1]

@@ -50,7 +50,7 @@ def _parse(text: str) -> _Value:
 
 def _tools(value: _Value) -> Iterator[_Value]:
     inner = [value.members[key] for key in ("result", "tools", "function") if key in value.members]
-    if value.token == "[" or (inner and not {"inputSchema", "description"} & value.members.keys()):
+    if value.token == "[" or (inner and "inputSchema" not in value.members):
         for member in inner or value.members.values():
             yield from _tools(member)
     elif "name" in value.members:

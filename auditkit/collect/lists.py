@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from auditkit.collect.files import parse_documents, read_text
-from auditkit.collect.other_formats import is_manifest, manifest_replies, mark_shape
+from auditkit.collect.other_formats import is_manifest, manifest_replies, mark_shape, require_known_form, ungrouped
 from auditkit.model.data import MAX_TOOLS, AuditError, Json, Object, as_dict, as_list, as_text
 from auditkit.model.settings import REVISIONS
 from auditkit.model.surface import PARTS, SNAPSHOT_FORMAT, Snapshot
@@ -96,12 +96,18 @@ def read_list(values: list[Json], where: object) -> Snapshot:
             snapshot.protocol = str(page["protocolVersion"])
         snapshot.server_info = as_dict(page.get("serverInfo")) or snapshot.server_info
         snapshot.instructions = as_text(page.get("instructions")) or snapshot.instructions
+    # What a server sent is judged as it is, in whatever form.
+    as_sent = any("jsonrpc" in as_dict(value) for value in batched)
+    if not as_sent and (tools := ungrouped(entries)) is not entries:
+        entries = top = tools
     snapshot.tools = [*map(_tool, entries)]
     if not found or (snapshot.tools and not any(isinstance(tool, dict) for tool in snapshot.tools)):
         raise AuditError(f'{where} holds no tool list. Expected {{"tools": [...]}}, an array of tools, or a config.')
     if len(snapshot.tools) > MAX_TOOLS:
         raise AuditError(f"{where} has {len(snapshot.tools):,} tools, and the limit is {MAX_TOOLS:,}. Split it.")
     mark_shape(snapshot, entries, top)
+    if not as_sent:
+        require_known_form(snapshot, entries, where)
     return snapshot
 
 

@@ -1,10 +1,14 @@
 """Other products' lists of tools, which hold only a part of an MCP definition."""
 
-from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text
+from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, compact
+from auditkit.model.schema import COMBINATORS
 from auditkit.model.surface import CONSTRAINTS, Snapshot
+from auditkit.model.text import codes
 
 _BEYOND_INPUT = ("annotations", "outputSchema", "title", "execution", "icons", "_meta")
 _SPELT = {"outputSchema": "output_schema", "_meta": "meta"}
+_OF_A_TOOL = {"name", "description", "inputSchema", *_BEYOND_INPUT}
+_OF_A_SCHEMA = ("properties", "$schema", "$ref", *COMBINATORS)
 
 
 def _property(argument: Object) -> Object:
@@ -44,6 +48,41 @@ def manifest_replies(manifest: Object, where: object) -> list[Json]:
         kept = ("name", "description")
         reply["prompts"] = [{k: v for k, v in as_dict(p).items() if k in kept} for p in as_list(manifest["prompts"])]
     return [reply]
+
+
+def _is_group(entry: Json) -> bool:
+    return isinstance(as_dict(entry).get("tools"), list) and entry.keys().isdisjoint({"inputSchema", "input_schema"})
+
+
+def ungrouped(entries: list[Json]) -> list[Json]:
+    """The tools of a list that has them in groups. A tool that is in several groups is still one tool."""
+    if not any(map(_is_group, entries)):
+        return entries
+    tools = (tool for entry in entries for tool in (ungrouped(entry["tools"]) if _is_group(entry) else [entry]))
+    return list({compact(tool): tool for tool in tools}.values())
+
+
+def _is_schema(value: Json) -> bool:
+    """Whether it is one, and not a list or a map of parameters, of which one may be called `type`."""
+    if not isinstance(value, dict):
+        return False
+    return not value or str(value.get("type")).lower() == "object" or not value.keys().isdisjoint(_OF_A_SCHEMA)
+
+
+def require_known_form(snapshot: Snapshot, entries: list[Json], where: object) -> None:
+    """Refuse tools that state their inputs in some way of their own, as every one would seem to lack a schema."""
+    tools = [as_dict(tool) for tool in snapshot.tools]
+    keys = {key for tool in tools for key in tool}
+    if "inputSchema" not in keys:
+        unknown = sorted(keys - _OF_A_TOOL) if "inputSchema" not in snapshot.unsaid else []
+    else:
+        given = [entry["parameters"] for entry in map(as_dict, entries) if entry.get("parameters")]
+        unknown = ["parameters"] if snapshot.shape and given and not any(map(_is_schema, given)) else []
+    if unknown:
+        raise AuditError(
+            f"{where} is not in a form that auditkit knows: its tools have {codes(unknown, 5)}, and no JSON Schema of "
+            "their inputs. Audit the running server, or save its reply to tools/list."
+        )
 
 
 def mark_shape(snapshot: Snapshot, entries: list[Json], top: Json) -> None:

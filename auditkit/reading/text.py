@@ -1,6 +1,7 @@
 """A text or a name, parsed once: its sentences, words, identifiers, negation and language."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from auditkit.model.lazy import once
@@ -99,7 +100,7 @@ class Text(str):
 
 @lru_cache(maxsize=CACHED_TEXTS * 4)
 def parse(text: str) -> Text:
-    return Text(text)
+    return Text(unicodedata.normalize("NFC", text))  # a Mac may store an accent apart from its letter
 
 
 @lru_cache(maxsize=CACHED_TEXTS)
