@@ -225,3 +225,65 @@ def test_a_file_of_variables(tmp_path, written, value):
     (tmp_path / ".env").write_text(f"# keys\nexport A={written}\nZ=last\n")
     (config := tmp_path / "CONFIG.TOML").write_text('[servers.one]\ncommand = "run"\nenvFile = ".env"\n')
     assert resolve(Source(path=config, server="one")).env == {"A": value, "Z": "last"}
+
+
+def test_a_projects_server_in_claudes_own_file_starts_in_that_project(tmp_path):
+    servers = {"mcpServers": {"desk": {"command": "node", "args": ["main.js"]}}}
+    source = started(tmp_path / "home/.claude.json", {"projects": {str(tmp_path / "work"): servers}})
+    assert source.cwd == str(tmp_path / "work")
+
+
+@pytest.mark.parametrize(
+    ("config", "placeholder", "section"),
+    [
+        (".mcp.json", "CLAUDE_PLUGIN_ROOT", "mcpServers"),
+        (".mcp.json", "CLAUDE_PLUGIN_ROOT", ""),
+        (".claude-plugin/plugin.json", "CLAUDE_PLUGIN_ROOT", "mcpServers"),
+        ("gemini-extension.json", "extensionPath", "mcpServers"),
+    ],
+)
+def test_a_plugin_knows_its_own_folder(tmp_path, config, placeholder, section):
+    servers = {"desk": {"command": "node", "args": [f"${{{placeholder}}}/main.js"]}}
+    source = started(tmp_path / "plugin" / config, {section: servers} if section else servers)
+    assert source.argv == ["node", f"{tmp_path / 'plugin'}/main.js"]
+
+
+@pytest.mark.parametrize(
+    ("config", "given", "seconds"),
+    [
+        ("cline_mcp_settings.json", {"timeout": 1800}, 1800),
+        ("saved.json", {"timeout": 60}, 60),
+        (".mcp.json", {"timeout": 30_000}, 30),
+        (".gemini/settings.json", {"timeout": 3000}, 3),
+        ("config.json", {"connectionTimeout": 2000}, 2),
+    ],
+)
+def test_a_timeout_in_each_clients_unit(tmp_path, config, given, seconds):
+    assert started(tmp_path / config, {"mcpServers": {"desk": {"url": URL} | given}}).timeout == seconds
+
+
+def registry(**package):
+    return {"name": "a/b", "packages": [{"registryType": "oci", "identifier": "a/b", "version": "1"} | package]}
+
+
+def test_a_registrys_switches_take_no_value(tmp_path, monkeypatch):
+    def named(name, **rest):
+        return {"type": "named", "name": name, **rest}
+
+    monkeypatch.setenv("QUIET", "")
+    before = [{"type": "positional", "value": "run"}, named("--rm", value="true", format="boolean"), named("--init")]
+    after = [
+        named("--stdio", description="Speak stdio.", format="boolean", isRequired=True),
+        named("--write", default="false", format="boolean"),
+        named("--port", description="The port."),
+        named("--quiet", description="Log less."),
+    ]
+    source = started(tmp_path / "server.json", registry(runtimeArguments=before, packageArguments=after), "oci")
+    assert source.argv == ["docker", "run", "-i", "--rm", "--init", "a/b:1", "--stdio", "--quiet"]
+
+
+@pytest.mark.parametrize("version", ["$VERSION", "${VERSION}", "{{VERSION}}"])
+def test_a_placeholder_for_the_version_is_never_run(tmp_path, monkeypatch, version):
+    monkeypatch.delenv("VERSION", raising=False)
+    with pytest.raises(AuditError, match="Not set in the environment: VERSION"):
+        started(tmp_path / "server.json", registry(version=version), "oci")

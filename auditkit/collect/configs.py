@@ -3,17 +3,21 @@
 import io
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from dotenv import dotenv_values
 
 from auditkit.collect.files import home_expanded, project_root, read_text
 from auditkit.collect.packages import as_setting, bundle_entry, registry_entries, variable_name
-from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, is_number
+from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, is_number, lookup
 from auditkit.model.settings import Source
+from auditkit.reading.text import loosely
 
 _SECTIONS = ("mcpServers", "servers", "context_servers", "mcp_servers")
 _OF_A_PROJECT = (".mcp.json", "opencode.json", "opencode.jsonc")
+_WORKSPACE = ("workspaceFolder", "workspacePath", "CLAUDE_PROJECT_DIR", "CLAUDE_PLUGIN_ROOT")
+_MOST_SECONDS = 3600  # of a timeout in Cline, which counts seconds where other clients count milliseconds
 
 
 def _project(config: Path) -> Path | None:
@@ -24,17 +28,24 @@ def _project(config: Path) -> Path | None:
     return config.parent if config.name in _OF_A_PROJECT and not is_users else None
 
 
+def _is_geminis(config: Path) -> bool:
+    return "gemini" in f"{config.parent.name}/{config.name}".lower()
+
+
 def _braced(match: re.Match[str]) -> str:
     return match[0].replace("$" + match[1], "${" + match[1] + "}")
 
 
 def _placeholders(value: Json, config: Path, workspace: Path, unset: str | None) -> str:
     """`unset` is what Gemini CLI makes of a variable that is not set. With None, it has to be set."""
-    gemini = "gemini" in f"{config.parent.name}/{config.name}".lower()
+    gemini = _is_geminis(config)
     known = {
-        "workspaceFolder": str(workspace), "workspaceFolderBasename": workspace.name, "__dirname": str(config.parent),
-        "userHome": str(Path.home()), "pathSeparator": os.sep, "/": os.sep,
-    }  # fmt: skip
+        **dict.fromkeys(_WORKSPACE, str(workspace)),
+        **dict.fromkeys(("__dirname", "extensionPath"), str(config.parent)),
+        **dict.fromkeys(("pathSeparator", "/"), os.sep),
+        "workspaceFolderBasename": workspace.name,
+        "userHome": str(Path.home()),
+    }
 
     def rewritten(match: re.Match[str]) -> str:
         kind, _, name = match[1].partition(":")
@@ -51,6 +62,7 @@ def _placeholders(value: Json, config: Path, workspace: Path, unset: str | None)
 
     # Only Gemini CLI expands a bare $NAME inside a value, but no client means a whole value of that form literally.
     text = re.sub(r"\$([A-Za-z_]\w*)" if gemini else r"^(?:Bearer )?\$([A-Z_][A-Z\d_]*)$", _braced, as_setting(value))
+    text = re.sub(r"\$\{\{ *(?:secrets|inputs)\.(\w+) *\}\}", r"${\1}", text)  # Continue's
     return re.sub(r"(?<!\$)\{(env|file):([^}]+)\}", of_opencode, re.sub(r"\$\{([^}]*)\}", rewritten, text))
 
 
@@ -69,9 +81,29 @@ def _passed_on(entry: Object) -> tuple[dict[str, str], dict[str, str]]:
     return {name: f"${{{name}}}" for name in names if name in os.environ}, headers
 
 
+def _timeout(entry: Object, config: Path) -> float:
+    given: Json = entry.get("timeout") or entry.get("connectionTimeout")
+    if is_number(given) and (given > _MOST_SECONDS or "connectionTimeout" in entry or _is_geminis(config)):
+        given /= 1000
+    seconds: Json = entry.get("startup_timeout_sec") or given
+    return float(seconds) if is_number(seconds) and seconds >= 1 else 0
+
+
+def _oauth(entry: Object, expand: Callable[[Json], str]) -> Object:
+    """How the client signs in. Cursor writes `auth.CLIENT_ID`, and the others `oauth.clientId`."""
+    given = {loosely(str(key)): value for key, value in as_dict(entry.get("oauth") or entry.get("auth")).items()}
+    if given.get("callbackport"):
+        given["redirecturi"] = f"http://localhost:{given['callbackport']}/callback"
+    keys = ("client_id", "client_secret", "redirect_uri")
+    oauth: Object = {key: expand(given[loosely(key)]) for key in keys if given.get(loosely(key))}
+    if scopes := given.get("scopes") or given.get("scope"):
+        oauth["scopes"] = [str(scope) for scope in as_list(scopes)] or str(scopes).split()
+    return oauth | {"flow": "browser"} if given.get("enabled", oauth) else {}
+
+
 def server_source(name: str, entry: Object, config: Path) -> Source:
     """One server of a config. Files that the entry names are read only now, once it has been picked."""
-    project = _project(config)
+    project = Path(as_text(entry["project"])) if entry.get("project") else _project(config)
 
     def expand(value: Json, unset: str | None = None) -> str:
         return _placeholders(value, config, project or config.parent, unset)
@@ -86,9 +118,9 @@ def server_source(name: str, entry: Object, config: Path) -> Source:
     env, headers = _passed_on(entry)
     env = (_env_file(config.parent / expand(entry["envFile"])) if entry.get("envFile") else {}) | env
     given = as_dict(entry.get("env") or entry.get("environment"))
-    env |= {key: expand(value, "") for key, value in given.items() if value is not None}
-    headers = as_dict(entry.get("headers")) | as_dict(entry.get("http_headers")) | headers
-    timeout = entry.get("startup_timeout_sec") or (entry["timeout"] / 1000 if is_number(entry.get("timeout")) else 0)
+    env |= {str(key): expand(value, "") for key, value in given.items() if value is not None}
+    for place in ("/http_headers", "/headers", "/requestOptions/headers"):
+        headers = as_dict(lookup(entry, place)) | headers
     cwd = home_expanded(expand(entry.get("cwd") or ""))
     start = project or (config.parent if cwd and not config.parent.name.startswith(".") else project_root())
     return Source(
@@ -97,9 +129,10 @@ def server_source(name: str, entry: Object, config: Path) -> Source:
         url="" if command and not entry.get("listens") else url,
         transport="sse" if entry.get("type") == "sse" else "",
         env=env,
-        headers={key: expand(value) for key, value in headers.items()},
+        headers={str(key): expand(value) for key, value in headers.items()},
         cwd=cwd if cwd.startswith("${") else str(start / cwd),
-        timeout=timeout if is_number(timeout) and timeout >= 1 else 0,
+        oauth=_oauth(entry, expand),
+        timeout=_timeout(entry, config),
     )
 
 
@@ -122,8 +155,14 @@ def config_servers(stored: Json) -> dict[str, Object] | None:
         if "name" in described and ("packages" in described or "remotes" in described):
             return _named(registry_entries(described))
     mcp = as_dict(top.get("mcp"))
-    holders = [top, mcp, *map(as_dict, as_dict(top.get("projects")).values())]
-    sections = [holder[key] for holder in holders for key in _SECTIONS if isinstance(holder.get(key), dict)]
+    sections = [holder[key] for holder in (top, mcp) for key in _SECTIONS if isinstance(holder.get(key), dict)]
+    for folder, project in as_dict(top.get("projects")).items():  # Claude Code's
+        if isinstance(servers := as_dict(project).get("mcpServers"), dict):
+            sections.append({name: as_dict(entry) | {"project": folder} for name, entry in servers.items()})
     if of_opencode := {name: e for name, e in mcp.items() if as_dict(e).get("type") in ("local", "remote")}:
         sections.append(of_opencode)
-    return _named([(name, as_dict(e)) for section in sections for name, e in section.items()]) if sections else None
+    for entry in map(as_dict, as_list(top.get("mcpServers"))):  # Continue's
+        sections.append({entry.get("name") or entry.get("uses"): entry})
+    if top and all(as_dict(entry).keys() & {"command", "url"} for entry in top.values()):  # a plugin's .mcp.json
+        sections = sections or [top]
+    return _named([(str(name), as_dict(e)) for one in sections for name, e in one.items()]) if sections else None

@@ -146,6 +146,17 @@ def parse_toml(text: str, path: Path) -> Object:
         raise AuditError(f"{path} is not valid TOML: {error}.{hint}") from None
 
 
+def parse_yaml(text: str, path: Path) -> Json:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)  # the error's own text quotes the line, which may hold a secret
+        raise AuditError(f"{path}, line {mark.line + 1 if mark else 1}: not valid YAML. Fix it.") from None
+
+
 def write_text(path: Path, text: str) -> Path:
     """Replace a file in one step, and leave it alone if it already says this. A link and the file's mode stay."""
     data, target = text.encode(errors="replace"), Path(os.path.realpath(path))

@@ -8,6 +8,8 @@ from pathlib import Path
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text
 
 _RUNNERS = {"npm": ["npx", "-y"], "pypi": ["uvx"], "oci": ["docker", "run", "-i", "--rm"], "nuget": ["dnx", "--yes"]}
+_SETTINGS = ("runtimeArguments", "packageArguments", "environmentVariables")
+_PLACEHOLDER = re.compile(r"\$\{?(\w+)\}?|\{\{ *(\w+) *\}\}")  # which a release job fills in
 _USER_SETTING = re.compile(r"\$\{user_config\.([^}]+)\}")
 
 
@@ -23,12 +25,25 @@ def _camel(holder: Json) -> Object:
     return {re.sub(r"_(\w)", lambda m: m[1].upper(), key): value for key, value in as_dict(holder).items()}
 
 
+def _variable(setting: Object) -> str:
+    return variable_name(as_text(setting.get("name") or setting.get("valueHint")))
+
+
+def _is_switch(setting: Object) -> bool:
+    """Whether an argument takes no value. The format cannot say so, but one that asks its user for nothing is one."""
+    asks = setting.keys() & {"value", "default", "description", "valueHint", "placeholder", "choices", "format"}
+    return setting.get("type") == "named" and (setting.get("format") == "boolean" or not asks)
+
+
 def _registry_value(setting: Object) -> str | None:
     """A value from the registry's defaults, or else the variable that must supply it."""
     value = setting.get("value", setting.get("default"))
+    if value is None and _is_switch(setting) and setting.get("isRequired", "format" not in setting):
+        return "true"
     if value is None:
-        variable = variable_name(as_text(setting.get("name") or setting.get("valueHint")))
-        return "${" + variable + "}" if setting.get("isRequired") or variable in os.environ else None
+        return (
+            "${" + _variable(setting) + "}" if setting.get("isRequired") or _variable(setting) in os.environ else None
+        )
 
     def filled(match: re.Match[str]) -> str:
         return str(as_dict(as_dict(setting.get("variables")).get(match[1])).get("default", f"${{{match[1].upper()}}}"))
@@ -42,10 +57,14 @@ def _registry_pairs(settings: Json) -> list[tuple[Object, str]]:
 
 
 def _registry_arguments(settings: Json) -> list[str]:
-    pairs = _registry_pairs(settings)
-    return [
-        part for s, value in pairs for part in ([s.get("name", ""), value] if s.get("type") == "named" else [value])
-    ]
+    arguments = []
+    for setting, value in _registry_pairs(settings):
+        name = [as_text(setting.get("name"))] if setting.get("type") == "named" else []
+        if name and (_is_switch(setting) or "" in (value, os.environ.get(_variable(setting)))):
+            arguments += [] if value == "false" else name
+        else:
+            arguments += [*name, value]
+    return arguments
 
 
 def _address(transport: Object, settings: list[tuple[Object, str]]) -> Object:
@@ -64,27 +83,38 @@ def _address(transport: Object, settings: list[tuple[Object, str]]) -> Object:
     }
 
 
+def _note(package: Object, placeholders: list[str]) -> str:
+    """What somebody who picks this entry should know, and its command does not show."""
+    settings = [_camel(setting) for key in (*_SETTINGS, "headers") for setting in as_list(package.get(key))]
+    optional = [_variable(setting) for setting in settings if _registry_value(setting) is None]
+    notes = [f"the version is a placeholder, so set {name}" for name in placeholders]
+    return "; ".join([*notes, f"optional: {', '.join(optional)}"] if optional else notes)
+
+
 def _package(package: Object) -> Object:
     kind, target = as_text(package.get("registryType")), as_text(package.get("identifier"))
     env = {as_text(s.get("name")): value for s, value in _registry_pairs(package.get("environmentVariables"))}
+    runner, *flags = _RUNNERS.get(kind, [""])
+    before, after = (_registry_arguments(package.get(key)) for key in ("runtimeArguments", "packageArguments"))
+    before = [part for part in before if part not in (*flags, target, target.partition(":")[0])]  # some repeat these
+    flags += [part for key in env for part in ("-e", key)] if kind == "oci" else []
     if package.get("version") and (kind != "oci" or ":" not in target):
         target += f"{':' if kind == 'oci' else '@'}{package['version']}"
-    runner, *flags = _RUNNERS.get(kind, [""])
-    flags += [part for key in env for part in ("-e", key)] if kind == "oci" else []
-    before, after = (_registry_arguments(package.get(key)) for key in ("runtimeArguments", "packageArguments"))
+    note = _note(package, ["".join(names) for names in _PLACEHOLDER.findall(target)])
+    target = _PLACEHOLDER.sub(r"${\1\2}", target)
     if kind == "nuget" and after and after[0] != "--":  # or dnx takes them for its own
         after.insert(0, "--")
-    entry: Object = {"command": runner, "args": [*flags, *before, target, *after], "env": env}
+    entry: Object = {"command": runner, "args": [*flags, *before, target, *after], "env": env, "note": note}
     if runner and (transport := _camel(package.get("transport"))).get("url"):
-        keys = ("runtimeArguments", "packageArguments", "environmentVariables")
-        settings = [pair for key in keys for pair in _registry_pairs(package.get(key))]
+        settings = [pair for key in _SETTINGS for pair in _registry_pairs(package.get(key))]
         entry |= _address(transport, settings) | {"listens": True}
     return entry
 
 
 def registry_entries(stored: Object) -> list[tuple[str, Object]]:
     packages = [(as_text(p.get("registryType")), _package(p)) for p in map(_camel, as_list(stored.get("packages")))]
-    return packages + [("remote", _address(remote, [])) for remote in map(_camel, as_list(stored.get("remotes")))]
+    remotes = map(_camel, as_list(stored.get("remotes")))
+    return packages + [("remote", _address(remote, []) | {"note": _note(remote, [])}) for remote in remotes]
 
 
 def bundle_entry(manifest: Object) -> Object:
