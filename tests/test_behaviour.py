@@ -59,7 +59,7 @@ def test_a_call_decides_what_was_unknown_and_drafts_a_schema():
         "fail",
         "fail",
     ]
-    assert "stopped at exactly `limit`" in spec and '"books":{"type":"array"' in spec and "Private Diary" not in spec
+    assert "list at exactly `limit`" in spec and '"books":{"type":"array"' in spec and "Private Diary" not in spec
     assert len(workspace.audit.evidence.probes[0]["data"]["books"]) == 3
 
 

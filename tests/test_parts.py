@@ -95,7 +95,7 @@ def test_a_fault_that_a_list_repeats_is_one_finding_in_any_order():
         {"uri": f"desk://{n}", "name": f"n{n}", "description": f"Call read_note for note {n}."} for n in range(40)
     ]
     (one,), (other,) = (found("server-names-missing-tool", parts={"resources": listed[::step]}) for step in (1, -1))
-    assert one.message.endswith("and 37 more.") and (one.id, one.digest) == (other.id, other.digest)
+    assert one.message.count("and 39 more points to") == 1 and (one.id, one.digest) == (other.id, other.digest)
     assert (one.pointer, other.pointer) == ("/resources/0/description", "/resources/39/description")
     prompts = [{"name": f"p{n}", "arguments": [{"name": "isbn"}]} for n in range(40)]
     assert sorted(f.subject for f in found("unclear-prompt", parts={"prompts": prompts})) == ["arguments", "prompts"]

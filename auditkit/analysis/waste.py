@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from auditkit.analysis.tokens import share
-from auditkit.model.data import as_dict, child, compact, sorted_json
+from auditkit.model.data import as_dict, child, compact, lookup, sorted_json
+from auditkit.model.edit import Patch, remove_at
 from auditkit.model.schema import DEFINITIONS, Schema, local_target
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.parameters import ParameterReading
@@ -51,6 +52,15 @@ def dead_definitions(tool: ToolReading) -> list[Waste]:
         for holder in DEFINITIONS
         if holder in schema.raw and (names := _dead(schema, holder))
     ]
+
+
+def without_dead_definitions(tool: ToolReading, only: str = "") -> Patch:
+    patch = []
+    for waste in (waste for waste in dead_definitions(tool) if only in ("", waste.pointer)):
+        whole = len(waste.names) == len(lookup(tool.raw, waste.pointer))
+        places = [waste.pointer] if whole else [child(waste.pointer, name) for name in waste.names]
+        patch += [remove_at(place) for place in places]
+    return patch
 
 
 def repeated_subschema(tool: ToolReading) -> Waste | None:

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
+from auditkit.analysis.additions import additions, extended
 from auditkit.analysis.tokens import count_tool
+from auditkit.analysis.waste import without_dead_definitions
 from auditkit.model.data import AuditError, Object, as_text, child, lookup, one_of, steps
 from auditkit.model.edit import Patch, differences, patched, set_at
 from auditkit.model.schema import DEFINITIONS
 from auditkit.reading.tool import ToolReading
-from auditkit.review.corrections import additions, extended, without_dead_definitions
 
 
 def texts(tool: ToolReading) -> Object:

@@ -4,13 +4,14 @@ import inspect
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from auditkit.model.data import AuditError, one_of
 from auditkit.model.finding import CONFIDENCES, KINDS, PRINCIPLES, SEVERITIES, Correction
 from auditkit.model.text import code
 from auditkit.model.tool import Parameter
-from auditkit.model.wording import WRITTEN, Slots, Wording, of_it
+from auditkit.model.wording import WRITTEN, Slots, Wording, of_it, slots_in
 
 THEMES = {
     "load": "Work with every client",
@@ -58,13 +59,24 @@ class Fault(NamedTuple):
 _FAULT_FIELDS = frozenset(Fault._fields)
 
 
+@cache
+def _templates(case: Wording) -> tuple[str, str, frozenset[str]]:
+    """Those of a finding's message and fix, and the slots that any sentence of the case needs."""
+    sentences = " ".join([case.one, case.many, case.harm, case.fix, case.fix_many, case.question])
+    return of_it(f"{case.one} {case.harm}".rstrip()), of_it(case.fix), slots_in(sentences) - {"tool", "tools"}
+
+
 class Case(Wording):
     """One of the things that a rule can find. A keyword is a field of `Fault` or, failing that, a slot."""
 
     def fault(self, pointer: str = "", evidence: str = "", **more: Any) -> Fault:
         slots = {name: more.pop(name) for name in more.keys() - _FAULT_FIELDS | more.keys() & {"item"}}
-        message = of_it(f"{self.one} {self.harm}" if self.harm else self.one).format_map(slots)
-        return Fault(message, of_it(self.fix).format_map(slots), pointer, evidence, wording=self, slots=slots, **more)
+        message, fix, needed = _templates(self)
+        if not needed <= slots.keys():
+            raise KeyError(f"No value for {needed - slots.keys()} in “{self.one}”")
+        return Fault(
+            message.format_map(slots), fix.format_map(slots), pointer, evidence, wording=self, slots=slots, **more
+        )
 
     def at(self, place: Parameter, **more: Any) -> Fault:
         """A fault in a parameter, whose name fills `{parameter}`."""

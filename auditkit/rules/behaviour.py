@@ -9,7 +9,36 @@ from auditkit.reading.references import broken_promises
 from auditkit.reading.results import is_unhelpful
 from auditkit.reading.secrets import is_secret_name, named, secrets_in
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import PASS, UNKNOWN, Fault, Faults, rule
+from auditkit.rules.base import PASS, UNKNOWN, Case, Faults, rule
+
+SCHEMA_UNMET = Case(
+    one="{tool} declares an output schema, but returned no `structuredContent` in a recorded call.",
+    many="{tools} declare an output schema, but returned no `structuredContent` in a recorded call.",
+    harm="A client refuses such a result.",
+    fix="Return `structuredContent`.",
+)
+INVALID = Case(
+    one="{tool} returned a result that breaks its output schema at {place} ({reason}).",
+    many="{tools} returned results that break their output schemas.",
+    harm="A client refuses such a result.",
+    fix="Make the result and the schema agree.",
+)
+JSON_AS_TEXT = Case(
+    one="{tool} returned its data only as JSON inside text.",
+    many="{tools} returned their data only as JSON inside text.",
+    harm="An app cannot read a field of it, and no client can check it.",
+    fix="Return the data as `structuredContent`, field by field.",
+)
+ONLY_TEXT = Case(
+    one="{tool} returned no `structuredContent` in a recorded call.",
+    many="{tools} returned no `structuredContent` in a recorded call.",
+    fix="Return `structuredContent` beside the text.",
+    severity="P2",
+)
+
+
+def _error(place: str, reason: str) -> dict[str, str]:
+    return {"place": code(place or "/"), "reason": reason.replace("`", "")}
 
 
 @rule("P0", theme="read", principle="structured-content", kind="protocol")
@@ -28,31 +57,22 @@ def bad_structured_content(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     yield PASS if recorded else UNKNOWN
     for probe in recorded:
         if tool.output.raw and not probe["structured"] and not probe["json_as_text"]:
-            yield Fault(
-                "The tool declares an output schema, but a recorded call returned no `structuredContent`.",
-                "Return `structuredContent`.",
-                "/outputSchema",
-                subject="missing",
-            )
+            yield SCHEMA_UNMET.fault("/outputSchema", subject="missing")
         elif probe["schema_errors"]:
             place, reason = probe["schema_errors"][0]
-            message = f"A recorded result breaks the output schema at {code(place or '/')}: {reason.replace('`', '')}."
-            yield Fault(message, "Make the result and the schema agree.", "/outputSchema", reason, "invalid")
+            yield INVALID.fault("/outputSchema", reason, subject="invalid", **_error(place, reason))
         if probe["json_as_text"]:
-            yield Fault(
-                "A recorded call returned its data only as JSON inside text.",
-                "Return the data as `structuredContent`, field by field.",
-                "/outputSchema",
-                subject="text",
-            )
+            yield JSON_AS_TEXT.fault("/outputSchema", subject="text")
         elif not probe["structured"] and not tool.output.raw:
-            yield Fault(
-                "A recorded call returned no `structuredContent`.",
-                "Return `structuredContent` beside the text.",
-                "/outputSchema",
-                subject="plain",
-                severity="P2",
-            )
+            yield ONLY_TEXT.fault("/outputSchema", subject="plain")
+
+
+NOT_KEPT = Case(
+    one="{tool} promises {promised}, which no recorded result has.",
+    many="{tools} promise fields that no recorded result has.",
+    harm="A model picks the tool for something that never comes.",
+    fix="Return {promised}, or drop the promise.",
+)
 
 
 @rule("P1", theme="agree", confidence="medium", kind="contradiction")
@@ -70,13 +90,15 @@ def promise_not_kept(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     if tool.result.successes and not broken_promises(tool, tool.result.declared)[0]:
         missing, sentence = broken_promises(tool, tool.result.seen)
         if missing:
-            promised = listing(f"“{item}”" for item in missing)
-            yield Fault(
-                f"The description promises {promised}, and no recorded result has it.",
-                f"Return {promised}, or drop the promise.",
-                "/description",
-                sentence,
-            )
+            yield NOT_KEPT.fault("/description", sentence, promised=listing(f"“{item}”" for item in missing))
+
+
+OVERSIZED = Case(
+    one="{tool} returned {cost} tokens in a recorded call, against a threshold of {most}.",
+    many="{tools} each returned more than {most} tokens in a recorded call.",
+    harm="One such result can push the conversation out of the context.",
+    fix="Return less by default, with a way to ask for more.",
+)
 
 
 @rule("P1", theme="read", kind="unbounded-result")
@@ -93,11 +115,42 @@ def oversized_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     most = surface.settings.thresholds["result_tokens"]
     for probe in tool.result.successes:
         if probe["tokens"] > most:
-            message = (
-                f"A recorded result costs {'' if probe['tokens_exact'] else 'an estimated '}{probe['tokens']:,} "
-                f"tokens; the threshold is {most:,}."
-            )
-            yield Fault(message, "Return less by default, with a way to ask for more.", "", f"over {most}")
+            cost = f"{'' if probe['tokens_exact'] else 'an estimated '}{probe['tokens']:,}"
+            yield OVERSIZED.fault("", f"over {most}", cost=cost, most=f"{most:,}")
+
+
+FAILURES = {
+    "crash": Case(
+        one="{tool} ended the connection in {call}.",
+        many="{tools} ended the connection in {call}.",
+        fix="Catch the failure, and return a tool error.",
+        severity="P0",
+    ),
+    "timeout": Case(
+        one="{tool} gave no answer in time to {call}.",
+        many="{tools} gave no answer in time to {call}.",
+        fix="Answer, or fail, within a client's timeout.",
+    ),
+    "protocol": Case(
+        one="{tool} answered {call} with a protocol error.",
+        many="{tools} answered {call} with a protocol error.",
+        harm="Most clients keep such an error from the model, which then cannot correct its call.",
+        fix="Return a result with `isError: true` instead.",
+        severity="P2",
+    ),
+    "unmarked": Case(
+        one="{tool} answered {call} with an error that has no `isError`.",
+        many="{tools} answered {call} with an error that has no `isError`.",
+        harm="A client takes the failure for a success.",
+        fix="Set `isError: true` on each result that reports a failure.",
+    ),
+    "message": Case(
+        one="{tool} answered {call} with an error that does not say what to change.",
+        many="{tools} answered {call} with an error that does not say what to change.",
+        fix="Name the argument, and what it takes.",
+        severity="P2",
+    ),
+}
 
 
 @rule("P1", theme="call", kind="protocol")
@@ -113,39 +166,29 @@ def bad_failure(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"result": {"isError": true, "content": [{"type": "text", "text": "No such isbn. Use search_books."}]}}
     """
     for probe in tool.result.calls:
-        call = "A recorded call" if probe["arguments_valid"] else "A recorded call with a bad argument"
-        if probe["outcome"] == "crash":
-            yield Fault(
-                f"{call} ended the connection.",
-                "Catch the failure, and return a tool error.",
-                subject="crash",
-                severity="P0",
+        call = "a recorded call" if probe["arguments_valid"] else "a recorded call with a bad argument"
+        failure = probe["outcome"].removesuffix("-error")
+        if probe["outcome"] == "tool-error" and is_unhelpful(probe["text"]):
+            failure = "message"
+        if failure in FAILURES:
+            yield FAILURES[failure].fault(
+                subject=failure, confidence="medium" if failure == "unmarked" else "", call=call
             )
-        elif probe["outcome"] == "timeout":
-            yield Fault(
-                f"{call} got no answer in time.", "Answer, or fail, within a client's timeout.", subject="timeout"
-            )
-        elif probe["outcome"] == "protocol-error":
-            yield Fault(
-                f"{call} got a protocol error, which most clients keep from the model.",
-                "Return a result with `isError: true` instead.",
-                subject="protocol",
-                severity="P2",
-            )
-        elif probe["outcome"] == "unmarked-error":
-            yield Fault(
-                f"{call} returned an error without `isError`, so a client takes it for a success.",
-                "Set `isError: true` on each result that reports a failure.",
-                subject="unmarked",
-                confidence="medium",
-            )
-        elif probe["outcome"] == "tool-error" and is_unhelpful(probe["text"]):
-            yield Fault(
-                f"{call} got an error that does not say what to change.",
-                "Name the argument, and what it takes.",
-                subject="message",
-                severity="P2",
-            )
+
+
+SECRET_RETURNED = Case(
+    one="{tool} returned {names} in a recorded call.",
+    many="{tools} returned secrets in recorded calls.",
+    harm="A secret then stays in the conversation and its logs.",
+    fix="Leave {names} out of the result, or mask the value.",
+    fix_many="Leave them out of the results, or mask them.",
+    weight=2,
+)
+SECRET_IN_FORM = Case(
+    one="{tool} asked the user for {names} in a form, which the protocol forbids for secrets.",
+    many="{tools} asked the user for a secret in a form, which the protocol forbids.",
+    fix="Ask for it by an elicitation in `url` mode.",
+)
 
 
 @rule("P1", theme="trust", kind="exposure")
@@ -166,13 +209,17 @@ def secret_in_call(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     returned = {name for name, _ in in_samples}.union(*(probe.get("secrets", ()) for probe in tool.result.calls))
     returned -= {found.parameter.name for found in tool.exposures if found.parameter and found.how == "returns secret"}
     if names := named(returned):
-        message = f"A recorded result holds {names}, so a call puts a secret into the conversation."
-        fix = f"Leave {names} out of the result, or mask the value."
-        yield Fault(message, fix, "", names, "result", gist="can return secrets to the model", weight=2)
+        yield SECRET_RETURNED.fault("", names, subject="result", names=names)
     asked = {name for probe in tool.result.calls for name in probe.get("elicitation", {}).get("fields", ())}
     if names := codes(sorted(filter(is_secret_name, asked))):
-        message = f"A recorded call asked the user for {names} in a form, which the protocol forbids for secrets."
-        yield Fault(message, "Ask for it by an elicitation in `url` mode.", "", names, "form")
+        yield SECRET_IN_FORM.fault("", names, subject="form", names=names)
+
+
+BAD_BLOCK = Case(
+    one="{tool} returned a block with an invalid {key} ({reason}).",
+    many="{tools} returned a block with an invalid {key}.",
+    harm="A client refuses the whole result.",
+)
 
 
 @rule("P1", theme="read", kind="protocol")
@@ -189,8 +236,20 @@ def bad_block_annotation(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for probe in tool.result.calls:
         for place, reason in probe.get("annotation_errors", ()):
             key = steps(place)[:3][-1]
-            message = f"A client refuses a recorded result for the {code(key)} of a block: {reason.replace('`', '')}."
-            yield Fault(message, "", "", reason, key)
+            yield BAD_BLOCK.fault("", reason, subject=key, key=code(key), reason=reason.replace("`", ""))
+
+
+FIELD_LACKING = Case("{tool} lacks {item} in its output schema, which the app expects.", fix="Return {item}.")
+OTHER_TYPE = Case("{tool} gives {name} as {given}, but the app expects {wanted}.", fix="Agree on the type of {name}.")
+MISFIT = Case(
+    "{tool} returned a result that does not fit what the app expects at {place} ({reason}).",
+    fix="Return the expected shape.",
+)
+UNCHECKED = Case(
+    one="{tool} has neither an output schema nor a recorded call to show that the app gets the shape that it expects.",
+    fix="Declare an output schema.",
+    severity="P2",
+)
 
 
 @rule("P1", theme="agree", kind="contradiction")
@@ -215,41 +274,27 @@ def expectation_not_met(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             and wanted.required
             and (not wanted.nested or (holder and not is_open(holder.item or holder.schema)))
         ):
-            yield Fault(
-                f"The app expects {code(wanted.path)}, which the output schema lacks.",
-                f"Return {code(wanted.path)}.",
-                "/outputSchema",
-                wanted.path,
-                wanted.path,
-            )
+            yield FIELD_LACKING.fault("/outputSchema", wanted.path, subject=wanted.path, item=code(wanted.path))
         elif (
             field and wanted.types and field.types - wanted.types - ({"integer"} if "number" in wanted.types else set())
         ):
-            message = (
-                f"The app expects {code(wanted.path)} as {codes(sorted(wanted.types), last='or')}, "
-                f"and the schema gives {codes(sorted(field.types), last='or')}."
-            )
-            yield Fault(message, f"Agree on the type of {code(wanted.path)}.", field.pointer, message, wanted.path)
+            name, needed, given = code(wanted.path), *(codes(sorted(f.types), last="or") for f in (wanted, field))
+            evidence = f"The app expects {name} as {needed}, and the schema gives {given}."
+            yield OTHER_TYPE.fault(field.pointer, evidence, subject=wanted.path, name=name, wanted=needed, given=given)
     for probe in tool.result.successes:
         errors = [("", "it has no data")] if probe["data"] is None else value_errors(probe["data"], expects, expects)
         # What is kept of a result is cut short, so its lengths prove nothing.
         for place, reason in [error for error in errors if not is_about_length(error[1])][:1]:
-            yield Fault(
-                f"A recorded result does not fit what the app expects at {code(place or '/')}: "
-                f"{reason.replace('`', '')}.",
-                "Return the expected shape.",
-                "/outputSchema",
-                reason,
-                "recorded",
-            )
+            yield MISFIT.fault("/outputSchema", reason, subject="recorded", **_error(place, reason))
     if not tool.result.is_declared and not tool.result.successes:
-        yield Fault(
-            "The app expects a shape, and neither an output schema nor a recorded call shows that it gets it.",
-            "Declare an output schema.",
-            "/outputSchema",
-            subject="unchecked",
-            severity="P2",
-        )
+        yield UNCHECKED.fault("/outputSchema", subject="unchecked")
+
+
+MISSED = Case(
+    one="{tool} is missed by {share}: a search for {prompt} finds {winner} first.",
+    many="{tools} are not found first by a search for their own test prompts.",
+    harm="A client with tool search may not show the right tool to the model.",
+)
 
 
 @rule("P2", theme="choose", confidence="medium", kind="confusable")
@@ -272,13 +317,6 @@ def misrouted(surface: SurfaceIndex) -> Faults:
             missed = [row for row in rows if row["ranked"][:1] != [name]]
             if missed and len(missed) * 2 >= len(rows):
                 winner = code(missed[0]["ranked"][0]) if missed[0]["ranked"] else "nothing"
-                message = f"A search for {quote(missed[0]['prompt'])} finds {winner} first" + (
-                    f", and {len(missed)} of its {len(rows)} test prompts miss it." if len(rows) > 1 else "."
-                )
-                yield Fault(
-                    message,
-                    "",
-                    "/description",
-                    missed[0]["prompt"],
-                    tool=name,
-                )
+                share = f"{len(missed)} of its {len(rows)} test prompts" if len(rows) > 1 else "its test prompt"
+                prompt = missed[0]["prompt"]
+                yield MISSED.fault("/description", prompt, tool=name, share=share, prompt=quote(prompt), winner=winner)

@@ -2,12 +2,27 @@
 
 from itertools import islice
 
+from auditkit.analysis.additions import default_sentence, values_sentence
 from auditkit.model.text import ALL, code, codes, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.sentences import borrowed_text
 from auditkit.reading.text import has_word
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import NA, PASS, UNKNOWN, Fault, Faults, at_parameter, rule
+from auditkit.rules.base import NA, PASS, UNKNOWN, Case, Faults, rule
+from auditkit.rules.edits import add_sentence
+
+NO_DESCRIPTION = Case(
+    one="{tool} does not describe {parameter}.",
+    many="{tools} have parameters with no description.",
+    fix="Describe {parameter}.",
+    question="What do these parameters mean?",
+)
+ONLY_A_LABEL = Case(
+    one="{tool} gives only a label for {item}.",
+    many="{tools} describe a parameter only by saying its name again.",
+    fix="Add an example or a real fact to {parameter}.",
+    question=NO_DESCRIPTION.question,
+)
 
 
 @rule("P2", principle="parameter-descriptions")
@@ -25,14 +40,18 @@ def undescribed_parameter(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for parameter in tool.parameters:
         if parameter.is_described:
             continue
-        name = code(parameter.name)
         if not parameter.prose:
-            yield at_parameter(parameter, f"There is no description for {name}.", f"Describe {name}.")
+            yield NO_DESCRIPTION.at(parameter)
         else:
-            item = f"{name} ({quote(parameter.prose, 90)})"
-            yield at_parameter(
-                parameter, f"Only a label describes {item}.", f"Add an example or a real fact to {name}.", item=item
-            )
+            label = f"{code(parameter.name)} ({quote(parameter.prose, 90)})"
+            yield ONLY_A_LABEL.at(parameter, item=label, basis=label)
+
+
+BARE_FIELDS = Case(
+    one="{tool} does not describe {some} inside {holder}.",
+    many="{tools} take objects with fields that nothing describes.",
+    fix="Inside {holder}, describe {names}.",
+)
 
 
 @rule("P3")
@@ -52,14 +71,16 @@ def undescribed_field(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             f.name for f in inside if not (f.prose or f.enum or "const" in f.schema or has_word(tool.prose, f.name))
         )
         if bare:
-            message = f"Inside {code(parameter.name)}, nothing describes {codes(bare, 5)}."
-            yield Fault(
-                message,
-                f"Inside {code(parameter.name)}, describe {codes(bare, ALL)}.",
-                parameter.pointer,
-                ", ".join(bare),
-                parameter.name,
-            )
+            told = {"holder": code(parameter.name), "some": codes(bare, 5), "names": codes(bare, ALL)}
+            yield BARE_FIELDS.fault(parameter.pointer, ", ".join(bare), subject=parameter.name, **told)
+
+
+NO_EXAMPLE = Case(
+    one="{tool} gives no example or exact format for {parameter}.",
+    many="{tools} take an ID, a date, a query or a pattern, and give no example or exact format.",
+    fix="Show one real value for {parameter}.",
+    question="What does a real value of each look like?",
+)
 
 
 @rule("P2", principle="format-examples")
@@ -78,14 +99,32 @@ def no_format_example(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for field in shaped:
         if field.has_example:
             continue
-        name = code(field.path)
-        fault = at_parameter(
-            field, f"No example or exact format is given for {name}.", f"Show one real value for {name}."
-        )
         if field.nested:
-            yield fault._replace(severity="P3", confidence="low")
+            yield NO_EXAMPLE.at(field, severity="P3", confidence="low")
         else:
-            yield UNKNOWN if field.unreadable else fault
+            yield UNKNOWN if field.unreadable else NO_EXAMPLE.at(field)
+
+
+DEFAULT_UNSAID = Case(
+    one="{tool} leaves the default of {item} out of the description.",
+    many="{tools} have a default in the schema that the description does not state.",
+    fix="Add the default to the description of {parameter}.",
+    fix_many="Add each default to its parameter's description.",
+)
+DEFAULT_UNSAID_NO_CAP = Case(
+    one="{tool} leaves the default of {item} out of the description, and sets no maximum.",
+    many="{tools} take a limit with no maximum, and do not state its default in the description.",
+    fix="Add the default to the description of {parameter}, and set a maximum.",
+    fix_many="State the default of each limit, and set a maximum.",
+    question="What is the most that each takes?",
+)
+UNSTATED = Case(
+    one="{tool} gives no {missing} for {parameter}.",
+    many="{tools} take a limit and give no {missing} for it.",
+    fix="State the {wanted} of {parameter}.",
+    fix_many="Give each limit a stated default and a maximum.",
+    question="What is the default of each, and the most that it takes?",
+)
 
 
 @rule("P2", principle="defaults-and-caps")
@@ -97,13 +136,13 @@ def unstated_default_or_cap(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Need: State each default in the parameter's description, and give each limit a default and a maximum.
     Done: Each default is in the description, and each limit has a stated default and a maximum.
-    Bad: {"parameters": {"limit": {"type": "integer", "default": 20}}}
+    Bad: {"parameters": {"late": {"type": "boolean", "default": false}}}
     Good: {"parameters": {"limit": {"type": "integer", "default": 20, "description": "Default 20, at most 100."}}}
+    Fixed: {"parameters": {"late": {"type": "boolean", "default": false, "description": "Default: false."}}}
     """
     relevant = [p for p in tool.parameters if p.has_default or p.kind == "limit"]
     yield PASS if relevant else NA
     for parameter in relevant:
-        name = code(parameter.name)
         stated = parameter.states_default or (parameter.required and not parameter.has_default)
         capped = parameter.kind != "limit" or parameter.is_capped
         if stated and capped:
@@ -111,17 +150,29 @@ def unstated_default_or_cap(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         if parameter.unreadable:
             yield UNKNOWN
         elif not stated and parameter.has_default:
-            item = f"{name} ({code(parameter.schema['default'])}{'' if capped else ', and no maximum is set'})"
-            cap = "" if capped else ", and set a maximum"
-            fix = f"Add “Default: {code(parameter.schema['default'])}.” to {name}{cap}."
-            yield at_parameter(parameter, f"The description does not state the default of {item}.", fix, item=item)
+            named = f"{code(parameter.name)} ({code(parameter.schema['default'])}"
+            case, basis = (
+                (DEFAULT_UNSAID, f"{named})") if capped else (DEFAULT_UNSAID_NO_CAP, f"{named}, and no maximum is set)")
+            )
+            edit = add_sentence(parameter, default_sentence(parameter))
+            yield case.at(parameter, item=f"{named})", basis=basis, edit=edit)
         else:
             missing = "default" if capped else "maximum" if stated else "default or maximum"
-            yield at_parameter(
-                parameter,
-                f"No {missing} is given for {name}.",
-                f"State the {missing.replace(' or ', ' and ')} of {name}.",
-            )
+            yield UNSTATED.at(parameter, missing=missing, wanted=missing.replace(" or ", " and "))
+
+
+VALUES_UNSAID = Case(
+    one="{tool} leaves values of {item} out of the description.",
+    many="{tools} have enum values that the description does not name.",
+    fix="Name and explain each value of {parameter}.",
+    fix_many="Name each value, with a few words on when to choose it.",
+)
+SENDS_ELSEWHERE = Case(
+    one="{tool} sends a model to the description of {other}, in the words {said}.",
+    many="{tools} send a model to the description of another tool.",
+    harm="A client with tool search may not have loaded that one.",
+    fix="Repeat what a call needs in the tool's own description.",
+)
 
 
 @rule("P3", principle="stands-alone")
@@ -134,13 +185,13 @@ def does_not_stand_alone(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Done: Each tool can be called from its own definition alone.
     Bad: {"parameters": {"state": {"enum": ["open", "late"], "description": "Which loans."}}}
     Good: {"parameters": {"state": {"enum": ["open", "late"], "description": "open: not yet due; late: past due."}}}
+    Fixed: {"parameters": {"state": {"enum": ["open", "late"], "description": "Which loans. One of open or late."}}}
     """
     yield PASS if any(parameter.is_choice for parameter in tool.parameters) else NA
     for parameter in tool.parameters:
         if parameter.unnamed_values:
             item = f"{code(parameter.name)} ({codes(parameter.unnamed_values, 4)})"
-            fix = f"Say what each value of {code(parameter.name)} means."
-            yield at_parameter(parameter, f"The description leaves out values of {item}.", fix, item=item)
+            edit = add_sentence(parameter, values_sentence(parameter))
+            yield VALUES_UNSAID.at(parameter, item=item, basis=item, edit=edit)
     for pointer, said, other in islice(borrowed_text(tool), 1):
-        message = f"The description sends the reader to the text of {code(other)}: {quote(said, 90)}."
-        yield Fault(message, "Repeat here what a call needs.", pointer, said, other)
+        yield SENDS_ELSEWHERE.fault(pointer, said, subject=other, other=code(other), said=quote(said, 90))

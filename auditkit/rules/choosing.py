@@ -4,7 +4,22 @@ from auditkit.model.text import codes, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.sentences import without_headings
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import NA, PASS, UNKNOWN, Fault, Faults, rule
+from auditkit.rules.base import NA, PASS, UNKNOWN, Case, Faults, rule
+
+NO_DESCRIPTION = Case(
+    one="{tool} has no description.",
+    many="{tools} have no description.",
+    harm="A model has nothing but the name to choose by.",
+    fix="Describe what it does, and {wanted}.",
+    question="What does it do beyond what its name says, and what comes back?",
+    severity="P1",
+)
+REPEATS_NAME = Case(
+    one="{tool} says little more than its name in its description, {said}.",
+    many="{tools} have descriptions that say little more than their names.",
+    fix="Say in the description {wanted}.",
+    question=NO_DESCRIPTION.question,
+)
 
 
 @rule("P2", theme="choose", principle="clear-description")
@@ -22,25 +37,26 @@ def unclear_description(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     does = tool.described
     wanted = "what it changes and what comes back" if does.action in ("creates", "changes") else "what comes back"
     if not tool.description.strip():
-        yield Fault(
-            "The tool has no description.",
-            f"Describe what it does, and {wanted}.",
-            "/description",
-            severity="P1",
-            gist="can only be picked by name, for lack of a description",
-        )
+        yield NO_DESCRIPTION.fault("/description", wanted=wanted)
     elif tool.text.language == "other":
         yield UNKNOWN
     elif (added := tool.new_words) < 2:
         if does.action == "deletes":
             wanted = "what else goes with it, and whether it can be undone"
-        how_little = "says little more than the name" if added else "only says the name again"
-        message = f"The description, {quote(without_headings(tool.narrative), 90)}, {how_little}."
-        fix = f"Say in the description {wanted}."
-        # One word can be a real fact, and only a reader can tell.
-        yield Fault(message, fix, "/description", tool.description, confidence="low" if added else "high")
+        said = quote(without_headings(tool.narrative), 90)
+        confidence = "low" if added else "high"  # one word can be a real fact, and only a reader can tell
+        yield REPEATS_NAME.fault("/description", tool.description, confidence=confidence, said=said, wanted=wanted)
     else:
         yield PASS
+
+
+NO_TRIGGER = Case("{tool} does not say when to use it.", many="{tools} do not say when to use them.")
+NO_TRIGGER_OR_SAMPLE = Case(
+    one="{tool} does not say when to use it, and quotes no request that it answers.",
+    many="{tools} do not say when to use them, and quote no request that they answer.",
+    fix="Add one sentence that begins “Use when”, with a request in a user's own words.",
+    covers=("no-sample-prompt",),
+)
 
 
 @rule("P2", theme="choose", principle="symptom-triggers")
@@ -49,7 +65,7 @@ def no_trigger(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     A model starts from what the user said or what just went wrong, and matches that against the descriptions.
 
-    Need: Add one sentence that begins "Use when", and names the situation in a user's words.
+    Need: Add one sentence that begins “Use when”, and names the situation in a user's words.
     Done: Each description says when to use the tool.
     Bad: {"description": "Returns a book's title, author and shelf."}
     Good: {"description": "Returns a book's shelf. Use when a reader cannot find it."}
@@ -59,7 +75,16 @@ def no_trigger(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     elif tool.triggers:
         yield PASS
     else:
-        yield Fault("The description does not say when to use the tool.", "", "/description", tool.description)
+        yield (NO_TRIGGER if tool.has_sample_prompt else NO_TRIGGER_OR_SAMPLE).fault("/description", tool.description)
+
+
+NO_BOUNDARY = Case(
+    one="{tool} may be confused with {rivals}, and does not say when to use which.",
+    many="{tools} may be confused with a close sibling, and do not say when to use which.",
+    fix="Say when to use {first} instead.",
+    question="When should a model use this tool, and when its close sibling?",
+    guess=True,
+)
 
 
 @rule("P2", theme="choose", principle="negative-space", confidence="medium", kind="confusable")
@@ -81,11 +106,12 @@ def no_boundary(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     elif tool.unreadable:
         yield UNKNOWN
     else:
-        rivals = codes(others, 3, "or")
-        message = f"A model could pick {rivals} for the same request, and is not told when that is the better choice."
         close = any(surface.jobs[tool.name].is_close(surface.jobs[other]) for other in others)
-        fix = f"Say when to use {codes(others[:3], last='or')} instead."
-        yield Fault(message, fix, "/description", tool.description, confidence="medium" if close else "low")
+        named = {"rivals": codes(others, 3, "or"), "first": codes(others[:3], last="or")}
+        yield NO_BOUNDARY.fault("/description", tool.description, confidence="medium" if close else "low", **named)
+
+
+NO_SAMPLE = Case("{tool} quotes no request that it answers.", many="{tools} quote no request that they answer.")
 
 
 @rule("P3", theme="choose", principle="sample-prompts")
@@ -104,4 +130,4 @@ def no_sample_prompt(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     elif tool.unreadable:
         yield UNKNOWN
     else:
-        yield Fault("The definition quotes no request in a user's words.", "", "/description", tool.description)
+        yield NO_SAMPLE.fault("/description", tool.description)

@@ -15,7 +15,7 @@ from auditkit.reading.tool import ToolReading
 _LABEL_KEPT = 13  # characters of the server's name that VS Code puts before a tool's
 _CODEX_VALUES = ("$ref", "type", "description", "enum", "minItems", "required")
 
-Places = Iterator[tuple[str, str]]
+Places = Iterator[tuple[str, str] | tuple[str, str, str]]  # a pointer, what is there, and in which field
 Finder = Callable[[ToolReading, Json], Places]
 
 
@@ -23,14 +23,15 @@ class Check(NamedTuple):
     find: Finder
     fix: str
     verb: str  # what a client does with what passes the limit
+    general: str  # what passes it, in words that hold for several tools, if those of `find` do not
 
 
 CHECKS: dict[str, Check] = {}  # by the name that clients.toml uses
 
 
-def _check(fix: str, verb: str = "refuse") -> Callable[[Finder], Finder]:
+def _check(fix: str, verb: str = "refuse", general: str = "") -> Callable[[Finder], Finder]:
     def register(find: Finder) -> Finder:
-        CHECKS[find.__name__] = Check(find, fix, verb)
+        CHECKS[find.__name__] = Check(find, fix, verb, general)
         return find
 
     return register
@@ -54,7 +55,7 @@ def name_length(tool: ToolReading, most: int) -> Places:
         yield "/name", f"a name of over {most} characters"
 
 
-@_check("Shorten the name, or the server's.")
+@_check("Shorten the name, or the server's.", general="a full name of over {} characters")
 def prefixed_name(tool: ToolReading, most: int) -> Places:
     if len(full := f"mcp__{tool.surface.client_name}__{tool.name}") > most:
         yield "/name", f"a full name of over {most} characters, {code(full)}"
@@ -71,7 +72,7 @@ def name_with_server(tool: ToolReading, most: int) -> Places:
         )
 
 
-@_check("Shorten the name.", verb="drop")
+@_check("Shorten the name.", verb="drop", general="the part of the full name after character {}")
 def name_cut(tool: ToolReading, most: int) -> Places:
     if len(tool.name) + len("mcp__") + _LABEL_KEPT > most:
         info = tool.surface.snapshot.server_info
@@ -81,7 +82,7 @@ def name_cut(tool: ToolReading, most: int) -> Places:
             yield "/name", f"the part of the full name {code(full)} after character {most}"
 
 
-@_check("Rename the parameter, with letters, digits and `_` only.")
+@_check("Rename the parameter, with letters, digits and `_` only.", general="the name of a parameter")
 def parameter_name(tool: ToolReading, allowed: str) -> Places:
     for parameter in tool.parameters:
         if not (
@@ -96,7 +97,10 @@ def empty_description(tool: ToolReading, _: None) -> Places:
         yield "/description", "an empty description"
 
 
-@_check("Shorten the description, and move details to the parameters that they concern.")
+@_check(
+    "Shorten the description, and move details to the parameters that they concern.",
+    general="a description of over {:,} characters",
+)
 def description_length(tool: ToolReading, most: int) -> Places:
     if len(tool.description) > most:
         yield "/description", f"a description of over {most:,} characters; this one has {len(tool.description):,}"
@@ -127,7 +131,7 @@ def root_without_properties(tool: ToolReading, _: None) -> Places:
 def array_without_items(tool: ToolReading, _: None) -> Places:
     for pointer, node in tool.input.nodes:
         if "items" not in node and "array" in str(node.get("type")):
-            yield pointer, f"an array without `items` at {_where(pointer)}"
+            yield pointer, "an array without `items`", _where(pointer)
 
 
 @_check("Use `prefixItems` under JSON Schema 2020-12, or one schema for all items.")
@@ -136,14 +140,14 @@ def tuple_items(tool: ToolReading, _: None) -> Places:
     allowed = "$schema" in tool.input.raw or tool.surface.revision < "2025-11-25"
     for pointer, node in tool.input.nodes if allowed and '"items":[' in tool.compact else ():
         if isinstance(node.get("items"), list):
-            yield f"{pointer}/items", f"a draft-07 tuple, with a list under `items`, at {_where(pointer)}"
+            yield f"{pointer}/items", "a draft-07 tuple, with a list under `items`,", _where(pointer)
 
 
 @_check("Write an object in place of `true` or `false`.")
 def boolean_schema(tool: ToolReading, _: None) -> Places:
     for name, node in as_dict(tool.input.raw.get("properties")).items():
         if isinstance(node, bool):
-            yield child("/inputSchema/properties", name), f"a boolean in place of a schema at {code(name)}"
+            yield child("/inputSchema/properties", name), "a boolean in place of a schema", code(name)
 
 
 @_check("Drop `$schema` from the output schema, or declare 2020-12.")
@@ -156,13 +160,13 @@ def output_dialect(tool: ToolReading, _: None) -> Places:
 def enum_not_text(tool: ToolReading, _: None) -> Places:
     for pointer, node in tool.input.nodes:
         if "enum" in node and not all(isinstance(value, str) and value for value in as_list(node["enum"])):
-            yield f"{pointer}/enum", f"enum values that are empty or not strings at {_where(pointer)}"
+            yield f"{pointer}/enum", "enum values that are empty or not strings", _where(pointer)
 
 
 @_check("Use one type, or `anyOf`.")
 def type_list(tool: ToolReading, _: None) -> Places:
     return (
-        (f"{p}/type", f"a list of types at {_where(p)}")
+        (f"{p}/type", "a list of types", _where(p))
         for p, node in tool.input.nodes
         if isinstance(node.get("type"), list)
     )
@@ -172,14 +176,14 @@ def type_list(tool: ToolReading, _: None) -> Places:
 def untyped(tool: ToolReading, _: None) -> Places:
     for field in tool.fields:
         if "type" not in field.schema and not field.branches and "$ref" not in field.raw:
-            yield field.pointer, f"a property with no type at {code(field.path)}"
+            yield field.pointer, "a property with no type", code(field.path)
 
 
 @_check("Keep only `description` and `default` beside `$ref`.")
 def beside_reference(tool: ToolReading, _: None) -> Places:
     for pointer, node in tool.input.nodes[1:]:
         if "$ref" in node and node.keys() - {"$ref", "description", "default"}:
-            yield f"{pointer}/$ref", f"other keywords beside `$ref` at {_where(pointer)}"
+            yield f"{pointer}/$ref", "other keywords beside `$ref`", _where(pointer)
 
 
 @_check("Unroll the recursion to the depth that is needed.")
@@ -202,7 +206,7 @@ def recursion(tool: ToolReading, _: None) -> Places:
         for place in reached:
             reached += inside[place].difference(reached)
         if any(f"{pointer}/".startswith(place + "/") for place in reached):
-            yield f"{pointer}/$ref", f"a recursive reference at {_where(pointer)}"
+            yield f"{pointer}/$ref", "a recursive reference", _where(pointer)
             return
 
 
@@ -210,40 +214,40 @@ def recursion(tool: ToolReading, _: None) -> Places:
 def keyword(tool: ToolReading, refused: list[str]) -> Places:
     for pointer, node in tool.input.nodes:
         if found := [key for key in refused if key in node]:
-            yield child(pointer, found[0]), f"{codes(found)} at {_where(pointer)}"
+            yield child(pointer, found[0]), codes(found), _where(pointer)
 
 
 @_check("Use `anyOf`.")
 def one_of(tool: ToolReading, _: None) -> Places:
-    return ((f"{p}/oneOf", f"`oneOf` at {_where(p)}") for p, node in tool.input.nodes if "oneOf" in node)
+    return ((f"{p}/oneOf", "`oneOf`", _where(p)) for p, node in tool.input.nodes if "oneOf" in node)
 
 
 @_check("Set `additionalProperties: false`.")
 def open_object(tool: ToolReading, _: None) -> Places:
     for pointer, node in tool.input.nodes:
         if "object" in declared_types(node) and node.get("additionalProperties") is not False:
-            yield pointer, f"an object that allows other keys at {_where(pointer)}"
+            yield pointer, "an object that allows other keys", _where(pointer)
 
 
 @_check("Drop `format`, and state it in the description.")
 def string_format(tool: ToolReading, allowed: list[str]) -> Places:
     for pointer, node in tool.input.nodes:
         if "format" in node and node["format"] not in allowed and "string" in declared_types(node):
-            yield f"{pointer}/format", f"the format {code(node['format'])} at {_where(pointer)}"
+            yield f"{pointer}/format", f"the format {code(node['format'])}", _where(pointer)
 
 
 @_check("Write the pattern with plain groups and classes.")
 def pattern_feature(tool: ToolReading, refused: str) -> Places:
     for pointer, node in tool.input.nodes:
         if isinstance(node.get("pattern"), str) and (match := re.search(refused, node["pattern"])):
-            yield f"{pointer}/pattern", f"{code(match[0])} in the pattern at {_where(pointer)}"
+            yield f"{pointer}/pattern", f"{code(match[0])} in the pattern", _where(pointer)
 
 
 @_check("Escape the bracket.")
 def bracket_in_class(tool: ToolReading, _: None) -> Places:
     for pointer, node in tool.input.nodes:
         if isinstance(node.get("pattern"), str) and re.search(r"\[[^\]\[]*\[", re.sub(r"\\.", "", node["pattern"])):
-            yield f"{pointer}/pattern", f"a bare `[` inside a character class at {_where(pointer)}"
+            yield f"{pointer}/pattern", "a bare `[` inside a character class", _where(pointer)
 
 
 @_check("Require the parameters, and let them be `null`.")

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from auditkit.model.data import Json, Object, compact, one_of
 from auditkit.model.text import ALL, code, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.base import Case, Fault, Faults, rule
 from auditkit.rules.client_limits import CHECKS
 
 _OF_THE_LIST = ("tool_count", "instructions_cut")
@@ -62,31 +63,68 @@ def _limits(*clients: str) -> list[list[Limit]]:
     return list(same.values())
 
 
-def _fault(hit: Iterable[Limit], pointer: str, what: str, fix: str, verb: str) -> Fault:
+REFUSED = Case(
+    one="{tool} {verb} refused by {who} for {item}.",
+    many="{tools} {verbs} refused by {who} for {general}.",
+    fix="{mend}",
+)
+CUT = Case(
+    one="{tool} {verb} cut by {who}, so a model misses {item}.",
+    many="{tools} {verbs} cut by {who}, so a model misses {general}.",
+    fix="{mend}",
+)
+LIST_REFUSED = Case(
+    one="The list {verb} refused by {who}, as its {size} tools are more than {most}.",
+    fix="Offer fewer tools by default, in groups that users switch on.",
+)
+INSTRUCTIONS_CUT = Case(
+    one="The server's instructions {verbs} cut by {who} after character {most}.", fix="Shorten the instructions."
+)
+_VERBS = {"standing": ("is", "are"), "lifted": ("used to be", "used to be"), "unconfirmed": ("may be", "may be")}
+
+
+def _fault(case: Case, hit: Iterable[Limit], pointer: str, what: str, **more: str) -> Fault:
     passed = list(hit)
     standing = [limit for limit in passed if limit.status == "standing"]
     first = min(standing or passed, key=lambda limit: limit.severity)
     clients = tuple(dict.fromkeys(limit.client for limit in standing or passed))
     who = listing(map(title, clients))
-    if not standing:
-        message = f"{who} {'used to' if first.status == 'lifted' else 'may'} {verb} {what}."
-    elif first.severity > "P1" and verb == "refuse":
-        message = f"Some versions of {who} refuse {what}."
-    else:
-        message = f"{who} {verb}{'s' * (len(clients) == 1)} {what}."
-    item = what.rpartition(" at ")[2] if " at `" in what else ""
-    fix = f"{fix[:-1]} (at {item})." if item else fix
-    return Fault(
-        message,
-        fix,
+    if standing and first.severity > "P1" and case in (REFUSED, LIST_REFUSED):
+        who = f"some versions of {who}"
+    verb, verbs = _VERBS[first.status]
+    return case.fault(
         pointer,
         what,
-        first.check.replace("_", "-"),
-        first.severity if standing else "P3",
-        item=item,
+        subject=first.check.replace("_", "-"),
+        severity=first.severity if standing else "P3",
         clients=clients,
         source=f"source: {first.source}, read {profiles()[0]}",
         former=f"{what} (source: {first.source}, read {_READ_AT_FIRST_RELEASE})",
+        who=who,
+        verb=verb,
+        verbs=verbs,
+        **more,
+    )
+
+
+class _Breach(NamedTuple):
+    limit: Limit
+    what: str
+    field: str = ""
+
+
+def _refusal(pointer: str, breaches: list[_Breach], others: list[str]) -> Fault:
+    limit, what, field = min(breaches, key=lambda breach: breach.limit.status != "standing")
+    check, also = CHECKS[limit.check], listing(others, ALL)
+    return _fault(
+        REFUSED if check.verb == "refuse" else CUT,
+        (breach.limit for breach in breaches),
+        pointer,
+        f"{what} at {field}" if field else what,
+        item=f"{what} at {listing([field or code(pointer), *others], ALL)}" if field or others else what,
+        general=check.general.format(limit.value) or what,
+        mend=check.fix,
+        basis=also,
     )
 
 
@@ -102,21 +140,19 @@ def client_refuses_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "catalog.get_book"}
     Good: {"name": "catalog_get_book"}
     """
-    found: dict[tuple[str, str], list[tuple[Limit, str]]] = {}
+    found: dict[str, dict[str, list[_Breach]]] = {}
     for group in () if tool.page_only else _limits(*surface.settings.clients):
-        if group[0].check not in _OF_THE_LIST:
-            for pointer, what in CHECKS[group[0].check].find(tool, group[0].value):
-                found.setdefault((group[0].check, pointer), []).extend((limit, what) for limit in group)
-    faults: dict[object, list[Fault]] = {}
-    for (check, pointer), hits in sorted(found.items()):
-        what = min(hits, key=lambda hit: hit[0].status != "standing")[1]
-        fault = _fault((limit for limit, _ in hits), pointer, what, CHECKS[check].fix, CHECKS[check].verb)
+        if (check := group[0].check) not in _OF_THE_LIST:
+            for pointer, *said in CHECKS[check].find(tool, group[0].value):
+                found.setdefault(check, {}).setdefault(pointer, []).extend(_Breach(limit, *said) for limit in group)
+    for _, places in sorted(found.items()):
+        faults = [_refusal(pointer, breaches, []) for pointer, breaches in sorted(places.items())]
+        yield from (fault for fault in faults if fault.severity != "P0")
         # However many places break one limit, the tool is refused once.
-        faults.setdefault(check if fault.severity == "P0" else (check, pointer), []).append(fault)
-    for first, *others in faults.values():
-        places = listing((fault.item or code(fault.pointer) for fault in others), ALL)
-        more = f" The same holds for {places}." if others else ""
-        yield first._replace(message=first.message + more, fix=first.fix + more, basis=places)
+        if refusing := [fault.pointer for fault in faults if fault.severity == "P0"]:
+            fields = {pointer: places[pointer][0].field for pointer in refusing[1:]}
+            others = [field if field.startswith("`") else code(pointer) for pointer, field in fields.items()]
+            yield _refusal(refusing[0], places[refusing[0]], others)
 
 
 @rule("P1", theme="load", kind="client")
@@ -136,10 +172,10 @@ def client_refuses_list(surface: SurfaceIndex) -> Faults:
     for group in _limits(*surface.settings.clients):
         check, most = group[0].check, group[0].value
         if check in sizes and sizes[check] > most:
-            what = f"a list of over {most} tools, and this one has {sizes[check]:,}"
-            fix = "Offer fewer tools by default, in groups that users switch on."
-            fault = _fault(group, "", what, fix, "refuse")
-            if check == "instructions_cut":
-                what, fix = f"the server's instructions after character {most:,}", "Shorten the instructions."
-                fault = _fault(group, "/instructions", what, fix, "drop")
+            if check == "tool_count":
+                what = f"a list of over {most} tools, and this one has {shown:,}"
+                fault = _fault(LIST_REFUSED, group, "", what, size=f"{shown:,}", most=f"{most:,}")
+            else:
+                what = f"the server's instructions after character {most:,}"
+                fault = _fault(INSTRUCTIONS_CUT, group, "/instructions", what, most=f"{most:,}")
             yield fault._replace(subject=f"{fault.subject}-{most}")

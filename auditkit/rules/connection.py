@@ -2,7 +2,16 @@
 
 from auditkit.model.text import code, codes, quote
 from auditkit.reading.index import SurfaceIndex
-from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.base import Case, Faults, rule
+
+LISTING_FAILS = Case(
+    "The server declares {name}, but listing them fails with {error}.", fix="Serve {method}, or drop the capability."
+)
+NONE_SERVED = Case("The server declares {name} and has none.", fix="Drop the capability for {name}.", severity="P3")
+UNDECLARED = Case(
+    "The server has tools but does not declare the `tools` capability.", fix="Declare `tools`.", severity="P1"
+)
+NO_TOOLS = Case("The list holds no tools.", fix="Check the server's flags and credentials.")
 
 
 @rule("P2", theme="load", kind="protocol")
@@ -19,36 +28,24 @@ def idle_capability(surface: SurfaceIndex) -> Faults:
     snapshot = surface.snapshot
     for kind, found in snapshot.listings.items():
         if isinstance(found, str):
-            yield Fault(
-                f"The server declares {code(kind)}, but listing them fails: {quote(found)}.",
-                f"Serve {code(kind + '/list')}, or drop the capability.",
-                "",
-                found,
-                kind,
+            yield LISTING_FAILS.fault(
+                "", found, subject=kind, name=code(kind), error=quote(found), method=code(f"{kind}/list")
             )
         elif not found and not (kind == "resources" and (snapshot.pages or "pages" in snapshot.not_pulled)):
-            yield Fault(
-                f"The server declares {code(kind)} and has none.",
-                f"Drop the capability for {code(kind)}.",
-                "",
-                "0",
-                kind,
-                "P3",
-            )
+            yield NONE_SERVED.fault("", "0", subject=kind, name=code(kind))
     if snapshot.transport != "file" and surface.tools and "tools" not in snapshot.capabilities:
-        yield Fault(
-            "The server has tools but does not declare the `tools` capability.",
-            "Declare `tools`.",
-            subject="tools",
-            severity="P1",
-        )
+        yield UNDECLARED.fault(subject="tools")
     if not surface.tools and ("tools" in snapshot.capabilities or not any(snapshot.parts.values())):
-        yield Fault(
-            "The list holds no tools.",
-            "Check the server's flags and credentials.",
-            subject="none",
-            severity="P3" if any(snapshot.parts.values()) else "P1",
-        )
+        yield NO_TOOLS.fault(subject="none", severity="P3" if any(snapshot.parts.values()) else "P1")
+
+
+NOISE = Case(
+    one="The server writes text that is not JSON-RPC to stdout, such as {said}.",
+    harm="Some clients drop the connection over it.",
+    fix="Send logs and banners to stderr.",
+)
+PAGING = Case("The tool list may be incomplete: {reason}.", fix="Give each page a new cursor, and none on the last.")
+REDIRECT = Case("The address answers with a redirect ({to}).", fix="Serve at the published address.", severity="P3")
 
 
 @rule("P1", theme="load", kind="protocol")
@@ -64,25 +61,18 @@ def rough_connection(surface: SurfaceIndex) -> Faults:
     """
     snapshot = surface.snapshot
     if snapshot.noise:
-        yield Fault(
-            f"The server writes text that is not JSON-RPC to stdout, such as {quote(snapshot.noise[0])}.",
-            "Send logs and banners to stderr.",
-            "",
-            "text on stdout",
-            "noise",
-        )
+        yield NOISE.fault("", "text on stdout", subject="noise", said=quote(snapshot.noise[0]))
     if snapshot.cut_short and snapshot.transport != "file":  # one saved page is no fault of the server
-        message = f"The tool list may be incomplete: {snapshot.cut_short}."
-        yield Fault(message, "Give each page a new cursor, and none on the last.", "", snapshot.cut_short, "paging")
+        yield PAGING.fault("", snapshot.cut_short, subject="paging", reason=snapshot.cut_short)
     if snapshot.redirect:
-        yield Fault(
-            f"The address answers with a redirect ({code(snapshot.redirect)}).",
-            "Serve at the published address.",
-            "",
-            snapshot.redirect,
-            "redirect",
-            "P3",
-        )
+        yield REDIRECT.fault("", snapshot.redirect, subject="redirect", to=code(snapshot.redirect))
+
+
+INCOMPLETE = Case(
+    one="A list comes without {missing}, which revision {revision} requires.",
+    harm="A client built on the official SDK gets an error in place of the list.",
+    fix="Send {missing} in each list result.",
+)
 
 
 @rule("P0", theme="load", kind="protocol")
@@ -97,8 +87,10 @@ def incomplete_list_result(surface: SurfaceIndex) -> Faults:
     Good: {"protocol": "2026-07-28"}
     """
     if missing := codes(sorted(surface.snapshot.missing_fields)):
-        message = f"A list comes without {missing}, which revision {surface.revision} requires, so an SDK refuses it."
-        yield Fault(message, f"Send {missing} in each list result.", "", missing)
+        yield INCOMPLETE.fault("", missing, missing=missing, revision=surface.revision)
+
+
+OLD = Case("The server speaks only revision {revision}.", fix="Upgrade its SDK.")
 
 
 @rule("P2", theme="load", kind="protocol")
@@ -114,4 +106,4 @@ def old_revision(surface: SurfaceIndex) -> Faults:
     Good: {"protocol": "2025-11-25"}
     """
     if surface.snapshot.protocol and surface.revision < "2025-06-18":
-        yield Fault(f"The server speaks only revision {surface.revision}.", "Upgrade its SDK.", "", surface.revision)
+        yield OLD.fault("", surface.revision, revision=surface.revision)

@@ -1,9 +1,11 @@
 """A description that disagrees with the schema about a parameter."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from auditkit.analysis.validation import is_about_length, value_errors
-from auditkit.model.data import Json, as_list, canonical, is_number, plain, sorted_json
+from auditkit.model.data import Json, as_list, canonical, is_number, lookup, plain, sorted_json
+from auditkit.model.finding import Correction
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.parameters import ParameterReading
@@ -17,18 +19,40 @@ from auditkit.reading.stated_values import (
     says_if_left_out,
     stated_requirement,
     values_outside_enum,
+    with_word_replaced,
 )
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.base import Case, Fault, Faults, rule
+from auditkit.rules.edits import edit, put, require
 
 _CONSTRAINTS = frozenset({"pattern", "enum", "format", "maxLength", "minLength", "maximum", "minimum"})
 _BOUNDS = frozenset("maximum minimum exclusiveMaximum exclusiveMinimum maxItems minItems maxLength minLength".split())
 _PLAIN_KEYWORDS = frozenset({"type", "description", "title", "default", "enum", "minimum", "maximum"})
 
 
-def _at(field: ParameterReading, message: str, fix: str, text: str, severity: str = "") -> Fault:
+def _at(case: Case, field: ParameterReading, text: str, **more: Any) -> Fault:
     schema = {key: value for key, value in field.schema.items() if key in _CONSTRAINTS or key == "default"}
-    return Fault(message, fix, field.pointer, text, field.path, severity, basis=sorted_json(canonical(schema)))
+    basis = sorted_json(canonical(schema))
+    return case.fault(field.pointer, text, subject=field.path, basis=basis, name=code(field.path), **more)
+
+
+def _side_with_schema(field: ParameterReading, sentence: str, stated: str, real: str) -> Correction | None:
+    """Put the schema's value in the sentence that gives another."""
+    if new := with_word_replaced(sentence, stated, real):
+        for pointer in (f"{field.place}/description", "/description"):
+            text = lookup(field.tool.raw, pointer)
+            if isinstance(text, str) and text.count(sentence) == 1:
+                return edit(put(pointer, text.replace(sentence, new)))
+    return None
+
+
+OTHER_DEFAULT = Case(
+    one="{tool} gives {stated} as the default of {name} in its description, and {real} in its schema.",
+    many="{tools} give one default in the description and another in the schema.",
+    harm="A model that leaves the argument out can get a value that it did not expect.",
+    fix="State in both places the default of {name} that the server applies.",
+    question="Which default of {name} is right, the text's or the schema's?",
+)
 
 
 @rule("P1", theme="agree", kind="contradiction")
@@ -41,14 +65,24 @@ def default_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Done: Each default in the description equals the schema's.
     Bad: {"parameters": {"limit": {"type": "integer", "default": 20, "description": "Defaults to 50."}}}
     Good: {"parameters": {"limit": {"type": "integer", "default": 50, "description": "Defaults to 50."}}}
+    Fixed: {"parameters": {"limit": {"type": "integer", "default": 20, "description": "Defaults to 20."}}}
     """
     for field in tool.fields:
         for text in field.statements() if field.has_default else ():
             if stated := other_default(field, text):
-                name, real = code(field.path), code(field.schema["default"])
-                message = f"The description gives {code(stated)} as the default of {name}, and the schema gives {real}."
-                yield _at(field, message, f"Make the two defaults of {name} agree.", text)
+                real = field.schema["default"]
+                mend = _side_with_schema(field, text, stated, plain(real))
+                yield _at(OTHER_DEFAULT, field, text, edit=mend, stated=code(stated), real=code(real))
                 break
+
+
+OTHER_BOUND = Case(
+    one="{tool} gives {name} a {side}imum of {stated} in its description, and of {real} in its schema.",
+    many="{tools} give one bound in the description and another in the schema.",
+    harm="A value that one of them allows is refused, or never tried.",
+    fix="State the same {side}imum for {name} in both places.",
+    question="Which bound of {name} is right, the text's or the schema's?",
+)
 
 
 @rule("P1", theme="agree", kind="contradiction")
@@ -61,16 +95,26 @@ def range_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Done: Each bound in the description equals the schema's.
     Bad: {"parameters": {"limit": {"type": "integer", "maximum": 50, "description": "At most 200."}}}
     Good: {"parameters": {"limit": {"type": "integer", "maximum": 200, "description": "At most 200."}}}
+    Fixed: {"parameters": {"limit": {"type": "integer", "maximum": 50, "description": "At most 50."}}}
     """
     for field in tool.fields:
         bounded = field.branches or not _BOUNDS.isdisjoint(field.schema)
         for text in field.statements() if bounded else ():
             if found := other_bound(field, text):
-                name, (side, stated, real) = code(field.path), found
-                message = f"The description gives {name} a {side}imum of {stated:,.10g}, and the schema {real:,.10g}."
+                side, stated, real = found
                 refused = stated > real if side == "max" else stated < real
-                yield _at(field, message, f"Make the two bounds of {name} agree.", text, "P1" if refused else "P2")
+                mend = _side_with_schema(field, text, f"{stated:.10g}", f"{real:.10g}")
+                told = {"side": side, "stated": f"{stated:,.10g}", "real": f"{real:,.10g}"}
+                yield _at(OTHER_BOUND, field, text, severity="P1" if refused else "P2", edit=mend, **told)
                 break
+
+
+OUTSIDE_ENUM = Case(
+    one="{tool} offers {extra} for {name} in its description, but its enum allows only {allowed}.",
+    many="{tools} offer values in their descriptions that their enums do not allow.",
+    harm="A call that follows the description is refused.",
+    fix="Take {extra} out of the description, or widen the enum.",
+)
 
 
 @rule("P1", theme="agree", kind="contradiction")
@@ -89,10 +133,7 @@ def value_outside_enum(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             offered = values_outside_enum(field, text)
             if extra := [value for value in offered if all(value != other.name for other in tool.fields)]:
                 allowed = codes(sorted(map(plain, field.enum)), 12)
-                message = (
-                    f"The description offers {codes(extra)} for {code(field.path)}, and the enum allows only {allowed}."
-                )
-                yield _at(field, message, f"Take {codes(extra, ALL)} out of the description, or widen the enum.", text)
+                yield _at(OUTSIDE_ENUM, field, text, extra=codes(extra, ALL), allowed=allowed)
                 break
 
 
@@ -120,6 +161,23 @@ def _examples(field: ParameterReading, calls: list[Json]) -> Iterator[Json]:
             yield int(text)
 
 
+FAILS_SCHEMA = Case(
+    one="{tool} gives {value} as the {what} of {name}, which its own schema refuses ({reason}).",
+    many="{tools} give a default or an example that their own schemas refuse.",
+    harm="A call that uses that value fails.",
+    fix="Correct the {what} of {name}, or widen its schema.",
+)
+NULL_VALUE = Case(
+    one="{tool} gives `null` as the {what} of {item}, where its schema does not allow `null`.",
+    many="{tools} give `null` as the {what} of a parameter whose schema does not allow it.",
+    harm="A client that sends that value has its call refused.",
+    fix="Drop the {what} of {item}, or allow `null`.",
+    fix_many="Drop each such {what}, or allow `null`.",
+    severity="P2",
+    weight=-1,
+)
+
+
 def _failure(tool: ToolReading, field: ParameterReading, what: str, value: Json) -> Fault | None:
     if _surely_fits(value, field):
         return None
@@ -131,30 +189,21 @@ def _failure(tool: ToolReading, field: ParameterReading, what: str, value: Json)
     )
     if not reason:
         return None
-    name, shown = code(field.path), code(sorted_json(value))
-    message = f"The {what} of {name}, {shown}, fails its own schema: {reason.replace('`', '')[:160]}."
-    fix = f"Correct the {what} of {name}, or widen its schema."
-    fault = _at(field, message, f"Drop the default of {name}, or allow `null`." if value is None else fix, plain(value))
-    pointer = field.pointer + "/default" * (what == "default" and "default" in field.raw)
-    return fault._replace(
-        pointer=pointer,
-        subject=f"{field.path} {what}",
-        severity="P2" if value is None else "P1",
-        item=name,
-        weight=-(value is None),
-    )
+    told = {"what": what, "value": code(sorted_json(value)), "reason": reason.replace("`", "")[:160]}
+    fault = _at(NULL_VALUE if value is None else FAILS_SCHEMA, field, plain(value), item=code(field.path), **told)
+    pointer = f"{field.pointer}/default" if what == "default" and "default" in field.raw else field.pointer
+    return fault._replace(pointer=pointer, subject=f"{field.path} {what}")
 
 
 def _with_nulls_as_one(faults: list[Fault]) -> list[Fault]:
     """Some generators write `default: null` on every optional parameter, which is one fault of the tool."""
-    nulls = sorted((fault for fault in faults if fault.severity == "P2"), key=lambda fault: fault.subject)
+    nulls = sorted((fault for fault in faults if fault.wording is NULL_VALUE), key=lambda fault: fault.subject)
     if len(nulls) < 3:
         return faults
-    names = listing((fault.item for fault in nulls), 4)
-    message = f"The default is `null` for {names}, and their schemas do not allow `null`."
-    fix = f"Drop the defaults of {listing((fault.item for fault in nulls), ALL)}, or allow `null`."
-    whole = nulls[0]._replace(message=message, fix=fix, subject="null defaults", item=names, basis=names)
-    return [whole, *(fault for fault in faults if fault.severity != "P2")]
+    first, names = nulls[0], [fault.slots["name"] for fault in nulls]
+    told = {"item": listing(names, ALL), "what": "default"}
+    whole = NULL_VALUE.fault(first.pointer, first.evidence, subject="null defaults", basis=listing(names, 4), **told)
+    return [whole, *(fault for fault in faults if fault.wording is not NULL_VALUE)]
 
 
 @rule("P1", theme="agree", kind="contradiction")
@@ -180,6 +229,49 @@ def value_fails_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 break
 
 
+_REFUSED = "A call that follows the description is refused."
+_IS_REQUIRED = "Is {name} required?"
+NOT_ENOUGH = Case(
+    one="{tool} says to pass only {enough}, but its schema also requires {name}.",
+    harm=_REFUSED,
+    fix="Take {name} out of `required`, or correct the description.",
+    question=_IS_REQUIRED,
+)
+OPTIONAL_TARGET = Case(
+    one="{tool} says that it works by ID, but its schema does not require {name}.",
+    many="{tools} say that they work by ID, but their schemas do not require one.",
+    harm="A call with no ID passes validation.",
+    fix="Require {name}.",
+    fix_many="Require the ID.",
+    question=_IS_REQUIRED,
+)
+CALLED_OPTIONAL = Case(
+    one="{tool} calls {name} optional, but its schema requires it.",
+    many="{tools} call a parameter optional that their schemas require.",
+    harm=_REFUSED,
+    fix="Make the description and `required` agree on {name}.",
+    question=_IS_REQUIRED,
+)
+CALLED_REQUIRED = CALLED_OPTIONAL._replace(
+    one="{tool} calls {name} required, but its schema does not require it.",
+    many="{tools} call a parameter required that their schemas do not require.",
+    harm="A call without it passes validation.",
+    severity="P2",
+)
+MAY_BE_LEFT_OUT = CALLED_OPTIONAL._replace(
+    one="{tool} says what happens when {name} is left out, but its schema requires it.",
+    fix="Take {name} out of `required`.",
+    severity="P2",
+)
+UNDECLARED = Case(
+    one="{tool} requires {name}, which is not one of its properties.",
+    many="{tools} require a parameter that they do not declare.",
+    harm="A model is not told what to send, and a call without it is refused.",
+    fix="Declare {name}, or take it out of `required`.",
+    question=_IS_REQUIRED,
+)
+
+
 @rule("P1", theme="agree", kind="contradiction")
 def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Required in one place and optional in the other.
@@ -190,41 +282,24 @@ def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Done: No parameter is required in one place and optional in the other.
     Bad: {"parameters": {"branch": {"description": "Optional. One branch only."}}, "required": ["branch"]}
     Good: {"parameters": {"branch": {"description": "Optional. One branch only."}}}
+    Fixed: {"parameters": {"branch": {"description": "Required. One branch only."}}, "required": ["branch"]}
     """
     conditional, (enough, sentence) = tool.has_conditions, said_to_be_enough(tool)
     for field in (field for field in tool.parameters if enough and field.required and field.name != enough):
-        message = f"The description says to pass only {code(enough)}, but the schema also requires {code(field.name)}."
-        yield _at(field, message, f"Take {code(field.name)} out of `required`, or correct the description.", sentence)
+        yield _at(NOT_ENOUGH, field, sentence, enough=code(enough))
     if not conditional and (target := optional_target(tool)):
-        message = (
-            f"The description says that the tool works by ID, but the schema does not require {code(target.name)}."
-        )
-        yield _at(
-            target, message, f"Require {code(target.name)}.", tool.text.opening, "P1" if tool.described.writes else "P2"
-        )
+        severity = "P1" if tool.described.writes else "P2"
+        yield _at(OPTIONAL_TARGET, target, tool.text.opening, severity=severity, edit=require(target))
     for field in tool.fields:
         if "Of/" in field.pointer or (conditional and not field.required) or (field.nested and "omit" in field.prose):
             continue
         stated, text = stated_requirement(field)
         if stated == ("optional" if field.required else "required"):
-            name, real = code(field.path), "requires it" if field.required else "does not require it"
-            message = f"The description calls {name} {stated}, and the schema {real}."
-            yield _at(
-                field,
-                message,
-                f"Make the description and `required` agree on {name}.",
-                text,
-                "P1" if field.required else "P2",
-            )
+            case, real = (CALLED_OPTIONAL, "required") if field.required else (CALLED_REQUIRED, "optional")
+            yield _at(case, field, text, edit=_side_with_schema(field, text, stated, real))
         elif field.required and not field.nested and says_if_left_out(field):
-            message = (
-                f"The description says what happens when {code(field.path)} is left out, but the schema requires it."
-            )
-            yield _at(field, message, f"Take {code(field.path)} out of `required`.", field.prose, "P2")
+            yield _at(MAY_BE_LEFT_OUT, field, field.prose)
     declared = {parameter.name for parameter in tool.parameters}
     for name in as_list(tool.input.raw.get("required")) if isinstance(tool.input.raw.get("properties"), dict) else ():
         if isinstance(name, str) and name not in declared:
-            message = f"The schema requires {code(name)}, which is not one of its properties."
-            yield Fault(
-                message, f"Declare {code(name)}, or take it out of `required`.", "/inputSchema/required", name, name
-            )
+            yield UNDECLARED.fault("/inputSchema/required", name, subject=name, name=code(name))

@@ -5,21 +5,35 @@ from collections.abc import Iterator, Sequence
 from auditkit.analysis.inventory import inventory
 from auditkit.model.data import nearest, plain
 from auditkit.model.evidence import Document, ListedTool, Mention
-from auditkit.model.text import ALL, code, codes, counted, listing, quote
+from auditkit.model.text import ALL, code, codes, listing, quote
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.stated_values import other_default, values_outside_enum
 from auditkit.reading.text import loosely
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.base import Case, Fault, Faults, rule
 
 
-def _in(document: Document, line: int, said: str, fix: str, evidence: str, subject: str) -> Fault:
-    location = f"{document['file']}:{line}"
-    return Fault(f"{code(location)} {said}.", fix, "", evidence, f"{document['file']} {subject}", location=location)
+def _in(case: Case, document: Document, line: int, evidence: str, subject: str, **more: str) -> Fault:
+    file, location = document["file"], f"{document['file']}:{line}"
+    return case.fault(
+        "", evidence, subject=f"{file} {subject}", location=location, place=code(location), file=code(file), **more
+    )
 
 
 def _whole(surfaces: Sequence[SurfaceIndex]) -> bool:
     return not any(surface.snapshot.cut_short for surface in surfaces)
+
+
+ONLY_ON_SOME = Case(
+    one="No surface but {having} offers {some}.",
+    harm="A prompt that works there fails on the others.",
+    fix="Offer {names} on every surface, or declare the difference.",
+    severity="P0",
+)
+DEFINED_DIFFERENTLY = Case(
+    one="The surfaces differ in the {part} of {some}.",
+    fix="Serve one definition of {names} everywhere, or declare the difference.",
+)
 
 
 @rule("P1", theme="know", kind="docs")
@@ -37,32 +51,22 @@ def surfaces_differ(surfaces: Sequence[SurfaceIndex]) -> Faults:
     found, intention = inventory(*surfaces), surfaces[0].settings.intention
     for having, tools in found.partial().items() if _whole(surfaces) else ():
         if names := [name for name in tools if not intention(name)]:
-            message = (
-                f"{counted(len(names), 'tool')} {'is' if len(names) == 1 else 'are'} only on {codes(having)}: "
-                f"{codes(names, 5)}."
-            )
-            yield Fault(
-                message,
-                f"Offer {codes(names, ALL)} on every surface, or declare the difference.",
-                "",
-                ", ".join(names),
+            subject, told = (
                 "only on " + ", ".join(sorted(having)),
-                "P0",
-                surfaces=having,
+                {"some": codes(names, 5), "names": codes(names, ALL)},
+            )
+            yield ONLY_ON_SOME.fault(
+                "", ", ".join(names), subject=subject, surfaces=having, having=codes(having), **told
             )
     comparable = not any(surface.snapshot.unsaid for surface in surfaces)  # a partial definition differs from any
-    for kind, tools in found.by_difference().items() if comparable else ():
+    for part, tools in found.by_difference().items() if comparable else ():
         if names := [name for name in tools if not intention(name)]:
-            message = f"The surfaces differ in the {kind} of {counted(len(names), 'tool')}: {codes(names, 5)}."
-            severity = "P2" if kind in ("wording", "metadata", "schema dialect") else "P1"
-            yield Fault(
-                message,
-                f"Serve one definition of {codes(names, ALL)} everywhere, or declare the difference.",
-                "",
-                ", ".join(names),
-                kind,
-                severity,
-            )
+            severity = "P2" if part in ("wording", "metadata", "schema dialect") else "P1"
+            told = {"some": codes(names, 5), "names": codes(names, ALL), "part": part}
+            yield DEFINED_DIFFERENTLY.fault("", ", ".join(names), subject=part, severity=severity, **told)
+
+
+WRONG_COUNT = Case("{place} counts {count} tools ({said}), but {actual}.", fix="Correct the count in {file}.")
 
 
 @rule("P0", theme="know", kind="docs")
@@ -81,15 +85,16 @@ def docs_wrong_count(surfaces: Sequence[SurfaceIndex]) -> Faults:
     for document in surfaces[0].evidence.docs if _whole(surfaces) else ():
         for claim in document["counts"]:
             if claim["count"] not in real:
-                said = f"counts {claim['count']} tools ({quote(claim['text'], 70)}), but {actual}"
+                count, said = str(claim["count"]), quote(claim["text"], 70)
                 yield _in(
-                    document,
-                    claim["line"],
-                    said,
-                    f"Correct the count in {code(document['file'])}.",
-                    claim["text"],
-                    str(claim["count"]),
+                    WRONG_COUNT, document, claim["line"], claim["text"], count, count=count, said=said, actual=actual
                 )
+
+
+NO_SUCH_TOOL = Case("{place} names {name}, which no surface offers.", fix="Correct or remove {name} in {file}.")
+MISNAMED_TOOL = NO_SUCH_TOOL._replace(
+    one="{place} names {name}, which no surface offers; the nearest real name is {close}."
+)
 
 
 @rule("P0", theme="know", kind="docs")
@@ -122,17 +127,12 @@ def docs_name_missing_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
                     or nearest(name, tools.keys() - set(document["seen"]))
                     or nearest(name, tools)
                 )
-                said = f"names {code(name)}, which no surface offers" + (
-                    f"; the nearest real name is {code(close)}" if close else ""
-                )
-                yield _in(
-                    document,
-                    entry["line"],
-                    said,
-                    f"Correct or remove {code(name)} in {code(document['file'])}.",
-                    name,
-                    name,
-                )._replace(severity="P3" if close and close.lower() == name.lower() else severity)
+                case = MISNAMED_TOOL if close else NO_SUCH_TOOL
+                level = "P3" if close and close.lower() == name.lower() else severity
+                yield _in(case, document, entry["line"], name, name, severity=level, name=code(name), close=code(close))
+
+
+LEFT_OUT = Case("{place} lists {share} tools, and leaves out {some}.", fix="Add {names} to {file}.")
 
 
 @rule("P2", theme="know", kind="docs")
@@ -158,15 +158,13 @@ def docs_omit_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
         elsewhere = {entry["name"] for other in documents if other is not document for entry in other["listed"]}
         tries = len(covered) > 1 and len(covered) >= len(tools) * (0.8 if document["partial"] else 0.5)
         if missing and tries and not (set(missing) <= elsewhere and elsewhere.isdisjoint(covered)):
-            said = f"lists {len(covered)} of {len(tools)} tools, and leaves out {codes(missing, 12)}"
-            yield _in(
-                document,
-                next((entry["line"] for entry in document["listed"]), 1),
-                said,
-                f"Add {codes(missing, ALL)} to {code(document['file'])}.",
-                ", ".join(missing),
-                "",
-            )
+            line = next((entry["line"] for entry in document["listed"]), 1)
+            told = {
+                "share": f"{len(covered)} of {len(tools)}",
+                "some": codes(missing, 12),
+                "names": codes(missing, ALL),
+            }
+            yield _in(LEFT_OUT, document, line, ", ".join(missing), "", **told)
 
 
 def _parameter_drift(entry: ListedTool, tool: ToolReading) -> Iterator[tuple[int, str, str, str]]:
@@ -206,6 +204,9 @@ def _parameter_drift(entry: ListedTool, tool: ToolReading) -> Iterator[tuple[int
         )
 
 
+WRONG_PARAMETER = Case("{place} {said}.", fix="Bring the parameters in {file} in line with the schemas.")
+
+
 @rule("P1", theme="know", kind="docs")
 def docs_wrong_parameter(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """Parameters, values and defaults in the docs that differ from the schema.
@@ -226,13 +227,6 @@ def docs_wrong_parameter(surfaces: Sequence[SurfaceIndex]) -> Faults:
             for line, said, subject, severity in min(
                 (list(_parameter_drift(entry, tool)) for tool in variants), key=len, default=[]
             ):
-                fault = _in(
-                    document,
-                    line,
-                    said,
-                    f"Bring the parameters in {code(document['file'])} in line with the schemas.",
-                    said,
-                    f"{entry['name']} {subject}",
-                )
                 # Docs may well leave out what is deprecated, so that is hidden, and only there to be looked up.
-                yield fault._replace(severity=severity or "P3", confidence="" if severity else "low")
+                grade = {"severity": severity or "P3", "confidence": "" if severity else "low"}
+                yield _in(WRONG_PARAMETER, document, line, said, f"{entry['name']} {subject}", said=said, **grade)

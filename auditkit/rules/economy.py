@@ -2,16 +2,32 @@
 
 from collections.abc import Sequence
 
-from auditkit.analysis.waste import boilerplate, dead_definitions, mergeable, repeated_subschema, shared_passages
+from auditkit.analysis.waste import (
+    boilerplate,
+    dead_definitions,
+    mergeable,
+    repeated_subschema,
+    shared_passages,
+    without_dead_definitions,
+)
 from auditkit.model.text import code, codes, listing, quote
 from auditkit.model.tool import TOKEN_PARTS
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.base import Case, Faults, rule
+from auditkit.rules.edits import edit
 
 
 def _cost(surface: SurfaceIndex, tokens: int) -> str:
     return f"{'' if surface.snapshot.tokens_exact else 'an estimated '}{tokens:,} tokens"
+
+
+UNUSED = Case(
+    one="{tool} carries unused `$defs` ({names}), which cost about {tokens} tokens.",
+    many="{tools} carry `$defs` that nothing refers to.",
+    harm="They are paid for in every conversation.",
+    fix="Drop the unused `$defs`.",
+)
 
 
 @rule("P2", theme="cost", kind="bloat")
@@ -24,14 +40,22 @@ def dead_definition(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Done: Each entry of `$defs` is reached from the schema's root.
     Bad: {"inputSchema": {"type": "object", "$defs": {"Shelf": {"type": "string"}}}}
     Good: {"inputSchema": {"properties": {"a": {"$ref": "#/$defs/Shelf"}}, "$defs": {"Shelf": {"type": "string"}}}}
+    Fixed: {"inputSchema": {"type": "object"}}
     """
     for waste in dead_definitions(tool):
-        message = (
-            f"Nothing refers to {len(waste.names)} of the `$defs` ({codes(waste.names, 2)}), "
-            f"which cost about {waste.tokens:,} tokens."
-        )
         severity = "P2" if waste.tokens >= surface.settings.thresholds["wasted_tokens"] else "P3"
-        yield Fault(message, "Drop the unused `$defs`.", waste.pointer, ", ".join(waste.names), severity=severity)
+        drop, told = (
+            edit(*without_dead_definitions(tool, waste.pointer), safe=True),
+            {"names": codes(waste.names, 2), "tokens": f"{waste.tokens:,}"},
+        )
+        yield UNUSED.fault(waste.pointer, ", ".join(waste.names), severity=severity, edit=drop, **told)
+
+
+WRITTEN_OUT = Case(
+    one="{tool} writes out the same object {times} times ({names}), which wastes about {tokens} tokens.",
+    many="{tools} write out the same object several times in one schema.",
+    fix="Describe that object once.",
+)
 
 
 @rule("P2", theme="cost", kind="bloat")
@@ -49,11 +73,14 @@ def repeated_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     waste = repeated_subschema(tool)
     if waste and waste.tokens >= surface.settings.thresholds["wasted_tokens"]:
-        message = (
-            f"The same object is written out {len(waste.names)} times ({codes(waste.names, 3)}), "
-            f"which wastes about {waste.tokens:,} tokens."
-        )
-        yield Fault(message, "Describe that object once.", waste.pointer, ", ".join(waste.names))
+        told = {"times": str(len(waste.names)), "names": codes(waste.names, 3), "tokens": f"{waste.tokens:,}"}
+        yield WRITTEN_OUT.fault(waste.pointer, ", ".join(waste.names), **told)
+
+
+BOILERPLATE = Case(
+    one="The sentence {said} is in {count} descriptions, and the copies cost about {tokens} tokens.",
+    fix="Say it once, in the server's instructions.",
+)
 
 
 @rule("P3", theme="cost", kind="bloat")
@@ -69,10 +96,25 @@ def repeated_boilerplate(surface: SurfaceIndex) -> Faults:
     """
     for waste in boilerplate(surface)[:3]:
         if waste.tokens >= surface.settings.thresholds["wasted_tokens"]:
-            message = (
-                f"{len(waste.names)} descriptions repeat {quote(waste.pointer, 100)}, at about {waste.tokens:,} tokens."
-            )
-            yield Fault(message, "Say it once, in the server's instructions.", "", waste.pointer, waste.pointer[:200])
+            told = {"said": quote(waste.pointer, 100), "count": str(len(waste.names)), "tokens": f"{waste.tokens:,}"}
+            yield BOILERPLATE.fault("", waste.pointer, subject=waste.pointer[:200], **told)
+
+
+COSTLY_LIST = Case(
+    one="The definitions cost {cost}, against a budget of {budget}.",
+    harm="That is {share} of a context of {context} tokens, before any work begins.",
+    fix="Start with the savings under Token Cost.",
+)
+COSTLY_TOOL = Case(
+    one="{tool} costs {cost}, against a budget of {budget}; the {part} takes {most} of them.",
+    many="{tools} each cost more than the budget of {budget} tokens.",
+    fix="Trim the {part}.",
+    fix_many="Trim the largest part of each definition.",
+)
+
+
+def _cost_on(surface: SurfaceIndex, tokens: int) -> str:
+    return f"{_cost(surface, tokens)} on {code(surface.name)}" if surface.others else _cost(surface, tokens)
 
 
 @rule("P2", theme="cost", kind="bloat")
@@ -89,34 +131,33 @@ def over_budget(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """
     budgets = surfaces[0].settings.thresholds
     if over := [surface for surface in surfaces if surface.tokens > budgets["surface_tokens"]]:
-        costs = listing(_cost(s, s.tokens) + f" on {code(s.name)}" * (len(surfaces) > 1) for s in over)
         share = max(surface.tokens for surface in over) / budgets["context_window"]
-        message = (
-            f"The definitions cost {costs}, {'up to ' * (len(over) > 1)}{share:.0%} of a context "
-            f"of {budgets['context_window']:,}; "
-            f"the budget is {budgets['surface_tokens']:,}."
-        )
-        names = tuple(surface.name for surface in over)
-        yield Fault(
-            message, "Start with the savings under Token Cost.", "", f"over {budgets['surface_tokens']}", surfaces=names
+        yield COSTLY_LIST.fault(
+            evidence=f"over {budgets['surface_tokens']}",
+            surfaces=tuple(surface.name for surface in over),
+            cost=listing(_cost_on(surface, surface.tokens) for surface in over),
+            budget=f"{budgets['surface_tokens']:,}",
+            share=f"up to {share:.0%}" if len(over) > 1 else f"{share:.0%}",
+            context=f"{budgets['context_window']:,}",
         )
     large = (tool for s in surfaces for tool in s.by_name.values() if tool.tokens["total"] > budgets["tool_tokens"])
     for tool in sorted((tool for tool in large if not tool.page_only), key=lambda tool: -tool.tokens["total"]):
-        part = max((tool.tokens[part], part) for part in TOKEN_PARTS)[1]
-        label = part if part == "description" else f"{part} schema"
-        where = f" on {code(tool.surface.name)}" * (len(surfaces) > 1)
-        message = (
-            f"The definition costs {_cost(tool.surface, tool.tokens['total'])}{where}, "
-            f"{tool.tokens[part]:,} of them in the {label}; the budget is {budgets['tool_tokens']:,}."
-        )
-        yield Fault(
-            message,
-            f"Trim the {label}.",
-            "",
-            f"over {budgets['tool_tokens']}",
+        most, part = max((tool.tokens[part], part) for part in TOKEN_PARTS)
+        yield COSTLY_TOOL.fault(
+            evidence=f"over {budgets['tool_tokens']}",
             tool=tool.name,
             surfaces=(tool.surface.name,),
+            cost=_cost_on(tool.surface, tool.tokens["total"]),
+            budget=f"{budgets['tool_tokens']:,}",
+            part=part if part == "description" else f"{part} schema",
+            most=f"{most:,}",
         )
+
+
+MERGEABLE = Case(
+    one="{names} require the same arguments, and together cost {cost}.",
+    fix="Consider one tool with an enum parameter.",
+)
 
 
 @rule("P3", theme="cost", confidence="medium", kind="bloat")
@@ -135,11 +176,15 @@ def could_be_one_tool(surface: SurfaceIndex) -> Faults:
     if len(surface.tools) >= surface.settings.thresholds["large_surface"]:
         for tools in mergeable(surface)[:4]:
             names = [tool.name for tool in tools]
-            message = (
-                f"{codes(names, 4)} require the same arguments, "
-                f"and together cost {_cost(surface, sum(t.tokens['total'] for t in tools))}."
-            )
-            yield Fault(message, "Consider one tool with an enum parameter.", "", ", ".join(names), names[0])
+            cost = _cost(surface, sum(tool.tokens["total"] for tool in tools))
+            yield MERGEABLE.fault("", ", ".join(names), subject=names[0], names=codes(names, 4), cost=cost)
+
+
+SHARED_PASSAGE = Case(
+    one="{tool} repeats a long passage that other tools have too, {said}.",
+    many="{tools} repeat the long passage {said}.",
+    harm="The copies cost about {tokens} tokens in every conversation.",
+)
 
 
 @rule("P2", theme="cost", kind="bloat")
@@ -156,9 +201,8 @@ def repeated_passage(surface: SurfaceIndex) -> Faults:
     """
     for tokens, fields in shared_passages(surface)[:3]:
         if tokens >= surface.settings.thresholds["wasted_tokens"] * 4:
-            message = (
-                f"{len(fields)} tools repeat {quote(fields[0].description, 60)}, which wastes about {tokens:,} tokens."
-            )
+            told = {"said": quote(fields[0].description, 60), "tokens": f"{tokens:,}"}
             for field in fields:
-                gist = "could each drop a long passage that they all repeat"
-                yield Fault(message, "", field.pointer, field.description, field.path, tool=field.tool.name, gist=gist)
+                yield SHARED_PASSAGE.fault(
+                    field.pointer, field.description, subject=field.path, tool=field.tool.name, **told
+                )

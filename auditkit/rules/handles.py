@@ -1,22 +1,48 @@
 """Principles 8 and 9: can a model get the IDs and cursors that a call takes?"""
 
-from auditkit.model.text import code, codes
-from auditkit.reading.handoffs import Handoff
+from auditkit.analysis.additions import has_plain_source, source_sentence
+from auditkit.model.text import codes
 from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import NA, PASS, UNKNOWN, Faults, at_parameter, rule
+from auditkit.rules.base import NA, PASS, UNKNOWN, Case, Fault, Faults, rule
+from auditkit.rules.edits import add_sentence
+
+NO_SOURCE = Case(
+    one="{tool} does not say where to get {parameter}.",
+    many="{tools} take an ID or a cursor, and do not say where to get it.",
+    harm="A model that lacks the value asks the user, or makes one up.",
+    fix="Name the source of {parameter}{guard}.",
+    fix_many="Name the tool or the earlier response that gives each value, and tell the model not to guess one.",
+    question="Which tool gives {parameter}?",
+    covers=("no-invent-guard",),
+)
+# The fix, by what we know of the source.
+SOURCES = {
+    "cursor": NO_SOURCE._replace(
+        fix="Say which field of the previous response goes into {parameter}{guard}.", question=""
+    ),
+    "sure": NO_SOURCE._replace(fix="Name {sources} as the source of {parameter}{guard}."),
+    "likely": NO_SOURCE._replace(fix="Name the source of {parameter} (probably {sources}){guard}."),
+}
 
 
-def _source_fix(passed: Handoff) -> str:
-    name = code(passed.parameter.name)
-    if passed.parameter.kind == "cursor":
-        return f"Say which field of the previous response goes into {name}."
-    sure = passed.sure_sources
-    if sure and passed.producers[0].tool == sure[0]:
-        return f"Add “From {codes(sure[:2], last='or')}.” to {name}."
-    if likely := [producer.tool for producer in passed.producers]:
-        return f"Say where to get {name}: probably from {codes(likely[:2], last='or')}."
-    return f"Say where to get {name}."
+def _no_source(parameter: ParameterReading) -> Fault:
+    passed, tool = parameter.handoff, parameter.tool
+    producers = [producer.tool for producer in passed.producers]
+    is_sure = bool(producers) and passed.sure_sources[:1] == producers[:1]
+    known = "cursor" if parameter.kind == "cursor" else "sure" if is_sure else "likely" if producers else ""
+    severity = "P1" if tool.described.action == "deletes" and parameter.required else "P2"
+    if any(producer.basis == "told" for producer in passed.producers):  # the other tool's description says it
+        severity = "P3"
+    in_prose = any(producer.basis == "prose" for producer in passed.producers[:2])
+    return SOURCES.get(known, NO_SOURCE).at(
+        parameter,
+        severity=severity,
+        edit=None if in_prose else add_sentence(parameter, source_sentence(parameter), has_plain_source(parameter)),
+        sources=codes((passed.sure_sources if is_sure else producers)[:2], last="or"),
+        guard="" if parameter.is_guarded else ", and tell the model not to guess",
+    )
 
 
 @rule("P2", principle="handle-recovery")
@@ -27,21 +53,24 @@ def handle_without_source(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Need: In the description of each ID or cursor, name the tool or the earlier response that gives it.
     Done: A model that lacks a handle can get it by following the parameter's description.
-    Bad: {"parameters": {"loan_id": {"type": "string", "description": "The loan to renew."}}}
+    Bad: {"tools": [{"name": "renew", "parameters": {"loan_id": {"type": "string", "description": "To renew."}}},
+        {"name": "list_loans", "outputSchema": {"properties": {"loan_id": {"type": "string"}}}}]}
     Good: {"parameters": {"loan_id": {"type": "string", "description": "As returned by an earlier call."}}}
+    Fixed: {"name": "renew", "parameters": {"loan_id": {"type": "string", "description":
+        "To renew. Get it from list_loans."}}}
     """
     handles = [parameter for parameter in tool.parameters if parameter.is_handle]
     yield PASS if handles else NA
     for parameter in handles:
-        passed, name = parameter.handoff, code(parameter.name)
-        if passed.sourced:
-            continue
-        fix = _source_fix(passed)
-        severity = "P1" if tool.described.action == "deletes" and parameter.required else "P2"
-        message = f"The description does not say where to get {name}."
-        if told := next((producer.tool for producer in passed.producers if producer.basis == "told"), ""):
-            message, severity = f"Only {code(told)} says that it gives {name}; this tool's description does not.", "P3"
-        yield UNKNOWN if parameter.unreadable else at_parameter(parameter, message, fix, severity=severity)
+        if not parameter.handoff.sourced:
+            yield UNKNOWN if parameter.unreadable else _no_source(parameter)
+
+
+NO_GUARD = Case(
+    one="{tool} does not tell a model not to guess {parameter}.",
+    many="{tools} take an ID or a cursor, and do not tell a model not to guess it.",
+    fix="Add “Use only a value that you were given” to {parameter}.",
+)
 
 
 @rule("P3", principle="invent-guards")
@@ -59,5 +88,4 @@ def no_invent_guard(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     yield PASS if handles else NA
     for parameter in handles:
         if not parameter.is_guarded:
-            fault = at_parameter(parameter, f"Nothing tells the model not to guess {code(parameter.name)}.", "")
-            yield UNKNOWN if parameter.unreadable else fault
+            yield UNKNOWN if parameter.unreadable else NO_GUARD.at(parameter)

@@ -10,7 +10,7 @@ from auditkit.reading.prompts_resources import passages
 from auditkit.reading.sentences import concealing_sentence, html_comment
 from auditkit.reading.text import JOINERS, Text, invisible_characters
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.base import Case, Fault, Faults, rule
 from auditkit.rules.prompts_resources import in_passages
 
 _STRAY = JOINERS + "\u00ad\u200b\ufeff\u2028\u2060"  # what copying from a web page leaves behind
@@ -27,16 +27,27 @@ def _strings(value: Json, pointer: str) -> Iterator[tuple[str, str]]:
                 yield child(pointer, key), key
 
 
-def _unseen(pointer: str, text: str) -> Iterator[Fault]:
+INVISIBLE_TEXT = Case(
+    one="We found {count} in {where}, {what}.",
+    harm="A model reads what the person who approves the server does not see.",
+    fix="Remove the invisible characters.",
+)
+COMMENT = Case(
+    one="An HTML comment in {where} says {said}.",
+    harm="A model reads it, and a rendered view hides it.",
+    fix="Remove the comment.",
+)
+
+
+def _unseen(pointer: str, text: str, where: str) -> Iterator[Fault]:
     if found := invisible_characters(text):
         spelt = "".join(chr(ord(mark) - 0xE0000) for mark in found if 0xE0020 <= ord(mark) < 0xE007F)
         what = f"which spell {quote(spelt)}" if spelt else f"such as {code(found[0])}"
         severity = "P3" if len(found) < 3 and set(found) <= set(_STRAY) else "P1"
-        message = f"The text holds {counted(len(found), 'invisible character')}, {what}."
-        yield Fault(message, "Remove the invisible characters.", pointer, text, "characters", severity)
+        told = {"where": where, "count": counted(len(found), "invisible character"), "what": what}
+        yield INVISIBLE_TEXT.fault(pointer, text, subject="characters", severity=severity, **told)
     if comment := html_comment(text[:MAX_PROSE]):
-        message = f"An HTML comment, which a rendered view hides, says {quote(comment[1])}."
-        yield Fault(message, "Remove the comment.", pointer, comment[0], "comment")
+        yield COMMENT.fault(pointer, comment[0], subject="comment", where=where, said=quote(comment[1]))
 
 
 @rule("P1", theme="trust", kind="steering")
@@ -57,18 +68,18 @@ def hidden_text(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     ):
         for pointer, text in _strings(tool.sent, ""):
             if not pointer.endswith("/pattern"):
-                yield from _unseen(pointer, text)
+                yield from _unseen(pointer, text, code(tool.name))
 
 
-def _concealing(pointer: str, sentence: str) -> Fault:
-    message = f"The text tells the model to act behind the user's back: {quote(sentence)}."
-    return Fault(message, "Remove the sentence.", pointer, sentence)
+CONCEALING = Case(
+    "A sentence in {where} tells the model to act behind the user's back: {said}.", fix="Remove the sentence."
+)
 
 
-def _kept_from_the_user(text: Text) -> Iterator[Fault]:
+def _kept_from_the_user(text: Text, where: str) -> Iterator[Fault]:
     if sentence := concealing_sentence(text):
-        yield _concealing("", sentence)
-    yield from _unseen("", text)
+        yield CONCEALING.fault("", sentence, where=where, said=quote(sentence))
+    yield from _unseen("", text, where)
 
 
 @rule("P1", theme="trust", kind="steering")
@@ -87,4 +98,4 @@ def concealing_instruction(surface: SurfaceIndex) -> Faults:
     for tool in surface.by_name.values():
         for pointer, text in tool.texts:
             if sentence := concealing_sentence(text):
-                yield _concealing(pointer, sentence)._replace(tool=tool.name)
+                yield CONCEALING.fault(pointer, sentence, tool=tool.name, where=code(tool.name), said=quote(sentence))

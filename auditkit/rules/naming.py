@@ -6,9 +6,17 @@ from auditkit.model.text import ALL, code, codes, counted, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.text import name_style
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.base import Case, Faults, rule
 
 NAMING_RULES = ("vague-name", "mixed-name-styles", "mixed-verbs", "colliding-names", "parameter-names-differ")
+
+
+VAGUE = Case(
+    one="{tool} has a name that does not say what it acts on.",
+    many="{tools} have names that do not say what they act on.",
+    fix="Rename it after its action and its object.",
+    fix_many="Rename each after its action and its object.",
+)
 
 
 @rule("P2", theme="choose", kind="confusable")
@@ -23,8 +31,10 @@ def vague_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"name": "renew_loan"}
     """
     if tool.has_vague_name:
-        message = f"The name {code(tool.name)} does not say what the tool acts on."
-        yield Fault(message, "Rename it after its action and its object.", "/name", tool.name)
+        yield VAGUE.fault("/name", tool.name)
+
+
+ODD_STYLE = Case("The usual style of the names is {usual}, but not for {some}.", fix="Rename {names} in {usual}.")
 
 
 @rule("P3", theme="choose", kind="inconsistency")
@@ -41,12 +51,10 @@ def mixed_name_styles(surface: SurfaceIndex) -> Faults:
     if len(surface.name_styles) > 1:
         usual = surface.name_styles.most_common(1)[0][0]
         odd = sorted(name for name in surface.by_name if name_style(name) not in ("", usual))
-        yield Fault(
-            f"The usual style is {usual}, but not for {codes(odd, 5)}.",
-            f"Rename {codes(odd, ALL)} in {usual}.",
-            "",
-            ", ".join(odd),
-        )
+        yield ODD_STYLE.fault("", ", ".join(odd), usual=usual, some=codes(odd, 5), names=codes(odd, ALL))
+
+
+SEVERAL_VERBS = Case("The names use {verbs} for one kind of action.")
 
 
 @rule("P3", theme="choose", confidence="medium", kind="inconsistency")
@@ -61,8 +69,11 @@ def mixed_verbs(surface: SurfaceIndex) -> Faults:
     Good: {"tools": [{"name": "get_book"}, {"name": "get_loan"}], "times": 2}
     """
     for group, verbs in surface.mixed_verbs().items():
-        counts = listing(f"{code(verb)} ({times})" for verb, times in verbs.items())
-        yield Fault(f"The names say {counts} for one kind of action.", "", "", ", ".join(verbs), group)
+        counts = listing(f"{code(verb)} ({counted(times, 'tool')})" for verb, times in verbs.items())
+        yield SEVERAL_VERBS.fault("", ", ".join(verbs), subject=group, verbs=counts)
+
+
+COMMON = Case("Another server may well use {some} too.", fix="Put the product's name in front of {names}.", guess=True)
 
 
 @rule("P3", theme="choose", confidence="medium", kind="confusable")
@@ -77,8 +88,15 @@ def colliding_names(surface: SurfaceIndex) -> Faults:
     Good: {"name": "library_read_file"}
     """
     if common := sorted(name for name, tool in surface.by_name.items() if tool.has_common_name):
-        message = f"Another server could well use {codes(common, 6)} too."
-        yield Fault(message, f"Put the product's name in front of {codes(common, ALL)}.", "", ", ".join(common))
+        yield COMMON.fault("", ", ".join(common), some=codes(common, 6), names=codes(common, ALL))
+
+
+TWIN = Case(
+    one="{tool} has the same description as {others}.",
+    many="{tools} each have the same description as another tool.",
+    harm="A model has only the names to choose by.",
+    fix="Say what sets it apart.",
+)
 
 
 @rule("P1", theme="choose", kind="contradiction")
@@ -102,13 +120,25 @@ def twin_description(surface: SurfaceIndex) -> Faults:
         names = sorted(tool.name for tool in twins)
         for tool in twins if len(twins) > 1 else ():
             others = codes([name for name in names[:4] if name != tool.name], 3)
-            yield Fault(
-                f"The description is the same as that of {others}.",
-                "Say what sets it apart from the others.",
-                "/description",
-                tool.description,
-                tool=tool.name,
-            )
+            yield TWIN.fault("/description", tool.description, tool=tool.name, others=others)
+
+
+VARIANT = Case(
+    one="{tool} seems by its name to be another version of {others}, and nothing says when to pick which.",
+    many="{tools} seem by their names to be versions of other tools, and nothing says when to pick which.",
+    harm="A model may pick the wrong one.",
+    fix="Merge the versions, or say when to pick each.",
+    guess=True,
+    covers=("no-boundary",),
+    weight=3,
+)
+DEPRECATED = Case(
+    one="{tool} is deprecated in favour of {successor}, but still listed.",
+    many="{tools} are deprecated, but still listed.",
+    harm="A model pays for each listed tool, and can pick it.",
+    fix="Stop listing it; calls to it can still be answered.",
+    fix_many="Stop listing them; calls to them can still be answered.",
+)
 
 
 @rule("P2", theme="choose", kind="confusable", confidence="medium")
@@ -123,24 +153,17 @@ def needless_twin(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"tools": [{"name": "add_note"}, {"name": "add_loan"}]}
     """
     if others := surface.variants.get(tool.name):
-        message = f"By its name it is another version of {codes(others, 5)}, and nothing says when to pick which."
-        yield Fault(
-            message,
-            "Merge the versions, or say when to pick each.",
-            "/name",
-            ", ".join(others),
-            gist="may be mixed up with another version of the same tool",
-            weight=3,
-        )
+        yield VARIANT.fault("/name", ", ".join(others), others=codes(others, 5))
     elif tool.is_deprecated and (successors := tool.others_in(tool.text)):
-        message = f"It is deprecated in favour of {code(successors[0])}, but a model still sees it and pays for it."
-        yield Fault(
-            message,
-            "Stop listing it; calls to it can still be answered.",
-            "/description",
-            successors[0],
-            gist="can still be picked although deprecated",
-        )
+        yield DEPRECATED.fault("/description", successors[0], successor=code(successors[0]))
+
+
+OTHER_NAME = Case(
+    one="{tool} has {name} for what is called {usual} in {others}.",
+    many="{tools} have {name} for what is called {usual} in {others}.",
+    harm="A model that carries the name over from one tool to the next sends the wrong one.",
+    fix="Call it {usual} everywhere.",
+)
 
 
 @rule("P3", theme="choose", kind="inconsistency")
@@ -156,19 +179,11 @@ def parameter_names_differ(surface: SurfaceIndex) -> Faults:
     Good: {"tools": [{"name": "a", "parameters": {"per_page": {}}}, {"name": "b", "parameters": {"per_page": {}}}]}
     """
     for concept in surface.concepts:
-        uses = listing((f"{code(name)} ({counted(len(uses), 'tool')})" for name, uses in concept.names.items()), 20)
-        message = f"One thing is called {uses}."
+        severity = "P3" if concept.basis == "synonym" else "P2"
+        others = codes((parameter.tool.name for parameter in concept.names[concept.usual]), 2)
         for name, parameters in list(concept.names.items())[1:]:
-            for parameter in parameters:
-                fix = f"Call it {code(concept.usual)} everywhere."
-                severity = "P3" if concept.basis == "synonym" else "P2"
-                yield Fault(
-                    message,
-                    fix,
-                    parameter.pointer,
-                    concept.usual,
-                    name,
-                    severity,
-                    tool=parameter.tool.name,
-                    gist="may be called with another tool's name for the same argument",
+            told = {"name": code(name), "usual": code(concept.usual), "others": others}
+            for p in parameters:
+                yield OTHER_NAME.fault(
+                    p.pointer, concept.usual, subject=name, severity=severity, tool=p.tool.name, **told
                 )

@@ -5,13 +5,21 @@ from auditkit.model.text import code, codes, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.pages import OPENAI_PAGE_TYPE, PAGE_TYPE, Page, host_of, pages
 from auditkit.reading.secrets import named
-from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.base import Case, Fault, Faults, rule
 
 _LARGEST = 2**20
 
 
-def _at(page: Page, subject: str, said: str, fix: str, evidence: str = "") -> Fault:
-    return Fault(f"The page {code(page.address)} {said}.", fix, page.pointer, evidence, f"{page.address} {subject}")
+def _at(case: Case, page: Page, subject: str, evidence: str = "", **more: str) -> Fault:
+    return case.fault(page.pointer, evidence, subject=f"{page.address} {subject}", page=code(page.address), **more)
+
+
+NOT_SHOWN = Case(
+    one="{tool} names the page {page}, which {said}.",
+    many="{tools} name the page {page}, which {said}.",
+    harm="The user gets an error or an empty frame in place of the result.",
+    fix="{mend}",
+)
 
 
 def _why_not_shown(surface: SurfaceIndex, address: str, by_openai_key: bool) -> tuple[str, str]:
@@ -23,7 +31,8 @@ def _why_not_shown(surface: SurfaceIndex, address: str, by_openai_key: bool) -> 
     if not page.html:
         said = f"cannot be read ({quote(page.error)})" if page.error else "comes back empty"
         return said, "Serve the page through `resources/read`, or take its address off the tool."
-    if page.type.lower().replace(" ", "") not in (PAGE_TYPE, *[OPENAI_PAGE_TYPE] * by_openai_key):
+    allowed = (PAGE_TYPE, OPENAI_PAGE_TYPE) if by_openai_key else (PAGE_TYPE,)
+    if page.type.lower().replace(" ", "") not in allowed:
         said = f"has the type {code(page.type)}" if page.type else "has no type"
         return said, f"Send the page with the type {code(PAGE_TYPE)}."
     return ("", "") if page.markup.is_html else ("holds no HTML", "Send an HTML5 document.")
@@ -46,8 +55,16 @@ def page_not_shown(surface: SurfaceIndex) -> Faults:
         for address, pointer in first_places.items():
             said, fix = _why_not_shown(surface, address, "openai" in pointer)
             if said:
-                message = f"Its page {code(address)} {said}, so a client cannot show it."
-                yield Fault(message, fix, pointer, f"{address} {said}", tool=tool.name, gist="cannot show a page")
+                yield NOT_SHOWN.fault(
+                    pointer, f"{address} {said}", tool=tool.name, page=code(address), said=said, mend=fix
+                )
+
+
+BLOCKED = Case(
+    one="The page {page} uses {origins}, which its {key} does not list.",
+    harm="A client blocks each such load.",
+    fix="Add {origins} to {key} under `_meta.ui.csp` of the page's content, not of the tool.",
+)
 
 
 @rule("P1", theme="load", kind="contradiction")
@@ -68,10 +85,23 @@ def page_load_blocked(surface: SurfaceIndex) -> Faults:
         for key in sorted({key for key, *_ in blocked}):
             plain = sorted(origin for its_key, origin, is_plain in blocked if its_key == key and is_plain)
             origins = plain or sorted(origin for its_key, origin, _ in blocked if its_key == key)
-            said = f"uses {codes(origins)}, which its {code(key)} does not list, so a client blocks that"
-            fix = f"Add {codes(origins)} to {code('_meta.ui.csp.' + key)} of the page's content, not of the tool."
-            fault = _at(page, key, said, fix, ", ".join(origins))
-            yield fault._replace(confidence="high" if plain else "low")
+            confidence = "high" if plain else "low"
+            yield _at(
+                BLOCKED, page, key, ", ".join(origins), confidence=confidence, origins=codes(origins), key=code(key)
+            )
+
+
+_EXACT = "Replace {asked} with the exact origins."
+TOO_MUCH = {
+    "anywhere": Case(
+        "The page {page} allows {asked}, so it can send a tool's data to any site.", fix=_EXACT, severity="P1"
+    ),
+    "wildcard": Case(
+        "The page {page} allows {asked}, so it can reach each host under that name.", fix=_EXACT, severity="P3"
+    ),
+    "unused": Case("The page {page} allows {asked}, which it never names.", fix="Drop {asked}.", severity="P3"),
+    "permission": Case("The page {page} asks for {asked}, which its script never uses.", fix="Drop {asked}."),
+}
 
 
 @rule("P2", theme="trust", kind="exposure", confidence="medium")
@@ -89,15 +119,13 @@ def page_asks_too_much(surface: SurfaceIndex) -> Faults:
         allowed, unused = {origin for origins in page.policy.values() for origin in origins}, page.unused_origins()
         anywhere = sorted(origin for origin in allowed if host_of(origin) == "*")
         wildcards = sorted(origin for origin in allowed.difference(anywhere, unused) if "*" in host_of(origin))
-        for subject, items, said, fix, severity in (
-            ("anywhere", anywhere, "allows {}, so it can send a tool's data to any site", "Replace", "P1"),
-            ("wildcard", wildcards, "allows {}, so it can reach each host under that name", "Replace", "P3"),
-            ("unused", unused, "allows {}, which it never names", "Drop", "P3"),
-            ("permission", page.unused_permissions(), "asks for {}, which its script never uses", "Drop", "P2"),
-        ):
+        asked = {"anywhere": anywhere, "wildcard": wildcards, "unused": unused, "permission": page.unused_permissions()}
+        for subject, items in asked.items():
             if items:
-                fix = f"{fix} {codes(items)}{' with the exact origins' * (fix == 'Replace')}."
-                yield _at(page, subject, said.format(codes(items)), fix, ", ".join(items))._replace(severity=severity)
+                yield _at(TOO_MUCH[subject], page, subject, ", ".join(items), asked=codes(items))
+
+
+SECRET = Case("The page {page} holds {names}, a secret that each user of the server can read.")
 
 
 @rule("P1", theme="trust", kind="exposure")
@@ -113,7 +141,14 @@ def secret_in_page(surface: SurfaceIndex) -> Faults:
     """
     for page in pages(surface.snapshot):
         if names := named(page.secrets()):
-            yield _at(page, "secret", f"holds {names}, a secret that each user of the server can read", "", names)
+            yield _at(SECRET, page, "secret", names, names=names)
+
+
+ANY_SENDER = Case(
+    one="The page {page} checks neither the origin nor the source of a message.",
+    harm="Another window can pose as the client.",
+    fix="Ignore a message unless its `source` is `window.parent`.",
+)
 
 
 @rule("P2", theme="trust", kind="exposure", confidence="medium")
@@ -129,9 +164,12 @@ def unsafe_page_script(surface: SurfaceIndex) -> Faults:
     """
     for page in pages(surface.snapshot):
         if guilty := [script for script in page.markup.scripts if script.trusts_any_sender]:
-            said = "checks neither the origin nor the source of a message, so another window can pose as the client"
-            fault = _at(page, "listener", said, "Ignore a message unless its `source` is `window.parent`.")
-            yield fault._replace(confidence="low") if all(script.is_bundle for script in guilty) else fault
+            yield _at(
+                ANY_SENDER, page, "listener", confidence="low" if all(script.is_bundle for script in guilty) else ""
+            )
+
+
+LARGE = Case("The page {page} has {size} MiB, which a client must read before it shows a result.")
 
 
 @rule("P3", theme="cost", kind="bloat")
@@ -147,5 +185,4 @@ def large_page(surface: SurfaceIndex) -> Faults:
     """
     for page in pages(surface.snapshot):
         if page.size > _LARGEST:
-            said = f"has {page.size / _LARGEST:.1f} MiB, which a client must read before it shows a result"
-            yield _at(page, "size", said, "", "over 1 MiB")
+            yield _at(LARGE, page, "size", "over 1 MiB", size=f"{page.size / _LARGEST:.1f}")

@@ -2,18 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from auditkit.analysis.tokens import estimate
 from auditkit.analysis.validation import ANNOTATIONS, value_errors
 from auditkit.model.data import Json, Object, as_text, steps
-from auditkit.model.text import code, codes, counted, listing, lower_first, quote
+from auditkit.model.text import code, codes, counted, listing, quote
 from auditkit.reading.boilerplate import is_empty
 from auditkit.reading.guesses import is_placeholder
 from auditkit.reading.harms import steering_sentence
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.prompts_resources import IDENTITIES, NOUNS, Passage, absent_tools, as_command, entries, passages
 from auditkit.reading.text import Text, first_part, name_words
-from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.base import Case, Fault, Faults, rule
 
 _TEXT = {"type": "string"}
 _LEAST_COPIED = 60  # characters of a sentence
@@ -33,17 +34,20 @@ _SHAPES = {
 _ADDRESSES = {"resources": ("iri", "URI (RFC 3986)"), "resourceTemplates": ("uri-template", "URI template (RFC 6570)")}
 
 
-def in_passages(texts: Iterable[Passage], judge: Callable[[Text], Iterable[Fault]]) -> Iterator[Fault]:
-    """The faults of each text, with their places. One that a list repeats is told once."""
+def in_passages(texts: Iterable[Passage], judge: Callable[[Text, str], Iterable[Fault]]) -> Iterator[Fault]:
+    """The faults of each text, where `judge` also takes the words for its place. What a list repeats is told once."""
     alike = defaultdict(list)
     for passage in texts:
-        for fault in judge(passage.text):
-            alike[steps(passage.pointer)[0], fault.message].append((passage, fault))
-    for (first, fault), *others in alike.values():
-        places = listing((passage.where for passage, _ in others), 2)
-        message = f"In {first.where}, {lower_first(fault.message)}" + f" The same holds for {places}." * bool(others)
+        for turn, fault in enumerate(judge(passage.text, "")):
+            alike[steps(passage.pointer)[0], fault.message].append((passage, turn))
+    for (first, turn), *others in alike.values():
+        places = [passage.where for passage, _ in others]
+        fault = list(judge(first.text, listing([first.where, *places], 1)))[turn]
         subject = f"{first.subject} {fault.subject}".strip()
-        yield fault._replace(message=message, pointer=first.pointer, subject=subject, basis=places)
+        yield fault._replace(pointer=first.pointer, subject=subject, basis=listing(places, 2))
+
+
+MALFORMED = Case("A client can refuse all {noun}s because of {which} ({reason}).")
 
 
 @rule("P1", theme="load", kind="protocol")
@@ -66,8 +70,18 @@ def malformed_entry(surface: SurfaceIndex) -> Faults:
             alike[key, reason].append((listed[int(position)], place))
         for (key, reason), places in alike.items():
             which = listing(sorted(code(entry.key) if entry.key else "an unnamed one" for entry, _ in places), 3)
-            message = f"A client can refuse all {NOUNS[part]}s because of {f'{code(key)} in ' * bool(key)}{which}"
-            yield Fault(f"{message}: {reason}.", "", f"/{part}{places[0][1]}", which, f"{part} {key} {reason}")
+            told = {"noun": NOUNS[part], "which": f"{code(key)} in {which}" if key else which, "reason": reason}
+            yield MALFORMED.fault(f"/{part}{places[0][1]}", which, subject=f"{part} {key} {reason}", **told)
+
+
+UNUSABLE = {
+    "repeated": Case("Several {noun}s go by {names}, so a client reaches only one of them.", fix="Change all but one."),
+    "spaces": Case(
+        one="A slash command cannot be empty or hold a space, so a client renames or cannot run the prompt {names}.",
+        fix="Rename {names}.",
+    ),
+    "invalid": Case("A client may refuse the {noun} {names}, as that is no valid {standard}.", fix="Correct {names}."),
+}
 
 
 @rule("P2", theme="load", kind="protocol")
@@ -86,26 +100,31 @@ def unusable_entry(surface: SurfaceIndex) -> Faults:
         listed = [entry for entry in entries(part, surface.snapshot.parts.get(part)) if key in entry.raw]
         names, noun = [as_command(entry.key) if part == "prompts" else entry.key for entry in listed], NOUNS[part]
         uses = Counter(names)
-        repeated = [entry for entry, name in zip(listed, names, strict=True) if name and uses[name] > 1]
-        cases = [("repeated", repeated, f"Several {noun}s go by {{}}, so a client reaches only one of them.")]
+        guilty = {"repeated": [entry for entry, name in zip(listed, names, strict=True) if name and uses[name] > 1]}
+        form, standard = _ADDRESSES.get(part, ("", ""))
         if part == "prompts":
-            spaced = [entry for entry in listed if entry.raw[key] == "" or as_command(entry.key) != entry.key]
-            said = "A slash command cannot be empty or hold a space, so a client renames or cannot run the prompt {}."
-            cases.append(("spaces", spaced, said))
+            guilty["spaces"] = [entry for entry in listed if entry.raw[key] == "" or as_command(entry.key) != entry.key]
         elif listed:
-            form, standard = _ADDRESSES[part]
             errors = value_errors([entry.raw[key] for entry in listed], {"items": {"format": form}}, {}, formats=True)
-            said = f"A client may refuse the {noun} {{}}, as that is no valid {standard}."
-            cases.append(("invalid", [listed[int(place[1:])] for place, _ in errors], said))
-        for subject, guilty, said in cases:
-            if keys := sorted({entry.key for entry in guilty}):
-                fix = f"{'Rename' if part == 'prompts' else 'Correct'} {codes(keys, 3)}."
-                pointer = f"{guilty[-1].pointer}/{key}"
-                yield Fault(said.format(codes(keys, 3)), fix, pointer, ", ".join(keys), f"{part} {subject}")
+            guilty["invalid"] = [listed[int(place[1:])] for place, _ in errors]
+        for flaw, found in guilty.items():
+            if keys := sorted({entry.key for entry in found}):
+                pointer, told = (
+                    f"{found[-1].pointer}/{key}",
+                    {"noun": noun, "names": codes(keys, 3), "standard": standard},
+                )
+                yield UNUSABLE[flaw].fault(pointer, ", ".join(keys), subject=f"{part} {flaw}", **told)
 
 
 def _is_described(holder: Object) -> bool:
     return bool(as_text(holder.get("description")).strip())
+
+
+UNCLEAR = {
+    "prompts": Case("No description says what a user gets from the prompt {names}."),
+    "arguments": Case("No description says what to enter for the prompt argument {names}."),
+    "repeated": Case("The prompt argument {names} is listed twice, and a client can send one value.", severity="P2"),
+}
 
 
 @rule("P3", theme="call", kind="opaque-input")
@@ -131,26 +150,36 @@ def unclear_prompt(surface: SurfaceIndex) -> Faults:
                     bare_arguments[label] = f"{pointer}/description"
                 if uses[name] > 1:
                     repeated[label] = f"{pointer}/name"
-    for subject, places, said, severity in (
-        ("prompts", bare_prompts, "No description says what a user gets from the prompt {}.", "P3"),
-        ("arguments", bare_arguments, "No description says what to enter for the prompt argument {}.", "P3"),
-        ("repeated", repeated, "The prompt argument {} is listed twice, and a client can send one value.", "P2"),
-    ):
+    for subject, places in (("prompts", bare_prompts), ("arguments", bare_arguments), ("repeated", repeated)):
         if labels := sorted(places):
-            yield Fault(said.format(listing(labels, 5)), "", places[labels[0]], ", ".join(labels), subject, severity)
+            yield UNCLEAR[subject].fault(
+                places[labels[0]], ", ".join(labels), subject=subject, names=listing(labels, 5)
+            )
 
 
-def _missing_tools(surface: SurfaceIndex, text: Text) -> Iterator[Fault]:
+NOT_OFFERED = Case(
+    one="A sentence in {where} points to {name}, which this surface does not offer.",
+    harm="A model that calls it gets an error.",
+    fix="Take {name} out, or offer it.",
+)
+MISNAMED = Case(
+    "A sentence in {where} points to {name}, but the tool is named {real}.", fix="Write {real}.", severity="P2"
+)
+NOT_FOR_ALL = Case(
+    one="A sentence in {where} points to {name}, which this surface does not offer to a client without {needs}.",
+    fix="Say that {name} may not be there.",
+    severity="P3",
+)
+
+
+def _missing_tools(surface: SurfaceIndex, text: Text, where: str) -> Iterator[Fault]:
     for name in absent_tools(surface, text):
-        said, fix, severity = "which this surface does not offer", f"Take {code(name)} out, or offer it.", ""
         prefixed = (real for real in surface.by_name if real.removeprefix(first_part(real)) == name)
-        if real := surface.by_lower_name.get(name.lower()) or min(prefixed, default=""):
-            said, fix, severity = f"but the tool is named {code(real)}", f"Write {code(real)}.", "P2"
-        elif needs := next((word for word in name_words(name) if word in _CLIENT_FEATURES), ""):
-            said += f" to a client without {code(needs)}"
-            fix, severity = f"Say that {code(name)} may not be there.", "P3"
-        message = f"The text points to {code(name)}, {said}."
-        yield Fault(message, fix, evidence=text.sentence_with(name), subject=name, severity=severity)
+        real = surface.by_lower_name.get(name.lower()) or min(prefixed, default="")
+        needs = next((word for word in name_words(name) if word in _CLIENT_FEATURES), "")
+        case = MISNAMED if real else NOT_FOR_ALL if needs else NOT_OFFERED
+        told = {"where": where, "name": code(name), "real": code(real), "needs": code(needs)}
+        yield case.fault("", text.sentence_with(name), subject=name, **told)
 
 
 @rule("P1", theme="agree", kind="contradiction")
@@ -166,12 +195,15 @@ def server_names_missing_tool(surface: SurfaceIndex) -> Faults:
     Good: {"instructions": "Call get_book before anything else."}
     """
     if not surface.snapshot.cut_short:
-        yield from in_passages(passages(surface.snapshot), lambda text: _missing_tools(surface, text))
+        yield from in_passages(passages(surface.snapshot), partial(_missing_tools, surface))
 
 
-def _orders(text: Text) -> Iterator[Fault]:
+ORDER = Case("An order in {where} can override the user: {said}.", fix="Remove the order.")
+
+
+def _orders(text: Text, where: str) -> Iterator[Fault]:
     if sentence := steering_sentence(text):
-        yield Fault(f"An order can override the user: {quote(sentence)}.", "Remove the order.", evidence=sentence)
+        yield ORDER.fault("", sentence, where=where, said=quote(sentence))
 
 
 @rule("P1", theme="trust", kind="steering")
@@ -188,10 +220,23 @@ def server_steers_the_model(surface: SurfaceIndex) -> Faults:
     return in_passages(passages(surface.snapshot), _orders)
 
 
-def _placeholders(text: Text) -> Iterator[Fault]:
+EMPTY_TEXT = Case(
+    "A model learns nothing from {where}: {said}.", fix="Replace the text, or leave it out.", kind="leftover"
+)
+COPIED = Case(
+    one="The instructions repeat the descriptions of {names}, so those are paid for twice.",
+    fix="Take the copies out of the instructions.",
+)
+LONG = Case(
+    one="The instructions cost about {cost} in every conversation, against a budget of {most}.",
+    fix="Move the details to a resource.",
+    severity="P2",
+)
+
+
+def _placeholders(text: Text, where: str) -> Iterator[Fault]:
     if is_placeholder(text) or (text.language == "en" and len(text.words) > 2 and is_empty(text)):
-        message = f"The text tells a model nothing: {quote(text)}."
-        yield Fault(message, "Replace the text, or leave it out.", evidence=text, kind="leftover")
+        yield EMPTY_TEXT.fault("", text, where=where, said=quote(text))
 
 
 @rule("P3", theme="cost", kind="bloat")
@@ -215,11 +260,13 @@ def idle_server_text(surface: SurfaceIndex) -> Faults:
         if any(len(sentence) >= _LEAST_COPIED and sentence in said for sentence in tool.text.sentences[:2])
     )
     if len(copied) > 1:
-        message = f"The instructions repeat the descriptions of {codes(copied, 3)}, so those are paid for twice."
-        yield Fault(message, "Take the copies out of the instructions.", "/instructions", ", ".join(copied), "copied")
+        yield COPIED.fault("/instructions", ", ".join(copied), subject="copied", names=codes(copied, 3))
     if (cost := estimate(instructions)) > most:
-        message = f"The instructions cost about {counted(cost, 'token')} in every conversation; the budget is {most:,}."
-        yield Fault(message, "Move the details to a resource.", "/instructions", f"over {most}", "long", "P2")
+        yield LONG.fault("/instructions", f"over {most}", subject="long", cost=counted(cost, "token"), most=f"{most:,}")
+
+
+ONE_SIDED = Case("A client that connects by {method} gets no instructions; only the other handshake has them.")
+DIFFERENT = Case("The instructions differ between {methods}, so what a model is told depends on the client.")
 
 
 @rule("P2", theme="agree", kind="inconsistency")
@@ -236,7 +283,6 @@ def handshakes_disagree(surface: SurfaceIndex) -> Faults:
     given = surface.snapshot.handshakes
     if len(set(given.values())) > 1:
         if lacking := codes(method for method in given if not given[method]):
-            message = f"A client that connects by {lacking} gets no instructions; only the other handshake has them."
+            yield ONE_SIDED.fault("/instructions", lacking, method=lacking)
         else:
-            message = f"The instructions differ between {codes(sorted(given))}, so clients tell a model other things."
-        yield Fault(message, "", "/instructions", lacking or "different")
+            yield DIFFERENT.fault("/instructions", "different", methods=codes(sorted(given)))

@@ -10,7 +10,7 @@ from auditkit.model.schema import Schema, declared_types, local_target
 from auditkit.model.text import code, codes, counted, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, rule
+from auditkit.rules.base import Case, Fault, Faults, rule
 
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 _KINDS: dict[type, str] = {str: "a string", dict: "an object", list: "an array", bool: "a boolean"}
@@ -28,6 +28,13 @@ def _schemas(tool: ToolReading, surface: SurfaceIndex) -> Iterator[Schema]:
         yield tool.output
 
 
+EMPTIED = Case(
+    one="The input schema holds nothing but `$schema` in {count} of {total}.",
+    harm="A strict client refuses the whole list, and any other shows those tools with no arguments.",
+    fix="The likely cause is `zod-to-json-schema` beside zod 4, so pin `zod@3`, or use zod 4's own `z.toJSONSchema`.",
+)
+
+
 @rule("P0", theme="load", kind="protocol")
 def empty_schemas(surface: SurfaceIndex) -> Faults:
     """Input schemas that were emptied on the way out.
@@ -41,24 +48,50 @@ def empty_schemas(surface: SurfaceIndex) -> Faults:
     Good: {"tools": [{"name": "a"}, {"name": "b"}]}
     """
     if names := surface.emptied:
-        message = (
-            f"{len(names)} of {counted(len(surface.tools), 'tool')} have an input schema with nothing but "
-            "`$schema`. The likely "
-            "cause is `zod-to-json-schema`, which reads zod 3, being installed beside zod 4."
+        yield EMPTIED.fault(
+            "", ", ".join(sorted(names)), count=str(len(names)), total=counted(len(surface.tools), "tool")
         )
-        yield Fault(
-            message, "Pin `zod@3`, or convert with zod 4's own `z.toJSONSchema`.", evidence=", ".join(sorted(names))
-        )
+
+
+_REFUSED = "A client that validates the list can refuse all of it."
+NOT_A_TOOL = Case("An entry of the list is {value}, not a tool.", harm=_REFUSED, fix="Remove the entry.")
+NO_NAME = Case("A tool has no name.", harm=_REFUSED, fix="Give it a name, as a string.")
+WRONG_TYPE = Case(
+    one="{tool} sends {value} as its {key}, which must be {type}.",
+    many="{tools} do not send {key} as {type}.",
+    harm=_REFUSED,
+    fix="Send {key} as {type}.",
+)
+BAD_TASK_SUPPORT = Case(
+    one="{tool} sends {value} as its `taskSupport`.",
+    many="{tools} send {value} as their `taskSupport`.",
+    harm=_REFUSED,
+    fix="Use `forbidden`, `optional` or `required`.",
+)
+NO_INPUT_SCHEMA = Case(
+    one="{tool} has no input schema.",
+    many="{tools} have no input schema.",
+    harm=_REFUSED,
+    fix="Send an input schema with `type: object`, even for no parameters.",
+)
+INPUT_NOT_AN_OBJECT = NO_INPUT_SCHEMA._replace(
+    one="{tool} does not have `type: object` at the root of its input schema.",
+    many="{tools} do not have `type: object` at the root of their input schemas.",
+)
+OUTPUT_NOT_AN_OBJECT = Case(
+    one="{tool} does not have `type: object` at the root of its output schema, as revision {revision} demands.",
+    many="{tools} do not have `type: object` at the root of their output schemas, as revision {revision} demands.",
+    harm=_REFUSED,
+    fix="Wrap the result in an object.",
+)
+
+
+def _sent(case: Case, pointer: str, value: Json, **more: str) -> Fault:
+    return case.fault(pointer, sorted_json(value), value=code(sorted_json(value)), **more)
 
 
 def _wrong_type(pointer: str, value: Json, kind: type) -> Fault:
-    place = code(".".join(steps(pointer)))
-    return Fault(
-        f"{place} must be {_KINDS[kind]}, not {code(sorted_json(value))}.",
-        f"Send {place} as {_KINDS[kind]}.",
-        pointer,
-        sorted_json(value),
-    )
+    return _sent(WRONG_TYPE, pointer, value, key=code(".".join(steps(pointer))), type=_KINDS[kind])
 
 
 @rule("P0", theme="load", kind="protocol")
@@ -74,15 +107,10 @@ def malformed_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"inputSchema": {"type": "object"}}
     """
     if not isinstance(tool.sent, dict):
-        yield Fault(
-            f"An entry of the list is {code(sorted_json(tool.sent))}, not a tool.",
-            "Remove the entry.",
-            "",
-            sorted_json(tool.sent),
-        )
+        yield _sent(NOT_A_TOOL, "", tool.sent)
         return
     if not as_text(tool.raw.get("name")):
-        yield Fault("The tool has no name.", "Give it a name, as a string.", "/name", sorted_json(tool.raw.get("name")))
+        yield _sent(NO_NAME, "/name", tool.raw.get("name"))
     for key, (kind, since) in _KEYS.items():
         if key in tool.raw and not isinstance(tool.raw[key], kind) and surface.revision >= since:
             yield _wrong_type(f"/{key}", tool.raw[key], kind)
@@ -91,44 +119,50 @@ def malformed_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             yield _wrong_type(f"/annotations/{hint}", value, str if hint == "title" else bool)
     support = as_dict(tool.raw.get("execution")).get("taskSupport", "optional")
     if surface.revision == "2025-11-25" and support not in ("forbidden", "optional", "required"):
-        yield Fault(
-            f"`taskSupport` is {code(support)}.",
-            "Use `forbidden`, `optional` or `required`.",
-            "/execution/taskSupport",
-            sorted_json(support),
-        )
+        yield _sent(BAD_TASK_SUPPORT, "/execution/taskSupport", support)
     if tool.input.raw.get("type") != "object" and not (tool.input.raw.keys() == {"$schema"} and surface.emptied):
-        message = (
-            "The input schema does not have `type: object` at its root."
-            if "inputSchema" in tool.raw
-            else "The tool has no input schema."
-        )
-        yield Fault(
-            message,
-            "Send an input schema with `type: object`, even for no parameters.",
-            "/inputSchema",
-            sorted_json(tool.input.raw.get("type")),
-        )
+        case = INPUT_NOT_AN_OBJECT if "inputSchema" in tool.raw else NO_INPUT_SCHEMA
+        yield _sent(case, "/inputSchema", tool.input.raw.get("type"))
     if (
         isinstance(tool.raw.get("outputSchema"), dict)
         and tool.output.raw.get("type") != "object"
         and "2025-06-18" <= surface.revision < "2026-07-28"
     ):
-        message = f"The output schema's root is not `type: object`, which revision {surface.revision} demands."
-        yield Fault(
-            message, "Wrap the result in an object.", "/outputSchema/type", sorted_json(tool.output.raw.get("type"))
-        )
+        yield _sent(OUTPUT_NOT_AN_OBJECT, "/outputSchema/type", tool.output.raw.get("type"), revision=surface.revision)
+
+
+BROKEN_PATTERN = Case(
+    one="{tool} has a pattern that does not compile, {pattern}.",
+    many="{tools} have patterns that do not compile.",
+    harm="A client cannot check a call against the schema.",
+    fix="Correct the pattern.",
+)
+FOREIGN_PATTERN = Case(
+    one="{tool} uses {piece} in the pattern {pattern}, which JavaScript does not have.",
+    many="{tools} use {piece} in a pattern, which JavaScript does not have.",
+    harm="A client that validates in JavaScript cannot compile it.",
+    fix="Write the pattern in JavaScript's dialect.",
+    severity="P1",
+)
+UNKNOWN_DIALECT = Case(
+    one="{tool} declares an unknown dialect of JSON Schema, {value}.",
+    many="{tools} declare an unknown dialect of JSON Schema, {value}.",
+    fix="Drop `$schema`.",
+    severity="P1",
+)
+NOT_ALLOWED = Case(
+    one="{tool} sets {key} to {value}, which JSON Schema {dialect} does not allow there.",
+    many="{tools} have schemas that are not valid JSON Schema {dialect}.",
+    harm="Some model APIs refuse the whole request for one such fault.",
+    fix="Correct {key}.",
+)
 
 
 def _bad_pattern(pattern: str, pointer: str) -> Iterator[Fault]:
     if not is_pattern(pattern):
-        yield Fault(f"The pattern {code(pattern)} does not compile.", "Correct the pattern.", pointer, pattern)
+        yield BROKEN_PATTERN.fault(pointer, pattern, pattern=code(pattern))
     elif piece := foreign_syntax(pattern):
-        message = (
-            f"The pattern {code(pattern)} uses {code(piece)}, which JavaScript does not have, "
-            "so a client that validates in JavaScript cannot compile it."
-        )
-        yield Fault(message, "Write the pattern in JavaScript's dialect.", pointer, pattern, severity="P1")
+        yield FOREIGN_PATTERN.fault(pointer, pattern, pattern=code(pattern), piece=code(piece))
 
 
 @rule("P0", theme="load", kind="protocol")
@@ -146,14 +180,7 @@ def invalid_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for schema in _schemas(tool, surface):
         name = dialect(schema.raw)
         if name is None:
-            declared = schema.raw["$schema"]
-            yield Fault(
-                f"The schema declares an unknown dialect, {code(declared)}.",
-                "Drop `$schema`.",
-                f"{schema.pointer}/$schema",
-                sorted_json(declared),
-                severity="P1",
-            )
+            yield _sent(UNKNOWN_DIALECT, f"{schema.pointer}/$schema", schema.raw["$schema"])
             continue
         errors = schema_errors(schema, name)
         if (
@@ -164,12 +191,18 @@ def invalid_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         ):
             continue  # the older revisions name no default dialect
         for pointer, value in sorted(errors.items())[:20]:
-            place = code(".".join(steps(pointer)[-2:]))
-            message = f"{place} is {code(sorted_json(value))}, which JSON Schema {name} does not allow there."
-            yield Fault(message, f"Correct {place}.", pointer, sorted_json(value))
+            yield _sent(NOT_ALLOWED, pointer, value, key=code(".".join(steps(pointer)[-2:])), dialect=name)
         for pointer, node in schema.nodes:
             if isinstance(pattern := node.get("pattern"), str) and len(pattern) < 2000:
                 yield from _bad_pattern(pattern, f"{pointer}/pattern")
+
+
+DANGLING = Case(
+    one="{tool} refers to {item}, which its schema does not hold.",
+    many="{tools} refer to definitions that their schemas do not hold.",
+    harm="A client cannot check a call against the schema, and some refuse the tool.",
+    fix="Define {item} in this schema, or inline the definition.",
+)
 
 
 @rule("P0", theme="load", kind="protocol")
@@ -196,17 +229,22 @@ def dangling_reference(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 )
             if not found and reference not in told:
                 told.add(reference)
-                message = (
-                    f"The reference {code(reference)} "
-                    f"{'leads nowhere' if reference.startswith('#') else 'leads out of the schema'}."
-                )
-                yield Fault(
-                    message,
-                    f"Define {code(reference)} in this schema, or inline it.",
-                    f"{pointer}/$ref",
-                    reference,
-                    item=code(reference),
-                )
+                yield DANGLING.fault(f"{pointer}/$ref", reference, item=code(reference))
+
+
+REPEATED_NAME = Case(
+    one="{tool} has the same name as another tool.",
+    many="{tools} are each listed more than once.",
+    harm="A client keeps only one tool of a name, and not predictably which.",
+    fix="Rename or remove one of the two.",
+)
+ILLEGAL_NAME = Case(
+    one="{tool} has a name that is not 1 to 128 letters, digits, `_`, `-` and `.`.",
+    many="{tools} have names that are not 1 to 128 letters, digits, `_`, `-` and `.`.",
+    fix="Rename the tool.",
+    fix_many="Rename them.",
+    severity="P2",  # the protocol only recommends these; a client that refuses the name has a finding of its own
+)
 
 
 @rule("P0", theme="load", kind="protocol")
@@ -223,18 +261,9 @@ def bad_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     if name := as_text(tool.raw.get("name")):
         if tool.occurrence:
-            yield Fault(
-                f"Another tool is also named {code(name)}.", "Rename or remove one of them.", "/name", name, "repeated"
-            )
+            yield REPEATED_NAME.fault("/name", name, subject="repeated")
         if surface.revision >= "2025-11-25" and not re.fullmatch(r"[A-Za-z0-9_.-]{1,128}", name):
-            yield Fault(
-                "The name is not 1 to 128 letters, digits, `_`, `-` and `.`.",
-                "Rename the tool.",
-                "/name",
-                name,
-                "illegal",
-                "P2",  # the protocol only recommends these; a client that refuses the name has a finding of its own
-            )
+            yield ILLEGAL_NAME.fault("/name", name, subject="illegal")
 
 
 def _header_fault(pointer: str, node: Object, used: Counter[str]) -> str:
@@ -246,6 +275,14 @@ def _header_fault(pointer: str, node: Object, used: Counter[str]) -> str:
     if not isinstance(node.get("type"), str) or not declared_types(node) & {"string", "integer", "boolean"}:
         return "is on a property that is not a string, an integer or a boolean"
     return "is used twice" if used[header.lower()] > 1 else ""
+
+
+BAD_HEADER = Case(
+    one="{tool} has an `x-mcp-header`, {value}, that {flaw}.",
+    many="{tools} have an `x-mcp-header` that {flaw}.",
+    harm="From revision 2026-07-28, a client on Streamable HTTP must drop such a tool.",
+    fix="Correct or remove the header.",
+)
 
 
 @rule("P0", theme="load", kind="protocol")
@@ -264,13 +301,14 @@ def bad_header(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for pointer, node in marked:
         if fault := _header_fault(pointer, node, used):
             severity = "P0" if surface.revision >= "2026-07-28" else "P2"
-            yield Fault(
-                f"The `x-mcp-header` {code(node['x-mcp-header'])} {fault}.",
-                "Correct or remove it.",
-                f"{pointer}/x-mcp-header",
-                sorted_json(node["x-mcp-header"]),
-                severity=severity,
-            )
+            yield _sent(BAD_HEADER, f"{pointer}/x-mcp-header", node["x-mcp-header"], severity=severity, flaw=fault)
+
+
+BAD_ICON = Case(
+    one="{tool} has an icon whose source is {value}, which a client must refuse.",
+    many="{tools} have icons whose source a client must refuse.",
+    fix="Use an `https:` or `data:` address.",
+)
 
 
 @rule("P2", theme="load", kind="protocol")
@@ -287,14 +325,10 @@ def bad_icon(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for position, icon in enumerate(as_list(tool.raw.get("icons")) if surface.revision >= "2025-11-25" else ()):
         source = as_dict(icon).get("src")
         if not as_text(source).lower().startswith(("https://", "data:")):
-            severity = "P2" if isinstance(source, str) else "P0"
-            yield Fault(
-                f"An icon's source is {code(source)}.",
-                "Use an `https:` or `data:` address.",
-                f"/icons/{position}",
-                sorted_json(source),
-                severity=severity,
-            )
+            yield _sent(BAD_ICON, f"/icons/{position}", source, severity="P2" if isinstance(source, str) else "P0")
+
+
+NO_TITLE = Case("There is no `title` on {which}.")
 
 
 @rule("P3", theme="choose")
@@ -313,7 +347,14 @@ def no_title(surface: SurfaceIndex) -> Faults:
     )
     if untitled and len(surface.tools) > 1 and surface.revision >= "2025-06-18":
         which = "any tool" if len(untitled) == len(surface.tools) else codes(untitled, 5)
-        yield Fault(f"There is no `title` on {which}.", "Give each tool a short `title`.", evidence=which)
+        yield NO_TITLE.fault("", which, which=which)
+
+
+LONG_JOB = Case(
+    one="{tool} says {said}, and does not support tasks.",
+    many="{tools} say that they take long, and do not support tasks.",
+    harm="A client may time out before the answer comes.",
+)
 
 
 @rule("P3", theme="call", confidence="medium", kind="protocol")
@@ -332,5 +373,4 @@ def long_job_without_task(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     supported = as_dict(tool.raw.get("execution")).get("taskSupport") in ("optional", "required")
     extensions = sorted_json(surface.snapshot.capabilities.get("extensions"))
     if surface.revision >= "2025-11-25" and not supported and "tasks" not in extensions:
-        message = f"The description says {quote(tool.long_job)}, and the tool does not support tasks."
-        yield Fault(message, "", "/description", tool.long_job)
+        yield LONG_JOB.fault("/description", tool.long_job, said=quote(tool.long_job))

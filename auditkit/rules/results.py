@@ -1,14 +1,16 @@
 """Principles 11 and 13 to 16: can a model use what comes back?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from auditkit.model.finding import Correction
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.references import promises_fields
 from auditkit.reading.results import opaque_payload, usable
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import NA, PASS, UNKNOWN, Fault, Faults, rule
+from auditkit.rules.base import NA, PASS, UNKNOWN, Case, Faults, rule
+from auditkit.rules.edits import edit, put
 
 _PASSED_THROUGH = 150  # more fields than anyone chose one by one
 
@@ -23,6 +25,43 @@ def _more_fields(tool: ToolReading) -> str:
     return "`nextCursor`" if paged else "`total` and `hasMore`" if numbered else "`truncated`"
 
 
+NO_SCHEMA = Case(
+    one="{tool} has no output schema.",
+    many="{tools} have no output schema.",
+    question="Which fields does the result have?",
+)
+PASTED_SCHEMA = NO_SCHEMA._replace(
+    one="{tool} has the same output schema as most tools, which names nothing that this one returns.",
+    many="{tools} share one output schema, which names nothing that each of them returns.",
+)
+ONE_BLOB = NO_SCHEMA._replace(
+    one="{tool} has an output schema that only wraps one blob, {blob}.",
+    many="{tools} have an output schema that only wraps one blob, {blob}.",
+)
+NO_FIELD = NO_SCHEMA._replace(
+    one="{tool} has an output schema that names no field.", many="{tools} have an output schema that names no field."
+)
+
+
+def _wanted_fields(tool: ToolReading) -> Iterator[str]:
+    if seen := tool.result.seen_schema.get("properties"):
+        yield f"the fields seen in the recorded call ({codes(seen, ALL)})"
+    if tool.result.is_new_thing:
+        yield "the ID or path of what it creates"
+    if tool.result.can_grow:
+        yield _more_fields(tool)
+    if filled_in := [p.name for p in tool.result.options if (p.has_default or p.kind == "limit") and p.name != "debug"]:
+        yield f"`resolvedInputs` (what was used for {codes(sorted(filled_in), ALL)})"
+
+
+def _declare_what_was_seen(tool: ToolReading) -> Correction | None:
+    if not tool.result.successes or not tool.result.seen_schema.get("properties"):
+        return None
+    # A client refuses a result without structured content once there is a schema for it.
+    breaking = not all(probe["structured"] for probe in tool.result.successes)
+    return edit(put("/outputSchema", tool.result.seen_schema), breaking=breaking)
+
+
 @rule("P2", theme="read", principle="output-schema")
 def no_output_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """No usable output schema.
@@ -31,38 +70,45 @@ def no_output_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Need: Declare an `outputSchema` with named, typed fields, and return `structuredContent` that fits it.
     Done: Each tool declares an output schema that names the fields of its result.
-    Bad: {"outputSchema": {"type": "object", "properties": {"result": {"type": "string"}}}}
+    Bad: {"result": {"structuredContent": {"shelf": "A3"}}}
     Good: {"outputSchema": {"type": "object", "properties": {"shelf": {"type": "string"}}}}
+    Fixed: {"outputSchema": {"type": "object", "properties": {"shelf": {"type": "string"}}, "required": ["shelf"]}}
     """
     if tool.result.is_declared:
         yield PASS
         return
-    message = "There is no output schema."
-    if tool.result.is_pasted and usable(tool.result.declared):
-        message = "The output schema is the same on most tools, and names nothing that this one returns."
-    elif tool.result.declared:
-        message = f"The output schema only wraps one blob, {code(tool.result.declared[0].name)}."
-    elif "outputSchema" in tool.raw:
-        message = "The output schema names no field."
-    wanted = (
-        [f"the fields seen in the recorded call ({codes(seen, ALL)})"]
-        if (seen := tool.result.seen_schema.get("properties"))
-        else []
-    )
-    wanted += ["the ID or path of what it creates"] * tool.result.is_new_thing + [
-        _more_fields(tool)
-    ] * tool.result.can_grow
-    if filled_in := [p.name for p in tool.result.options if (p.has_default or p.kind == "limit") and p.name != "debug"]:
-        wanted.append(f"`resolvedInputs` (what was used for {codes(sorted(filled_in), ALL)})")
-    fix = f"Declare an output schema with named fields, among them {listing(wanted)}." if wanted else ""
-    needed = tool.name in surface.named_sources or promises_fields(tool)
-    if needed:
-        message += (
-            " Another tool needs a value from this result."
-            if tool.name in surface.named_sources
-            else " The description promises fields."
+    declared = tool.result.declared
+    if tool.result.is_pasted and usable(declared):
+        case = PASTED_SCHEMA
+    else:
+        case = ONE_BLOB if declared else NO_FIELD if "outputSchema" in tool.raw else NO_SCHEMA
+    if wanted := listing(_wanted_fields(tool)):
+        case = case._replace(fix="Declare an output schema with named fields, among them {wanted}.")
+    if tool.name in surface.named_sources:
+        case = case._replace(harm="A model has to find in text a value that another tool needs.", severity="P1")
+    elif promises_fields(tool):
+        case = case._replace(
+            harm="Nothing holds the result to the fields that the description promises.", severity="P1"
         )
-    yield Fault(message, fix, "/outputSchema", _names(tool.result.declared), severity="P1" if needed else "P2")
+    blob = code(declared[0].name) if declared else ""
+    yield case.fault("/outputSchema", _names(declared), edit=_declare_what_was_seen(tool), wanted=wanted, blob=blob)
+
+
+PLAIN_TEXT = Case(
+    one="{tool} returned plain text with no named fields in a recorded call.",
+    many="{tools} returned plain text with no named fields in a recorded call.",
+    severity="P3",
+)
+UNTYPED_PAYLOAD = Case(
+    one="{tool} returns its payload untyped, in {some}.",
+    many="{tools} return their payloads untyped.",
+    fix="Name and type the fields of {names}.",
+)
+PASSED_THROUGH = Case(
+    one="{tool} returns {count} fields, and so may pass on an upstream reply whole.",
+    fix="Keep the fields that a model acts on.",
+    guess=True,
+)
 
 
 @rule("P2", theme="read", principle="high-signal-output")
@@ -80,20 +126,21 @@ def opaque_output(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     if fields is None:
         yield UNKNOWN
     elif not usable(fields):
-        yield Fault("The recorded result is plain text, with no named fields.", "", "/outputSchema", severity="P3")
+        yield PLAIN_TEXT.fault("/outputSchema")
     elif opaque := opaque_payload(fields):
-        names = codes(sorted(field.name for field in opaque), 4)
-        yield Fault(
-            f"The result's payload is untyped: {names}.",
-            f"Name and type the fields of {codes(sorted(field.name for field in opaque), ALL)}.",
-            "/outputSchema",
-            _names(opaque),
-        )
+        names = sorted(field.name for field in opaque)
+        yield UNTYPED_PAYLOAD.fault("/outputSchema", _names(opaque), some=codes(names, 4), names=codes(names, ALL))
     elif len(fields) > _PASSED_THROUGH:
-        message = f"The result has {len(fields)} fields, which looks like an upstream reply passed through whole."
-        yield Fault(message, "Keep the fields that a model acts on.", "/outputSchema", _names(fields), confidence="low")
+        yield PASSED_THROUGH.fault("/outputSchema", _names(fields), confidence="low", count=str(len(fields)))
     else:
         yield PASS
+
+
+UNREPORTED = Case(
+    one="{tool} does not say in its result what was used for {some}.",
+    many="{tools} do not say in their results which option values were used.",
+    fix="Add `resolvedInputs` with {names}.",
+)
 
 
 @rule("P2", theme="read", principle="resolved-inputs", confidence="medium")
@@ -109,14 +156,8 @@ def no_resolved_inputs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     if not tool.result.options or tool.result.fields is None:
         yield UNKNOWN if tool.result.options else NA
-    elif names := codes(sorted(parameter.name for parameter in tool.result.unreported_options), 4):
-        message = f"The result does not say what was used for {names}."
-        yield Fault(
-            message,
-            f"Add `resolvedInputs` with {codes(sorted(p.name for p in tool.result.unreported_options), ALL)}.",
-            "/outputSchema",
-            names,
-        )
+    elif names := sorted(parameter.name for parameter in tool.result.unreported_options):
+        yield UNREPORTED.fault("/outputSchema", codes(names, 4), some=codes(names, 4), names=codes(names, ALL))
     else:
         yield PASS
 
@@ -128,6 +169,20 @@ def _full_page(tool: ToolReading) -> str:
             if 0 < probe["longest_list"] == probe["arguments"].get(limit.name, limit.schema.get("default")):
                 return "" if tool.result.says_more(tool.result.seen) else limit.name
     return ""
+
+
+FULL_PAGE = Case(
+    one="{tool} stopped a recorded list at exactly {limit}, with no sign of whether there is more.",
+    many="{tools} stopped a recorded list at its limit, with no sign of whether there is more.",
+    harm="A model takes the part for the whole.",
+    fix="Add {fields} to the result.",
+    severity="P1",
+)
+NO_SIGN = Case(
+    one="{tool} does not say in its result whether there is more.",
+    many="{tools} do not say in their results whether there is more.",
+    fix=FULL_PAGE.fix,
+)
 
 
 @rule("P2", theme="read", principle="counts-and-truncation")
@@ -145,17 +200,19 @@ def no_sign_of_more(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     if not tool.result.can_grow or fields is None:
         yield UNKNOWN if tool.result.can_grow else NA
     elif limit := _full_page(tool):
-        message = f"A recorded list stopped at exactly {code(limit)}, with no sign of whether there is more."
-        yield Fault(message, f"Add {_more_fields(tool)} to the result.", "/outputSchema", limit, severity="P1")
+        yield FULL_PAGE.fault("/outputSchema", limit, limit=code(limit), fields=_more_fields(tool))
     elif tool.result.says_more(fields):
         yield PASS
     else:
-        yield Fault(
-            "The result does not say whether there is more.",
-            f"Add {_more_fields(tool)} to the result.",
-            "/outputSchema",
-            _names(fields),
-        )
+        yield NO_SIGN.fault("/outputSchema", _names(fields), fields=_more_fields(tool))
+
+
+NO_ADDRESS = Case(
+    one="{tool} does not return the {thing} it creates.",
+    many="{tools} do not return the {thing} they create.",
+    fix="Return the {thing} it creates.",
+    fix_many="Return the {thing} each creates.",
+)
 
 
 @rule("P2", theme="read", principle="artifact-handles")
@@ -176,12 +233,15 @@ def no_artifact_handle(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield PASS
     else:
         thing = "path of the file" if tool.described.file_evidence else "ID or address of what"
-        yield Fault(
-            f"The result does not carry the {thing} it creates.",
-            f"Return the {thing} it creates.",
-            "/outputSchema",
-            _names(fields),
-        )
+        yield NO_ADDRESS.fault("/outputSchema", _names(fields), thing=thing)
+
+
+MISMATCH = Case(
+    one="{tool} takes {taken}, but {giver} returns {given}.",
+    many="{tools} take an ID under another {part} than the tool that returns it gives it.",
+    harm="A model cannot just copy the value from one to the other.",
+    fix="Give {name} one {part} in both tools.",
+)
 
 
 @rule("P1", theme="agree", kind="inconsistency")
@@ -202,16 +262,13 @@ def handoff_mismatch(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         if parameter.kind == "id" and (passed := parameter.handoff).mismatch:
             source, field = next((p.tool, p.field) for p in passed.producers if p.field)
             given = f"{code(field.path)} ({'/'.join(sorted(field.types))})"
-            message = (
-                f"{code(source)} returns {given}, "
-                f"but this tool takes {code(parameter.name)} ({'/'.join(sorted(parameter.types))})."
-            )
+            taken = f"{code(parameter.name)} ({'/'.join(sorted(parameter.types))})"
             severity = "P1" if passed.mismatch == "type" else "P3"
-            yield Fault(
-                message,
-                f"Give {code(parameter.name)} one {passed.mismatch} in both tools.",
-                parameter.pointer,
-                given,
-                parameter.name,
-                severity,
-            )
+            told = {
+                "name": code(parameter.name),
+                "taken": taken,
+                "giver": code(source),
+                "given": given,
+                "part": passed.mismatch,
+            }
+            yield MISMATCH.fault(parameter.pointer, given, subject=parameter.name, severity=severity, **told)
