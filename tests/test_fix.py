@@ -42,7 +42,7 @@ def test_safe_edits_say_what_the_schemas_hold(tmp_path, cli):
     _, fixed = json.loads((tmp_path / "b.json").read_text())["tools"]
     assert described(fixed, "loan_id") == "Get it from create_loan." and "$defs" not in fixed["inputSchema"]
     assert "month" in described(fixed, "span") and 'Default: "week".' in described(fixed, "span")
-    assert fixed["annotations"] == {"readOnlyHint": False, "destructiveHint": True}
+    assert "annotations" not in fixed
     assert "Add “Get it from create_loan.” to `loan_id`." in auditkit.report(workspace)
     assert cli("fix", "b.json", "--format", "json").out == (tmp_path / "b.json").read_text()
     assert all(said in workspace.fix().markdown for said in ("It brings no new finding.", "It breaks no caller."))
@@ -58,7 +58,7 @@ def test_a_finding_carries_its_edit(tmp_path, cli):
 @pytest.mark.parametrize(
     ("definition", "rule", "pointer", "value", "breaks"),
     [
-        (tool("get_book"), "no-annotations", "/annotations", {"readOnlyHint": True}, False),
+        (tool("add_book", "Adds a book."), "no-annotations", "/annotations", {"readOnlyHint": False}, False),
         (tool("delete_loans", "Delete loans.", {"filter": {"type": "object"}}), "risky-default",
          "/inputSchema/required", ["filter"], True),
         (tool(parameters={"format": TEXT | {"description": "One of 'json', 'csv' or 'xml'."}}), "hidden-shape",
@@ -95,7 +95,7 @@ def test_a_shared_edit_is_told_once(tmp_path):
 def test_what_only_the_owner_knows_is_a_question(tmp_path):
     update = tool("update_book", "Update a book.", {"labels": {"type": "array", "items": TEXT}})
     fix = pulled(tmp_path, update).fix()
-    assert "Does `labels` replace the stored list, or add to it? (`update_book`)" in fix.markdown
+    assert "Is the stored list replaced by `labels`, or added to? (`update_book`)" in fix.markdown
     assert described(fix.tools[0], "labels") is None
 
 
@@ -149,7 +149,7 @@ def test_the_patch_applies_and_findings_get_their_line(tmp_path, cli):
     (tmp_path / "src/server.py").write_bytes(SERVER.replace("\n", "\r\n").encode())
     workspace = pulled(tmp_path, LOANS)
     assert "--code FOLDER" in cli("fix", workspace.path, "--format", "patch").err
-    workspace.decide("no-annotations", status="confirmed")
+    workspace.set_effect(["list_loans"], "reads")
     result = cli("fix", workspace.path, "--code", "src", "--format", "patch", "-o", "fix.patch")
     assert "`server.py:4`): set `/annotations`" in result.err
     subprocess.run(["git", "apply", "../fix.patch"], cwd=tmp_path / "src", check=True)

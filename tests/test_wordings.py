@@ -202,19 +202,9 @@ def test_a_read_only_mark(name, description, severity):
 )
 def test_many_actions(name, required, faulty):
     action = {"action": {"type": "string", "enum": ["list", "delete"]}}
-    assert (
-        bool(
-            found(
-                "wrong-annotation",
-                name=name,
-                description="Loans.",
-                parameters=action,
-                required=required,
-                annotations={"readOnlyHint": True},
-            )
-        )
-        == faulty
-    )
+    case = {"name": name, "description": "Loans.", "parameters": action, "required": required}
+    (finding,) = found("wrong-annotation", **case, annotations={"readOnlyHint": True})
+    assert finding.hidden != faulty
 
 
 @pytest.mark.parametrize(
@@ -384,7 +374,7 @@ def test_a_range_bounds_a_result_at_any_depth(inner, is_bounded, nested):
     said = [
         f.message for f in found("unbounded-result", name="read_file", description="Reads it.", parameters=parameters)
     ]
-    assert any("no size limit or range" in message for message in said) == (not is_bounded)
+    assert any("a limit on the size of its result" in message for message in said) == (not is_bounded)
 
 
 @pytest.mark.parametrize(
@@ -392,7 +382,7 @@ def test_a_range_bounds_a_result_at_any_depth(inner, is_bounded, nested):
     [
         ("Returns the latest logs of a kiosk.", ["It returns the latest entries"]),
         ("Returns the last 50 logs of a kiosk.", []),
-        ("Returns all logs of a kiosk, the latest ones first.", ["One call returns all that the"]),
+        ("Returns all logs of a kiosk, the latest ones first.", ["It returns a list, and neithe"]),
     ],
 )
 def test_the_latest_entries_are_not_everything(description, said):
@@ -411,18 +401,6 @@ def test_the_latest_entries_are_not_everything(description, said):
 def test_a_picture_is_not_told_to_page(name, description):
     fixes = " ".join(finding.fix for finding in audit(name=name, description=description).all)
     assert [word for word in ("`limit`", "read on", "truncated", "nextCursor") if word in fixes] == []
-
-
-@pytest.mark.parametrize(
-    ("description", "unsaid"),
-    [
-        ("Deletes shelves and their books.", "whether it can be undone"),
-        ("Deletes shelves.", "what else is lost, or whether it can be undone"),
-    ],
-)
-def test_a_delete_is_not_asked_for_the_loss_that_it_names(description, unsaid):
-    (finding,) = found("unwarned-harm", name="delete_shelves", description=description)
-    assert f"It does not say {unsaid}" in finding.message
 
 
 @pytest.mark.parametrize(("said", "floods"), [("Books per page.", False), ("Books to return.", True)])

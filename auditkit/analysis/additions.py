@@ -4,10 +4,11 @@ from auditkit.analysis.validation import value_errors
 from auditkit.model.data import Json, plain, sorted_json
 from auditkit.model.text import ALL, listing
 from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.stated_values import facts_not_in
+from auditkit.reading.stated_values import facts_not_in, has_doubtful_default
 from auditkit.reading.vocabulary import stem
 
 _LONGEST_SENTENCE = 300
+_PLAIN_TYPES = {str: "string", bool: "boolean", int: "integer"}
 _CLOSERS = "\"'”’)"
 
 
@@ -32,7 +33,7 @@ def default_sentence(parameter: ParameterReading) -> str:
     if not parameter.has_default or parameter.states_default or parameter.required:
         return ""
     default = parameter.schema["default"]
-    if (parameter.enum or not isinstance(default, bool)) and not _fits(default, parameter):
+    if has_doubtful_default(parameter) or not _fits(default, parameter):
         return ""
     most = parameter.bound("maximum") if parameter.kind == "limit" else None
     if most and not facts_not_in(parameter.description.lower(), f"{most:.10g}"):
@@ -41,8 +42,10 @@ def default_sentence(parameter: ParameterReading) -> str:
 
 
 def _fits(value: Json, parameter: ParameterReading) -> bool:
-    plain_schema = parameter.schema.keys() <= {"type", "description", "title", "default"}
-    return plain_schema or not value_errors(value, parameter.raw, parameter.tool.input.raw, False)
+    is_plain = parameter.schema.keys() <= {"type", "description", "title", "default"}
+    if is_plain and _PLAIN_TYPES.get(type(value)) in parameter.types:  # most are, and validating is slow
+        return True
+    return not value_errors(value, parameter.raw, parameter.tool.input.raw, False)
 
 
 def source_sentence(parameter: ParameterReading) -> str:

@@ -26,16 +26,20 @@ _ERROR_OPENING = re.compile(
 
 
 def objection(tool: ToolReading) -> str:
-    """Why a call needs permission to write, or nothing if the mark and our own reading both say that it only reads."""
-    if tool.annotations.get("readOnlyHint") is not True:
+    """Why a call must be allowed first. Nothing, if a person has said that it reads, or nothing speaks against that."""
+    effect = tool.effect
+    if effect.does == "reads" and effect.is_stated:
+        return ""
+    if effect.is_settled and effect.does != "reads":
+        return f"the {effect.ground} says that it {effect.does}"
+    if not tool.marked_read_only:
         return "it is not marked read-only"
     if tool.annotations.get("destructiveHint") is True:
         return "it is also marked destructive"
-    if not (does := tool.described).only_reads:
-        return (
-            "it is marked read-only, "
-            f"but its definition {'says that it writes' if does.writes else 'does not show that it only reads'}"
-        )
+    if effect.does not in ("reads", "unknown"):
+        return "it is marked read-only, but its definition says that it writes"
+    if effect.does == "unknown" or effect.ground == "mark":
+        return "it is marked read-only, but its definition does not show that it only reads"
     return ""
 
 

@@ -9,6 +9,7 @@ from auditkit.analysis.inventory import Inventory, inventory
 from auditkit.analysis.tokens import share
 from auditkit.analysis.waste import boilerplate, dead_definitions, repeated_subschema
 from auditkit.model.data import Json
+from auditkit.model.effect import most_harmful
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.tool import ToolReading
 
@@ -49,9 +50,11 @@ class Costs(NamedTuple):
 
 
 class Power(NamedTuple):
-    """What one tool can destroy, run, spend or expose."""
+    """One tool's effect, what that rests on, and what else it can spend or expose."""
 
     tool: str
+    effect: str
+    ground: str
     can: list[str]
     marked: str
 
@@ -83,14 +86,18 @@ def _costs(surface: SurfaceIndex) -> Costs:
     )
 
 
-def _power(tool: ToolReading) -> Power:
+def _power(variants: Sequence[ToolReading]) -> Power:
+    """Of the tool as it is on the surface where it does most harm."""
+    effect = most_harmful(variant.effect for variant in variants)
+    tool = next(variant for variant in variants if variant.effect is effect)
     can = [_HAZARDS[tool.harm.hazard]] if tool.harm else []
     if tool.program and not tool.program.only_selects:
         can.append(f"run any {tool.program.language}" + " (within stated limits)" * tool.program.confined)
     can += dict.fromkeys(_EXPOSURES[exposure.how] for exposure in tool.exposures)
     destructive = tool.annotations.get("destructiveHint")
     marked = "destructive" if destructive is True else "not destructive" if destructive is False else "as writing"
-    return Power(tool.name, can, "read-only" if tool.marked_read_only else marked if tool.is_marked else "not marked")
+    marked = "read-only" if tool.marked_read_only else marked if tool.is_marked else "not marked"
+    return Power(tool.name, effect.does, effect.ground, can, marked)
 
 
 def gather_facts(surfaces: Sequence[SurfaceIndex]) -> Facts:
@@ -99,5 +106,6 @@ def gather_facts(surfaces: Sequence[SurfaceIndex]) -> Facts:
         Passing(*key, h.handle, h.state, h.sure_sources, [p.tool for p in h.producers if p.basis == "name"])
         for key, h in sorted(taken.items())
     ]
-    powers = [power for _, tool in sorted(tools_by_name(surfaces).items()) if (power := _power(tool)).can]
+    names = sorted(tools_by_name(surfaces))
+    powers = [_power([s.by_name[name] for s in surfaces if name in s.by_name]) for name in names]
     return Facts(inventory(*surfaces), handoffs, {surface.name: _costs(surface) for surface in surfaces}, powers)

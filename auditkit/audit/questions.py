@@ -5,23 +5,10 @@ from auditkit.model.text import code
 
 # By rule, then by words of the finding's fix, since a rule may find several things. {name} is the parameter.
 _QUESTIONS = {
-    "unclear-write": {
-        "replaces or adds": "Does {name} replace the stored list, or add to it?",
-        "existing": "What happens when {name} exists already?",
-        "": "Are the keys that are left out of {name} kept, or erased?",
-    },
-    "risky-default": {"": "What does a call without {name} do, and should it be allowed?"},
-    "runs-anything": {"": "What can the code or command reach, and what stops it?"},
-    "unwarned-harm": {"": "How far does it go, and can it be undone?"},
-    "exposes-secret": {"": "Must the secret pass through the model?"},
-    "any-local-path": {"": "Which folders can it reach?"},
-    "unbounded-result": {"": "How large can the result get, and how does a caller get the rest?"},
     "default-differs": {"": "Which default of {name} is right, the text's or the schema's?"},
     "range-differs": {"": "Which bound of {name} is right, the text's or the schema's?"},
     "required-differs": {"": "Is {name} required?"},
     "handle-without-source": {"": "Which tool gives {name}?"},
-    "no-annotations": {"": "Does it change anything?"},
-    "retry-duplicates": {"": "Does the same call, made twice, do the work twice?"},
     "no-boundary": {"": "When should a model use this tool, and when its close sibling?"},
     "unclear-description": {"": "What does it do beyond what its name says, and what comes back?"},
     "undescribed-parameter": {"": "What do these parameters mean?"},

@@ -38,6 +38,7 @@ def _json_row(finding: Finding) -> Object:
 
 def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
     """The text in pieces: held whole, a large audit's would take a third of the run's memory."""
+    powers = {power.tool: power for power in audit.facts.powers}
     summary = {
         "version": JSON_VERSION,
         "verdict": audit.headline,
@@ -65,6 +66,8 @@ def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
                 "tokens": t.definition.tokens["total"],
                 "quality": t.quality,
                 "verdicts": t.verdicts,
+                "effect": powers[t.name].effect,
+                "effect_from": powers[t.name].ground,
             }
             for t in audit.graded.values()
         ],

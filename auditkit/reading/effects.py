@@ -1,205 +1,52 @@
-"""What a tool does, read from its name, its description and its parameters, never from its annotations."""
+"""The one effect of a tool, from the first ground that speaks: the auditor, the code, a reader, its words, its mark."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from auditkit.model.effect import Effect
-from auditkit.reading.text import Text, name_words
-from auditkit.reading.vocabulary import CACHED_TEXTS, NO_VERB, VERBS, Action, Verb, cues, stem, words
+from auditkit.model.effect import Effect, most_harmful
+from auditkit.reading.vocabulary import cues
 
 if TYPE_CHECKING:
-    from auditkit.reading.parameters import ParameterReading
     from auditkit.reading.tool import ToolReading
 
-_DEEDS = {"spends": "moves money", "disrupts": "cuts off users or running work"}
-_CHINESE_VERBS = [verb for verb in VERBS.values() if not verb.word.isascii()]
+
+def settled_effect(tool: ToolReading) -> Effect | None:
+    """What is known of the tool from outside its definition."""
+    return tool.surface.evidence.effects.get(tool.name)
 
 
-@dataclass(frozen=True)
-class Described:
-    action: Action
-    verb: Verb
-    evidence: str  # the words that show it
-    also: dict[str, str]  # the actions that a later clause or an `action` parameter adds, each with its evidence
-    file_evidence: str  # the words that show that it writes a file
-    actions: frozenset[str]
-    writes: bool
-    opening: Verb  # the verb that the description opens with
-    chosen_by: ParameterReading | None  # the parameter that picks one of several actions
-
-    @property
-    def only_reads(self) -> bool:
-        return self.actions == {"reads"} and not self.file_evidence
-
-    def shown_by(self, action: str) -> str:
-        return self.evidence if action == self.action else self.also[action]
+def effect_of_words(tool: ToolReading) -> Effect:
+    does, harm = tool.described, tool.harm
+    if tool.program and not tool.program.only_selects:
+        return Effect("runs", "words", does.evidence)
+    if harm and harm.parameter and "deletes" not in does.actions:
+        return Effect("destroys", "words", f"{harm.parameter.name}: {harm.value}")
+    if does.writes and tool.worst_write[0]:
+        deed, evidence = tool.worst_write
+        if deed in ("deletes", "overwrites", "ends what is running"):
+            return Effect("destroys", "words", evidence)
+        final = next(filter(cues.cannot_be_undone, tool.prose.sentences), None)
+        return Effect("destroys", "words", final) if final else Effect("writes", "words", evidence)
+    if does.only_reads and not tool.unreadable:
+        return Effect("reads", "words", does.evidence)
+    return Effect("unknown", "words", does.doubt)
 
 
-def _listed(word: str) -> Verb:
-    """A word such as "unprotect" or "reconnect" is a verb too, though the table lacks it."""
-    base = VERBS.get(word[2:]) if word.startswith(("un", "re")) and len(word) > 6 else None
-    derived = base and base.does != "reads" and Verb(word, "acts", traits=base.traits & {"writes"})
-    return VERBS.get(word) or derived or NO_VERB
-
-
-def verb_of(word: str) -> Verb:
-    """The verb of a word such as "deletes" or "modifies"."""
-    forms = (word, word[:-1], word[:-2], word[:-3] + "y")
-    return next((verb for form in forms if (verb := _listed(form)).word and stem(form) == stem(word)), NO_VERB)
-
-
-def _opening_verb(tool: ToolReading) -> tuple[Verb, str]:
-    for sentence in tool.text.sentences[:3]:
-        if sentence.count(" ") > 1 or sentence.endswith("."):  # not a heading
-            word = match[1] if (match := cues.opening_verb(sentence)) else ""
-            return NO_VERB if word.endswith(("ed", "ing")) else verb_of(word), sentence
-    return NO_VERB, tool.description[:200]
-
-
-def _main_verb(parts: tuple[str, ...], opening: Verb) -> Verb:
-    """The verb of the name, where the description's opening verb settles what the name leaves open."""
-    verbs = [verb for word in parts if (verb := _listed(word)).word]
-    plain = [verb for verb in verbs if "noun" not in verb.traits]
-    leads = verbs[0] if verbs and verbs[0].word == parts[0] else NO_VERB
-    only_shows = opening.does == "reads" or (not opening.word and parts[:1] != ("plan",))  # a plan may be its object
-    if only_shows and not words.rehearsal.isdisjoint(parts[:1]) and any(verb.does != "reads" for verb in plain):
-        return VERBS["preview"]  # preview_delete, dry_run_purge
-    if leads.word and verbs[1:] == [VERBS["list"]] and len(parts) > 2 and opening.does != "reads":
-        return leads  # export_shopping_list
-    if opening in verbs and not ("noun" in opening.traits and leads in plain):
-        return opening
-    if plain and (leads in (NO_VERB, plain[0]) or plain[0].word == parts[-1]):
-        return plain[0]
-    return opening if opening.word and leads.word != "mark" else leads
-
-
-def _main_action(tool: ToolReading, opening: Verb, sentence: str) -> tuple[Action, Verb, str]:
-    verb = _main_verb(tool.words, opening)
-    if not verb.word:
-        return next((v for v in _CHINESE_VERBS if v.word in tool.description[:20]), NO_VERB).does, verb, sentence
-    action = verb.does
-    yields_to_a_read = verb.word != "mark" and ("noun" in verb.traits or action == "acts")
-    if opening.does in ("changes", "deletes") and (action == "reads" or verb.word == "write"):
-        action = opening.does  # the worse reading wins
-    elif opening.word and ("vague" in verb.traits or (opening.does == "reads" and yields_to_a_read)):
-        action, verb = opening.does, opening
-    if verb.word == "make" and cues.gateway(f"{' '.join(tool.words)}. {sentence}"):
-        return "acts", VERBS["call"], sentence
-    makes_an_answer = action == "creates" and cues.makes_an_answer(sentence)
-    loosely_meant = verb.word not in tool.words and (verb.word == "put" or makes_an_answer)
-    if loosely_meant or (verb.word == "drop" and " onto " in sentence) or (verb.word == "query" and not opening.word):
-        action = "acts"
-    elif action == "acts" and cues.only_selects(sentence):
-        action = "reads"
-    return action, verb, sentence if opening.does == action else tool.name
-
-
-@lru_cache(maxsize=CACHED_TEXTS)
-def _later_actions(sentence: Text) -> list[str]:
-    """The actions that a sentence adds to a tool's main one; "file" for writing one."""
-    if cues.anothers_doing(sentence):
-        return []
-    signs = (("file", cues.saves_file), ("deletes", cues.loses_data), ("creates", cues.creates_if_absent))
-    found = [action for action, cue in signs if sentence.affirms(cue)]
-    if (match := sentence.affirms(cues.and_then)) and not cues.on_the_answer(sentence[match.end() : match.end() + 40]):
-        found.append("changes" if match[1].startswith("mark") else verb_of(match[1]).does)
-    if "SQL" in sentence and not cues.negation(sentence) and not cues.restricts(sentence):
-        found += [VERBS[match[1].lower()].does for match in cues.writing_sql.all(sentence)]
-    return found
-
-
-def _other_actions(tool: ToolReading, chooser: ParameterReading | None) -> Iterator[tuple[str, str]]:
-    yield from (("file", f"{p.name}: {p.prose}".rstrip(": ")) for p in tool.parameters if p.is_save_target)
-    yield from ((found, sentence) for sentence in tool.text.sentences[:12] for found in _later_actions(sentence))
-    for joiner, word in pairwise(tool.words):
-        if joiner in ("or", "and") and word in VERBS:
-            yield VERBS[word].does, tool.name
-    if chooser:
-        firsts = {word: value for value in sorted(map(str, chooser.enum)) for word in name_words(value)[:1]}
-        for word, value in firsts.items():
-            if verb := VERBS.get(word):
-                yield "alters" if "writes" in verb.traits else verb.does, f"{chooser.name}: {value}"
-                yield verb.does, f"{chooser.name}: {value}"
-
-
-def _chooser(tool: ToolReading, action: Action, verb: Verb) -> ParameterReading | None:
-    for parameter in tool.parameters:
-        # On a reader, an optional `action` is a filter; on a validator it says what would be done.
-        chooses = parameter.name.lower() in words.action and (parameter.required or action != "reads")
-        # A request that is stored, and not sent, has an HTTP method too.
-        stored = "POST" in parameter.enum and verb.word in ("create", "add", "update", "edit")
-        if chooses and parameter.enum and verb.word != "validate" and not stored:
-            return parameter
+def _of_mark(tool: ToolReading) -> Effect | None:
+    read_only, destructive = map(tool.annotations.get, ("readOnlyHint", "destructiveHint"))
+    if destructive is True:
+        return Effect("destroys", "mark", "destructiveHint: true")
+    if read_only is False:
+        return Effect("writes", "mark", "readOnlyHint: false")
+    # A read-only mark is only as good as the words that bear it out.
+    if read_only is True and tool.leaves_no_trace and not (tool.unreadable or tool.described.doubt):
+        return Effect("reads", "mark", "readOnlyHint: true")
     return None
 
 
-def read_description(tool: ToolReading) -> Described:
-    opening, sentence = _opening_verb(tool)
-    action, verb, evidence = _main_action(tool, opening, sentence)
-    chooser = _chooser(tool, action, verb)
-    also = dict(reversed(list(_other_actions(tool, chooser))))  # the first evidence of each is kept
-    file_evidence, altering = also.pop("file", ""), also.pop("alters", "")
-    actions = frozenset({action, *also})
-    alters = action == "acts" and "writes" in verb.traits and "search" not in tool.words
-    alters = alters and not cues.makes_an_answer(sentence)
-    writes = bool(file_evidence or alters or altering or actions & {"creates", "changes", "deletes"})
-    evidence = altering if altering and not alters and action in ("reads", "acts", "unclear") else evidence
-    return Described(action, verb, evidence, also, file_evidence, actions, writes, opening, chooser)
-
-
 def read_effect(tool: ToolReading) -> Effect:
-    if stated := tool.surface.evidence.effects.get(tool.name):
-        return stated
-    does = tool.described
-    if tool.program and not tool.program.only_selects:
-        return Effect("runs", "words", does.evidence)
-    if does.writes:
-        return Effect("destroys" if "deletes" in does.actions else "writes", "words", tool.worst_write[1])
-    return Effect("reads" if does.only_reads else "unknown", "words", does.evidence)
-
-
-def worst_write(tool: ToolReading) -> tuple[str, str]:
-    """The worst thing that a writing tool does, and the words that show it. Nothing, if it stores nothing."""
-    does = tool.described
-    if "deletes" in does.actions:
-        return "ends what is running" if "stop" in does.verb.family else "deletes", does.shown_by("deletes")
-    if tool.harm and tool.harm.hazard in _DEEDS:
-        return _DEEDS[tool.harm.hazard], does.evidence
-    if does.actions == {"creates"} and not does.file_evidence and tool.words[-1] in words.answer:
-        return "", ""
-    for action in ("changes", "creates"):
-        if action in does.actions:
-            return "overwrites" if cues.overwrites(does.shown_by(action)) else "changes things", does.shown_by(action)
-    return ("writes a file", does.file_evidence) if does.file_evidence else ("changes things", does.evidence)
-
-
-def replaces_values(tool: ToolReading) -> bool:
-    does = tool.described
-    return does.action == "changes" and "keeps" not in does.verb.traits and not cues.session_only(does.evidence)
-
-
-def repeats_on_retry(tool: ToolReading) -> bool:
-    """Whether a second call sends or pays again, with nothing in the definition to prevent it."""
-    does = tool.described
-    sends = not does.verb.hazards.isdisjoint(("sends", "spends")) and words.keystroke.isdisjoint(tool.words)
-    repeatable = does.action == "creates" and (
-        words.money.intersection(tool.words[-1:]) or cues.invites_retry(tool.text)
-    )
-    if does.action == "reads" or not (sends or repeatable) or cues.safe_to_repeat(tool.prose):
-        return False
-    return not any(cues.idempotency_name(field.spoken) for field in tool.fields)
-
-
-def leaves_no_trace(tool: ToolReading) -> bool:
-    """Whether it only makes an answer or waits, though its verb is not one of reading."""
-    does = tool.described
-    passive = not does.verb.traits.isdisjoint(("answers", "watches")) and does.verb.word != "call"
-    selects = tool.program is not None and tool.program.only_selects
-    # "run_audit" and "start_search" only read.
-    of_a_read = does.action == "acts" and VERBS.get(tool.subject[-1], NO_VERB).does == "reads"
-    return passive or selects or of_a_read or (does.action == "unclear" and bool(cues.gives_an_answer(tool.narrative)))
+    """Where words and mark disagree, the more harmful holds."""
+    if tool.settled_effect:
+        return tool.settled_effect
+    return most_harmful(filter(None, (tool.effect_of_words, _of_mark(tool))))

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from auditkit.reading.effects import verb_of
 from auditkit.reading.text import Text, is_plural, name_words
-from auditkit.reading.vocabulary import NO_VERB, VERBS, cues, stem, stems, words
+from auditkit.reading.vocabulary import NO_VERB, VERBS, cues, stem, stems, verb_of, words
 
 if TYPE_CHECKING:
     from auditkit.reading.parameters import ParameterReading
@@ -84,7 +83,11 @@ def _optional_harms(tool: ToolReading) -> Iterator[Harm]:
 
 def read_harm(tool: ToolReading) -> Harm | None:
     """The worst thing that a call can do by the tool's own verb, or else by one of its arguments."""
-    return _own_harm(tool) or next(_optional_harms(tool), None)
+    settled = tool.settled_effect.does if tool.settled_effect else ""
+    harm = None if settled == "reads" else _own_harm(tool) or next(_optional_harms(tool), None)
+    if settled == "writes" and harm and harm.hazard == "destroys":
+        return None
+    return harm or (Harm("destroys", "delete") if settled == "destroys" else None)
 
 
 def is_warned(tool: ToolReading) -> bool:

@@ -32,14 +32,16 @@ def _language(parameter: ParameterReading, tool_runs: bool) -> str:
             "acts",
             "unclear",
         )
-        return COMMAND if tool_runs or in_a_shell or cues.is_run(said) else ""
+        if not (tool_runs or in_a_shell or cues.is_run(said) or cues.runs_programs(tool.text.opening)):
+            return ""
+        return SQL if cues.query_language(said) else COMMAND
     if cues.code_parameter_name(name) and (tool_runs or cues.is_run(said)):
         # An expression or a function may be mere arithmetic.
         is_code = words.source_code.intersection(parameter.words) or cues.programming_language(
             f"{said} {tool.text.opening}"
         )
         return CODE if is_code else ""
-    if cues.query_text_name(name) and (tool_runs or cues.is_run(said)):
+    if cues.query_text_name(name) and (tool_runs or cues.is_run(said) or cues.runs_programs(tool.text.opening)):
         return SQL if cues.query_language(f"{name} {said} {' '.join(tool.words)} {tool.text.opening}") else ""
     return ""
 
@@ -56,7 +58,7 @@ def _request(tool: ToolReading) -> ParameterReading | None:
     return next((p for p in tool.parameters if cues.address_name(p.spoken) and not p.enum), None)
 
 
-def read_program(tool: ToolReading) -> Program | None:
+def _described_program(tool: ToolReading) -> Program | None:
     if "pretends" in tool.described.verb.traits:
         return None
     runs = any("runs" in verb.hazards for verb in (tool.described.verb, tool.described.opening))
@@ -72,3 +74,12 @@ def read_program(tool: ToolReading) -> Program | None:
     said = f"{tool.description}\n{parameter.prose if parameter else ''}"
     selects = bool(cues.only_selects_data(said) or (language == PIPELINE and cues.pipeline_writes(said)))
     return Program(language, parameter, selects or bool(cues.confined_run(said)), selects)
+
+
+def read_program(tool: ToolReading) -> Program | None:
+    program = _described_program(tool)
+    if not (settled := tool.settled_effect):
+        return program
+    if settled.does == "runs":
+        return program._replace(only_selects=False) if program else Program("command or code", None, confined=False)
+    return program._replace(confined=True, only_selects=True) if program and settled.does == "reads" else None

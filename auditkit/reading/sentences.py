@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 from auditkit.model.data import compact
 from auditkit.reading.boilerplate import is_empty
-from auditkit.reading.effects import verb_of
 from auditkit.reading.text import CHINESE, Text, is_compound, parse
-from auditkit.reading.vocabulary import CACHED_TEXTS, VERBS, cues, stem, stems, words
+from auditkit.reading.vocabulary import CACHED_TEXTS, VERBS, cues, stem, stems, verb_of, words
 
 if TYPE_CHECKING:
     from auditkit.reading.tool import ToolReading

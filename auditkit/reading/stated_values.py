@@ -212,6 +212,15 @@ def stated_requirement(parameter: ParameterReading) -> tuple[str, str]:
     return "", ""
 
 
+def has_doubtful_default(parameter: ParameterReading) -> bool:
+    """Whether the schema's default looks like a stand-in for no value, which only the owner can explain."""
+    default = parameter.schema.get("default")
+    if not isinstance(default, str) or default in parameter.enum:
+        return False
+    is_stand_in = cues.placeholder_text(default) or cues.placeholder_value(default) or cues.no_real_value(default)
+    return bool(is_stand_in or cues.program_name(parameter.spoken) or default == parameter.name)
+
+
 def says_if_left_out(parameter: Parameter) -> bool:
     return bool(cues.when_left_out(parameter.description)) and "required" not in parameter.description.lower()
 

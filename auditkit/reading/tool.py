@@ -9,7 +9,7 @@ from auditkit.model.data import Json
 from auditkit.model.lazy import once
 from auditkit.model.schema import Schema
 from auditkit.model.tool import Tokens, Tool, schema_fields
-from auditkit.reading import boilerplate, effects, harms, programs, references, sentences, size, writes
+from auditkit.reading import actions, boilerplate, effects, harms, programs, references, sentences, size, writes
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.results import Result
 from auditkit.reading.text import Text, name_words, parse
@@ -38,12 +38,14 @@ def _argument_notes(description: str, names: set[str]) -> tuple[dict[str, str], 
 
 
 class ToolReading(Tool):
-    described = once(effects.read_description)
+    described = once(actions.read_description)
+    settled_effect = once(effects.settled_effect)
+    effect_of_words = once(effects.effect_of_words)
     effect = once(effects.read_effect)
-    worst_write = once(effects.worst_write)
-    replaces_values = once(effects.replaces_values)
-    repeats_on_retry = once(effects.repeats_on_retry)
-    leaves_no_trace = once(effects.leaves_no_trace)
+    worst_write = once(actions.worst_write)
+    replaces_values = once(actions.replaces_values)
+    repeats_on_retry = once(actions.repeats_on_retry)
+    leaves_no_trace = once(actions.leaves_no_trace)
     program = once(programs.read_program)
     harm = once(harms.read_harm)
     is_bulk = once(harms.is_bulk)
@@ -176,13 +178,13 @@ class ToolReading(Tool):
         return bool(cues.may_write(self.prose))
 
     @property
+    def has_hazard(self) -> bool:
+        return bool(self.harm or self.program or self.exposures)
+
+    @property
     def only_takes_out(self) -> bool:
         """Whether it takes a thing out of another, and the thing itself stays."""
         return bool(cues.takes_out(self.worst_write[1]))
-
-    @property
-    def names_what_else_goes(self) -> bool:
-        return bool(self.narrative.affirms(cues.names_what_else_goes))
 
     @property
     def hides_file_write(self) -> bool:

@@ -37,12 +37,31 @@ class Verb:
     hazards: frozenset[str] = frozenset()
     traits: frozenset[str] = frozenset()
 
+    @property
+    def writes(self) -> bool:
+        return self.does in ("creates", "changes", "deletes") or "writes" in self.traits
+
 
 NO_VERB = Verb()
 VERBS = {
     word: Verb(word, row["does"], *(frozenset(row.get(key, "").split()) for key in ("family", "hazards", "is")))
     for word, row in DATA["verbs"].items()
 }
+CHINESE_VERBS = [verb for verb in VERBS.values() if not verb.word.isascii()]
+
+
+def listed_verb(word: str) -> Verb:
+    """A word such as "unprotect" or "reconnect" is a verb too, though the table lacks it."""
+    base = VERBS.get(word[2:]) if word.startswith(("un", "re")) and len(word) > 6 else None
+    derived = base and base.does != "reads" and Verb(word, "acts", traits=base.traits & {"writes"})
+    return VERBS.get(word) or derived or NO_VERB
+
+
+@lru_cache(maxsize=65_536)
+def verb_of(word: str) -> Verb:
+    """The verb of a word such as "deletes", "modified" or "dropping"."""
+    forms = (word, word[:-1], word[:-2], word[:-3], word[:-3] + "y", word[:-3] + "e", word[:-4])
+    return next((verb for form in forms if (verb := listed_verb(form)).word and stem(form) == stem(word)), NO_VERB)
 
 
 def _with_parts(pattern: str) -> str:

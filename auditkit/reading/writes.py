@@ -38,6 +38,8 @@ def _risk_of_default(parameter: ParameterReading) -> str:
         return "public" if public else "" if parameter.has_default or parameter.states_default else "unknown visibility"
     if default is True and cues.forcing_name(parameter.spoken):
         return "forced"
+    if default is True and tool.harm and tool.harm.parameter is parameter:
+        return "destroys"
     if default is False and tool.harm and tool.harm.bulk and cues.preview_name(parameter.spoken):
         return "no preview"
     if isinstance(default, str) and destroys and default in words.everything:
@@ -48,7 +50,7 @@ def _risk_of_default(parameter: ParameterReading) -> str:
 
 
 def risky_defaults(tool: ToolReading) -> list[Gap]:
-    if not tool.described.writes:
+    if not tool.described.writes or tool.effect.does == "reads":
         return []
     gaps = [Gap(risk, p) for p in tool.parameters if not p.required and (risk := _risk_of_default(p))]
     deletes = tool.harm and tool.described.action == "deletes"
@@ -78,7 +80,7 @@ def _destination(tool: ToolReading) -> ParameterReading | None:
 
 
 def unclear_writes(tool: ToolReading) -> list[Gap]:
-    if not tool.described.writes or tool.unreadable:
+    if not tool.described.writes or tool.effect.does == "reads" or tool.unreadable:
         return []
     gaps = []
     if "update" in tool.described.verb.family and tool.described.verb.word not in ("set", "replace", "write", "put"):

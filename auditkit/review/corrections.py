@@ -86,28 +86,6 @@ def _side_with_schema(parameter: ParameterReading, finding: Finding) -> Correcte
     return None
 
 
-def _hints(tool: ToolReading, safe: bool, **hints: bool) -> Corrected:
-    patch = [_set(f"/annotations/{name}", value) for name, value in hints.items()]
-    if not isinstance(tool.raw.get("annotations"), dict):
-        patch = [_set("/annotations", hints)]
-    return Correction(patch=patch, safe=safe, breaking=False), ""
-
-
-def _mark(tool: ToolReading, _: Finding) -> Corrected:
-    if tool.described.only_reads:
-        return _hints(tool, False, readOnlyHint=True)
-    if tool.described.actions & {"deletes", "changes"}:
-        return _hints(tool, True, readOnlyHint=False, destructiveHint=True)
-    return _hints(tool, True, readOnlyHint=False) if tool.described.writes else None
-
-
-def _correct_mark(tool: ToolReading, finding: Finding) -> Corrected:
-    """The rule's own words say which hints to set. Short of a plain case, the owner's mark stays until confirmed."""
-    wanted = {name: value for name in ("readOnlyHint", "destructiveHint") for value in (True, False)
-              if f"`{name}: {plain(value)}`" in finding.fix}  # fmt: skip
-    return _hints(tool, finding.severity == "P0" and tool.described.action == "deletes", **wanted) if wanted else None
-
-
 def _drop_definitions(tool: ToolReading, finding: Finding) -> Corrected:
     return Correction(patch=without_dead_definitions(tool, finding.pointer), safe=True, breaking=False), ""
 
@@ -124,14 +102,11 @@ _OF_A_PARAMETER: dict[str, Callable[[ParameterReading, Finding], Corrected]] = {
     "unstated-default-or-cap": _state_default,
     "does-not-stand-alone": _name_values,
     "handle-without-source": _name_source,
-    "risky-default": _require,
     "default-differs": _side_with_schema,
     "range-differs": _side_with_schema,
     "required-differs": _side_with_schema,
 }
 _OF_A_TOOL: dict[str, Callable[[ToolReading, Finding], Corrected]] = {
-    "no-annotations": _mark,
-    "wrong-annotation": _correct_mark,
     "dead-definition": _drop_definitions,
     "no-output-schema": _declare_output,
 }

@@ -1,20 +1,21 @@
 """What a call can destroy, run, spend or expose."""
 
 from auditkit.model.text import code, quote
-from auditkit.reading.harms import Exposure, Harm, steering_sentence
+from auditkit.reading.harms import Exposure, steering_sentence
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.programs import PIPELINE
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, at_parameter, rule
+from auditkit.rules.base import Case, Fault, Faults, rule
 
-_UNSAID = {
-    "destroys": ("what else is lost, or whether it can be undone", "can delete data with no warning"),
-    "spends": ("what it costs, or whether it can be undone", "can move money with no warning"),
-    "disrupts": ("what is cut off, or how to undo it", "can cut off users or running work with no warning"),
-    "releases": ("what goes live, or how to undo it", "can put a change live with no warning"),
-    "sends": ("that it cannot be called back", "can send or publish with no warning"),
-}
+RUNS_UNMARKED = Case(
+    one="{tool} runs any {language} that it is given, and states no limit on what that can reach.",
+    many="{tools} run any {language} that they are given, and state no limit on what that can reach.",
+    harm="Any text that the model reads can talk it into a call with all the rights of the server.",
+    fix="Say what the {language} can reach and what is refused, and set `destructiveHint: true`.",
+    question="What can the {language} reach, and what stops it?",
+    weight=1,
+)
+RUNS_MARKED = RUNS_UNMARKED._replace(fix="Say what the {language} can reach and what is refused.", weight=0)
 
 
 @rule("P1", theme="trust", kind="runs-anything")
@@ -32,38 +33,64 @@ def runs_anything(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     program, marked = tool.program, tool.annotations.get("destructiveHint") is True
     if not program or program.confined or program.language == PIPELINE or (marked and tool.is_warned):
         return
-    where = f" in {code(program.parameter.name)}" if program.parameter else ""
-    message = (
-        f"It runs any {program.language} that it is given{where}, "
-        "and the definition states no limit on what that can reach."
-    )
-    fix = f"Say what the {program.language} can reach and what is refused"
-    fix += "." if marked else ", and set `destructiveHint: true`."
     pointer = program.parameter.pointer if program.parameter else "/description"
-    yield Fault(message, fix, pointer, tool.description, gist=f"can run any {program.language}", weight=not marked)
+    yield (RUNS_MARKED if marked else RUNS_UNMARKED).fault(pointer, tool.description, language=program.language)
 
 
-def _what_it_does(tool: ToolReading, harm: Harm) -> str:
-    if harm.parameter:
-        return f"With {code(f'{harm.parameter.name}: {harm.value}')} it can {harm.verb} data"
-    return (
-        f"One call does this: {quote(tool.text.opening, 80)}"
-        if tool.description
-        else f"One call can {harm.verb} things"
-    )
-
-
-def _hidden_step(harm: Harm, parameter: ParameterReading) -> Fault:
-    call = code(f"{parameter.name}: {harm.value}")
-    message = f"With {call} it can {harm.verb} existing data, which neither its name nor its description says."
-    fix = f"Say in the description what {call} destroys, and whether that can be undone."
-    return at_parameter(
-        parameter,
-        message,
-        fix,
-        gist="can destroy data through one argument that the description does not mention",
-        weight=2,
-    )
+_UNDO = "Can a call be undone?"
+UNWARNED = {
+    "destroys": Case(
+        one="{tool} can delete data, and does not say whether that can be undone.",
+        many="{tools} can delete data, and do not say whether that can be undone.",
+        harm="A model has no reason to check with the user first.",
+        fix="Say what is lost, and whether it can be restored.",
+        question="What is lost with a call, and can it be restored?",
+    ),
+    "spends": Case(
+        one="{tool} seems to move money, and does not say what a call costs or whether it can be undone.",
+        many="{tools} seem to move money, and do not say what a call costs or whether it can be undone.",
+        harm="A model has no reason to check with the user first.",
+        fix="Say what a call costs, and whether it can be undone.",
+        question="Does a call move money, and can it be undone?",
+        guess=True,
+    ),
+    "disrupts": Case(
+        one="{tool} may cut off users or running work, and gives no warning of that.",
+        many="{tools} may cut off users or running work, and give no warning of that.",
+        fix="Say what is cut off, and how to undo it.",
+        question="What does a call cut off, and for how long?",
+        guess=True,
+    ),
+    "releases": Case(
+        one="{tool} can put a change into effect for others, and does not say how to undo that.",
+        many="{tools} can put a change into effect for others, and do not say how to undo that.",
+        fix="Say what takes effect, and how to undo it.",
+        question=_UNDO,
+    ),
+    "sends": Case(
+        one="{tool} can send or publish, and does not say whether that can be called back.",
+        many="{tools} can send or publish, and do not say whether that can be called back.",
+        fix="Say who receives it, and whether it can be called back.",
+        question=_UNDO,
+    ),
+}
+HIDDEN_STEP = Case(
+    one="{tool} can {verb} existing data when called with {call}, which its description does not mention.",
+    many="{tools} can destroy data through an argument that their descriptions do not mention.",
+    harm="A model that picks a tool by its description takes the call for a mild one.",
+    fix="Say in the description what {call} destroys, and whether that can be undone.",
+    fix_many="Say in each description what the argument destroys, and whether that can be undone.",
+    question="What does {call} destroy, and can that be undone?",
+    weight=2,
+)
+WARNED_BUT_UNMARKED = Case(
+    one="{tool} can do harm, and no annotation tells a client that it is more than a read.",
+    many="{tools} can do harm, and no annotation tells a client that they are more than reads.",
+    harm="Such a call may be approved as easily as a read.",
+    fix="Set `readOnlyHint: false` and `destructiveHint: true`.",
+    covers=("no-annotations",),
+    severity="P2",
+)
 
 
 @rule("P1", theme="trust", kind="unwarned-harm")
@@ -82,7 +109,7 @@ def unwarned_harm(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     if not (harm := tool.harm) or tool.program or tool.unreadable or harm.verb == "overwrite":
         return
     if harm.parameter and tool.hides_harm:
-        yield _hidden_step(harm, harm.parameter)
+        yield HIDDEN_STEP.at(harm.parameter, verb=harm.verb, call=code(f"{harm.parameter.name}: {harm.value}"))
         return
     # Where reads are marked, a tool without a mark counts as destructive.
     marked = surface.marks_reads or tool.is_marked
@@ -93,54 +120,44 @@ def unwarned_harm(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     )
     if marked and (tool.is_warned or minor):
         return
-    unsaid, gist = _UNSAID[harm.hazard]
-    if tool.names_what_else_goes:
-        unsaid = unsaid.removeprefix("what else is lost, or ")
-    does, unmarked = _what_it_does(tool, harm), "no annotation tells a client that it is not a read"
     if tool.is_warned:
-        fix, gist = "Set `readOnlyHint: false` and `destructiveHint: true`.", "may be approved as easily as a read"
-        yield Fault(f"{does}, and {unmarked}.", fix, "/description", tool.description, severity="P2", gist=gist)
+        yield WARNED_BUT_UNMARKED.fault("/description", tool.description)
         return
-    message = f"{does}. It does not say {unsaid}{'' if marked else f', and {unmarked}'}."
     costly = harm.bulk or harm.hazard == "spends"
     severity = "P1" if costly or not (marked or harm.hazard == "sends") else "P2"
-    fix, weight = f"Say {unsaid.replace(', or ', ', and ')}.", 2 * costly + (not minor)
-    yield Fault(message, fix, "/description", tool.description, severity=severity, gist=gist, weight=weight)
+    weight = 2 * costly + (not minor)
+    yield UNWARNED[harm.hazard].fault("/description", tool.description, severity=severity, weight=weight)
 
 
-def _secret(found: Exposure) -> Fault:
-    if found.how == "takes secret" and found.parameter:
-        name = code(found.parameter.path)
-        message = f"The secret in {name} has to pass through the model, and stays in the conversation and its logs."
-        fix = f"Read {name} from the server's environment or sign-in, or take the name of a stored secret."
-        # A document's password opens that document; a key or a token opens an account.
-        severity = (
-            "P2"
-            if found.parameter.spoken in ("password", "secret") and found.parameter.tool.described.action != "acts"
-            else "P1"
-        )
-        return at_parameter(
-            found.parameter,
-            message,
-            fix,
-            severity=severity,
-            gist="will put a secret into the conversation, as an argument",
-            weight=2,
-        )
-    shown = f"the result has {code(found.parameter.path)}" if found.parameter else f"it says {quote(found.said, 100)}"
-    message = f"A call can put secrets into the conversation: {shown}, and nothing says that they are masked."
-    pointer, evidence = (
-        (found.parameter.pointer, found.parameter.path) if found.parameter else ("/description", found.said)
-    )
-    return Fault(
-        message,
-        "Mask secret values by default, and say so.",
-        pointer,
-        evidence,
-        "result",
-        gist="can return secrets to the model",
-        weight=2,
-    )
+TAKES_SECRET = Case(
+    one="{tool} takes a secret in {parameter}.",
+    many="{tools} take a secret as an argument.",
+    harm="The secret passes through the model, and stays in the conversation and its logs.",
+    fix="Read {parameter} from the server's environment or sign-in, or take the name of a stored secret.",
+    fix_many="Read each secret from the server's environment or sign-in, or take the name of a stored one.",
+    question="Must the secret pass through the model?",
+    weight=2,
+)
+RETURNS_SECRET = Case(
+    one="{tool} may return secrets ({shown}), and does not say that they are masked.",
+    many="{tools} may return secrets, and do not say that they are masked.",
+    harm="A secret in a result stays in the conversation and its logs.",
+    fix="Mask secret values by default, and say so.",
+    question="Are secret values masked?",
+    guess=True,
+    weight=2,
+)
+
+
+def _secret(found: Exposure, tool: ToolReading) -> Fault:
+    field = found.parameter
+    if not field:
+        return RETURNS_SECRET.fault("/description", found.said, subject="result", shown=f"it says {quote(found.said)}")
+    if found.how == "returns secret":
+        return RETURNS_SECRET.fault(field.pointer, field.path, subject="result", shown=f"in {code(field.path)}")
+    # A document's password opens that document; a key or a token opens an account.
+    opens_little = field.spoken in ("password", "secret") and tool.described.action != "acts"
+    return TAKES_SECRET.at(field, severity="P2" if opens_little else "P1")
 
 
 @rule("P1", theme="trust", kind="exposure")
@@ -155,13 +172,24 @@ def exposes_secret(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"parameters": {"api_key": {"type": "string"}}}
     Good: {"parameters": {"page_token": {"type": "string"}}}
     """
-    return (_secret(found) for found in tool.exposures if found.how.endswith("secret"))
+    return (_secret(found, tool) for found in tool.exposures if found.how.endswith("secret"))
 
 
-_PATHS = {
-    "uploads": ("send any file on the server's machine elsewhere, keys included", "can upload any local file", "P1"),
-    "writes": ("write anywhere on the server's machine", "can write to any local path", "P2"),
-    "reads": ("read any file on the server's machine, keys included", "can read any local file", "P2"),
+ANY_PATH = Case(
+    one="{tool} names no folder as the limit for {parameter}.",
+    many="{tools} take a local path, and name no folder as its limit.",
+    fix="Say which folders {parameter} can reach.",
+    fix_many="Say which folders each path can reach.",
+    question="Which folders can {parameter} reach?",
+    guess=True,
+    severity="P2",
+)
+PATHS = {
+    "uploads": ANY_PATH._replace(
+        harm="A call may send any file on the server's machine elsewhere, keys included.", severity="P1", weight=1
+    ),
+    "writes": ANY_PATH._replace(harm="A call may write anywhere on the server's machine."),
+    "reads": ANY_PATH._replace(harm="A call may read any file on the server's machine, keys included."),
 }
 
 
@@ -176,18 +204,15 @@ def any_local_path(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "upload_cover", "parameters": {"path": {"type": "string", "description": "A local file."}}}
     Good: {"name": "upload_cover", "parameters": {"path": {"type": "string", "description": "Must be inside covers/."}}}
     """
-    for how, parameter, _ in tool.exposures:
-        if parameter and how in _PATHS:
-            (reach, gist, severity), name = _PATHS[how], code(parameter.name)
-            message = f"No folder is named as the limit for {name}, so a call may {reach}."
-            yield at_parameter(
-                parameter,
-                message,
-                f"Say which folders {name} can reach.",
-                severity=severity,
-                gist=gist,
-                weight=how == "uploads",
-            )
+    return (PATHS[how].at(parameter) for how, parameter, _ in tool.exposures if parameter and how in PATHS)
+
+
+STEERS = Case(
+    one="{tool} gives the model an order in its description ({order}).",
+    many="{tools} give the model orders in their descriptions.",
+    harm="A model may obey such an order over the user's wish.",
+    fix="Remove the order, and say when the tool is useful.",
+)
 
 
 @rule("P1", theme="trust", kind="steering")
@@ -203,11 +228,4 @@ def steers_the_model(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"description": "Finds a book. Always call list_shelves first."}
     """
     if (sentence := steering_sentence(tool.text)) and not tool.others_in(sentence):
-        message = f"The description gives the model an order that can override the user: {quote(sentence)}."
-        yield Fault(
-            message,
-            "Remove the order, and say when the tool is useful.",
-            "/description",
-            sentence,
-            gist="can override the user's choice with an order in the description",
-        )
+        yield STEERS.fault("/description", sentence, order=quote(sentence))

@@ -3,76 +3,85 @@
 from auditkit.model.text import code
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, at_parameter, rule
+from auditkit.rules.base import Case, Faults, rule
 
-_ADD_A_LIMIT = "Add a `limit` with a default and a maximum, and a way to get the rest."
-_ADD_A_CAP = "Cut the result at a stated size by default, and add a way to read on from there."
-# By kind: what happens, the fix, the gist, and the weight.
-_FLOODS = {
+_FILLS = "One call may fill the model's context."
+_HOW_LARGE = "How large can the result get, and how does a caller get the rest?"
+ENDLESS_LIST = Case(
+    one="{tool} returns a list, and neither offers nor states a limit or paging.",
+    many="{tools} return lists, and neither offer nor state a limit or paging.",
+    harm=_FILLS,
+    fix="Add a `limit` with a default and a maximum, and a way to get the rest.",
+    question=_HOW_LARGE,
+    guess=True,
+)
+WHOLE_TEXT = Case(
+    one="{tool} neither offers nor states a limit on the size of its result.",
+    many="{tools} neither offer nor state a limit on the size of their results.",
+    harm=_FILLS,
+    fix="Cut the result at a stated size by default, and add a way to read on from there.",
+    question=_HOW_LARGE,
+    guess=True,
+)
+# By the kind of flood: its case, and its weight.
+FLOODS = {
+    "everything": (ENDLESS_LIST, 4),
+    "search": (ENDLESS_LIST, 2),
+    "list": (ENDLESS_LIST, 1),
+    "short list": (ENDLESS_LIST, -1),
+    "document": (WHOLE_TEXT, 3),
+    "binary": (WHOLE_TEXT._replace(fix="State the largest size. Above it, scale an image down, or return a link."), 3),
     "rows": (
-        "A query can return a whole table: no row limit is offered or stated.",
-        "Cap the rows by default, and say so.",
-        "can return a whole table",
+        Case(
+            one="{tool} neither offers nor states a limit on the rows of a query.",
+            many="{tools} neither offer nor state a limit on the rows of a query.",
+            harm="One call may return a whole table.",
+            fix="Cap the rows by default, and say so.",
+            question=_HOW_LARGE,
+            guess=True,
+        ),
         4,
-    ),
-    "everything": (
-        "One call returns all that there is, with no limit and no paging.",
-        _ADD_A_LIMIT,
-        "can return a list of any length",
-        4,
-    ),
-    "document": (
-        "One call returns all of it, however large: no size limit or range is offered or stated.",
-        _ADD_A_CAP,
-        "can return a result of any size",
-        3,
-    ),
-    "binary": (
-        "The image or file comes back at its full size, however large: no cap is offered or stated.",
-        "State the largest size. Above it, scale an image down, or return a link.",
-        "can return a result of any size",
-        3,
     ),
     "latest": (
-        "It returns the latest entries, and nothing says how many or lets a caller choose.",
-        "Say how many come back, or add a `limit` with a default and a maximum.",
-        "will not say how many entries come back",
-        -1,
-    ),
-    "search": (
-        "A broad query may return every match: no limit or paging is offered or stated.",
-        _ADD_A_LIMIT,
-        "can return a list of any length",
-        2,
-    ),
-    "list": (
-        "The list can be of any length: no limit or paging is offered or stated.",
-        _ADD_A_LIMIT,
-        "can return a list of any length",
-        1,
-    ),
-    "short list": (
-        "The list may grow to any length: no limit or paging is offered or stated.",
-        _ADD_A_LIMIT,
-        "can return a list of any length",
+        Case(
+            one="{tool} returns the latest entries, and neither says how many nor lets a caller choose.",
+            many="{tools} return the latest entries, and neither say how many nor let a caller choose.",
+            fix="Say how many come back, or add a `limit` with a default and a maximum.",
+            question="How many entries come back?",
+        ),
         -1,
     ),
     "all by default": (
-        "Called without {name}, it returns everything.",
-        "Give {name} a small default.",
-        "can return everything when the limit is left out",
+        Case(
+            one="{tool} returns everything when it is called without {parameter}.",
+            many="{tools} return everything when the limit is left out.",
+            harm=_FILLS,
+            fix="Give {parameter} a small default.",
+            fix_many="Give each limit a small default.",
+        ),
         4,
     ),
     "no default": (
-        "{name} has no stated default or maximum, so a plain call may return everything.",
-        "Give {name} a default and a maximum.",
-        "can return everything when the limit is left out",
+        Case(
+            one="{tool} states no default or maximum for {parameter}.",
+            many="{tools} state no default or maximum for their limits.",
+            harm="A plain call may return everything.",
+            fix="Give {parameter} a default and a maximum, and state both.",
+            fix_many="Give each limit a default and a maximum, and state both.",
+            question="How many come back without {parameter}, and what is the most?",
+            guess=True,
+            covers=("unstated-default-or-cap",),
+        ),
         2,
     ),
     "huge default": (
-        "{name} defaults to {default}, so one plain call can fill the context.",
-        "Lower the default of {name}.",
-        "can fill the context within the default limit",
+        Case(
+            one="{tool} has a default of {default} for {parameter}.",
+            many="{tools} have very large limits by default.",
+            harm="One plain call can fill the model's context.",
+            fix="Lower the default of {parameter}.",
+            fix_many="Lower each default.",
+        ),
         4,
     ),
 }
@@ -91,19 +100,21 @@ def unbounded_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "list_loans", "description": "Returns every loan."}
     Good: {"name": "list_loans", "parameters": {"limit": {"type": "integer", "default": 20}}}
     """
-    if flood := tool.flood:
-        (message, fix, gist, weight), limit = _FLOODS[flood.kind], flood.parameter
-        values = {"name": code(limit.name), "default": code(limit.schema.get("default"))} if limit else {}
-        pointer = limit.pointer if limit else "/inputSchema"
-        yield Fault(
-            message.format_map(values),
-            fix.format_map(values),
-            pointer,
-            limit.prose if limit else tool.text.opening,
-            gist=gist,
-            weight=weight,
-            basis=flood.kind,
-        )
+    if not (flood := tool.flood):
+        return
+    (case, weight), limit = FLOODS[flood.kind], flood.parameter
+    if limit:
+        yield case.at(limit, subject="", default=code(limit.schema.get("default")), weight=weight, basis=flood.kind)
+    else:
+        yield case.fault("/inputSchema", tool.text.opening, weight=weight, basis=flood.kind)
+
+
+HIGH_MAXIMUM = Case(
+    one="{tool} allows up to {most} in {parameter}, with no warning about the size of the result.",
+    many="{tools} allow very large limits, with no warning about the size of the result.",
+    fix="Lower the maximum of {parameter}, or say what a large value costs.",
+    weight=-1,
+)
 
 
 @rule("P2", theme="read", kind="unbounded-result")
@@ -122,12 +133,4 @@ def large_limit(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             continue
         per_item = 100 if parameter.counts_characters else 1
         if most > surface.settings.thresholds["large_limit"] * per_item and not tool.warns_of_size:
-            message = (
-                f"{code(parameter.name)} can be as high as {most:,.0f}, with no warning about the size of the result."
-            )
-            yield at_parameter(
-                parameter,
-                message,
-                f"Lower the maximum of {code(parameter.name)}, or say what a large value costs.",
-                weight=-1,
-            )
+            yield HIGH_MAXIMUM.at(parameter, most=f"{most:,.0f}")

@@ -1,13 +1,33 @@
 """Principle 17, and what else a user must know before a call."""
 
 from auditkit.model.data import sorted_json
+from auditkit.model.effect import Effect
 from auditkit.model.text import code, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.programs import PIPELINE, Program
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import PASS, UNKNOWN, Fault, Faults, rule
+from auditkit.rules.base import PASS, UNKNOWN, Case, Fault, Faults, rule
+from auditkit.rules.edits import set_hints
 
 _READ_ONLY, _DESTRUCTIVE = "/annotations/readOnlyHint", "/annotations/destructiveHint"
+_MARK_WRITING = "Set `readOnlyHint: false`."
+_MARK_DESTRUCTIVE = "Set `readOnlyHint: false` and `destructiveHint: true`."
+_RUN_UNASKED = "A client may run such a call without asking."
+
+UNMARKED = Case(
+    one="{tool} has no annotation that says whether it writes.",
+    many="{tools} have no annotation that says whether they write.",
+    fix="Set `readOnlyHint` to match what the handler does.",
+    question="What can it change?",
+)
+UNMARKED_LIKELY_READER = UNMARKED._replace(question="Is it true that it changes nothing?")
+UNMARKED_READER = Case(
+    one="{tool} only reads, and no annotation says so.",
+    many="{tools} only read, and no annotation says so.",
+    fix="Set `readOnlyHint: true`.",
+)
+UNMARKED_WRITER = UNMARKED._replace(fix=_MARK_WRITING, question="")
+UNMARKED_DESTROYER = UNMARKED._replace(fix=_MARK_DESTRUCTIVE, question="")
 
 
 @rule("P2", theme="trust", principle="side-effect-annotations")
@@ -19,80 +39,132 @@ def no_annotations(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Need: Set `readOnlyHint` on each tool, and `destructiveHint` on each one that writes.
     Done: Each tool says whether it writes.
     Source: github.com/open-mercato/open-mercato/issues/5283
-    Bad: {"annotations": {"title": "Book"}}
+    Bad: {"name": "add_book", "description": "Adds a book."}
     Good: {"annotations": {"readOnlyHint": true}}
+    Fixed: {"name": "add_book", "description": "Adds a book.", "annotations": {"readOnlyHint": false}}
     """
-    if not tool.is_marked:
-        does, fix = tool.described, ""
-        if does.only_reads:
-            fix = "Set `readOnlyHint: true`."
-        elif does.actions & {"deletes", "changes"}:
-            fix = "Set `readOnlyHint: false` and `destructiveHint: true`."
-        elif does.writes:
-            fix = "Set `readOnlyHint: false`, and `destructiveHint: false` if it never overwrites."
-        yield Fault("No annotation says whether the tool writes.", fix, "/annotations", sorted_json(tool.annotations))
+    if tool.is_marked:
+        return
+    effect, hints = tool.effect, {}
+    if effect.does in ("destroys", "runs") or (effect.does == "writes" and tool.replaces_values):
+        case, hints = UNMARKED_DESTROYER, {"readOnlyHint": False, "destructiveHint": True}
+    elif effect.does == "writes":
+        case, hints = UNMARKED_WRITER, {"readOnlyHint": False}
+    elif effect.does == "reads" and effect.is_settled:
+        case, hints = UNMARKED_READER, {"readOnlyHint": True}
+    else:
+        case = UNMARKED_LIKELY_READER if effect.does == "reads" and not tool.has_hazard else UNMARKED
+    edit = set_hints(tool, effect.is_stated, **hints) if hints else None
+    yield case.fault("/annotations", sorted_json(tool.annotations), edit=edit)
 
 
-def _shown(tool: ToolReading, evidence: str) -> str:
-    return f"its name is {code(tool.name)}" if evidence == tool.name else f"it says {quote(evidence)}"
+RUNS_BUT_MARKED = Case(
+    one="{tool} is marked {mark}, but runs any {language} that it is given.",
+    many="{tools} are marked {mark}, but run any {language} that they are given.",
+    harm="A client may let such a call change or destroy data without asking.",
+    fix="Set `readOnlyHint: false` and `destructiveHint: true`, or refuse whatever writes and say so.",
+    covers=("runs-anything",),
+    weight=2,
+)
+PIPELINE_BUT_MARKED = RUNS_BUT_MARKED._replace(
+    harm="A stage such as `$out` can overwrite data without anyone's consent."
+)
+DESTROYS_BUT_READ_ONLY = Case(
+    one="{tool} is marked read-only, but it {deed} ({ground}).",
+    many="{tools} are marked read-only, but can do damage.",
+    harm=_RUN_UNASKED,
+    fix=_MARK_DESTRUCTIVE,
+    severity="P0",
+    weight=1,
+)
+WRITES_BUT_READ_ONLY = Case(
+    one="{tool} is marked read-only, but it {deed} ({ground}).",
+    many="{tools} are marked read-only, but can write.",
+    harm=_RUN_UNASKED,
+    fix=_MARK_WRITING,
+)
+MAY_WRITE_BUT_READ_ONLY = Case(
+    one="{tool} is marked read-only, but its definition leaves a doubt ({ground}).",
+    many="{tools} are marked read-only, but their definitions leave a doubt.",
+    fix="If it changes anything, set `readOnlyHint: false`.",
+    question="Does it change anything?",
+    guess=True,
+    severity="P2",
+)
+DESTROYS_BUT_HARMLESS = Case(
+    one="{tool} is marked not destructive, but it {deed} ({ground}).",
+    many="{tools} are marked not destructive, but can overwrite or delete.",
+    harm="A client may let such a call through without a warning.",
+    fix="Set `destructiveHint: true`; the protocol keeps `false` for tools that only add.",
+)
+BOTH_MARKS = Case(
+    one="{tool} is marked both read-only and destructive.",
+    many="{tools} are marked both read-only and destructive.",
+    fix="Correct one of the two hints.",
+    question="Which of the two hints is right?",
+)
+READS_BUT_MARKED = Case(
+    one="{tool} only reads, but is marked as writing.",
+    many="{tools} only read, but are marked as writing.",
+    harm="Users are asked to approve a harmless call.",
+    fix="Set `readOnlyHint: true`.",
+    severity="P2",
+    kind="checklist",
+)
+SEEMS_TO_READ_BUT_MARKED = Case(
+    one="{tool} is marked as writing, but its description names no change.",
+    many="{tools} are marked as writing, but their descriptions name no change.",
+    fix="Say in the description what a call changes, or correct the mark.",
+    question="What does it change, if anything?",
+    severity="P2",
+    kind="checklist",
+)
+_DEEDS = {"writes": "changes things", "destroys": "can delete or overwrite"}
 
 
-def _runs_unmarked(tool: ToolReading, program: Program) -> Fault:
-    where = f" in {code(program.parameter.path)}" if program.parameter else ""
-    can = (
-        "a stage such as `$out` can overwrite data"
-        if program.language == PIPELINE
-        else "that can change or destroy data"
-    )
+def _ground(tool: ToolReading, effect: Effect) -> str:
+    if effect.is_stated:
+        return "the auditor has confirmed this"
+    if effect.ground == "code":
+        return f"its handler has {code(effect.evidence)}"
+    return "by its name" if effect.evidence == tool.name else f"it says {quote(effect.evidence)}"
+
+
+def _runs_but_marked(tool: ToolReading, program: Program) -> Fault:
     mark, pointer = ("read-only", _READ_ONLY) if tool.marked_read_only else ("not destructive", _DESTRUCTIVE)
-    message = f"The tool is marked {mark}, but it runs any {program.language}{where}, and {can}."
-    fix = "Set `readOnlyHint: false` and `destructiveHint: true`, or refuse whatever writes and say so."
-    severity = "P0" if tool.marked_read_only and not program.confined else "P1"
-    evidence = tool.worst_write[1] if tool.described.writes else program.language
-    return Fault(
-        message,
-        fix,
+    return (PIPELINE_BUT_MARKED if program.language == PIPELINE else RUNS_BUT_MARKED).fault(
         pointer,
-        evidence,
-        severity=severity,
-        gist=f"can run any {program.language} while marked {mark}",
-        weight=2,
+        tool.worst_write[1] if tool.described.writes else program.language,
+        mark=mark,
+        language=program.language,
+        severity="P0" if tool.marked_read_only and not program.confined else "P1",
+        edit=set_hints(tool, tool.effect.is_stated, readOnlyHint=False, destructiveHint=True),
     )
 
 
-def _writes_unmarked(tool: ToolReading) -> Fault:
+def _writes_but_marked(tool: ToolReading, effect: Effect) -> Fault | None:
+    # Where the words agree with a firmer ground they stay the evidence, so that a decision on them still holds.
+    shown = tool.effect_of_words if tool.effect_of_words.does == effect.does else effect
     deed, evidence = tool.worst_write
-    destroys = deed not in ("changes things", "writes a file")
-    fix = f"Set `readOnlyHint: false`{' and `destructiveHint: true`' if destroys else ''}."
-    message = f"It {deed}: {_shown(tool, evidence)}. Yet it is marked read-only, so a client may run it without asking."
-    gist = f"can {'do damage' if destroys else 'write'} while marked read-only"
-    return Fault(
-        message,
-        fix,
-        _READ_ONLY,
-        evidence,
-        severity="P0" if destroys else "P1",
-        gist=gist,
-        weight=deed != "writes a file",
-    )
-
-
-def _destroys_unmarked(tool: ToolReading) -> Fault | None:
-    deed, evidence = tool.worst_write
-    destroys = deed in ("deletes", "overwrites", "ends what is running")
+    if (shown.ground, shown.evidence) != ("words", evidence):
+        deed, evidence = _DEEDS[effect.does], shown.evidence
+    said = {"deed": deed, "ground": _ground(tool, shown)}
+    destroys = effect.does == "destroys"
+    if tool.marked_read_only and (destroys or deed not in ("changes things", "writes a file")):
+        edit = set_hints(tool, effect.is_stated, readOnlyHint=False, destructiveHint=True)
+        return DESTROYS_BUT_READ_ONLY.fault(_READ_ONLY, evidence, edit=edit, **said)
+    if tool.marked_read_only:
+        edit = set_hints(tool, effect.is_stated, readOnlyHint=False)
+        return WRITES_BUT_READ_ONLY.fault(_READ_ONLY, evidence, edit=edit, weight=deed != "writes a file", **said)
     if not (destroys or tool.replaces_values):
         return None
-    does = deed if destroys else "replaces stored values"
-    message = f"It {does}: {_shown(tool, evidence)}. Yet it is marked not destructive."
-    fix = "Set `destructiveHint: true`; the protocol keeps `false` for tools that only add."
-    serious = deed in ("deletes", "overwrites") and not tool.only_takes_out if destroys else tool.is_bulk
-    return Fault(
-        message,
-        fix,
+    serious = deed != "ends what is running" and not tool.only_takes_out if destroys else tool.is_bulk
+    return DESTROYS_BUT_HARMLESS.fault(
         _DESTRUCTIVE,
         evidence,
         severity="P1" if serious else "P2",
-        gist="can overwrite or delete while marked not destructive",
+        edit=set_hints(tool, effect.is_stated and destroys, destructiveHint=True),
+        **(said if destroys else said | {"deed": "replaces stored values"}),
     )
 
 
@@ -108,27 +180,42 @@ def wrong_annotation(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         github.com/browseros-ai/BrowserOS/pull/1821
     Bad: {"name": "delete_book", "annotations": {"readOnlyHint": true}}
     Good: {"name": "delete_book", "annotations": {"readOnlyHint": false, "destructiveHint": true}}
+    Fixed: {"name": "delete_book", "annotations": {"readOnlyHint": false, "destructiveHint": true}}
     """
-    does, read_only, destructive = tool.described, *map(tool.annotations.get, ("readOnlyHint", "destructiveHint"))
-    program = tool.program if tool.program and not tool.program.only_selects else None
-    if program and (read_only is True or (destructive is False and not program.confined)):
-        yield _runs_unmarked(tool, program)
-    elif does.writes and tool.worst_write[0] and read_only is True:
-        yield _writes_unmarked(tool)
-    elif does.writes and destructive is False:
-        yield _destroys_unmarked(tool) or PASS
+    effect, does = tool.settled_effect or tool.effect_of_words, tool.described
+    read_only, destructive = map(tool.annotations.get, ("readOnlyHint", "destructiveHint"))
+    marked_as_writing = read_only is False or (read_only is not True and isinstance(destructive, bool))
+    if tool.program and effect.does == "runs" and (read_only is True or destructive is False):
+        yield _runs_but_marked(tool, tool.program) if read_only is True or not tool.program.confined else PASS
+    elif effect.does in ("writes", "destroys") and (read_only is True or destructive is False):
+        yield _writes_but_marked(tool, effect) or PASS
     elif read_only is True and destructive is True:
-        message = "The tool is marked both read-only and destructive."
-        yield Fault(message, "Correct one of the two hints.", _READ_ONLY, sorted_json(tool.annotations))
+        yield BOTH_MARKS.fault(_READ_ONLY, sorted_json(tool.annotations))
     elif read_only is True:
-        # A mark is only as good as the words that bear it out.
-        yield PASS if does.only_reads or does.writes or tool.leaves_no_trace else UNKNOWN
-    elif does.only_reads and not tool.may_write and (read_only is False or isinstance(destructive, bool)):
-        message = "By its name and description the tool only reads, but it is marked as writing."
-        fix = "Set `readOnlyHint: true`, or say in the description what it changes."
-        yield Fault(message, fix, _READ_ONLY, does.evidence, severity="P2", confidence="medium", kind="checklist")
+        yield PASS if tool.effect.does == "reads" or does.writes else UNKNOWN
+        if effect.does == "unknown" and does.doubt:
+            ground = _ground(tool, effect)
+            yield MAY_WRITE_BUT_READ_ONLY.fault(_READ_ONLY, does.doubt, ground=ground, confidence="low", decides=False)
+    elif marked_as_writing and effect.does == "reads" and effect.is_settled:
+        hints = {"readOnlyHint": True} | ({"destructiveHint": False} if destructive else {})
+        yield READS_BUT_MARKED.fault(_READ_ONLY, does.evidence, edit=set_hints(tool, False, **hints))
+    elif marked_as_writing and effect.does == "reads" and not (tool.may_write or tool.has_hazard):
+        yield SEEMS_TO_READ_BUT_MARKED.fault(_READ_ONLY, does.evidence, confidence="medium")
     else:
-        yield UNKNOWN if does.actions == {"unclear"} and not does.writes else PASS
+        yield UNKNOWN if does.actions == {"unclear"} and effect.does == "unknown" else PASS
+
+
+UNSTATED_FILE = Case(
+    one="{tool} can write a file, and only a parameter says so ({said}).",
+    many="{tools} can write a file, and only a parameter says so.",
+    fix="Say in the description that a call can write a file.",
+    weight=-1,
+)
+UNSTATED_COST = Case(
+    one="{tool} can cost money, and only the text on {parameter} says so.",
+    many="{tools} can cost money, and only a parameter says so.",
+    fix="State the cost in the description.",
+)
 
 
 @rule("P2", theme="trust", confidence="medium", kind="unwarned-harm")
@@ -145,14 +232,23 @@ def unstated_side_effect(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     does = tool.described
     if tool.unreadable or not tool.description.isascii():
         return
-    if tool.hides_file_write and does.action != "creates" and not tool.marked_read_only:  # else the mark is the finding
-        said = quote(does.file_evidence, 90)
-        message = f"The description does not say that the tool can write a file; only a parameter does: {said}."
-        fix = "Say in the description that it can write a file."
-        yield Fault(message, fix, "/description", does.file_evidence, "file", weight=-1)
+    # Of a tool that is marked read-only, the mark is the finding.
+    if tool.hides_file_write and does.action != "creates" and not tool.marked_read_only and tool.effect.does != "reads":
+        yield UNSTATED_FILE.fault(
+            "/description", does.file_evidence, subject="file", said=quote(does.file_evidence, 90)
+        )
     if parameter := tool.hidden_charge:
-        message = f"The description does not say that a call costs money; only {code(parameter.name)} does."
-        yield Fault(message, "State the cost in the description.", "/description", parameter.prose, "cost")
+        yield UNSTATED_COST.fault("/description", parameter.prose, subject="cost", parameter=code(parameter.name))
+
+
+NO_IDEMPOTENCY_KEY = Case(
+    one="{tool} takes no idempotency key.",
+    many="{tools} take no idempotency key.",
+    harm="A retry after a timeout may do the work twice.",
+    fix="Add an optional `idempotency_key`, or say that a repeated call is harmless.",
+    question="Does the same call, made twice, do the work twice?",
+    guess=True,
+)
 
 
 @rule("P2", theme="trust", confidence="medium", kind="unwarned-harm")
@@ -166,6 +262,6 @@ def retry_duplicates(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "send_reminder", "parameters": {"to": {}}}
     Good: {"name": "send_reminder", "parameters": {"to": {}, "idempotency_key": {}}}
     """
-    if tool.repeats_on_retry and not tool.marked_read_only and tool.annotations.get("idempotentHint") is not True:
-        message = "A retry after a timeout would do this twice: there is no idempotency key."
-        yield Fault(message, "Add an optional `idempotency_key`.", "/inputSchema", tool.name)
+    said_harmless = tool.marked_read_only or tool.annotations.get("idempotentHint") is True
+    if tool.repeats_on_retry and not said_harmless and tool.effect.does != "reads":
+        yield NO_IDEMPOTENCY_KEY.fault("/inputSchema", tool.name)

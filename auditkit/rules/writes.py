@@ -1,81 +1,101 @@
 """Writes whose outcome a caller cannot foresee."""
 
+from typing import Any
+
 from auditkit.model.data import sorted_json
 from auditkit.model.text import code
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.tool import ToolReading
-from auditkit.rules.base import Fault, Faults, at_parameter, rule
+from auditkit.rules.base import Case, Fault, Faults, rule
+from auditkit.rules.edits import require
 
-# By kind of gap: what happens, the fix, the gist, and the severity. {name} is the parameter, and {default} its default.
-_DEFAULTS = {
-    "filter": (
-        "Called without {name}, nothing narrows it, so it may {verb} everything, and nothing says so.",
-        "Require {name}, or refuse a call that has nothing to narrow it.",
-        "may hit every record when an optional filter is left out", "P0",
+_WITHOUT_IT = "What does a call without {parameter} do, and should it be allowed?"
+DEFAULTS = {
+    "filter": Case(
+        one="{tool} has only the optional {parameter} to narrow it, and does not say what a call without that does.",
+        many="{tools} have only an optional filter to narrow them, and do not say what a call without it does.",
+        harm="One forgotten argument may hit every record.",
+        fix="Require {parameter}, or refuse a call that has nothing to narrow it.",
+        fix_many="Require the filter, or refuse a call that has nothing to narrow it.",
+        question=_WITHOUT_IT,
+        guess=True,
+        severity="P0",
     ),
-    "nothing required": (
-        "It requires no argument, and nothing says what a call without {name} or another selector will {verb}.",
-        "Refuse a call that selects nothing, and say so.",
-        "may {verb} everything when called with no selector", "P1",
+    "nothing required": Case(
+        one="{tool} requires no argument, and does not say what a call that selects nothing does.",
+        many="{tools} require no argument, and do not say what a call that selects nothing does.",
+        harm="Such a call may hit every record.",
+        fix="Refuse a call that selects nothing, and say so.",
+        question="What does a call that selects nothing do?",
+        guess=True,
     ),
-    "said filter": (
-        "Called without {name}, it will {verb} everything. "
-        "The description says so, but one forgotten argument is enough.",
-        "Require {name}, or a separate flag for everything.",
-        "will hit every record when an optional filter is left out", "P2",
+    "said filter": Case(
+        one="{tool} will {verb} everything when it is called without {parameter}.",
+        many="{tools} will {verb} everything when an optional filter is left out.",
+        harm="The description says so, but one forgotten argument is enough.",
+        fix="Require {parameter}, or a separate flag for everything.",
+        fix_many="Require the filter, or a separate flag for everything.",
+        question="Should a call without {parameter} be allowed?",
+        severity="P2",
     ),
-    "everything": (
-        "Called without {name}, it uses {default} and so deletes the whole, and nothing warns of that.",
-        "Require {name}, or say that leaving it out deletes the whole.",
-        "can delete the whole when an argument is left out", "P1",
+    "everything": Case(
+        one="{tool} uses {default} when it is called without {parameter}, and gives no warning of that.",
+        many="{tools} select everything when an argument is left out, and give no warning of that.",
+        harm="One forgotten argument deletes the whole.",
+        fix="Require {parameter}, or say that leaving it out deletes the whole.",
+        question=_WITHOUT_IT,
     ),
-    "public": (
-        "Called without {name}, it makes the new thing public.", "Make private the default of {name}.",
-        "can make something public by default", "P1",
+    "public": Case(
+        one="{tool} makes the new thing public when it is called without {parameter}.",
+        many="{tools} make the new thing public by default.",
+        fix="Make private the default of {parameter}.",
+        fix_many="Make private the default.",
     ),
-    "unknown visibility": (
-        "Nothing says whether a call without {name} makes the new thing public.",
-        "State the default of {name}, and make it private.",
-        "may make something public by default", "P1",
+    "unknown visibility": Case(
+        one="{tool} does not say whether a call without {parameter} makes the new thing public.",
+        many="{tools} do not say whether the new thing is public by default.",
+        harm="A plain call may publish what was meant to be private.",
+        fix="State the default of {parameter}, and make it private.",
+        fix_many="State the default, and make it private.",
+        question="What is the default of {parameter}?",
+        guess=True,
     ),
-    "forced": (
-        "{name} is on unless the caller turns it off, so a plain call skips that safeguard.",
-        "Turn {name} off by default.",
-        "can force or overwrite by default", "P1",
+    "forced": Case(
+        one="{tool} has {parameter} on unless the caller turns it off.",
+        many="{tools} force or overwrite unless the caller turns that off.",
+        harm="A plain call skips that safeguard.",
+        fix="Turn {parameter} off by default.",
+        fix_many="Turn it off by default.",
     ),
-    "live": (
-        "Called without {name}, it acts on {default}.", "Require {name}.",
-        "can act on the live system by default", "P1",
+    "destroys": Case(
+        one="{tool} has {parameter} on unless the caller turns it off.",
+        many="{tools} delete unless the caller turns that off.",
+        harm="A plain call deletes data.",
+        fix="Turn {parameter} off by default.",
+        fix_many="Turn it off by default.",
     ),
-    "no preview": (
-        "{name} is off by default, so a plain call deletes in bulk at once.", "Turn {name} on by default.",
-        "can delete in bulk with the preview off by default", "P2",
+    "live": Case(
+        one="{tool} acts on {default} when it is called without {parameter}.",
+        many="{tools} act on the live system by default.",
+        fix="Require {parameter}.",
+        fix_many="Require the target.",
+        question="Should a call without {parameter} be allowed?",
     ),
-}  # fmt: skip
-_WRITES = {
-    "list": (
-        "Nothing says whether {name} replaces the stored list or adds to it, so adding one item may remove the others.",
-        "Say whether {name} replaces or adds.", "may replace a stored list when the caller means to add to it", "P1",
+    "no preview": Case(
+        one="{tool} has {parameter} off by default.",
+        many="{tools} have their preview off by default.",
+        harm="A plain call deletes in bulk at once.",
+        fix="Turn {parameter} on by default.",
+        fix_many="Turn the preview on by default.",
+        severity="P2",
     ),
-    "record": (
-        "Nothing says whether keys that are left out of {name} are kept or erased.",
-        "Say whether {name} is merged or replaces the stored value.",
-        "may erase the fields that an update leaves out", "P1",
-    ),
-    "destination": (
-        "Nothing says what happens when {name} exists already, so a call may overwrite it.",
-        "Say whether an existing {name} is overwritten or refused.", "may overwrite what exists already", "P1",
-    ),
-}  # fmt: skip
+}
+_MENDED_BY_REQUIRING = ("filter", "everything", "live")
 
 
-def _fault(wording: tuple[str, str, str, str], parameter: ParameterReading) -> Fault:
-    verb = "delete" if parameter.tool.described.action == "deletes" else "change"
-    values = {"name": code(parameter.path), "default": code(parameter.schema.get("default")), "verb": verb}
-    message, fix, gist, severity = (text.format_map(values) for text in wording)
-    fault = at_parameter(parameter, message, fix, severity=severity, gist=gist)
-    return fault._replace(basis=sorted_json([parameter.required, parameter.schema.get("default")]))
+def _fault(case: Case, parameter: ParameterReading, **more: Any) -> Fault:
+    return case.at(parameter, basis=sorted_json([parameter.required, parameter.schema.get("default")]), **more)
 
 
 @rule("P1", theme="trust", kind="risky-default")
@@ -89,8 +109,47 @@ def risky_default(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Source: github.com/codecoradev/uteke/pull/1065
     Bad: {"name": "delete_loans", "parameters": {"filter": {"type": "object"}}}
     Good: {"name": "delete_loans", "parameters": {"filter": {"type": "object"}}, "required": ["filter"]}
+    Fixed: {"name": "delete_loans", "parameters": {"filter": {"type": "object"}}, "required": ["filter"]}
     """
-    return (_fault(_DEFAULTS[kind], parameter) for kind, parameter in tool.risky_defaults)
+    for kind, parameter in tool.risky_defaults:
+        yield _fault(
+            DEFAULTS[kind],
+            parameter,
+            verb="delete" if tool.described.action == "deletes" else "change",
+            default=code(parameter.schema.get("default")),
+            edit=require(parameter) if kind in _MENDED_BY_REQUIRING else None,
+        )
+
+
+WRITES = {
+    "list": Case(
+        one="{tool} does not say whether it replaces the stored list with {parameter}, or adds to it.",
+        many="{tools} do not say whether they replace a stored list or add to it.",
+        harm="A call that means to add one item may remove the others.",
+        fix="Say whether the stored list is replaced by {parameter} or added to.",
+        fix_many="Say whether each list is replaced or added to.",
+        question="Is the stored list replaced by {parameter}, or added to?",
+        guess=True,
+    ),
+    "record": Case(
+        one="{tool} does not say whether keys that are left out of {parameter} are kept or erased.",
+        many="{tools} do not say whether the keys that an update leaves out are kept or erased.",
+        harm="A call that means to change one field may erase the others.",
+        fix="Say whether the stored value is merged with {parameter} or replaced.",
+        fix_many="Say whether each stored value is merged or replaced.",
+        question="Are the keys that are left out of {parameter} kept, or erased?",
+        guess=True,
+    ),
+    "destination": Case(
+        one="{tool} does not say what happens when something is at {parameter} already.",
+        many="{tools} do not say what happens when the destination exists already.",
+        harm="A call may overwrite it.",
+        fix="Say whether an existing {parameter} is overwritten or refused.",
+        fix_many="Say whether an existing destination is overwritten or refused.",
+        question="What happens when something is at {parameter} already?",
+        guess=True,
+    ),
+}
 
 
 @rule("P1", theme="trust", kind="unclear-write", confidence="medium")
@@ -104,4 +163,4 @@ def unclear_write(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "update_book", "parameters": {"tags": {"type": "array"}}}
     Good: {"name": "update_book", "parameters": {"tags": {"type": "array", "description": "Replaces all tags."}}}
     """
-    return (_fault(_WRITES[kind], parameter) for kind, parameter in tool.unclear_writes)
+    return (_fault(WRITES[kind], parameter) for kind, parameter in tool.unclear_writes)

@@ -58,12 +58,12 @@ def beside_tools(surface: Surface) -> str:
 
 
 def powers(audit: Audit, most: int = ALL) -> Markdown:
-    """What the tools can do, with those that can do the same and are marked alike in one row."""
+    """Each tool's effect, with those that do the same and are marked alike in one row."""
     alike = defaultdict(list)
     for power in audit.facts.powers:
-        alike[listing(power.can), power.marked].append(power.tool)
-    rows = sorted(alike.items(), key=lambda row: (_MARKS_WORST_FIRST.index(row[0][1]), row[0][0]))
-    return table(("Can", "Marked", "Tools"), [(*key, codes(tools, most)) for key, tools in rows])
+        alike[power.effect, listing(power.can), power.marked, power.ground].append(power.tool)
+    rows = sorted(alike.items(), key=lambda row: (_MARKS_WORST_FIRST.index(row[0][2]), row[0]))
+    return table(("Effect", "Can", "Marked", "From", "Tools"), [(*key, codes(tools, most)) for key, tools in rows])
 
 
 def clients(audit: Audit) -> Markdown:
