@@ -16,11 +16,20 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def no_real_state(tmp_path_factory):
+    """For what a fixture of a wider scope starts."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AUDITKIT_STATE", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def in_scratch(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("AUDITKIT_AUDITOR", "first")
     monkeypatch.setenv("AUDITKIT_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("AUDITKIT_STATE", str(tmp_path_factory.mktemp("state")))
 
 
 @pytest.fixture

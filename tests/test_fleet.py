@@ -1,5 +1,6 @@
 import json
 
+import psutil
 import pytest
 from helpers import plain, save, tool
 
@@ -86,3 +87,39 @@ def test_a_mistyped_path_fails_alone(tmp_path, typo, servers):
     good = config if servers else save(tmp_path / "good.json", tool())
     errors = auditkit.audit_fleet("fleet", [typo, good], servers=servers).servers["error"]
     assert [bool(error) for error in errors] == [True, False]
+
+
+def test_a_second_run_takes_in_what_was_decided_since(tmp_path):
+    source = Source(
+        path=save(tmp_path / "list.json", tool("delete_all", annotations={"readOnlyHint": True})), name="GitHub"
+    )
+    assert auditkit.audit_fleet("fleet", [source]).servers["P0"]["GitHub"] > 0
+    (spec,) = tmp_path.glob("fleet/*/audit-spec.md")
+    workspace = auditkit.Workspace(spec.parent)
+    workspace.decide([finding.id for finding in workspace.audit.open if finding.severity == "P0"], status="accepted")
+    source.path.unlink()  # it is not pulled again
+    assert auditkit.audit_fleet("fleet", [source]).servers["P0"]["GitHub"] == 0
+    assert spec.read_text() == auditkit.report(workspace) and spec.read_text().splitlines()[0].endswith(": GitHub")
+
+
+def test_a_failed_server_has_no_figures_and_keeps_its_link(tmp_path):
+    source = save(tmp_path / "fine.json", tool())
+    auditkit.audit_fleet("fleet", [source])
+    source.unlink()
+    fleet = auditkit.audit_fleet("fleet", [source, Source("/opt/none/bin/server")], refresh=True)
+    index = fleet.index.read_text(encoding="utf-8")
+    assert fleet.servers["P0"].isna().all() and "[fine](fine/audit-spec.md) |  | – | – |" in index
+    assert "of an earlier pull" in index and str(tmp_path) not in index and "/opt/" not in index
+
+
+@pytest.mark.slow
+def test_an_interrupt_ends_a_server_that_hangs(tmp_path, monkeypatch):
+    def interrupt_once_started(state):
+        if (tmp_path / "pids").exists():
+            assert "waiting for slow" in state
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("auditkit.workspace.fleet.progress_line", lambda label: interrupt_once_started)
+    with pytest.raises(KeyboardInterrupt):
+        auditkit.audit_fleet("fleet", [plain("slow", timeout=500, hangs_on="initialize", pids=tmp_path / "pids")])
+    assert not psutil.pid_exists(json.loads((tmp_path / "pids").read_text())[0])

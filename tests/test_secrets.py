@@ -2,11 +2,13 @@
 
 import html
 import json
+import os
 import re
 import shlex
 import string
 import subprocess
 import sys
+from pathlib import Path
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -146,9 +148,9 @@ def test_a_typed_secret_serves_later_pulls_and_probes_of_its_own_source(tmp_path
     with pytest.raises(AuditError, match="Not set in the environment: API_KEY"):
         auditkit.pull("other", plain(env={"API_KEY": "${API_KEY}"}))
     config = tmp_path / "audit/audit.toml"
-    config.write_text(config.read_text().replace("needs", "tells"))
-    with pytest.raises(AuditError, match="Not set in the environment: API_KEY"):
-        auditkit.pull("audit")
+    config.write_text(config.read_text().replace("plain.py", "web.py"))
+    with pytest.raises(AuditError, match=r"Not set in the environment: .*API_KEY"):
+        auditkit.pull("audit", trust=True)
 
 
 def test_a_variable_that_is_set_later_replaces_a_typed_secret(web, monkeypatch):
@@ -171,3 +173,89 @@ def test_a_variable_that_is_set_later_replaces_a_typed_secret(web, monkeypatch):
 )
 def test_a_login_in_another_form_is_not_stored(source):
     assert "FAKE" not in repr(storable(source).to_table()) and sent(storable(source)) == sent(source)
+
+
+DOUBTFUL = [
+    Source("server -p Summer2026"),
+    Source("server -pSummer2026"),
+    Source("server -a summer"),
+    Source("npx -y some-mcp admin summer"),
+    Source("docker run -i --rm -e DB=Summer2026 mcp/db summer"),
+    Source("docker run --rm mcp/db summer"),
+    Source("python server.py Summer2026"),
+    Source("python -m shop summer"),
+    Source("server --db Summer26 --login=ann/Summer2026 --Summer2026"),
+    Source("server ${WHERE:-Summer2026} -p ${P:-summer}"),
+    Source("server /Summer2026+x 'summer is here' summer@2026 summer=="),
+    Source(["sh", "-c", "cd /tmp && server -p 'Summer 2026' | tee log"]),
+    Source(["server", "--config", '{"at": "${HOME}", "magic": "Summer2026"}']),
+    Source(["npx", "bridge", "--header", "X-Magic: summer"]),
+    Source("server", env={"DB_LOGIN": "summer", "DSN": "host=a;magic=Summer2026"}),
+    Source(url="https://a.invalid/s/Summer2026/mcp?k=summer&summer#summer"),
+    Source(url="${BASE:-https://a.invalid}/mcp?code=summer", headers={"X-Magic": "summer"}),
+]
+
+
+@pytest.mark.parametrize("source", DOUBTFUL, ids=range(len(DOUBTFUL)))
+def test_what_is_not_known_to_be_harmless_is_stored_as_a_variable(source):
+    safe = storable(source)
+    assert "summer" not in repr(safe.to_table()).lower() and not safe.secrets
+    assert sent(safe) == sent(source) and storable(safe) == safe
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        Source("server ${TOKEN:-Summer2026}"),
+        Source("server --password ${P:-summer}"),
+        Source(url="https://a.invalid", headers={"Authorization": "Bearer ${A:-summer}"}),
+    ],
+)
+def test_the_default_of_a_secret_is_a_secret(source):
+    safe = storable(source)
+    assert "summer" not in repr([safe.to_table(), safe.doubtful]).lower() and sent(safe) == sent(source)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        Source("npx -y @scope/server-files@1.2.0 /tmp ./docs ~/notes --port 8080 -p 80 --log-level=debug"),
+        Source("uvx --from git+https://git.invalid/a/b@v1 shop --local-timezone Europe/Paris --region us-east-1"),
+        Source("uv run --with httpx --directory /srv/shop shop.py serve --toolsets repos,issues"),
+        Source("docker run -i --rm -e GITHUB_TOKEN -v /srv/a:/data ghcr.io/a/b:1.2 stdio"),
+        Source("env LOG_LEVEL=debug unshare -n python3 -m shop.server --v2"),
+        Source("${python} -m auditkit.demo --http ${port}", url="http://127.0.0.1:${port}/mcp"),
+        Source("server postgresql://reader@db.invalid:5432/loans?sslmode=require ${AWS_REGION:-us-east-1}"),
+        Source("server", env={"DO_NOT_TRACK": "1", "NODE_ENV": "production", "API_URL": "https://a.invalid/v1"}),
+        Source(url="https://a.invalid:8443/@team/v1/mcp/", headers={"Authorization": "Bearer ${A}"}),
+    ],
+    ids=range(9),
+)
+def test_what_is_known_to_be_harmless_is_stored_as_given(source):
+    assert storable(source) == source
+
+
+@given(st.lists(st.text(string.printable.replace("$", ""), max_size=12) | st.sampled_from(["-c", "sh", "a://b"])))
+def test_any_command_reaches_the_server_as_it_was_given(words):
+    source = Source(["server", *words])
+    assert sent(storable(source)) == sent(source)
+
+
+@pytest.mark.slow
+def test_a_doubtful_value_is_remembered_for_this_user_and_a_secret_is_not(tmp_path, monkeypatch):
+    auditkit.pull("audit", Source([*plain().argv, "-p", "Summer2026"], name="shop"))
+    auditkit.pull("other", Source([*plain().argv, "--token", TOKEN, "-p", "Summer2026"], name="shop"))
+    state = Path(os.environ["AUDITKIT_STATE"])
+    assert "Summer2026" not in all_text(tmp_path) and "Summer2026" in all_text(state) and TOKEN not in all_text(state)
+    assert {path.stat().st_mode & 0o777 for path in state.iterdir()} == {0o600}
+    before = all_text(tmp_path)
+    assert pull_in_a_shell().returncode == 0 and all_text(tmp_path) == before
+    monkeypatch.setenv("AUDITKIT_STATE", str(tmp_path / "another user"))
+    with pytest.raises(AuditError, match=r"Not set in the environment: .*SHOP_P_VALUE"):
+        auditkit.pull("audit", trust=True)
+
+
+def test_a_doubtful_value_that_the_server_logs():
+    with pytest.raises(AuditError, match=r"\$\{SHOP_P_VALUE\}") as raised:
+        auditkit.check(Source([sys.executable, "-c", "import sys; sys.exit(sys.argv[2])", "-p", "summer"], name="shop"))
+    assert "summer" not in str(raised.value)

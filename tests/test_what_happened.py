@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import audit, first, save, tool
+from helpers import audit, first, plain, save, tool
 
 import auditkit
 from auditkit import AuditError
@@ -56,3 +56,20 @@ def test_thinking_is_no_answer(workspace, text):
 )
 def test_a_result_that_says_it_failed(data, outcome):
     assert audit(result={"structuredContent": data}).evidence.probes[0]["outcome"] == outcome
+
+
+@pytest.mark.slow
+def test_findings_whose_evidence_went_stale_are_not_counted_as_fixed(tmp_path):
+    @auditkit.rule("P2")
+    def no_owner(tool, surface):
+        """Tools that name no owner."""
+        yield auditkit.Fault("No owner is named.")
+
+    listed = save(tmp_path / "t.json", tool(annotations=READS))
+    workspace = auditkit.pull("audit", plain(file=listed, result={"content": [{"type": "text", "text": '{"a": 1}'}]}))
+    workspace.probe("get_book")
+    workspace.add_rules(no_owner)
+    assert first(workspace, "bad-structured-content")
+    save(listed, tool(description="Returns a book's aisle.", annotations=READS))
+    assert fixed(workspace) == set()
+    assert all(advice in auditkit.report(workspace) for advice in ("Probe again", "Add it again"))

@@ -123,3 +123,8 @@ def foreign_syntax(pattern: str) -> str:
 def is_about_length(reason: str) -> bool:
     """Whether a reason from `value_errors` is only that a list or a text is too short."""
     return bool(re.search("less than .* items?|shorter than", reason))
+
+
+def is_about_shape(reason: str) -> bool:
+    """Whether a reason from `value_errors` holds whatever the values are."""
+    return bool(re.search("is not of type|is a required property|Additional properties", reason))

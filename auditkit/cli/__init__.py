@@ -60,6 +60,7 @@ def _parsers() -> dict[str, _Parser]:
             add("--oauth", action="store_true", help="sign in through the browser")
             add("--client-id", default="", metavar="ID", help="sign in as this registered OAuth client")
             add("--client-secret", default="", metavar="'${VARIABLE}'", help="that client's secret, if it has one")
+            add("--issuer", default="", metavar="URL", help="the authorization server that knows that client")
             add("--server", action="append", default=[], metavar="NAME", help="pick this server from a client config")
             add("--timeout", type=_seconds, default=0, metavar="SECONDS", help="for each surface (default 120)")
             add("--docs", action="append", default=[], metavar="FILE", help="compare with a file, folder or glob")
@@ -138,6 +139,8 @@ def _parsers() -> dict[str, _Parser]:
         add("--key-env", default="", metavar="NAME", help="the variable that holds the endpoint's key")
     for name in ("check", "pull", "fix"):
         parsers[name].add_argument("--code", default="", metavar="FOLDER", help="the server's source; it is only read")
+    for name in ("pull", "probe"):
+        parsers[name].add_argument("--trust", action="store_true", help="approve the folder's stored sources unasked")
     for name in ("diff", "probe", "route", "fix"):
         parsers[name].add_argument("--surface", default="", metavar="NAME", help="which one, of several")
     command(commands.run_servers, "List the servers in a client config, without starting any.").add_argument(

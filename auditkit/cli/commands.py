@@ -11,7 +11,7 @@ from pathlib import Path
 from auditkit.analysis import routing
 from auditkit.audit.audit import Audit
 from auditkit.collect.embeddings import embedder
-from auditkit.collect.files import locate, parse_json, read_json, read_text, write_text
+from auditkit.collect.files import locate, parse_json, read_json, read_text
 from auditkit.collect.models import Endpoint
 from auditkit.collect.routing_prompts import prompts_for
 from auditkit.collect.sources import as_source, list_servers, split_name
@@ -24,7 +24,8 @@ from auditkit.workspace import share
 from auditkit.workspace.choosing import choose
 from auditkit.workspace.compare import diff
 from auditkit.workspace.fixing import Fix
-from auditkit.workspace.folder import STORED_PARTS, Folder
+from auditkit.workspace.folder import Folder
+from auditkit.workspace.guard import write_output
 from auditkit.workspace.loading import assemble, check, load, pick_surface
 from auditkit.workspace.workspace import Workspace
 
@@ -40,15 +41,11 @@ def emit(text: str | Iterator[str], arguments: Arguments) -> None:
     if not arguments.output:
         sys.stdout.writelines(pieces)
         return
-    target, given = locate(arguments.output), vars(arguments)
-    inputs = [split_name(source)[1] for source in given.get("sources", [])] + given.get("docs", [])
-    for path in (locate(name) for name in (*inputs, given.get("folder"), given.get("prompts")) if name):
-        real, kept = Path(os.path.realpath(target)), Path(os.path.realpath(path))  # a write follows a link
-        if real == kept or any(real.is_relative_to(kept / part) for part in STORED_PARTS):
-            raise AuditError(
-                f"{arguments.output} is an input of this command, and was left as it is. Name another file."
-            )
-    write_text(target, "".join(pieces))
+    given = vars(arguments)
+    named = [*given.get("docs", []), *(given.get(key) for key in ("folder", "prompts", "code"))]
+    sources = given_sources(arguments) if "sources" in given else []
+    picked = [replace(source, server=name) for source in sources if source.path for name in arguments.server]
+    write_output(locate(arguments.output), "".join(pieces), [*sources, *picked, *map(locate, filter(None, named))])
 
 
 def as_json(value: Json) -> str:
@@ -64,7 +61,7 @@ def _pairs(given: Sequence[str], separator: str, form: str) -> dict[str, str]:
 
 
 def _oauth(arguments: Arguments) -> dict[str, str]:
-    client = {key: value for key in ("client_id", "client_secret") if (value := getattr(arguments, key))}
+    client = {key: value for key in ("client_id", "client_secret", "issuer") if (value := getattr(arguments, key))}
     return {"flow": "browser"} | client if arguments.oauth or client else {}
 
 
@@ -153,7 +150,7 @@ def run_pull(arguments: Arguments) -> None:
         )
     folder = Folder(locate(arguments.folder))
     before = folder.settings().surfaces if folder.config.is_file() else {}
-    audit = Workspace(arguments.folder).pull(*sources, **_options(arguments)).audit
+    audit = Workspace(arguments.folder).pull(*sources, **_options(arguments), trust=arguments.trust).audit
     _note_added(before, audit)
     for name in (name for name, source in before.items() if source != audit.settings.surfaces[name]):
         say(f"The source of {name} was replaced. Its earlier snapshots are kept.")
@@ -252,9 +249,8 @@ def run_probe(arguments: Arguments) -> None:
         print(aligned([("SAFE TO CALL", "WITH --args"), *plan]) + "Nothing was called. Name a tool to call it.")
         return
     sent = None if arguments.args is None else parse_json(arguments.args, "--args")
-    for record in workspace.probe(
-        arguments.tool, sent, allow_writes=arguments.allow_writes, surface=arguments.surface, timeout=arguments.timeout
-    ):
+    options = {key: getattr(arguments, key) for key in ("allow_writes", "surface", "timeout", "trust")}
+    for record in workspace.probe(arguments.tool, sent, **options):
         said = "" if record["outcome"] == "ok" else f": {record['text'][:300]}"
         print(
             one_line(

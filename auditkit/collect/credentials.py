@@ -10,7 +10,7 @@ Found = Iterator[tuple[str, str]]  # a name for each secret, and its value
 
 _SECRET_WORD = re.compile(
     r"(key|token|secret|pass(wd|word|phrase)?|pwd|auth(orization)?|credentials?|cookie|signature|^jwt|^sig|^pat|^pw"
-    r"|sess(ion)?id)$"
+    r"|sess(ion)?id|^creds?|^bearer|^pin|^t?otp|passcode)$"
 )
 # `TOKEN_FILE` and `AUTH_MODE` are about a secret, `--no-auth` is a switch, and `SORT_KEY` is another kind of key.
 _ABOUT_ONE = frozenset(
@@ -20,9 +20,9 @@ _ABOUT_ONE = frozenset(
 _SWITCHES = frozenset("no skip disable enable require allow".split())
 _OTHER_KEYS = re.compile(r"\b(sort|primary|partition|project|space|issue) key$")
 _SCHEME = re.compile(r"(?i:bearer|basic|token) +")
-_TOKEN_LIKE = re.compile(r"(?<![\w+=-])(?=[\w+=-]*\d)(?=[\w+=-]*[A-Za-z])(?=[\w+=-]*[A-Za-z\d]{12})[\w+=-]{20,}")
+TOKEN_LIKE = re.compile(r"(?<![\w+=-])(?=[\w+=-]*\d)(?=[\w+=-]*[A-Za-z])(?=[\w+=-]*[A-Za-z\d]{12})[\w+=-]{20,}")
 _QUOTED = r""""((?:\\.|[^"\\])*)"|'([^']*)'"""
-_SHELL_WORD = re.compile(rf"(?:{_QUOTED}|\\.|\S)+", re.S)
+SHELL_WORD = re.compile(rf"(?:{_QUOTED}|\\.|\S)+", re.S)
 _FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
 # As curl takes it. Docker's `--user 1000:1000` and `node:node` are no logins, and neither is an address.
 _LOGIN = re.compile(r"(?:-u|--(?:proxy-)?user|--login)=(?!\d+:|([^:]+):\1$)[^:]+:(?!//)(.+)")
@@ -31,8 +31,12 @@ _HOST = r"(?:[\w.\0-]+|\[[\da-fA-F:]+\])(?::[\d\0]+)?"
 _PLAIN_PIECE = re.compile(r"(?:[a-z]{,20}|[A-Z]{,20}|(?:[A-Z][a-z]{2,20})+)(?:\d{1,2}[a-z]?)?|\d{,6}")
 
 
+def name_words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
 def is_secret_name(name: str) -> bool:
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    words = name_words(name)
     if not words or words[-1] in _ABOUT_ONE or words[0] in _SWITCHES or _OTHER_KEYS.search(" ".join(words)):
         return False
     return any(map(_SECRET_WORD.search, words))
@@ -65,7 +69,7 @@ def _in_addresses(text: str) -> Found:
         user, has_password, password = user_info(address).partition(":")
         if has_password:
             yield "password", password
-        if _TOKEN_LIKE.search(user) or (not has_password and re.search(r"https?://", address)):
+        if TOKEN_LIKE.search(user) or (not has_password and re.search(r"https?://", address)):
             yield "password", user
     if driver := re.match(r"(?:[\w-]+=)?[\w.-]+:(.+)@(?:tcp|unix)\(", text):  # Go's form, which has no scheme
         yield "password", driver[1]
@@ -97,7 +101,7 @@ def in_setting(name: str, value: str) -> Found:
     # In an address only what follows the host can be a token, and nothing in a file's path is one.
     tail = value.partition("://")[2].partition("/")[2] if "://" in value else value
     if "://" in value or not re.search(r"[/\\]", value):
-        yield from ((f"{name}_secret", token) for token in _TOKEN_LIKE.findall(tail.replace("=", " ", 1)))
+        yield from ((f"{name}_secret", token) for token in TOKEN_LIKE.findall(tail.replace("=", " ", 1)))
 
 
 def in_arguments(argv: Sequence[str], in_shell: bool = False) -> Found:
@@ -110,7 +114,7 @@ def in_arguments(argv: Sequence[str], in_shell: bool = False) -> Found:
         elif (named := re.fullmatch(r"([\w.-]+)(?:=(?!=\d)|: )(.*)", argument, re.S)) and is_secret_name(named[1]):
             yield named[1], _unquoted(named[2]) if in_shell else named[2]
         elif " " in argument and not in_shell:  # such as the script of `sh -c`
-            yield from in_arguments([_unquoted(word[0]) for word in _SHELL_WORD.finditer(argument)], in_shell=True)
+            yield from in_arguments([_unquoted(word[0]) for word in SHELL_WORD.finditer(argument)], in_shell=True)
         yield from in_setting("arg", argument)
 
 

@@ -1,13 +1,17 @@
 """What we ask of a live server: all that it offers, and the one call that an auditor names."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import cast
 
 import anyio
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp_types import URL_ELICITATION_REQUIRED, Tool
 
+from auditkit.collect.harmless import is_demo
 from auditkit.collect.paging import RESERVE_SECONDS, Listing, list_all
 from auditkit.collect.prompts_resources import add_parts
 from auditkit.collect.secrets import Expanded
@@ -32,6 +36,12 @@ from auditkit.model.surface import Snapshot
 from auditkit.model.text import clip
 
 _HANDSHAKE_SECONDS = 10  # beyond what the first start took
+
+
+def _expanded(source: Source, arguments: Json = None) -> Expanded:
+    # Python imports from the folder that it starts in, and the demo is trusted only as our own code.
+    home = str(Path(__file__).parents[2]) if is_demo(source) else source.cwd
+    return Expanded.of_server(replace(source, cwd=home), arguments)
 
 
 async def _list_tools(session: Session, progress: Progress) -> Listing:
@@ -65,7 +75,7 @@ async def _both_handshakes(first: Session, deadline: float) -> Object:
 
 
 def pull_live(source: Source, progress: Progress) -> Snapshot:
-    expanded = Expanded(source)
+    expanded = _expanded(source)
     taken: list[tuple[Session, Snapshot]] = []
 
     async def capture(session: Session) -> None:
@@ -128,9 +138,14 @@ async def _outcome(session: Session, name: str, arguments: Object) -> Object:
     return outcome
 
 
-def call_live(source: Source, name: str, arguments: Object, judged: Json, progress: Progress) -> Call:
-    """Call one tool once, if it is still the definition that was `judged` safe. Returns the raw outcome."""
-    expanded = Expanded(source)
+def call_live(
+    source: Source, name: str, arguments: Object, judged: Json, sending: Callable[[], None], progress: Progress
+) -> Call:
+    """Call one tool once, if it is still the definition that was `judged` safe. Returns the raw outcome.
+
+    `sending` is called just before the call leaves.
+    """
+    expanded = _expanded(source, arguments)
 
     async def call(session: Session) -> Call:
         tools = (await _list_tools(session, progress)).entries
@@ -142,12 +157,13 @@ def call_live(source: Source, name: str, arguments: Object, judged: Json, progre
                 session.shown_to_sdk = [Tool.model_validate(live).model_dump(by_alias=True, exclude_none=True)]
                 await session.client.list_tools()
         outcome: Object = {"failure": "timeout", "error": "no answer in time"}
+        sending()
         started = time.monotonic()
         with anyio.CancelScope(deadline=anyio.current_effective_deadline() - RESERVE_SECONDS):
-            outcome = await _outcome(session, name, arguments)
+            outcome = await _outcome(session, name, expanded.arguments)
         if too_deep(outcome):
             raise AuditError(f"The result is nested deeper than the limit of {MAX_DEPTH} levels.")
         timing = {"ms": round((time.monotonic() - started) * 1000), "cold_start_ms": session.cold_start_ms}
-        return cast(Call, expanded.redact(outcome | timing | {"arguments": arguments}))
+        return cast(Call, expanded.redact(outcome) | timing | {"arguments": expanded.arguments})
 
     return converse(expanded, call, progress)

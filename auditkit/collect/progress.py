@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from threading import Event
 from typing import Any
 
-from auditkit.model.text import one_line
+from auditkit.model.text import one_line, visible
 
 # A form sets this: it shows progress in its own way, and gathers the notices here.
 NOTICES: ContextVar[list[str] | None] = ContextVar("NOTICES", default=None)
@@ -43,6 +43,21 @@ def tell(notice: str) -> None:
         _display(notice)
     else:
         print(one_line(notice), file=sys.stderr)
+
+
+def ask(question: str) -> str | None:
+    """What the user answers in a terminal or a notebook. None if nobody is there, or only a form."""
+    if NOTICES.get() is not None or not (_in_notebook() or (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())):
+        return None
+    shown, _, prompt = visible(question).rpartition("\n")
+    print(shown, file=sys.stderr, flush=True)
+    try:
+        if _in_notebook():
+            return input(f"{prompt} ").strip().lower()
+        print(prompt, end=" ", file=sys.stderr, flush=True)  # stdout may go to a file
+        return input().strip().lower()
+    except (EOFError, NotImplementedError):  # a notebook that is run as a job has no input
+        return None
 
 
 def advice(elsewhere: str, in_a_form: str) -> str:

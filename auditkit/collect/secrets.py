@@ -10,16 +10,22 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 from urllib.parse import quote, unquote
 
 from auditkit.collect import credentials
 from auditkit.collect.files import read_text
+from auditkit.collect.harmless import LAUNCHERS, Sieve
 from auditkit.collect.packages import variable_name
 from auditkit.collect.progress import advice
-from auditkit.model.data import AuditError, Json
+from auditkit.model.data import AuditError, Json, as_dict
 from auditkit.model.settings import Source
+from auditkit.model.text import numbered
+from auditkit.reading.secrets import secrets_in
 
 _PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
+_DEFAULT = re.compile(r"\$\{(?:env:)?(\w+):-([^}]+)\}")
+IN_ARGUMENTS = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)\}")  # of a probe, where `$${` stands for `${`
 _SAYS_NOTHING = ("", "true", "false", "0", "1", "none", "null")
 
 
@@ -41,14 +47,14 @@ def _settable(name: str) -> str:
     return f"MCP_{name}" if name[:1].isdigit() else name
 
 
+def variables(source: Source) -> list[str]:
+    return list(dict.fromkeys(name.removeprefix("env:") for name in _PLACEHOLDER.findall(repr(source.to_table()))))
+
+
 def needed_variables(source: Source) -> list[str]:
-    """The variables that a source names, and that neither the environment nor a default gives."""
-    named = dict.fromkeys(name.removeprefix("env:") for name in _PLACEHOLDER.findall(repr(source.to_table())))
-    return [
-        name
-        for name in named
-        if ":" not in name and name not in ("python", "port") and os.environ.keys().isdisjoint({name, _settable(name)})
-    ]
+    """The variables that a source names, and that nothing gives."""
+    given = {"python", "port", *os.environ, *source.doubtful}
+    return [name for name in variables(source) if ":" not in name and given.isdisjoint({name, _settable(name)})]
 
 
 def secret_variable(label: str) -> str:
@@ -57,7 +63,7 @@ def secret_variable(label: str) -> str:
 
 def clear_secrets(source: Source) -> dict[str, str]:
     """The secrets that a source holds in the clear, each with the variable that should hold it."""
-    named = _PLACEHOLDER.findall(repr(source.to_table()))
+    named = variables(source)
     blanked = _rewritten(source, lambda text: _PLACEHOLDER.sub("\0", text))
     settings = [*blanked.env.items(), *blanked.headers.items(), ("url", blanked.url)]
     settings.append(("client_secret", blanked.oauth.get("client_secret", "")))
@@ -91,7 +97,7 @@ def _however_escaped(secret: str) -> str:
     return re.sub(r"\\+|[^A-Za-z\d]", symbol, secret)
 
 
-def _redactor(secrets: Mapping[str, str]) -> Callable[[str], str]:
+def redactor(secrets: Mapping[str, str]) -> Callable[[str], str]:
     """Puts its variable in place of each secret in a text."""
     if not secrets:
         return str
@@ -116,13 +122,75 @@ def _redactor(secrets: Mapping[str, str]) -> Callable[[str], str]:
     return lambda text: pattern.sub(variable, text)
 
 
+def _without_defaults(source: Source) -> Source:
+    """The source with `${NAME}` for each `${NAME:-default}` whose default is a secret, or may be one."""
+    known = clear_secrets(_rewritten(source, lambda text: _DEFAULT.sub(r"\2", text)))
+    secrets, doubtful = dict(source.secrets), dict(source.doubtful)
+
+    def stripped(match: re.Match[str]) -> str:
+        name, default = match.groups()
+        found = [*known, *(value for _, value in credentials.in_setting(name, default))]
+        is_secret = any(secret and secret in default for secret in found)
+        is_harmless = not is_secret and Sieve(source.cwd, lambda *_: "").setting(name, default) == default
+        if is_harmless or default.lower() in _SAYS_NOTHING or credentials.is_path(default):
+            return match[0]
+        if not os.environ.get(name):
+            (secrets if is_secret else doubtful).setdefault(name, default)
+        return f"${{{name}}}"
+
+    return replace(_rewritten(source, lambda text: _DEFAULT.sub(stripped, text)), secrets=secrets, doubtful=doubtful)
+
+
+def _without_doubtful(source: Source) -> Source:
+    doubtful, taken = dict(source.doubtful), set(variables(source))
+
+    def hide(label: str, value: str) -> str:
+        # The last word keeps it apart from a variable that the user has set for something else.
+        wanted = secret_variable(f"{source.name} {label} value")
+        name = next(name for name in numbered(wanted, "_") if name not in taken)
+        taken.add(name)
+        doubtful[name] = value
+        return f"${{{name}}}"
+
+    sieve = Sieve(source.cwd, hide)
+    argv = sieve.arguments(source.argv)
+    return replace(
+        source,
+        command=source.command if argv == source.argv else argv,
+        url=sieve.address(source.url),
+        headers={name: sieve.setting(name, value) for name, value in source.headers.items()},
+        env={name: sieve.setting(name, value) for name, value in source.env.items()},
+        doubtful=doubtful,
+    )
+
+
 def storable(source: Source) -> Source:
-    """The source with a variable in place of each secret. Only its `secrets`, which are never stored, hold them."""
+    """The source with a variable in place of all that is not known to be harmless.
+
+    The values are in its `secrets`, which stay off the disk, and in its `doubtful`, which stay out of the audit.
+    """
+    source = _without_defaults(source)
     found = clear_secrets(source)
-    safe = _rewritten(source, _redactor(found))
-    used = _PLACEHOLDER.findall(repr(safe.to_table()))
-    values = source.secrets | {name: value for value, name in found.items()}
-    return replace(safe, secrets={name: value for name, value in values.items() if name in used or source.path})
+    safe = _without_doubtful(_rewritten(source, redactor(found)))
+    used = variables(safe)
+
+    def needed(values: dict[str, str]) -> dict[str, str]:
+        return {name: value for name, value in values.items() if name in used or source.path}
+
+    secrets = source.secrets | {name: value for value, name in found.items()}
+    return replace(safe, secrets=needed(secrets), doubtful=needed(safe.doubtful))
+
+
+def shown(source: Source) -> Source:
+    """The source as its user is asked to approve it. What could be run must not hide behind a secret's name."""
+    whole = repr(source.to_table())
+    first = next((word for word in source.argv if word[:1] != "-" and not LAUNCHERS.fullmatch(word)), "")
+    known = {
+        value: name
+        for value, name in clear_secrets(source).items()
+        if whole.count(value) == 1 and value != first and not re.search(r"[\s$`;|&<>()]", value)
+    }
+    return _rewritten(source, redactor(known))
 
 
 def origin(source: Source) -> str:
@@ -144,25 +212,58 @@ def _usable(url: str) -> str:
     return url.replace(info, quote(info, safe=":%"), 1) if unreadable else url
 
 
+def map_texts(value: Json, change: Callable[[str], str]) -> Json:
+    """A JSON value with each of its texts changed, keys too."""
+    if isinstance(value, dict):
+        return {change(key): map_texts(member, change) for key, member in value.items()}
+    if isinstance(value, list):
+        return [map_texts(member, change) for member in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def secret_arguments(arguments: Json) -> dict[str, str]:
+    """The secrets that a probe's arguments hold in the clear, each with a name."""
+    by_name = ((name, str(value)) for name, value in as_dict(arguments).items() if credentials.is_secret_name(name))
+    found = (*secrets_in(arguments), *by_name)
+    return {v: secret_variable(name) for name, v in found if v.lower() not in _SAYS_NOTHING and "${" not in v}
+
+
 class Expanded:
     """A source with its variables filled in, and the means to take their values out of any text again."""
 
-    def __init__(self, source: Source) -> None:
+    @classmethod
+    def of_server(cls, source: Source, arguments: Json = None) -> Self:
+        """What is kept out of the stored source is kept out of what the server says, too."""
+        safe = storable(source)
+        return cls(replace(source, secrets=safe.secrets, doubtful=safe.doubtful), arguments)
+
+    def __init__(self, source: Source, arguments: Json = None) -> None:
         self._given = {"python": sys.executable}
-        self._typed = source.secrets
+        self._typed, self._remembered = source.secrets, source.doubtful
         self._unset: list[str] = []
         self._secrets: dict[str, str] = {}
         filled = _rewritten(source, lambda text: _PLACEHOLDER.sub(self._value, text))
+        self._sent = secret_arguments(arguments)
+        self.arguments = map_texts(arguments, lambda text: IN_ARGUMENTS.sub(self._argument, text))
         if self._unset:
-            how = advice("Set it in the shell, or", "Give it as “Token” in the start form, or set it")
+            how = advice("Set it in the shell, or", "Give it in its box or as “Token”, or set it")
             raise AuditError(
                 f"Not set in the environment: {', '.join(dict.fromkeys(self._unset))}. "
                 f"{how} with os.environ in a notebook, and try again."
             )
-        secrets = clear_secrets(filled) | self._secrets
+        secrets = clear_secrets(filled) | {value: name for name, value in source.secrets.items()} | self._secrets
+        doubtful = {value: name for name, value in source.doubtful.items() if len(value) > 3}
         self.source = replace(filled, url=_usable(filled.url))
-        self._anywhere = _redactor(secrets)
-        self._in_definitions = _redactor({s: n for s, n in secrets.items() if not re.fullmatch(r"[a-z]{,10}|.{,5}", s)})
+        self._anywhere = redactor(doubtful | self._sent | secrets)
+        secrets = {value: name for value, name in doubtful.items() if not credentials.looks_plain(value)} | secrets
+        self._in_definitions = redactor({s: n for s, n in secrets.items() if not re.fullmatch(r"[a-z]{,10}|.{,5}", s)})
+
+    def _argument(self, match: re.Match[str]) -> str:
+        if not match[1]:
+            return "${"
+        if value := self._value(match):
+            self._sent[value] = match[1]
+        return value
 
     def _value(self, match: re.Match[str]) -> str:
         name, has_default, default = match[1].removeprefix("env:").partition(":-")
@@ -173,9 +274,9 @@ class Expanded:
         if name.startswith("file:"):
             name, value = "SECRET_FILE", read_text(Path(name[5:]).expanduser()).strip()
         elif not (value := self._typed.get(name) or os.environ.get(name) or os.environ.get(_settable(name), "")):
-            if not has_default and name not in os.environ:
+            if not has_default and name not in os.environ and name not in self._remembered:
                 self._unset.append(_settable(name))
-            return default
+            return self._remembered.get(name, default)
         is_secret = name in self._typed or credentials.is_secret_name(name) or not credentials.looks_plain(value)
         if is_secret and value.lower() not in _SAYS_NOTHING and not credentials.is_path(value):
             self._secrets[value] = name
@@ -184,12 +285,4 @@ class Expanded:
     def redact(self, value: Json, definitions: bool = False) -> Json:
         """The value without the secrets. In definitions a dummy key such as "test" is far likelier to be a word."""
         without = self._in_definitions if definitions else self._anywhere
-
-        def cleaned(part: Json) -> Json:
-            if isinstance(part, dict):
-                return {cleaned(key): cleaned(member) for key, member in part.items()}
-            if isinstance(part, list):
-                return [cleaned(member) for member in part]
-            return without(part) if isinstance(part, str) else part
-
-        return value if without is str else cleaned(value)
+        return value if without is str else map_texts(value, without)

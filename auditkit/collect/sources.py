@@ -13,16 +13,16 @@ from urllib.parse import urlsplit
 from auditkit.analysis.tokens import with_tokens
 from auditkit.collect.configs import config_servers, server_source
 from auditkit.collect.files import locate, now, parse_toml, read_text
+from auditkit.collect.harmless import LAUNCHERS
 from auditkit.collect.lists import documents, read_folder, read_list
 from auditkit.collect.progress import advice, progress_line
 from auditkit.collect.secrets import origin, storable
 from auditkit.model.data import AuditError, Json, as_dict, digest, one_of, several
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
-from auditkit.model.text import counted
+from auditkit.model.text import counted, numbered
 
 SourceLike = Source | str | Path
-_LAUNCHERS = re.compile(r"(?i)(npx|uvx?|bunx?|deno|node|pipx|python[\d.]*|\$\{python\}|docker|run|dlx|pnpm)(\.\w+)?")
 
 
 def split_name(text: str) -> tuple[str, str]:
@@ -42,7 +42,7 @@ def _default_name(source: Source) -> str:
         with suppress(ValueError):
             return urlsplit(safe.url.replace("[", "").replace("]", "")).hostname or "http"
     words = [Path(part).name for part in safe.argv if part[:1] != "-" and not re.match(r"\w+=[^=]", part)]
-    program = next((word for word in words if not _LAUNCHERS.fullmatch(word)), "stdio")
+    program = next((word for word in words if not LAUNCHERS.fullmatch(word) and "${" not in word), "stdio")
     return re.sub(r"(?<=.)(@|==).*|\.(py|m?js|ts|exe)$", "", program)[:40] or "stdio"
 
 
@@ -116,10 +116,16 @@ def pick_servers(sources: Iterable[Source], servers: Sequence[str]) -> list[Sour
     picked = _picked(list(sources), several(servers)) if servers else list(sources)
     # A name that two would share is told apart by its source, not by its place in the list.
     wanted = Counter(source.name or _default_name(source) for source in picked)
-    named = [source if source.name else replace(source, name=_own_name(source, wanted)) for source in picked]
-    if twice := [name for name, times in Counter(source.name for source in named).items() if times > 1]:
+    given = Counter(source.name for source in picked if source.name)
+    if twice := [name for name, times in given.items() if times > 1]:
         raise AuditError(f"Two sources are named {twice[0]!r}. Give each its own NAME=.")
-    return named
+    taken = set(given)
+    for position, source in enumerate(picked):
+        if not source.name:
+            name = next(name for name in numbered(_own_name(source, wanted)) if name not in taken)
+            picked[position] = replace(source, name=name, unnamed=True)
+            taken.add(name)
+    return picked
 
 
 def _own_name(source: Source, wanted: Counter[str]) -> str:
@@ -158,6 +164,7 @@ def from_values(source: Source, values: list[Json]) -> Source | Snapshot:
         oauth=source.oauth,
         timeout=source.timeout or live.timeout,
         secrets=source.secrets,
+        doubtful=source.doubtful,
     )
 
 

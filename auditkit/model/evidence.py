@@ -77,6 +77,8 @@ class Probe(TypedDict):
     secrets: NotRequired[list[str]]  # where the result held one; the values are not kept
     annotation_errors: NotRequired[list[list[str]]]  # of the content blocks
     elicitation: NotRequired[Object]
+    # By the auditor's `expects` of that time, how the values missed it. Only a call that is kept as a shape has this.
+    unmet: NotRequired[dict[str, list[list[str]]]]
 
 
 class Prompt(TypedDict):

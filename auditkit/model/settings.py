@@ -89,6 +89,8 @@ class Source:
     oauth: Object = field(default_factory=dict, repr=False)
     timeout: float = 0
     secrets: dict[str, str] = field(default_factory=dict, repr=False, compare=False)  # of variables; never stored
+    doubtful: dict[str, str] = field(default_factory=dict, repr=False, compare=False)  # stored only for this user
+    unnamed: bool = field(default=False, repr=False, compare=False)  # its name is one that we chose
 
     def __post_init__(self) -> None:
         if not (self.command or self.url or self.path):
@@ -121,6 +123,7 @@ class Settings:
     thresholds: dict[str, int] = field(default_factory=lambda: dict(THRESHOLDS))
     intended: dict[str, str] = field(default_factory=dict)
     tools: dict[str, Object] = field(default_factory=dict)
+    inputs: list[Source | Path] = field(default_factory=list, repr=False, compare=False)  # which no output may replace
 
     @classmethod
     def from_toml(cls, stored: Object) -> Self:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 
 from auditkit.model.data import Json, plain
 
@@ -61,6 +62,11 @@ def codes(values: Iterable[Json], most: int = 8, last: str = "and") -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def numbered(name: str, joint: str = "-") -> Iterator[str]:
+    """The name, and then those to try if it is taken."""
+    return (f"{name}{joint}{number}" if number > 1 else name for number in count(1))
 
 
 def lower_first(title: str) -> str:

@@ -13,6 +13,7 @@ from auditkit.reading.text import name_words
 from auditkit.reading.vocabulary import cues
 
 _STORED_FORMS = ("hash", "hashed", "digest", "salt", "value", "encrypted", "b64", "hex")
+_HEADERS = (["authorization"], ["cookie"], ["set", "cookie"])
 _HEADER_KEYS = ("columns", "column_names", "headers", "header", "fields")
 _MASKED = re.compile(r"(?i)\W*(?:redacted|hidden|masked|null|none|true|false|(?:not ?|un)?set)?\W*|.*([*•]{3}|x{6}).*")
 _FORMS = {
@@ -20,7 +21,10 @@ _FORMS = {
     "an access key": r"\b(?:AKIA[A-Z0-9]{16}\b|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}|xox[abps]-\d[\w-]{20,}"
     r"|[sr]k_live_[A-Za-z0-9]{16,}|sk-(?=[\w-]{0,40}\d)(?=[\w-]{0,40}[A-Z])[\w-]{20,})",
     "a password in an address": r"://[\w.-]{0,60}:([^\s/@\"'`${}<>]{3,200})@",
+    "a token in a header": r"(?i)(?:\bauthorization\W{1,6}[a-z]+|\bbearer(?= +\S*\d)) +([\w.~+/=-]{6,})",
+    "a cookie": r"(?i)\bcookie\\?[\"']?: *\\?[\"']?([\w.-]+=[^\s\"'`$][^\n\"'\\]{3,})",
 }
+_ELEMENT = re.compile(r"<((?:\w+:)?([\w-]{2,60}))(?:\s[^<>]{0,200})?>(?:<!\[CDATA\[)?([^<]{1,2000}?)(?:\]\]>)?</\1>")
 _ASSIGNED = re.compile(
     r"""(?<![\w-])([A-Za-z][\w-]{2,60})(?:\\?["'])? ?[:=] *\\?"""
     r"""(?:"([^"\n]*?)\\?"|'([^'\n]*)'|(?=([^\s,;&"']{1,2000})))"""
@@ -44,7 +48,7 @@ def named(names: Iterable[str]) -> str:
 def is_secret_name(name: str) -> bool:
     """`client_secret`, and also `password_hash`."""
     said = [word for word in name_words(name) if word not in _STORED_FORMS and not word.isdigit()]
-    return bool(cues.secret_name(" ".join(said))) or said[-2:] == ["session", "token"] or said == ["authorization"]
+    return bool(cues.secret_name(" ".join(said))) or said[-2:] == ["session", "token"] or said in _HEADERS
 
 
 def _is_real(value: Json) -> bool:
@@ -75,6 +79,7 @@ def secrets_in_text(text: str) -> Iterator[Secret]:
             if _is_real(value := match[match.lastindex or 0]):
                 yield Secret(name, value)
     yield from _in_text_table(text)
+    yield from (Secret(m[2], m[3]) for m in _ELEMENT.finditer(text) if is_secret_name(m[2]) and _is_real(m[3]))
     for match in _ASSIGNED.finditer(text):
         value = match[match.lastindex or 0]
         is_prose = match[4] and value.rstrip(".").isalpha() and text.startswith(" ", match.end() + len(value))

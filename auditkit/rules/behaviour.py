@@ -1,7 +1,7 @@
 """Definitions against what was seen: recorded calls (principle 12), the auditor's expectations, and routing."""
 
-from auditkit.analysis.validation import is_about_length, value_errors
-from auditkit.model.data import as_dict, steps
+from auditkit.analysis.validation import is_about_length, is_about_shape, value_errors
+from auditkit.model.data import as_dict, compact, steps
 from auditkit.model.schema import Schema, is_open
 from auditkit.model.text import code, codes, listing, quote
 from auditkit.reading.index import SurfaceIndex
@@ -283,6 +283,11 @@ def expectation_not_met(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             yield OTHER_TYPE.fault(field.pointer, evidence, subject=wanted.path, name=name, wanted=needed, given=given)
     for probe in tool.result.successes:
         errors = [("", "it has no data")] if probe["data"] is None else value_errors(probe["data"], expects, expects)
+        if "unmet" in probe and probe["data"] is not None:  # only its shape is left to judge
+            on_record = probe["unmet"].get(compact(expects))
+            errors = (
+                [e for e in errors if is_about_shape(e[1])] if on_record is None else [(p, r) for p, r in on_record]
+            )
         # What is kept of a result is cut short, so its lengths prove nothing.
         for place, reason in [error for error in errors if not is_about_length(error[1])][:1]:
             yield MISFIT.fault("/outputSchema", reason, subject="recorded", **_error(place, reason))

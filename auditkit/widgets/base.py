@@ -13,6 +13,7 @@ from auditkit.collect.progress import CANCEL, NOTICES
 from auditkit.model.data import AuditError, Object
 from auditkit.model.text import visible
 from auditkit.widgets.fallback import with_fallback
+from auditkit.workspace.trust import Approval, UntrustedError
 
 WIDE: Object = {"layout": {"width": "min(98%, 52em)"}, "style": {"description_width": "13em"}}
 QUIET, RED = "var(--jp-ui-font-color2)", "var(--jp-error-color1)"
@@ -38,7 +39,15 @@ class Form(ui.VBox):  # type: ignore[misc]
         self.cancel = ui.Button(description="Cancel")
         self.cancel.on_click(lambda _: self._cancelled.set())
         self._running = ui.HBox([self._clock, self.cancel], layout={"display": "none", "align_items": "baseline"})
-        self.outcome = ui.VBox([self._running, self.status])
+        self._approvals: list[Approval] = []
+        self.trust = self.button("Trust", self._trust, "warning")
+        reveal(self.trust, False)
+        self.outcome = ui.VBox([self._running, self.status, self.trust])
+
+    def _trust(self) -> str:
+        for approval in self._approvals:
+            approval.give()
+        return "It is trusted now. Try again."
 
     def button(self, label: str, act: Callable[[], str], style: str = "primary") -> Any:
         def pressed(button: Any) -> None:
@@ -59,10 +68,15 @@ class Form(ui.VBox):  # type: ignore[misc]
         notices: list[str] = []
         NOTICES.set(notices)
         CANCEL.set(self._cancelled)
+        asked: list[Approval] = []
         try:
             return as_html("\n".join([act(), *notices]))
         except Exception as error:  # an error in a thread would show nowhere
+            asked = error.approvals if isinstance(error, UntrustedError) else []
             return as_html(str(error) if isinstance(error, AuditError) else repr(error), RED)
+        finally:
+            self._approvals = asked
+            reveal(self.trust, asked)
 
     def _watch(self, button: Any, act: Callable[[], str]) -> None:
         started, self.status.value = time.monotonic(), ""

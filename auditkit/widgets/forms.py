@@ -1,17 +1,22 @@
 """The form that calls a tool, and the functions that open both forms."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import ipywidgets as ui
 
+from auditkit.collect.credentials import is_secret_name
 from auditkit.collect.files import parse_json
-from auditkit.model.data import Json, Object, compact, plain
+from auditkit.collect.secrets import needed_variables
+from auditkit.model.data import AuditError, Json, Object, compact, plain
 from auditkit.model.markdown import table
 from auditkit.model.text import clip, code, visible
 from auditkit.model.tool import Parameter
 from auditkit.widgets.base import WIDE, Form, reveal
 from auditkit.widgets.start_form import StartForm
-from auditkit.workspace.probing import objection, surface_to_call
+from auditkit.workspace.probing import live_source, objection, surface_to_call
+from auditkit.workspace.trust import keep_values
 from auditkit.workspace.workspace import Workspace
 
 
@@ -27,7 +32,20 @@ def _control(parameter: Parameter) -> Any:
     if choices:
         return ui.Dropdown(options=[("(left out)", None), *((plain(value), value) for value in choices)], **label)
     hint = "" if "string" in parameter.types else f"{' or '.join(sorted(parameter.types)) or 'any value'}, as JSON. "
-    return ui.Text(placeholder=hint + clip(parameter.prose, 100), **label)
+    box = ui.Password if is_secret_name(parameter.name) else ui.Text
+    return box(placeholder=hint + clip(parameter.prose, 100), **label)
+
+
+def _secret_boxes(workspace: Workspace) -> dict[tuple[str, str], Any]:
+    """A box for each variable that a surface needs and lacks. A secret is not stored, so a new kernel has lost it."""
+    boxes = {}
+    for source in workspace._folder.sources():
+        with suppress(AuditError):  # a saved list needs none, and a call will name any other fault
+            for name in needed_variables(live_source(workspace._folder, source.name)):
+                if name not in source.secrets:
+                    hint = visible(f"for {source.name}; it is never stored")
+                    boxes[source.name, name] = ui.Password(description=visible(name), placeholder=hint, **WIDE)
+    return boxes
 
 
 class ProbeForm(Form):
@@ -47,7 +65,7 @@ class ProbeForm(Form):
         ]
         self.tool = ui.Dropdown(description="Tool", options=list(workspace.audit.offered), **WIDE)
         self.writes = ui.Checkbox(indent=False, layout={"width": "auto"})
-        self.fields = ui.VBox()
+        self.fields, self.secrets = ui.VBox(), _secret_boxes(workspace)
         self.call_planned, self.call = (
             self.button("Call the ticked ones", self._call_planned),
             self.button("Call", self._call),
@@ -62,6 +80,7 @@ class ProbeForm(Form):
             self.call_planned,
         ]
         self.children = [
+            *self.secrets.values(),
             *(offer if plan else []),
             ui.HTML("<b>One call of your own.</b>"),
             self.tool,
@@ -93,6 +112,10 @@ class ProbeForm(Form):
         self.call.disabled = not self.usable(self.call)
 
     def _run(self, tool: str, arguments: Object, **options: Any) -> str:
+        folder = self.workspace._folder
+        for source in folder.sources():
+            typed = {name: box.value for (of, name), box in self.secrets.items() if of == source.name and box.value}
+            keep_values(folder.path, replace(source, secrets=typed))
         record = self.workspace.probe(tool, arguments, **options)[0]
         return f"{tool}: {record['outcome']} in {record['ms']} ms. {clip(' '.join(record['text'].split()), 200)}"
 
@@ -106,7 +129,7 @@ class ProbeForm(Form):
 
     def _call(self) -> str:
         def value(parameter: Parameter, control: Any) -> Json:
-            typed = isinstance(control, ui.Text) and "string" not in parameter.types
+            typed = not isinstance(control, ui.Dropdown) and "string" not in parameter.types
             return parse_json(control.value, parameter.name) if typed else control.value
 
         given = {name: value(*pair) for name, pair in self.controls.items() if pair[1].value not in (None, "")}

@@ -46,6 +46,7 @@ class _AccessBoxes(ui.VBox):  # type: ignore[misc]
         self.flow.observe(lambda change: reveal(client, change.new), "value")
         rest = ui.VBox([self.headers, self.env, self.timeout, self.flow, client])
         more = ui.Accordion([rest], titles=["More settings"], layout=WIDE["layout"])
+        self._sent: list[tuple[Any, str]] = []
         super().__init__([self.token, self.token_name, more])
 
     def read(self) -> Access:
@@ -61,9 +62,14 @@ class _AccessBoxes(ui.VBox):  # type: ignore[misc]
             timeout=0 if self.timeout.value == DEFAULT_TIMEOUT else self.timeout.value,
         )
 
-    def clear(self) -> None:
-        """What opened one server must not go to the next."""
-        for box in (self.token, self.token_name, self.headers, self.env, self.flow, *self.client.values()):
+    def mark_as_sent(self) -> None:
+        boxes = (self.token, self.token_name, self.headers, self.env, self.flow, *self.client.values())
+        self._sent = [(box, box.value) for box in boxes]
+
+    def clear(self, _: object = None) -> None:
+        """What was sent to one server must not go to the next. What has been typed since then stays."""
+        sent, self._sent = self._sent, []
+        for box in (box for box, value in sent if box.value == value):
             box.value = ""
 
 
@@ -86,6 +92,7 @@ class StartForm(Form):
         self._access, self.result, self.pull = _AccessBoxes(), ui.VBox(), self.button("Pull", self._pull)
         self.source.observe(self._typed, "value")
         self.upload.observe(self._uploaded, "value")
+        self.server.observe(self._access.clear, "value")
         self._list({})
         warning = "A command runs that program on this machine. A file is a saved tool list or a client's config."
         self.children = [
@@ -94,7 +101,7 @@ class StartForm(Form):
         ]
 
     def usable(self, button: Any) -> bool:
-        return button is self.pull or button in self._offered
+        return button in (self.pull, self.trust) or button in self._offered
 
     def _list(self, servers: dict[str, str]) -> None:
         self.server.options = [(one_line(f"{name}: {how}"), name) for name, how in servers.items()]
@@ -103,6 +110,7 @@ class StartForm(Form):
 
     def _typed(self, _: object) -> None:
         self._upload, self.source.placeholder = None, _EXAMPLES
+        self._access.clear()
         self._list({})
         with suppress(AuditError, OSError):  # it is still being typed, and Pull will name any fault
             if (path := Path(typed_source(self.source.value).path)).is_file():
@@ -129,7 +137,9 @@ class StartForm(Form):
         if not (given := typed_source(self.source.value) if self.source.value.strip() else self._upload):
             raise AuditError("Type a command or an address, or upload a file.")
         title = self.name.value.strip()
-        arrival = receive(given, self.server.value or "", title, self._access.read())
+        access = self._access.read()
+        self._access.mark_as_sent()
+        arrival = receive(given, self.server.value or "", title, access)
         self._access.clear()
         if not arrival.near:
             return self._open(arrival.as_new_audit(title))

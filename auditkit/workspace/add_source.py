@@ -61,9 +61,7 @@ class Arrival:
         return self._keep(pulling.new_folder(title or self.source.name), self.source.name, title)
 
     def as_new_surface(self, path: Path) -> Workspace:
-        # A removed surface has left its snapshots, which must not become this one's history.
-        taken = {*map(slug, Folder(path).settings().surfaces), *(old.name for old in path.glob("snapshots/*"))}
-        return self._keep(path, next(name for name in pulling.numbered(self.source.name) if slug(name) not in taken))
+        return self._keep(path, pulling.free_name(Folder(path), self.source.name))
 
     def as_new_version(self, path: Path, surface: str) -> Workspace:
         return self._keep(path, surface)
@@ -72,7 +70,7 @@ class Arrival:
         workspace, source = Workspace(path), replace(self.source, name=surface)
         if self.upload:
             copy = path / "uploads" / slug(surface) / self.upload.path.name
-            source = replace(source, path=write_text(copy, self.upload.text))
+            source = replace(source, path=write_text(workspace._folder.own(copy), self.upload.text))
         found = {surface: replace(self.snapshot, surface=surface)}
         pulling.keep_pulled(workspace._folder, [source], found, workspace._review.author, name=title)
         if notice := pulling.secrets_notice(source):
@@ -100,7 +98,7 @@ def receive(given: Source | Given, server: str, title: str, access: Access) -> A
             return replace(arrival, same=next((s.surface for s in arrival.held if s.tools == snapshot.tools), ""))
         source = as_source(found)
     near, known = _home(source, title)
-    source = access.added_to(known or source)
+    source = access.added_to(pulling.completed(source, known, near) if near and known else source)
     if isinstance(pulled := fetch(source, quiet=True), AuditError):
         raise pulled
     arrival = Arrival(source, pulled, near)

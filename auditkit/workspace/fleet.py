@@ -1,15 +1,22 @@
 """Many unrelated servers: one audit each, and an index that says where to look first."""
 
+import re
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import Context
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
+from threading import Event
 from typing import TYPE_CHECKING
 
-from auditkit.collect.files import locate, now, read_json, slug, write_json, write_text
-from auditkit.collect.progress import progress_line
+from auditkit.collect.files import locate, now, read_json, slug, write_json
+from auditkit.collect.progress import CANCEL, progress_line
 from auditkit.collect.secrets import storable
 from auditkit.collect.sources import SourceLike, as_sources, pick_servers
 from auditkit.model.data import AuditError, Object, digest
@@ -17,62 +24,110 @@ from auditkit.model.finding import SEVERITIES
 from auditkit.model.markdown import Markdown, inline, table
 from auditkit.model.settings import Source
 from auditkit.model.text import code, codes, counted
-from auditkit.workspace.folder import Folder
+from auditkit.workspace.folder import STORED_PARTS, Folder
+from auditkit.workspace.guard import write_output
 from auditkit.workspace.outputs import link, report
-from auditkit.workspace.pulling import latest
+from auditkit.workspace.pulling import as_known, latest, portable
 from auditkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     import pandas
 
 _SUMMARY_VERSION = 1
+_FIGURES = (*SEVERITIES, "tools", "tokens")
+_FOLDERS = re.compile(r"""(?<![\w:/.~])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\]){2,}""")
 
 
-def _blank(name: str, error: str = "") -> Object:
-    return {
-        "server": name,
-        "error": error,
-        **dict.fromkeys(SEVERITIES, 0),
-        "tools": 0,
-        "tokens": 0,
-        "tokens_exact": True,
-        "cut_short": False,
-        "worst": "",
-        "pulled": "",
-        "names": [],
-    }
+def _failed(source: Source, error: BaseException) -> Object:
+    """A server that was not audited has no figures. The index is shared, so it names no folder of this machine."""
+    said = str(error).removeprefix(f"{source.name}: ") or type(error).__name__
+    said = said.replace(str(source.path), Path(source.path).name) if source.path else said
+    blank = {"tokens_exact": True, "cut_short": False, "worst": "", "pulled": "", "names": []}
+    return {"server": source.name, "error": _FOLDERS.sub("…/", portable(said)), **dict.fromkeys(_FIGURES), **blank}
 
 
 def _mark(source: Source) -> str:
     return digest(repr(storable(source).to_table()))
 
 
-def _audit_one(source: Source, folder: Path) -> Object:
-    """Runs on a worker. The summary is written last, so its presence means that the server is done."""
-    (folder / "summary.json").unlink(missing_ok=True)
-    workspace = Workspace(folder).pull(source, quiet=True)
-    audit, surface = workspace.audit, workspace.audit.surfaces[0]
-    report(audit, folder / "audit-spec.md")
-    sizes = {
+def _state(folder: Folder) -> str:
+    return digest(repr(folder.stamp(*STORED_PARTS)))
+
+
+def _pulled_earlier(source: Source, folder: Folder) -> Object | None:
+    """What the last run left, if its pull of this very source worked."""
+    with suppress(AuditError, LookupError, TypeError):
+        stored = read_json(folder.path / "summary.json")
+        is_current = stored["version"] == _SUMMARY_VERSION and stored["source"] == _mark(source)
+        if is_current and (source.path or as_known(folder, source)):
+            pulled = dict(stored["summary"]).get("pulled") or latest(folder)[0].captured_at[:10]
+            return dict(stored) | {"summary": stored["summary"] | {"pulled": pulled}}
+    return None
+
+
+def _audit_one(source: Source, path: Path, pulled: str) -> Object:
+    """Runs on a worker, and pulls unless it has the date of a pull. The summary, written last, marks it as done."""
+    folder, workspace = Folder(path), Workspace(path)
+    if not pulled:
+        folder.own(path / "summary.json").unlink(missing_ok=True)
+        workspace.pull(replace(source, unnamed=False), quiet=True)
+    if folder.settings().name == path.name != source.name:
+        folder.remember([], "", name=source.name)
+    audit = workspace.audit
+    surface = next(surface for surface in audit.surfaces if surface.name == source.name)
+    write_output(path / "audit-spec.md", report(audit), we_named_it=True)
+    summary = {
+        "server": source.name,
+        "error": "",
+        **audit.counts,
         "tools": len(surface.tools),
         "tokens": surface.tokens,
         "tokens_exact": audit.tokens_exact,
         "cut_short": bool(surface.snapshot.cut_short),
+        "worst": next((cause.title for cause in audit.causes if not cause.routine), ""),
+        "pulled": pulled or now()[:10],
+        "names": sorted(audit.offered),
     }
-    worst = next((cause.title for cause in audit.causes if not cause.routine), "")
-    facts = {"names": sorted(audit.offered), "worst": worst, "pulled": now()[:10]}
-    summary = _blank(source.name) | audit.counts | sizes | facts
-    write_json(folder / "summary.json", {"version": _SUMMARY_VERSION, "source": _mark(source), "summary": summary})
+    stored = {"version": _SUMMARY_VERSION, "source": _mark(source), "state": _state(folder), "summary": summary}
+    write_json(folder.own(path / "summary.json"), stored)
     return summary
 
 
-def _finished(source: Source, folder: Path) -> Object | None:
-    with suppress(AuditError, LookupError, TypeError):
-        stored = read_json(folder / "summary.json")
-        if stored["version"] == _SUMMARY_VERSION and stored["source"] == _mark(source):
-            pulled = dict(stored["summary"]).get("pulled") or latest(Folder(folder))[0].captured_at[:10]
-            return _blank(source.name) | dict(stored["summary"]) | {"pulled": pulled}
-    return None
+def _cancellable(cancel: Event, source: Source, path: Path, pulled: str) -> Object:
+    context = Context()  # the thread may be the user's, and goes on to other work
+    context.run(CANCEL.set, cancel)
+    return context.run(_audit_one, source, path, pulled)
+
+
+def _run(tasks: list[tuple[Source, Path, str]], executor: Executor | None, skipped: int) -> Iterator[Object]:
+    """Each server's summary, as it comes. An interrupt ends the servers that our own threads wait for."""
+    progress, cancel, total = progress_line("fleet"), Event(), len(tasks) + skipped
+    pool = executor or ThreadPoolExecutor(8)
+    work = partial(_cancellable, cancel) if isinstance(pool, ThreadPoolExecutor) else _audit_one
+    jobs: dict[Future[Object], Source] = {}
+    finished: SimpleQueue[Future[Object]] = SimpleQueue()
+    try:
+        for source, path, pulled in tasks:
+            job = pool.submit(work, source, path, pulled)
+            jobs[job] = source
+            job.add_done_callback(finished.put)
+        shown = 0.0
+        while jobs:
+            with suppress(Empty):
+                job = finished.get(timeout=1)
+                source, error = jobs.pop(job), job.exception()
+                yield _failed(source, error) if error else job.result()
+            if jobs and time.monotonic() - shown > 0.5:
+                shown, done = time.monotonic(), total - len(jobs)
+                awaited = ", ".join(source.name for source in islice(jobs.values(), 3))
+                progress(f"{('█' * (20 * done // total)).ljust(20, '░')} {done:,} of {total:,}, waiting for {awaited}")
+        progress(f"{'█' * 20} {counted(total, 'server')}.")
+    finally:
+        cancel.set()
+        for job in jobs:
+            job.cancel()
+        if not executor:
+            pool.shutdown()
 
 
 @dataclass
@@ -88,7 +143,12 @@ class Fleet:
         """What needs attention first comes first: failures, then by P0, and by P1 and P2 for each tool."""
         import pandas
 
-        return pandas.DataFrame(self._summaries).drop(columns="names").set_index("server")
+        return (
+            pandas.DataFrame(self._summaries)
+            .drop(columns="names")
+            .set_index("server")
+            .astype(dict.fromkeys(_FIGURES, "Int64"))
+        )
 
     def _colliding(self) -> list[tuple[str, list[str]]]:
         owners = defaultdict(list)
@@ -110,17 +170,15 @@ class Fleet:
 
         def row(summary: Object) -> Sequence[object]:
             spec = self.index.parent / slug(summary["server"]) / "audit-spec.md"
-            linked = code(summary["server"]) if summary["error"] else link(summary["server"], spec, start)
-            state = f"Not audited: {summary['error']}" if summary["error"] else "list cut short" * summary["cut_short"]
-            return (
-                linked,
-                summary["worst"],
-                *(summary[key] for key in (*SEVERITIES, "tools", "tokens", "pulled")),
-                state,
-            )
+            has_spec, note = spec.is_file(), "list cut short" if summary["cut_short"] else ""
+            if summary["error"]:
+                note = f"Not audited{', so its spec is of an earlier pull' if has_spec else ''}: {summary['error']}"
+            linked = link(summary["server"], spec, start) if has_spec else code(summary["server"])
+            figures = ("–" if summary[key] is None else summary[key] for key in _FIGURES)
+            return linked, summary["worst"], *figures, summary["pulled"], note
 
         failed, colliding = sum(bool(s["error"]) for s in self._summaries), self._colliding()
-        tools, tokens = (sum(summary[key] for summary in self._summaries) for key in ("tools", "tokens"))
+        tools, tokens = (sum(summary[key] or 0 for summary in self._summaries) for key in ("tools", "tokens"))
         estimated = "" if all(summary["tokens_exact"] for summary in self._summaries) else "an estimated "
         blocks = [
             f"{counted(len(self._summaries), 'server')}, of which {failed} failed. "
@@ -157,30 +215,24 @@ def audit_fleet(
     root, wanted = locate(folder), pick_servers(as_sources(sources), servers)
     if not wanted:
         raise AuditError("A fleet needs at least one source.")
-    done = {} if refresh else {s.name: summary for s in wanted if (summary := _finished(s, root / slug(s.name)))}
-    progress = progress_line("fleet")
-    with ExitStack() as stack:
-        pool = executor or stack.enter_context(ThreadPoolExecutor(8))
-        jobs = {pool.submit(_audit_one, s, root / slug(s.name)): s.name for s in wanted if s.name not in done}
-        stack.callback(lambda: [job.cancel() for job in jobs])  # on an interrupt
-        for job in as_completed(jobs):
-            error, name = job.exception(), jobs[job]
-            done[name] = (
-                _blank(name, str(error).removeprefix(f"{name}: ") or type(error).__name__) if error else job.result()
-            )
-            filled = 20 * len(done) // len(wanted)
-            if len(done) % (len(wanted) // 200 + 1) == 0:
-                progress(f"{'█' * filled}{'░' * (20 - filled)} {len(done):,} of {len(wanted):,}")
-    progress(f"{'█' * 20} {counted(len(wanted), 'server')}.")
+    earlier = {
+        s.name: kept for s in wanted if not refresh and (kept := _pulled_earlier(s, Folder(root / slug(s.name))))
+    }
+    summaries, tasks = [], []
+    for source in wanted:
+        path, kept = root / slug(source.name), earlier.get(source.name)
+        if kept and kept.get("state") == _state(Folder(path)):
+            summaries.append(kept["summary"])
+        else:  # one that was reviewed since is audited again, with no pull
+            tasks.append((source, path, kept["summary"]["pulled"] if kept else ""))
+    summaries += _run(tasks, executor, len(summaries))
 
     def urgency(summary: Object) -> tuple[object, ...]:
-        return (
-            not summary["error"],
-            -summary["P0"],
-            *(-summary[key] / max(summary["tools"], 1) for key in ("P1", "P2")),
-            summary["server"],
-        )
+        if summary["error"]:
+            return False, summary["server"]
+        per_tool = (-summary[key] / max(summary["tools"], 1) for key in ("P1", "P2"))
+        return True, -summary["P0"], *per_tool, summary["server"]
 
-    fleet = Fleet(root / "index.md", sorted(done.values(), key=urgency), len(wanted) - len(jobs))
-    write_text(fleet.index, f"# Fleet: {inline(root.name)}\n\n{fleet._markdown(None, root)}")
+    fleet = Fleet(root / "index.md", sorted(summaries, key=urgency), len(earlier))
+    write_output(fleet.index, f"# Fleet: {inline(root.name)}\n\n{fleet._markdown(None, root)}", we_named_it=True)
     return fleet

@@ -1,6 +1,7 @@
 """The audit folder on disk: audit.toml, snapshots and evidence. Nothing here starts a program."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,21 +13,21 @@ from auditkit.model.evidence import ChoiceRun, Document, Evidence, Probe
 from auditkit.model.settings import SETTINGS_VERSION, Settings, Source
 from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex
+from auditkit.workspace import trust
 from auditkit.workspace.snapshot_order import in_order, moment, pulled_at
 
 EVIDENCE_VERSION = 1
 STORED_PARTS = ("audit.toml", "snapshots", "evidence", "review")
 _PROBE_KEYS = {"tool", "surface", "definition", "outcome", "data", "arguments", "at"}
-# The secrets that were typed in this process, each with what its variable held then. They are kept by folder and
-# source, so that one never goes to another server that names the same variable.
-_typed: dict[tuple[object, ...], dict[str, tuple[str, str | None]]] = {}
+_KEYS = (rb'"version": *\d', rb'"(entries|auditkit-snapshot|target)"')
+MERGED = "review/*.jsonl merge=union"
 
 
-def identity(source: Source) -> tuple[object, ...]:
-    """What makes two sources the same way in to the same server."""
-    safe = storable(source)
-    places = (Path(place).resolve() if place else "" for place in (safe.path, safe.cwd if safe.command else ""))
-    return *safe.argv, safe.url, safe.server, *places
+def is_ours(path: Path) -> bool:
+    """Whether a file under snapshots/, evidence/ or review/ is one of ours. A repository may have such folders too."""
+    with path.open("rb") as file:
+        start = file.read(65_536).replace(b"\0", b"")  # it may have been saved again as UTF-16
+    return not start.strip() or all(re.search(key, start) for key in _KEYS)
 
 
 class Folder:
@@ -43,21 +44,17 @@ class Folder:
             settings = Settings.from_toml(stored)
         except AuditError as error:
             raise AuditError(f"{self.config}: {error}") from None
-        return replace(settings, name=settings.name or self.path.name)
+        return replace(settings, name=settings.name or self.path.name, inputs=[self.path])
 
     def sources(self) -> list[Source]:
-        """Each surface's source, with its paths taken from this folder and the secrets that were typed for it."""
+        """Each surface's source, with its paths taken from this folder and the values that this user gave for it."""
 
         def absolute(path: str | Path) -> str:
             return str(path if "${" in str(path) else (self.path / Path(path).expanduser()).resolve())
 
         def whole(source: Source) -> Source:
             cwd = absolute(source.cwd) if source.command else ""
-            source = replace(source, path=source.path and absolute(source.path), cwd=cwd)
-            typed = _typed.get((self.path, source.name, identity(source)), {})
-            return replace(
-                source, secrets={n: value for n, (value, then) in typed.items() if os.environ.get(n) == then}
-            )
+            return trust.with_values(self.path, replace(source, path=source.path and absolute(source.path), cwd=cwd))
 
         return [whole(source) for source in self.settings().surfaces.values()]
 
@@ -71,11 +68,10 @@ class Folder:
         else:
             document = tomlkit.parse("")
             document.update({"version": SETTINGS_VERSION, "name": self.path.name, "auditor": auditor})
-            write_text(self.path / ".gitattributes", "review/*.jsonl merge=union\n")
+            self._let_git_merge()
         document.update({key: value for key, value in settings.items() if value and document.get(key) != value})
         for source in map(storable, sources):
-            typed = _typed.setdefault((self.path, source.name, identity(source)), {})
-            typed |= {name: (value, os.environ.get(name)) for name, value in source.secrets.items()}
+            trust.keep_values(self.path, source)
             table = {key: value for key, value in source.to_table().items() if value}
             table |= {
                 key: relative(Path(table[key]), self.path)
@@ -85,7 +81,27 @@ class Folder:
             surfaces = document.setdefault("surfaces", tomlkit.table(is_super_table=True))
             if surfaces.get(source.name) != table:
                 surfaces[source.name] = table
-        write_text(self.config, tomlkit.dumps(document))
+        write_text(self.own(self.config), tomlkit.dumps(document))
+        given = {source.name for source in sources}
+        for approval in filter(None, (trust.approval(stored) for stored in self.sources() if stored.name in given)):
+            approval.give()
+
+    def _let_git_merge(self) -> None:
+        """The folder may be the root of a repository, which has attributes of its own."""
+        path = self.path / ".gitattributes"
+        held = path.read_bytes() if path.is_file() else b""
+        if MERGED.encode() not in held and not path.is_symlink():
+            self.path.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") as file:
+                file.write((b"" if held[-1:] in (b"", b"\n") else b"\n") + MERGED.encode() + b"\n")
+
+    def own(self, path: Path) -> Path:
+        """A path to write to. A link in somebody else's folder could lead to any file of this user."""
+        if os.path.realpath(path) != str(self.path.resolve() / path.relative_to(self.path)):
+            raise AuditError(
+                f"{path} is reached through a link, so it was not written. Put a copy in the link's place."
+            )
+        return path
 
     def forget(self, surface: str) -> None:
         """Take a surface out of the audit. Its snapshots and probes stay on disk."""
@@ -96,7 +112,7 @@ class Folder:
             raise AuditError(f"{surface} is the only surface of this audit. To end the audit, delete {self.path}.")
         document = tomlkit.parse(read_text(self.config))
         document.setdefault("surfaces", {}).pop(one_of("surface", surface, known))
-        write_text(self.config, tomlkit.dumps(document))
+        write_text(self.own(self.config), tomlkit.dumps(document))
         for name in ("failures", "routing", "choices"):
             self.write(name, [entry for entry in self.read(name) if entry.get("surface") != surface])
 
@@ -113,13 +129,15 @@ class Folder:
         if history and (last := self._snapshot(history[-1], snapshot.surface)).content() == snapshot.content():
             if snapshot.tokens_exact and not last.tokens_exact:
                 counted = replace(snapshot, captured_at=last.captured_at)
-                write_json(history[-1], counted.to_json() | {"pulled_at": pulled_at(history[-1])})
+                write_json(self.own(history[-1]), counted.to_json() | {"pulled_at": pulled_at(history[-1])})
             return False
         # The digest keeps apart what two auditors pull on the same day.
         number = 1 + max((int(path.name[:4]) for path in history if path.name[:4].isdecimal()), default=0)
         name = f"{number:04}-{now()[:10]}-{digest(snapshot.captured_at + sorted_json(snapshot.tools))[:4]}.json"
         when = max([when or moment(), *map(pulled_at, history[-1:])])
-        write_json(self.path / "snapshots" / slug(snapshot.surface) / name, snapshot.to_json() | {"pulled_at": when})
+        write_json(
+            self.own(self.path / "snapshots" / slug(snapshot.surface) / name), snapshot.to_json() | {"pulled_at": when}
+        )
         return True
 
     def keep_docs(self, docs: list[Document], when: str, first: bool) -> None:
@@ -162,16 +180,16 @@ class Folder:
 
     def write(self, name: str, entries: list[Json]) -> None:
         path = self.path / "evidence" / f"{name}.json"
+        if path.is_file() and not is_ours(path):
+            raise AuditError(f"{path} is not auditkit's, and was left as it is. Move it, or use another folder.")
         if entries:
-            write_json(path, {"version": EVIDENCE_VERSION, "entries": entries})
+            write_json(self.own(path), {"version": EVIDENCE_VERSION, "entries": entries})
         elif path.is_file():
-            path.unlink()
+            self.own(path).unlink()
 
-    def keep_probe(self, probe: Probe) -> None:
-        """One file a call, so that probes merge in git. The same call again replaces the earlier one."""
-        self.write(
-            f"probes/{slug(probe['tool'])}-{digest(sorted_json([probe['surface'], probe['arguments']]))[:6]}", [probe]
-        )
+    def probe_file(self, probe: Probe, key: Json) -> str:
+        """One file a call, so that probes merge in git. A call with the same `key` replaces the earlier one."""
+        return f"probes/{slug(probe['tool'])}-{digest(sorted_json([probe['surface'], key]))[:6]}"
 
     def evidence(self) -> Evidence:
         probes = [

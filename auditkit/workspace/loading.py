@@ -7,6 +7,7 @@ from pathlib import Path
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_surfaces, notebook_rule
+from auditkit.audit.progress import comparable
 from auditkit.collect.documents import read_docs
 from auditkit.collect.files import locate, project_root
 from auditkit.collect.lists import tool_files
@@ -48,10 +49,12 @@ def load(
     settings, evidence = (folder.settings(), folder.evidence()) if folder else (Settings(), Evidence())
     one_of("protocol revision", protocol or DEFAULT_REVISION, REVISIONS)
     settings = replace(settings, clients=several(clients) or settings.clients, protocol=protocol or settings.protocol)
+    picked = pick_servers([s for s in given if not _is_audit_folder(s)], servers)
+    settings.inputs += [*picked, *map(locate, several(docs))]
     stored = folder.surfaces(settings, evidence) if folder else []
     as_stored = replace(evidence)
     fresh = []
-    for source in pick_servers([s for s in given if not _is_audit_folder(s)], servers):
+    for source in picked:
         found = fetch(source)
         fresh.append(
             SurfaceIndex(Snapshot(source.name), settings, evidence, str(found))
@@ -94,7 +97,9 @@ def assemble(
         for surface in surfaces + earlier:  # in the baseline too, so that stating an effect "fixes" nothing
             surface.evidence.effects = effects
     surfaces[0].evidence.notebook_rules += [notebook_rule(surfaces, rule) for rule in rules]
-    return Audit(surfaces, run(surfaces), review, run(earlier) if earlier else None, cache(places or list))
+    return Audit(
+        surfaces, run(surfaces), review, run(comparable(earlier, surfaces)) if earlier else None, cache(places or list)
+    )
 
 
 def check(
@@ -112,6 +117,7 @@ def check(
     """
     source_code = code_folder(code) if code else None
     surfaces, folder, earlier = load(sources, servers, docs, clients, protocol)
+    surfaces[0].settings.inputs += [source_code] if source_code else []
 
     def places() -> list[Places]:
         """Worked out only when an output shows them."""

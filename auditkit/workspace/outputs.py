@@ -6,11 +6,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from auditkit.audit.audit import Audit
-from auditkit.collect.files import locate, write_json, write_text
+from auditkit.collect.files import locate
 from auditkit.collect.progress import tell
 from auditkit.export import manifest as manifests
+from auditkit.model.data import pretty
 from auditkit.model.markdown import Markdown, fenced, inline
 from auditkit.spec import document
+from auditkit.workspace.guard import write_output
 from auditkit.workspace.workspace import Workspace
 
 Auditable = Audit | Workspace | str | Path
@@ -38,9 +40,10 @@ def audit_of(subject: Auditable) -> Audit:
 
 def report(subject: Auditable, to: str | Path | None = None, *, summary: bool = False) -> Markdown:
     """The audit spec, or its two-page summary. With `to`, it is also written to that file."""
-    text = document.whole(audit_of(subject), summary)
+    audit = audit_of(subject)
+    text = document.whole(audit, summary)
     if to:
-        write_text(locate(to), text)
+        write_output(locate(to), text, audit.settings.inputs)
     return text
 
 
@@ -58,9 +61,10 @@ def show(subject: Auditable, view: str) -> Markdown:
 
 def manifest(subject: Auditable, to: str | Path | None = None) -> manifests.Manifest:
     """What each surface offers, as a dict. With `to`, it is also written to that file."""
-    made = manifests.manifest(audit_of(subject))
+    audit = audit_of(subject)
+    made = manifests.manifest(audit)
     if to:
-        write_json(locate(to), made)
+        write_output(locate(to), pretty(made), audit.settings.inputs)
     return made
 
 
@@ -73,6 +77,6 @@ def starter_prompts(subject: Auditable, to: str | Path | None = None) -> str:
     if to and locate(to).exists():
         tell(f"{to} exists, and was left as it is.")
     elif to:
-        write_text(locate(to), text)
+        write_output(locate(to), text, we_named_it=True)
         tell(f"Wrote {to}. Fill in its blank prompts.")
     return text

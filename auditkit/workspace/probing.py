@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TypedDict
 
 from auditkit.analysis import calls
 from auditkit.audit.audit import Audit
 from auditkit.collect.files import now
 from auditkit.collect.progress import advice, progress_line
+from auditkit.collect.secrets import IN_ARGUMENTS, map_texts, redactor, secret_arguments
 from auditkit.collect.sources import resolve
-from auditkit.model.data import AuditError, Object
-from auditkit.model.evidence import Probe
+from auditkit.model.data import AuditError, Object, compact
+from auditkit.model.evidence import Call, Probe
 from auditkit.model.settings import Source
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
+from auditkit.workspace import trust
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.loading import pick_surface
+from auditkit.workspace.shapes import for_sharing
+from auditkit.workspace.snapshot_order import moment
 
 
 class PlannedCall(TypedDict):
@@ -57,20 +62,38 @@ def callable_tool(name: str, having: list[SurfaceIndex], surface: str, allow_wri
     return chosen.by_name[name]
 
 
-def call_and_keep(folder: Folder, tool: ToolReading, arguments: Object | None, timeout: float) -> Iterator[Probe]:
+def live_source(folder: Folder, surface: str) -> Source:
+    source = resolve(next(source for source in folder.sources() if source.name == surface))
+    if not isinstance(source, Source):
+        raise AuditError(f"The surface {surface} comes from a saved snapshot, so there is no server to call.")
+    return source
+
+
+def _call(folder: Folder, source: Source, tool: ToolReading, arguments: Object) -> Probe:
+    """The call is on record before it leaves, as the server may act on one that is then cancelled."""
     from auditkit.collect.live import call_live
 
-    surface, progress = tool.surface, progress_line(tool.name)
+    progress, named = progress_line(tool.name), map_texts(arguments, redactor(secret_arguments(arguments)))
+    unanswered = calls.record(tool, Call(arguments=arguments, failure="unanswered", ms=0, cold_start_ms=0), now())
+    attempt = folder.probe_file(unanswered, moment())
+    sending = partial(folder.write, attempt, [for_sharing(unanswered, named, tool)])
+    probe = calls.record(tool, call_live(source, tool.name, arguments, tool.sent, sending, progress), now())
+    folder.write(folder.probe_file(probe, named), [for_sharing(probe, named, tool)])
+    folder.write(attempt, [])
+    progress(f"{probe['outcome']}, {probe['ms']} ms.")
+    probe["arguments"] = named
+    return probe
+
+
+def call_and_keep(
+    folder: Folder, tool: ToolReading, arguments: Object | None, timeout: float, trusted: bool
+) -> list[Probe]:
     if arguments is not None and not isinstance(arguments, dict):
         raise AuditError("The arguments must be a JSON object.")
-    source = resolve(next(source for source in folder.sources() if source.name == surface.name))
-    if not isinstance(source, Source):
-        raise AuditError(f"The surface {surface.name} comes from a saved snapshot, so there is no server to call.")
-    source = replace(source, timeout=timeout or source.timeout)
-    for sent in (
-        [arguments] if arguments is not None else surface.settings.tools.get(tool.name, {}).get("probes") or [{}]
-    ):
-        probe = calls.record(tool, call_live(source, tool.name, sent, tool.sent, progress), now())
-        folder.keep_probe(probe)
-        progress(f"{probe['outcome']}, {probe['ms']} ms.")
-        yield probe
+    source = live_source(folder, tool.surface.name)
+    stored = tool.surface.settings.tools.get(tool.name, {}).get("probes", [])
+    sets = [arguments] if arguments is not None else stored or [{}]
+    # Stored arguments can ask for this user's variables, just as a stored source can.
+    asking = [sent for sent in sets if sent in stored and IN_ARGUMENTS.search(compact(sent))]
+    trust.require([trust.approval(source, sent) for sent in (None, *asking)], folder.config, trusted)
+    return [_call(folder, replace(source, timeout=timeout or source.timeout), tool, sent) for sent in sets]

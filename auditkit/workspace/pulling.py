@@ -1,38 +1,35 @@
 """Pulling sources into an audit folder."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
+from auditkit.collect.credentials import is_secret_name
 from auditkit.collect.documents import read_docs
-from auditkit.collect.files import folder_name, locate
-from auditkit.collect.progress import tell
+from auditkit.collect.files import folder_name, locate, slug
+from auditkit.collect.progress import ask, tell
 from auditkit.collect.secrets import storable
 from auditkit.collect.sources import SourceLike, as_source, fetch, pick_servers, require_one
 from auditkit.model.data import AuditError, Json, as_dict, as_text
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
-from auditkit.model.text import listing
+from auditkit.model.text import listing, numbered
 from auditkit.reading.index import tools_by_name
 from auditkit.reading.text import loosely
-from auditkit.workspace.folder import Folder, identity
+from auditkit.workspace import trust
+from auditkit.workspace.folder import Folder
 from auditkit.workspace.places import keep_places
 from auditkit.workspace.snapshot_order import moment
 
 
-def _portable(message: str) -> str:
+def portable(message: str) -> str:
     """A message without this machine's folders, since the audit is shared."""
     for folder, name in ((locate("."), "."), (Path.home(), "~")):
         message = message.replace(str(folder), name) if len(folder.parts) > 1 else message
     return message
-
-
-def numbered(name: str) -> Iterator[str]:
-    """The name, and then those to try if it is taken."""
-    return (f"{name}-{number}" if number > 1 else name for number in count(1))
 
 
 def new_folder(title: str) -> Path:
@@ -40,12 +37,17 @@ def new_folder(title: str) -> Path:
 
 
 def as_known(folder: Folder, source: Source) -> Source | None:
-    """The source as the surface that it already is in this folder. What it leaves out, the folder fills in."""
-    for known in folder.sources() if folder.config.is_file() else ():
-        if identity(known) == identity(replace(source, name=known.name)):
-            given = {key: value for key, value in vars(source).items() if value and key != "name"}
-            return replace(replace(known, **given), secrets=known.secrets | source.secrets)
-    return None
+    """The surface that this source already is in this folder. Of several, the one with its name."""
+    same = [known for known in (folder.sources() if folder.config.is_file() else ()) if trust.is_same(known, source)]
+    return min(same, key=lambda known: known.name != source.name, default=None)
+
+
+def completed(source: Source, known: Source, home: Path, trusted: bool = False) -> Source:
+    """What a source leaves out, the audit that has it fills in. That part needs the user's trust."""
+    if any(getattr(known, key) and not getattr(source, key) for key in ("env", "headers", "oauth")):
+        trust.require([trust.approval(known)], Folder(home).config, trusted)
+    given = {key: value for key, value in vars(source).items() if value and key not in ("name", "unnamed")}
+    return replace(replace(known, **given), secrets=known.secrets | source.secrets)
 
 
 def audit_with(source: Source) -> tuple[Path, Source] | None:
@@ -57,12 +59,12 @@ def audit_with(source: Source) -> tuple[Path, Source] | None:
     return None
 
 
-def home_of(given: SourceLike) -> tuple[Path, Source]:
+def home_of(given: SourceLike, trusted: bool) -> tuple[Path, Source]:
     """Where a source goes if no folder is named: to the audit that has it, or else to a new one."""
     source = pick_servers([as_source(given)], ())[0]
-    path, source = audit_with(source) or (new_folder(source.name), source)
+    path, known = audit_with(source) or (new_folder(source.name), None)
     tell(f"The audit's folder is data/{path.name}.")
-    return path, source
+    return path, completed(source, known, path, trusted) if known else source
 
 
 def latest(folder: Folder) -> list[Snapshot]:
@@ -86,7 +88,7 @@ def other_product(snapshot: Snapshot, others: Iterable[Snapshot]) -> str:
 def secrets_notice(source: Source) -> str:
     unset = [name for name, value in storable(source).secrets.items() if os.environ.get(name) != value]
     advice = f"To pull or probe it from another kernel or command, set {listing(unset)} in the environment."
-    return f"What looks like a secret is not stored; check audit.toml for any other. {advice}" if unset else ""
+    return f"Its secrets are not stored. {advice}" if unset else ""
 
 
 def _notices(folder: Folder, given: Sequence[Source], found: Mapping[str, Snapshot | AuditError]) -> Iterator[str]:
@@ -112,7 +114,7 @@ def keep_pulled(
     changed = []
     for name, result in found.items():
         if isinstance(result, AuditError):
-            failures.append({"surface": name, "error": _portable(str(result))})
+            failures.append({"surface": name, "error": portable(str(result))})
         elif folder.keep(result, when):
             changed.append(name)
     folder.write("failures", sorted(failures, key=lambda failure: failure["surface"]))
@@ -122,11 +124,51 @@ def keep_pulled(
     keep_places(folder, changed)
 
 
-def pull_into(folder: Folder, given: Sequence[Source], auditor: str, quiet: bool, **chosen: Json) -> None:
+def _plain_settings(source: Source) -> dict[str, str]:
+    """Those that may choose what the server offers. A token is only renewed."""
+    settings = {name: source.doubtful.get(value[2:-1], value) for name, value in (source.env | source.headers).items()}
+    return {name: value for name, value in settings.items() if not is_secret_name(name)}
+
+
+def _placed(folder: Folder, source: Source, others: set[str]) -> Source:
+    """A source whose name we chose takes another's place only if it is that one, or if the user says so."""
+    if not (source.unnamed and folder.config.is_file()):
+        return source
+    for known in folder.sources():
+        has_its_name = re.fullmatch(rf"{re.escape(source.name)}(-\d+)?", known.name)
+        if has_its_name and trust.is_same(known, source) and _plain_settings(known) == _plain_settings(source):
+            return replace(source, name=known.name)
+    if source.name not in folder.settings().surfaces:
+        return source
+    clash = f"{folder.path} already has a surface {source.name}, from another source."
+    answer = ask(f"{clash}\nIs this [a]nother surface, or a new [v]ersion of it?") or ""
+    if answer in ("a", "another", "another surface"):
+        return replace(source, name=free_name(folder, source.name, others))
+    if answer in ("v", "version", "new version"):
+        return source
+    raise AuditError(
+        f"{clash} Nothing was changed. Name this source (NAME=SOURCE, or `name=`): {source.name} for a new version, "
+        "or a new name for another surface."
+    )
+
+
+def free_name(folder: Folder, wanted: str, others: Iterable[str] = ()) -> str:
+    """A removed surface has left its snapshots, which must not become a new one's history."""
+    left = (old.name for old in folder.path.glob("snapshots/*"))
+    taken = {*map(slug, (*folder.settings().surfaces, *others)), *left}
+    return next(name for name in numbered(wanted) if slug(name) not in taken)
+
+
+def pull_into(
+    folder: Folder, given: Sequence[Source], auditor: str, quiet: bool, trusted: bool, **chosen: Json
+) -> None:
     """Pull the given sources, or else all that the folder knows. `chosen` are settings for audit.toml."""
     if given and folder.config.is_file():
         folder.settings()  # a fault in it should show before a slow pull
-    found = {source.name: fetch(source, quiet) for source in given or folder.sources()}
+    given = [_placed(folder, source, {other.name for other in given}) for source in given]
+    stored = [] if given else folder.sources()
+    trust.require([*map(trust.approval, stored)], folder.config, trusted)
+    found = {source.name: fetch(source, quiet) for source in given or stored}
     errors = {name: str(result) for name, result in found.items() if isinstance(result, AuditError)}
     if given:
         require_one(errors, len(found))  # a mistyped source leaves no trace

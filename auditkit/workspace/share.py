@@ -1,6 +1,7 @@
 """Getting an audit to other people: the starter project, a Binder link, and the folder as one file."""
 
 import io
+import os
 import re
 import shutil
 import subprocess
@@ -10,10 +11,11 @@ from urllib.parse import quote
 
 from auditkit.collect.files import locate, read_text, write_json
 from auditkit.model.data import AuditError, Object
-from auditkit.workspace.folder import Folder
+from auditkit.workspace.folder import MERGED, Folder, is_ours
 
 FIRST_NOTEBOOK = "notebooks/01_audit.ipynb"
 BINDER_NOTE = "It works once the audit, with its workbench.ipynb, is committed and pushed to a public repository."
+_STORED = ("snapshots/*/*.json", "evidence/**/*.json", "review/*.jsonl")
 _HOSTS = {"github.com": "gh", "gitlab.com": "gl"}
 # A link can name only a file, so the audit gets a notebook that opens the folder it lies in.
 _CELL: Object = {"cell_type": "code", "id": "open", "metadata": {}, "execution_count": None, "outputs": []}
@@ -34,7 +36,7 @@ def lay_out(target: Path) -> list[Path]:
     made = []
     for path in sorted(path for part in parts for path in (starter / part).rglob("*")):
         copy = target / path.relative_to(starter)
-        if path.is_file() and not copy.exists() and ".ipynb_checkpoints" not in path.parts:
+        if path.is_file() and not os.path.lexists(copy) and ".ipynb_checkpoints" not in path.parts:
             copy.parent.mkdir(parents=True, exist_ok=True)
             made.append(Path(shutil.copyfile(path, copy)))
     return made
@@ -78,15 +80,20 @@ def binder_link(folder: str | Path) -> str:
     branch = quote(_git(path, "branch", "--show-current") or "HEAD", safe="")
     notebook = (path / "workbench.ipynb").relative_to(Path(root).resolve()).as_posix()
     if not (path / "workbench.ipynb").exists():
-        write_json(path / "workbench.ipynb", _OPENER)
+        write_json(Folder(path).own(path / "workbench.ipynb"), _OPENER)
     opens = quote(f"lab/tree/{quote(notebook)}")
     return f"https://mybinder.org/v2/{_HOSTS.get(host, 'git')}/{where}/{branch}?urlpath={opens}"
 
 
 def zipped(folder: Path) -> bytes:
+    """What the audit consists of, and nothing else that lies in its folder."""
+    stored = [path for pattern in _STORED for path in sorted(folder.glob(pattern)) if path.is_file() and is_ours(path)]
+    lists = (folder / source.path for source in Folder(folder).settings().surfaces.values() if not source.server)
+    uploads = [path for path in lists if path.is_relative_to(folder / "uploads") and path.is_file()]
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for path in sorted(folder.rglob("*")):
-            if path.is_file() and not path.is_symlink():
+        archive.writestr(f"{folder.name}/.gitattributes", f"{MERGED}\n")
+        for path in dict.fromkeys([folder / "audit.toml", *stored, *uploads]):
+            if path.resolve() == folder.resolve() / path.relative_to(folder):  # no link leads elsewhere
                 archive.write(path, path.relative_to(folder.parent))
     return buffer.getvalue()

@@ -49,8 +49,12 @@ class Workspace(Statements):
         protocol: str = "",
         quiet: bool = False,
         code: str | Path = "",
+        trust: bool = False,
     ) -> "Workspace":
-        """Pull these sources and remember them, or pull again all that the folder knows."""
+        """Pull these sources and remember them, or pull again all that the folder knows.
+
+        A stored source that you have not given or approved is asked about first, unless you `trust` it.
+        """
         if self.path.is_file():
             raise AuditError(f"{self.path} is a file. Name the audit folder first, and then the sources.")
         chosen_clients(several(clients))
@@ -61,7 +65,7 @@ class Workspace(Statements):
         chosen = {"docs": documents, "clients": several(clients), "protocol": protocol}
         chosen["code"] = relative(code_folder(code), self.path) if code else ""
         try:
-            pull_into(self._folder, given, self._review.author, quiet, **chosen)
+            pull_into(self._folder, given, self._review.author, quiet, trust, **chosen)
         finally:
             self._changed()
         return self
@@ -172,12 +176,14 @@ class Workspace(Statements):
         allow_writes: bool = False,
         surface: str = "",
         timeout: float = 0,
+        trust: bool = False,
     ) -> list[Probe]:
         """Call one tool, and keep the result as evidence. Without arguments, those in audit.toml are used."""
         definition = probing.callable_tool(tool, self.audit.offered[self._tool(tool)], surface, allow_writes)
-        records = list(probing.call_and_keep(self._folder, definition, arguments, timeout))
-        self._changed()
-        return records
+        try:
+            return probing.call_and_keep(self._folder, definition, arguments, timeout, trust)
+        finally:
+            self._changed()
 
     def route(
         self,
@@ -216,6 +222,6 @@ def pull(folder: str | Path | Source, *sources: SourceLike, **options: Any) -> W
     A `Source` in place of the folder goes to the audit under `data/` that has it, or else to a new one.
     """
     if isinstance(folder, Source):
-        folder, first = home_of(folder)
+        folder, first = home_of(folder, options.get("trust", False))
         sources = (first, *sources)
     return Workspace(folder).pull(*sources, **options)
