@@ -158,7 +158,7 @@ def test_a_notebook_rule_reaches_the_report_and_lasts_while_its_tool_does(worksp
     ("schema", "default", "with_all"),
     [
         ({"type": "array"}, {"openai", "azure-openai", "gemini", "vscode"}, None),
-        ({"type": "string", "format": "uri"}, set(), {"gemini"}),
+        ({"type": "string", "format": "email"}, set(), {"gemini"}),
         ({"type": "object", "properties": {}}, set(), {"anthropic-strict", "openai-strict"}),
     ],
 )
@@ -208,7 +208,14 @@ def test_each_way_to_spend_can_be_repeated_by_a_retry(name):
 
 def test_each_client_limit_has_a_check():
     used = {limit["check"] for client in profiles()[1].values() for limit in client["limits"]}
-    assert used - CHECKS.keys() == {"tool_count", "instructions_cut"} and CHECKS.keys() <= used
+    assert used - CHECKS.keys() == {
+        "tool_count",
+        "instructions_cut",
+        "strict_tools",
+        "strict_optional",
+        "strict_unions",
+    }
+    assert CHECKS.keys() <= used
 
 
 @pytest.mark.parametrize(

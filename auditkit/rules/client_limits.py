@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from auditkit.analysis.validation import dialect
 from auditkit.analysis.waste import dead_definitions
-from auditkit.model.data import Json, as_dict, as_list, as_sent, as_text, child, steps
+from auditkit.model.data import Json, as_dict, as_list, as_sent, as_text, child, is_number, steps
 from auditkit.model.schema import COMBINATORS, DEFINITIONS, declared_types, local_target
 from auditkit.model.text import code, codes
 from auditkit.reading.tool import ToolReading
@@ -114,11 +114,14 @@ def description_cut(tool: ToolReading, most: int) -> Places:
 
 @_check("Move the either-or rule into the description, or below the root.")
 def root_combinator(tool: ToolReading, _: None) -> Places:
-    return (
-        (f"/inputSchema/{key}", f"{code(key)} at the root of the input schema")
-        for key in COMBINATORS
-        if key in tool.input.raw
-    )
+    return root_keyword(tool, COMBINATORS)
+
+
+@_check("Move the rule into the description, or below the root.")
+def root_keyword(tool: ToolReading, refused: list[str]) -> Places:
+    for key in refused:
+        if key in tool.input.raw:
+            yield f"/inputSchema/{key}", f"{code(key)} at the root of the input schema"
 
 
 @_check("Add `properties: {}`.")
@@ -134,7 +137,7 @@ def array_without_items(tool: ToolReading, _: None) -> Places:
             yield pointer, "an array without `items`", _where(pointer)
 
 
-@_check("Use `prefixItems` under JSON Schema 2020-12, or one schema for all items.")
+@_check("Give `items` one schema for all members, with `minItems` and `maxItems`, or take an object with named keys.")
 def tuple_items(tool: ToolReading, _: None) -> Places:
     # Where the protocol itself asks for 2020-12, the schema is invalid, which is another finding.
     allowed = "$schema" in tool.input.raw or tool.surface.revision < "2025-11-25"
@@ -251,15 +254,23 @@ def bracket_in_class(tool: ToolReading, _: None) -> Places:
 
 
 @_check("Require the parameters, and let them be `null`.")
-def optional_count(tool: ToolReading, most: int) -> Places:
-    if sum(not field.required for field in tool.fields) > most:
-        yield "/inputSchema/required", f"over {most} optional parameters" if most else "optional parameters"
+def optional_count(tool: ToolReading, _: None) -> Places:
+    if not all(field.required for field in tool.fields):
+        yield "/inputSchema/required", "optional parameters"
 
 
-@_check("Give fewer parameters a union type.")
-def union_count(tool: ToolReading, most: int) -> Places:
-    if sum("anyOf" in field.raw or isinstance(field.raw.get("type"), list) for field in tool.fields) > most:
-        yield "/inputSchema", f"over {most} parameters with a union type"
+@_check("Drop `minItems`, and state it in the description.")
+def min_items(tool: ToolReading, most: int) -> Places:
+    for pointer, node in tool.input.nodes:
+        if is_number(node.get("minItems")) and node["minItems"] > most:
+            yield f"{pointer}/minItems", f"`minItems` over {most}", _where(pointer)
+
+
+@_check("Move `type` and `properties` into each branch of `anyOf`.")
+def beside_any_of(tool: ToolReading, _: None) -> Places:
+    for pointer, node in tool.input.nodes[1:]:
+        if "anyOf" in node and node.keys() & {"type", "properties"}:
+            yield f"{pointer}/anyOf", "`type` or `properties` beside `anyOf`", _where(pointer)
 
 
 @_check("Split the tool, or simplify its schema.")

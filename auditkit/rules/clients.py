@@ -4,6 +4,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +16,7 @@ from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Case, Fault, Faults, rule
 from auditkit.rules.client_limits import CHECKS
 
-_OF_THE_LIST = ("tool_count", "instructions_cut")
-_READ_AT_FIRST_RELEASE = "2026-12-25"  # decisions that release 8d633d4 stored have this date in their evidence
+_READ_AT_FIRST_RELEASE = "2026-12-25"  # decisions that 0.1 stored have this date in their evidence
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,12 @@ class Limit:
     value: Json = None
     severity: str = "P2"
     status: str = "standing"
+    read: date | None = None
 
 
 @cache
 def profiles() -> tuple[str, dict[str, Object]]:
-    """The date on which the limits were read, and each client's profile."""
+    """The date of the limits that have none of their own, and each client's profile."""
     stored = tomllib.loads(Path(__file__).with_name("clients.toml").read_text(encoding="utf-8"))
     return str(stored.pop("read")), stored
 
@@ -98,7 +99,7 @@ def _fault(case: Case, hit: Iterable[Limit], pointer: str, what: str, **more: st
         subject=first.check.replace("_", "-"),
         severity=first.severity if standing else "P3",
         clients=clients,
-        source=f"source: {first.source}, read {profiles()[0]}",
+        source=f"source: {first.source}, read {first.read or profiles()[0]}",
         former=f"{what} (source: {first.source}, read {_READ_AT_FIRST_RELEASE})",
         who=who,
         verb=verb,
@@ -142,7 +143,7 @@ def client_refuses_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     found: dict[str, dict[str, list[_Breach]]] = {}
     for group in () if tool.page_only else _limits(*surface.settings.clients):
-        if (check := group[0].check) not in _OF_THE_LIST:
+        if (check := group[0].check) in CHECKS:
             for pointer, *said in CHECKS[check].find(tool, group[0].value):
                 found.setdefault(check, {}).setdefault(pointer, []).extend(_Breach(limit, *said) for limit in group)
     for _, places in sorted(found.items()):
@@ -168,14 +169,47 @@ def client_refuses_list(surface: SurfaceIndex) -> Faults:
     Good: {"tools": [{"name": "get_book"}], "instructions": "Shelve it. "}
     """
     shown = sum(not tool.page_only for tool in surface.tools)
-    sizes = {"tool_count": shown, "instructions_cut": len(surface.snapshot.instructions)}
     for group in _limits(*surface.settings.clients):
         check, most = group[0].check, group[0].value
-        if check in sizes and sizes[check] > most:
-            if check == "tool_count":
-                what = f"a list of over {most} tools, and this one has {shown:,}"
-                fault = _fault(LIST_REFUSED, group, "", what, size=f"{shown:,}", most=f"{most:,}")
-            else:
-                what = f"the server's instructions after character {most:,}"
-                fault = _fault(INSTRUCTIONS_CUT, group, "/instructions", what, most=f"{most:,}")
-            yield fault._replace(subject=f"{fault.subject}-{most}")
+        if check == "tool_count" and shown > most:
+            what = f"a list of over {most} tools, and this one has {shown:,}"
+            fault = _fault(LIST_REFUSED, group, "", what, size=f"{shown:,}", most=f"{most:,}")
+        elif check == "instructions_cut" and len(surface.snapshot.instructions) > most:
+            what = f"the server's instructions after character {most:,}"
+            fault = _fault(INSTRUCTIONS_CUT, group, "/instructions", what, most=f"{most:,}")
+        else:
+            continue
+        yield fault._replace(subject=f"{fault.subject}-{most}")
+
+
+TOO_MUCH_FOR_STRICT = Case(
+    one="The list has {size} {things} in all, and {who} takes {most} in a request.",
+    fix="Have fewer {things}, or tell users to make only some of the tools strict.",
+)
+
+
+@rule("P1", theme="load", kind="client")
+def too_much_for_strict_mode(surface: SurfaceIndex) -> Faults:
+    """Lists that cannot be sent in strict mode as a whole.
+
+    The limits are totals for a request, so a list can pass them though each of its tools is small.
+
+    Need: Keep within the totals, or say which tools to make strict.
+    Done: The tools that are meant for strict mode fit in one request.
+    Bad: {"tools": [{"name": "get_book"}], "times": 21, "clients": ["anthropic-strict"]}
+    Good: {"tools": [{"name": "get_book"}], "times": 20, "clients": ["anthropic-strict"]}
+    """
+    groups = [group for group in _limits(*surface.settings.clients) if group[0].check.startswith("strict_")]
+    tools = [tool for tool in surface.tools if groups and not tool.page_only]
+    fields = [field for tool in tools for field in tool.fields]
+    unions = (field for field in fields if "anyOf" in field.raw or isinstance(field.raw.get("type"), list))
+    totals = {
+        "strict_tools": ("tools", tools),
+        "strict_optional": ("optional parameters", [field for field in fields if not field.required]),
+        "strict_unions": ("parameters with a union type", list(unions)),
+    }
+    for group in groups:
+        things, members = totals[group[0].check]
+        if len(members) > (most := group[0].value):
+            told = {"things": things, "size": f"{len(members):,}", "most": str(most)}
+            yield _fault(TOO_MUCH_FOR_STRICT, group, "", f"over {most} {things}", **told)
