@@ -18,7 +18,7 @@ jobs:
       - run: pip install "git+$AUDITKIT_GIT" .
       - run: auditkit check audit --stdio "$SERVER" --new-only --fail-on P1 --format sarif -o audit.sarif
       - if: always() && hashFiles('audit.sarif') != ''
-        uses: github/codeql-action/upload-sarif@v3
+        uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: audit.sarif
       - run: auditkit manifest audit --stdio "$SERVER" -o manifest.json --check

@@ -5,7 +5,7 @@ import json
 
 import jsonschema
 import pytest
-from helpers import ROOT, audit, first, plain, save, tool
+from helpers import ROOT, audit, first, found, plain, save, tool
 
 import auditkit
 
@@ -62,6 +62,57 @@ def test_drift_is_found_with_its_line(text, line, said):
 )
 def test_what_is_no_drift(text):
     assert drift(text) == []
+
+
+PARAMETERS = (
+    "### get_book\n\n| {} | Type | Default | Description |\n|---|---|---|---|\n| isbn | string | - | Its code |\n"
+)
+BY_TOOL = "| Tool | Description | Parameters |\n|---|---|---|\n| `get_book` | Gets a book | "
+BY_PARAMETER = "| Tool | Parameter | Default |\n|---|---|---|\n| `get_book` | `isbn` | |\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "true", "false", "said"),
+    [
+        (
+            PARAMETERS.format("Parameter") + "| view | string | {} | How much |",
+            "short",
+            "full",
+            "`full` as the default",
+        ),
+        (
+            PARAMETERS.format("Name") + '| `view` | string | `"{}"` | How much |',
+            "short",
+            "long",
+            "`long` as the default",
+        ),
+        (
+            PARAMETERS.format("Parameter") + '| view | `"short"` \\| `"{}"` | | How much |',
+            "full",
+            "raw",
+            "offers `raw`",
+        ),
+        (PARAMETERS.format("Parameter") + "| {} | string | N/A | How much |", "view", "mode", "`mode` of `get_book`"),
+        (BY_TOOL + "`isbn` (string, required), `view` (default: {}) |", "short", "full", "`full` as the default"),
+        (BY_TOOL + "isbn, {}? |", "view", "mode", "`mode` of `get_book`"),
+        (BY_TOOL + "isbn (required), view = {} |", "short", "full", "`full` as the default"),
+        (BY_TOOL + "`isbn`: its code, required<br>`view`: `short`, `{}` |", "full", "raw", "offers `raw`"),
+        (BY_PARAMETER + "| | `view` | {} |", "short", "full", "`full` as the default"),
+        (BY_PARAMETER + "| `get_book` | `view` | {} |\n| `get_fine` | none | |", "short", "full", "`full` as the"),
+    ],
+)
+def test_tables_state_parameters_defaults_and_values(text, true, false, said):
+    def wrong(word):
+        return [f.message for f in found("docs-wrong-parameter", tools=BOOKS, docs=text.replace("{}", word))]
+
+    assert wrong(true) == []
+    assert sum(said in message for message in wrong(false)) == 1
+
+
+@pytest.mark.parametrize(("file", "severity"), [("README.md", "P2"), ("AGENTS.md", "P1"), ("tools.mdc", "P1")])
+def test_a_stale_name_is_worse_where_a_model_reads_it(file, severity):
+    (finding,) = found("docs-name-missing-tool", tools=BOOKS, docs=LISTED + "- `get_fine`\n- `pay_fine`", file=file)
+    assert finding.severity == severity
 
 
 def test_drift_in_tests_and_a_registry_file():

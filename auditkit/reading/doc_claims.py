@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from auditkit.model.evidence import ClaimedCount, ClaimedParameter, Document, ListedTool, Mention
+from auditkit.model.text import codes, counted, listing
 from auditkit.reading.document import Line, read_lines
 from auditkit.reading.text import IDENTIFIER, is_compound, loosely, parse
 from auditkit.reading.vocabulary import NUMBERS, cues
@@ -12,6 +13,12 @@ from auditkit.reading.vocabulary import NUMBERS, cues
 _MARKDOWN = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst")
 _STRING = re.compile(r"""["']([A-Za-z][\w.-]*)["']""")
 _LIST_OF_STRINGS = re.compile(rf"(?:.*[\[({{])?(?:\s*{_STRING.pattern},?)+[\])}};,\s]*")
+_INPUTS_COLUMN = re.compile(
+    r"(?:(?:required|optional|key|main|input) )?(?:param(?:eter)?|arg(?:ument)?|input)(?:s|\(s\))?|参数"
+)
+_DEFAULT_COLUMN = re.compile(r"default(?: value)?s?|默认值?")
+_VALUES_COLUMN = re.compile(r"type|(?:\w+ )?values|options|choices|enum|allowed|可选值")
+_NEXT_IN_CELL = re.compile(r"(?:<br ?/?>|[;,，、])(?![^()]*\))")
 
 
 def _leading_name(text: str, alone: bool = False) -> tuple[str, str]:
@@ -60,33 +67,76 @@ def _body(first: Line, lines: list[Line]) -> Iterator[Line]:
         yield line
 
 
+def _rows_of(name: str, first: Line, lines: list[Line]) -> list[Line]:
+    """A table may give each parameter a row, and repeat the tool's name or leave that cell empty."""
+    rows, owner = [], ""
+    for row in lines[max(first.number - 60, 0) : first.number + 60]:
+        if row.columns is first.columns:
+            owner = _leading_name(row.content[0])[0] if row.content[0] else owner
+            rows += [row] if row is first or owner == name else []
+    return rows
+
+
 def _inline_parameters(text: str) -> list[tuple[str, str]]:
     """Those on the line of "Inputs:" itself, where they may be written as one object."""
     flat = re.sub(r"(?<=.)\{[^{}]*\}(?=.)|<[^<>]*>", "", text.strip("` "))
     return re.findall(r"(?:^\{|,) ?(\w+)\??: ([^,}]*)", flat) if flat.startswith("{") else [_leading_name(text)]
 
 
+def _stated_in_columns(row: Line) -> str:
+    """A row's default and values, as a sentence would state them."""
+    said = [f"Default: {cell}. " for cell in row.cells(_DEFAULT_COLUMN) if cell.lower() not in ("", "required", "n/a")]
+    for cell in row.cells(_VALUES_COLUMN):
+        values = [value.strip() for value in re.split(r"[|,/]", cell)]
+        said += [f"One of {', '.join(values)}. "] if len(values) > 1 else []
+    return "".join(said)
+
+
+def _row_parameters(row: Line) -> Iterator[ClaimedParameter]:
+    """Those in a column of the tool's own row, as in "`isbn`, `limit` (default 20)"."""
+    for cell in row.cells(_INPUTS_COLUMN):
+        found: list[list[str]] = []
+        for part in _NEXT_IN_CELL.split(cell):
+            name, rest = _leading_name(part)
+            name, rest = (name, rest) if name else _leading_name(re.sub(r"^\s*(\w+)(?= ?[(:=])", r"`\1`", part))
+            is_a_value = bool(found) and bool(re.fullmatch(r"[^(]*[:=][^(]*`\w+`\s*", found[-1][1])) and not rest
+            if name[:1].islower() and not is_a_value and name != "none" and ("`" in part[:4] or "`" not in cell):
+                found.append([name, rest])
+            elif found:
+                found[-1][1] += f",{part}"
+        for name, rest in found:
+            said = re.sub(r"^\s*(?::\s*\w+\s*)?=", "Default:", rest)
+            text = _stated_in_columns(row) + said if len(found) == 1 else said
+            yield ClaimedParameter(name=name, line=row.number, text=text.strip()[:300])
+
+
 def _parameters(body: list[Line]) -> Iterator[ClaimedParameter]:
     """The parameters that are listed under a tool: those at the first level of its list of inputs."""
-    level, listing = None, None
+    level, in_list = None, None
     for line in body:
         if line.form == "code" or not (text := " | ".join(line.content)):
             continue
         if inputs := cues.doc_inputs(line.content[0]):
-            listing, level = True, None
+            in_list, level = True, None
             found = _inline_parameters(inputs[1])
             yield from (ClaimedParameter(name=name, line=line.number, text=rest[:300]) for name, rest in found if name)
             continue
+        if line.is_header and (line.cells(_DEFAULT_COLUMN) or "Required" in line.content):  # no result has these
+            in_list, level = True, None
+            continue
         name, rest = _leading_name(text)
-        is_member = name[:1].islower() and line.form in ("item", "row")
+        if line.form == "row":
+            name = name or _leading_name(line.content[0])[0]
+            rest = _stated_in_columns(line) + (rest or text)
+        is_member = name[:1].islower() and line.form in ("item", "row") and not line.is_header
         if cues.doc_outputs(text) and "`" not in text[:3]:
-            listing = False
-        elif is_member and (listing or (listing is None and cues.doc_type_note(rest))):
+            in_list = False
+        elif is_member and (in_list or (in_list is None and cues.doc_type_note(rest))):
             level = line.depth if level is None else level
             if line.depth == level:
                 yield ClaimedParameter(name=name, line=line.number, text=rest.strip()[:300])
         if line.form == "item" and level is not None and line.depth < level:
-            listing = False
+            in_list = False
 
 
 def _counts(line: Line) -> Iterator[int]:
@@ -117,6 +167,9 @@ def _listed(name: str, line: Line, lines: list[Line]) -> ListedTool:
     body = list(_body(line, lines))
     excused = any(cues.doc_excuse(below.text) and "`" not in below.text[:8] for below in body[:2])
     parameters = list(_parameters(body))
+    if line.form == "row":
+        body = _rows_of(name, line, lines)
+        parameters = [claim for row in body for claim in _row_parameters(row)]
     said = re.findall(r"[\w-]+", " ".join(part.text for part in (line, *body))) if parameters else []
     excused = excused or line.excused or line.in_history
     return ListedTool(name=name, line=line.number, excused=excused, parameters=parameters, words=sorted(set(said)))
@@ -159,3 +212,18 @@ def read_claims(file: str, text: str, known: Collection[str]) -> Document:
         ),
         partial=not markdown or bool(cues.doc_partial.pattern.search(text.lower())),
     )
+
+
+def claims_compared(documents: Sequence[Document]) -> str:
+    """How much was read from the docs, so that nothing read never looks like nothing wrong."""
+    files = codes([document["file"] for document in documents], 5)
+    claims = {
+        "count": sum(len(document["counts"]) for document in documents),
+        "tool name": sum(len({one["name"] for one in (*d["listed"], *d["mentions"])}) for d in documents),
+        "parameter": sum(
+            len({(p["line"], p["name"]) for t in d["listed"] for p in t["parameters"]}) for d in documents
+        ),
+    }
+    if not any(claims.values()):
+        return f"No claim about the tools could be read from {files}, so drift was not checked."
+    return f"Compared with {files}: {listing(counted(number, kind) for kind, number in claims.items())}."

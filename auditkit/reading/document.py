@@ -1,6 +1,7 @@
 """A document as numbered lines, each with the part that it plays in the Markdown."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -16,12 +17,22 @@ class Line:
     form: str = "text"  # or code, heading, item, row
     depth: int = 0  # a heading's level, or an item's indent
     content: list[str] = field(default_factory=list)  # without the Markdown round it; for a row, its cells
+    columns: list[str] = field(default_factory=list)  # for a row, the first row of its table
     headings: list[str] = field(default_factory=list)
     excused: bool = False  # it is about something optional, or gone
 
     @property
     def indent(self) -> int:
         return len(self.text) - len(self.text.lstrip())
+
+    @property
+    def is_header(self) -> bool:
+        return self.content is self.columns
+
+    def cells(self, title: re.Pattern[str]) -> list[str]:
+        """The cells of a row that stand under a matching title."""
+        pairs = zip(self.columns, self.content, strict=False)
+        return [cell for column, cell in pairs if title.fullmatch(column.strip("*` ").lower())]
 
     @property
     def in_history(self) -> bool:
@@ -33,7 +44,7 @@ def _mark_blocks(lines: list[Line]) -> None:
 
     # READMEs put lists inside HTML and indent them freely, and mean them as lists all the same.
     parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["code", "inline", "reference"])
-    current = lines[0]
+    current, columns = lines[0], list[str]()
     for token in parser.parse("\n".join(line.text for line in lines)):
         span = lines[slice(*token.map)] if token.map else []
         if token.type == "fence":
@@ -43,13 +54,16 @@ def _mark_blocks(lines: list[Line]) -> None:
             current, current.form, current.depth = span[0], "heading", int(token.tag[1])
         elif token.type == "list_item_open":
             current, current.form, current.depth = span[0], "item", span[0].indent
+        elif token.type == "table_open":
+            columns = span[0].content  # which the next tokens fill
         elif token.type == "tr_open":
-            current, current.form = span[0], "row"
+            current, current.form, current.columns = span[0], "row", columns
         elif token.type == "inline" and (not span or span[0] is current):
             current.content.append(token.content.partition("\n")[0])
 
 
 def read_lines(text: str, markdown: bool) -> Iterator[Line]:
+    text = unicodedata.normalize("NFC", text)
     text = re.sub("[\u00a0\u2007\u2009\u202f]|&nbsp;", " ", text)
     texts = (line[:2000].replace("\\_", "_").expandtabs(4).rstrip() for line in text.split("\n"))
     lines = [Line(number, line, "text" if markdown else "code") for number, line in enumerate(texts, 1)]

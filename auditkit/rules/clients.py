@@ -203,7 +203,7 @@ def too_much_for_strict_mode(surface: SurfaceIndex) -> Faults:
     tools = [tool for tool in surface.tools if groups and not tool.page_only]
     fields = [field for tool in tools for field in tool.fields]
     unions = (field for field in fields if "anyOf" in field.raw or isinstance(field.raw.get("type"), list))
-    totals = {
+    totals: dict[str, tuple[str, Sequence[object]]] = {
         "strict_tools": ("tools", tools),
         "strict_optional": ("optional parameters", [field for field in fields if not field.required]),
         "strict_unions": ("parameters with a union type", list(unions)),

@@ -12,6 +12,8 @@ from auditkit.reading.text import loosely
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Case, Fault, Faults, rule
 
+_READ_BY_MODELS = (".mdc", "rules", "agents.md", "claude.md", "gemini.md", "skill.md", "instructions.md", "llms.txt")
+
 
 def _in(case: Case, document: Document, line: int, evidence: str, subject: str, **more: str) -> Fault:
     file, location = document["file"], f"{document['file']}:{line}"
@@ -69,7 +71,7 @@ def surfaces_differ(surfaces: Sequence[SurfaceIndex]) -> Faults:
 WRONG_COUNT = Case("{place} counts {count} tools ({said}), but {actual}.", fix="Correct the count in {file}.")
 
 
-@rule("P0", theme="know", kind="docs")
+@rule("P2", theme="know", kind="docs")
 def docs_wrong_count(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """A count of tools in the docs that matches no surface.
 
@@ -97,7 +99,7 @@ MISNAMED_TOOL = NO_SUCH_TOOL._replace(
 )
 
 
-@rule("P0", theme="know", kind="docs")
+@rule("P1", theme="know", kind="docs")
 def docs_name_missing_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
     """Tools that the docs name and no surface offers.
 
@@ -112,7 +114,9 @@ def docs_name_missing_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
     loose = {loosely(name): name for name in tools}
     for document in surfaces[0].evidence.docs if _whole(surfaces) else ():
         excused = {entry["name"] for entry in document["listed"] if entry["excused"]}
-        named: list[tuple[Mention, str]] = [(entry, "P0") for entry in document["listed"]]
+        # A stale entry in a list only misleads its reader. A model that is given the name calls it.
+        stale = "P1" if document["file"].lower().endswith(_READ_BY_MODELS) else "P2"
+        named: list[tuple[Mention, str]] = [(entry, stale) for entry in document["listed"]]
         named += [
             (m, "P1")
             for m in document["mentions"]
@@ -171,27 +175,17 @@ def _parameter_drift(entry: ListedTool, tool: ToolReading) -> Iterator[tuple[int
     """The line, what it says, a subject and a severity: none, if it is no fault."""
     real = {field.name: field for field in reversed(tool.fields)}
     for claim in entry["parameters"]:
-        name, text = claim["name"], claim["text"]
+        name, text, line = claim["name"], claim["text"], claim["line"]
         field, of = real.get(name.partition(".")[0]), f"{code(name)} of {code(tool.name)}"
         if field is None:
             if not any(name in map(plain, other.enum) for other in tool.fields):
-                close = nearest(name, real)
-                yield (
-                    claim["line"],
-                    f"gives a parameter {of}, which does not exist"
-                    + (f"; the nearest is {code(close)}" if close else ""),
-                    name,
-                    "P1",
-                )
+                hint = f"; the nearest is {code(close)}" if (close := nearest(name, real)) else ""
+                yield line, f"gives a parameter {of}, which does not exist{hint}", name, "P1"
         elif stated := other_default(field, text):
-            yield (
-                claim["line"],
-                f"gives {code(stated)} as the default for {of}, and the schema {code(field.schema['default'])}",
-                name,
-                "P1",
-            )
+            default = code(field.schema["default"])
+            yield line, f"gives {code(stated)} as the default for {of}, and the schema {default}", name, "P1"
         elif extra := values_outside_enum(field, text):
-            yield claim["line"], f"offers {codes(extra)} for {of}, which the enum refuses", name, "P1"
+            yield line, f"offers {codes(extra)} for {of}, which the enum refuses", name, "P1"
     left_out = sorted(parameter.name for parameter in tool.parameters if parameter.name not in entry["words"])
     missing = [name for name in left_out if not real[name].is_deprecated] or left_out
     if missing and any(claim["name"] in real for claim in entry["parameters"]):
