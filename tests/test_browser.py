@@ -317,7 +317,7 @@ def test_a_stale_statement_is_shown_and_reaffirmed(bench, library):
     expect(quality).to_have_value("strong")
     quality.select_option("as the rules say")
     bench.says("as the rules say")
-    assert not bench.workspace.audit.judgement.latest
+    assert not bench.workspace.audit.decisions.said.latest
 
 
 def test_from_a_readers_answer_to_the_fix(bench):

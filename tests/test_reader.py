@@ -254,7 +254,7 @@ def test_confirmed_proposals_follow_a_rename_and_a_later_rewording(workspace, li
     library[1]["name"] = "remove_loan"
     audit = repull(workspace, library)
     assert [(f.tool, f.note) for f in audit.open if f.proposal] == [("remove_loan", "Seen.")]
-    assert [*audit.judgement.rewrites, *audit.judgement.qualities] == ["remove_loan"] * 2 and not workspace.brief()
+    assert [*audit.decisions.rewrites, *audit.decisions.qualities] == ["remove_loan"] * 2 and not workspace.brief()
     library[1]["description"] = "Ends one borrowing at the desk, so that staff delete a loan for good."
     repull(workspace, library)
     assert {f.tool for f in proposals(workspace)} == {"remove_loan"} and workspace.stale[0].can_reaffirm

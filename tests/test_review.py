@@ -113,9 +113,7 @@ def test_two_processes_keep_all_their_decisions(workspace):
     )
     writers = [subprocess.Popen([sys.executable, "-c", script, workspace.path, *ids[n::2]]) for n in (0, 1)]
     assert [writer.wait() for writer in writers] == [0, 0]
-    assert {finding.status for finding in workspace.audit.all} == {
-        "confirmed"
-    } and not workspace.audit.judgement.problems
+    assert {finding.status for finding in workspace.audit.all} == {"confirmed"} and not workspace.audit.review.problems
 
 
 def test_a_torn_line_costs_that_line_and_unknown_events_are_kept(workspace):

@@ -35,7 +35,7 @@ def test_an_overruled_verdict_does_not_cover_a_later_parameter(workspace, librar
     library[1]["inputSchema"]["properties"]["reason"] = {"type": "string"}
     audit = repull(workspace, library)
     assert {f.status for f in audit.by_tool["delete_loan"] if f.rule == "undescribed-parameter"} == {"open"}
-    (stale,) = audit.judgement.stale
+    (stale,) = audit.stale
     assert "`parameter-descriptions` of `delete_loan`" in auditkit.report(workspace).split("## Stale Statements")[1]
     workspace.reaffirm(stale.id)
     assert workspace.audit.graded["delete_loan"].verdicts["parameter-descriptions"] == "pass"
@@ -58,7 +58,7 @@ def test_the_rules_own_verdict_and_quality_come_back(workspace, library):
     assert workspace.audit.graded["get_book"] == before
     workspace.set_quality("get_book", "weak")
     library[2]["description"] = "Gives a book's shelf and its loans. Use when a reader cannot find a title."
-    assert not repull(workspace, library).judgement.qualities
+    assert not repull(workspace, library).decisions.qualities
 
 
 @pytest.mark.parametrize("released", [False, True])
@@ -81,8 +81,8 @@ def test_a_rewrite_and_a_rewording_lapse_with_their_subject(workspace, library, 
 def test_a_rewrite_that_the_owner_made_is_not_stale(workspace):
     workspace.try_fix("list_loans", parameters={"limit": "Rows a page."}, keep=True)
     audit = repull(workspace, workspace.fix().tools)
-    assert audit.sight.tools["list_loans"].parameters[0].description == "Rows a page. Default: 20, at most 100."
-    assert not audit.judgement.stale and not audit.judgement.rewrites
+    assert audit.fingerprints.tools["list_loans"].parameters[0].description == "Rows a page. Default: 20, at most 100."
+    assert not audit.stale and not audit.decisions.rewrites
 
 
 def test_a_reopened_decision_is_reaffirmed_whole(workspace, library):
@@ -114,7 +114,7 @@ def test_an_own_finding_stays_in_view_when_its_tool_goes(workspace, library):
 def test_an_own_finding_is_edited_fixed_and_withdrawn(workspace):
     workspace.add_finding("They leak addresses.", tools=["get_book", "get_member"], evidence="a.py:1")
     workspace.reword("message", "They leak emails.", first(workspace, "auditor").id)
-    assert {f.message for f in workspace.audit.all if f.rule == "auditor"} == {"They leak emails."}
+    assert all(words in auditkit.report(workspace) for words in ("They leak emails.", "They leak addresses."))
     workspace.edit_finding(
         first(workspace, "auditor").id, message="They leak names.", tools=["get_member", "get_fine"], evidence="b.py:2"
     )
@@ -204,7 +204,6 @@ def test_each_statement_that_stands_is_in_the_spec(tmp_path, library):
                 continue
             if what in ("message", "fix", "why"):
                 workspace.reword(what, words, names)
-                members += [f for f in findings if f.rule == "auditor" and f.cause in {m.cause for m in members}]
                 said |= {(what, f.id): words for f in members}
             elif what == "note":
                 workspace.decide(names, note=words)

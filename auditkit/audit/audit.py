@@ -11,7 +11,6 @@ from auditkit.audit.engine import Checked
 from auditkit.audit.lead import Cause, LeadEntry, headline, lead
 from auditkit.audit.partial_definitions import shape_caveats
 from auditkit.audit.progress import lapsed_evidence, was_dismissed, was_looked_for
-from auditkit.model.data import Object
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, Finding
 from auditkit.model.markdown import Markdown, inline, rich, table
 from auditkit.model.places import Location, Places, nearest_place
@@ -21,10 +20,11 @@ from auditkit.model.tool import TOKEN_PARTS
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
 from auditkit.review import auditor_findings
-from auditkit.review.decisions import DECIDED, Judgement
-from auditkit.review.events import Review
-from auditkit.review.fingerprints import FINDING_PARTS, Sight
+from auditkit.review.decisions import Decisions
+from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.proposals import Proposals
+from auditkit.review.record import Review
+from auditkit.review.stale import Stale, stale
 from auditkit.rules import RULES
 
 if TYPE_CHECKING:
@@ -56,6 +56,14 @@ def _quality(verdicts: Mapping[str, str], worst: str) -> tuple[float, str]:
     return score, max(quality, {"P0": "weak", "P1": "medium"}.get(worst, "strong"), key=QUALITIES.index)
 
 
+def _against(baseline: Checked, finding: Finding) -> Finding:
+    if finding.is_written or finding.change:
+        return finding
+    before = baseline.findings.get(finding.id)
+    change = "new" if before is None else "unchanged" if before.digest == finding.digest else "changed"
+    return finding._replace(change=change)
+
+
 def frame(findings: Sequence[Finding]) -> "pandas.DataFrame":
     import pandas
 
@@ -83,20 +91,12 @@ class Audit:
             for name in surface.by_name:
                 self.offered[name].append(surface)
         self.offered = dict(self.offered)
-        self.proposals = Proposals(self.review, Sight(surfaces, lambda: checked.findings), checked.verdicts)
-        known = checked.findings | self.proposals.findings if self.review.answers else checked.findings
-        self.sight = Sight(surfaces, lambda: known)
-        self.judgement = judgement = Judgement(self.review, self.sight)
-        self.proposals.hand_over(judgement)
-        found = [
-            *known.values(),
-            *auditor_findings.added(judgement, self.sight),
-            *auditor_findings.failed_by_auditor(judgement, self.sight),
-        ]
-        found += filter(judgement.ever_confirmed, self.proposals.orphaned)
-        self._touched = {*judgement.decisions, *(target for _, target in judgement.texts)}
-        if baseline or judgement.events:
-            found = list(map(self._reviewed, found))
+        self.fingerprints = Fingerprints(surfaces, lambda: checked.findings)
+        self.proposals = Proposals(self.review, self.fingerprints, checked.verdicts)
+        self.decisions = Decisions(self.review, self.fingerprints, self.proposals)
+        found = self.decisions.findings()
+        if baseline:
+            found = [_against(baseline, finding) for finding in found]
         self.all = sorted(found, key=lambda finding: (finding.severity, finding.tool or ""))
         self.open = [finding for finding in self.all if finding.is_open]
 
@@ -126,51 +126,24 @@ class Audit:
     @cached_property
     def resolved(self) -> list[Finding]:
         """What was fixed. A finding that went away with its tool or its tool's name was not, nor one dismissed."""
-        confirmed = (f for f in self.proposals.outdated if self.judgement.ever_confirmed(f))
+        confirmed = (f for f in self.proposals.outdated if self.decisions.ever_confirmed(f))
         fixed = [
             finding
             for finding in self._gone
             if (finding.tool is None or finding.tool in self.offered)
             and was_looked_for(finding, self.surfaces, self.checked.skipped)
-            and not was_dismissed(finding, self.judgement)
+            and not was_dismissed(finding, self.decisions)
         ]
-        return [*fixed, *confirmed, *auditor_findings.added(self.judgement, self.sight, fixed=True)]
+        return [*fixed, *confirmed, *auditor_findings.added(self.decisions.said, self.fingerprints, fixed=True)]
 
     @property
     def departed(self) -> list[str]:
         """The baseline's tools that had findings, and have since been removed or renamed."""
         return sorted({f.tool for f in self._gone if f.tool and f.tool not in self.offered})
 
-    def _decided(self, finding: Finding) -> Object:
-        """Its decision and the overruled verdict of its principle, of which the later holds."""
-        decision = self.judgement.decision(finding)
-        said: Object = {key: decision[key] for key in DECIDED if key in decision}
-        if said.keys() - {"note"}:
-            said["decided"] = said.get("status") != "open"
-        elif not decision and (decisions := self.judgement.decisions.get(finding.id)):
-            old = list(decisions.values())[-1]
-            words = ", ".join(old[key] for key in DECIDED if old.get(key))
-            said = {"change": "changed", "earlier": f"{words} ({old['author']}, {old['time'][:10]})"}
-        overruled = self.judgement.verdicts.get((finding.tool or "", finding.principle or ""))
-        if not overruled or not finding.decides or decision.get("status_event", {}).get("time", "") > overruled["time"]:
-            return said
-        if overruled["verdict"] != "fail":
-            reason = overruled.get("note") or f"The verdict was overruled to {overruled['verdict']}."
-            note = f"{reason} {said.get('note', '').removeprefix(reason).strip()}".strip()
-            return said | {"status": "false-positive", "note": note, "decided": True}
-        return said | {"status": "confirmed"} if said.get("status") == "false-positive" else said
-
-    def _reviewed(self, finding: Finding) -> Finding:
-        changes: Object = {}
-        if self.baseline and not finding.is_written:
-            before = self.baseline.findings.get(finding.id)
-            changes["change"] = (
-                "new" if before is None else "unchanged" if before.digest == finding.digest else "changed"
-            )
-        if finding.id in self._touched or (finding.tool, finding.principle) in self.judgement.verdicts:
-            texts = {part: text for part in FINDING_PARTS if (text := self.judgement.texts.get((part, finding.id)))}
-            changes |= self._decided(finding) | texts | {"reworded": tuple(texts)}
-        return finding._replace(**changes) if changes else finding
+    @cached_property
+    def stale(self) -> list[Stale]:
+        return list(stale(self.decisions, self.fingerprints, self.all))
 
     @cached_property
     def by_tool(self) -> dict[str | None, list[Finding]]:
@@ -188,11 +161,11 @@ class Audit:
         verdicts, findings = dict(self.checked.verdicts[name]), self.by_tool.get(name, [])
         true = {f.principle for f in findings if (f.decides or f.proposal == "fail") and f.is_true}
         for principle, verdict in verdicts.items():
-            if overruled := self.judgement.verdicts.get((name, principle)):
-                verdict = overruled["verdict"]
+            if overruled := self.decisions.verdicts.get((name, principle)):
+                verdict = overruled.verdict
             verdicts[principle] = "fail" if principle in true else "pass" if verdict == "fail" else verdict
         score, quality = _quality(verdicts, min((f.severity for f in findings if f.is_open), default="P3"))
-        quality = self.judgement.qualities.get(name, quality)
+        quality = self.decisions.qualities.get(name, quality)
         return GradedTool(
             name, [surface.name for surface in surfaces], surfaces[0].by_name[name], verdicts, score, quality
         )
@@ -275,9 +248,9 @@ class Audit:
             notes.append(
                 f"The evidence has changed under {counted(len(reopened), 'decision')}, now open again: {where}."
             )
-        if stale := self.judgement.lapsed:
+        if self.stale:
             notes.append(
-                f"Not applied, as their subjects have changed: {counted(len(stale), 'statement')} by the auditor."
+                f"Not applied, as their subjects have changed: {counted(len(self.stale), 'statement')} by the auditor."
             )
         if self.checked.skipped:
             notes.append(
@@ -287,7 +260,7 @@ class Audit:
             notes.append(f"`audit.toml` has settings for {codes(absent)}, which no surface offers.")
         if not self.tokens_exact:
             notes.append("Token figures are estimates, because the vocabulary could not be loaded.")
-        return notes + self.judgement.problems
+        return [*notes, *self.review.problems]
 
     @property
     def findings(self) -> "pandas.DataFrame":
@@ -333,7 +306,7 @@ class Audit:
         counts = " · ".join(f"{count} {severity}" for severity, count in self.counts.items())
         blocks = [
             f"**{inline(self.name)}. {inline(self.headline)}**",
-            rich(self.judgement.texts.get(("verdict", ""), "")),
+            rich(self.decisions.texts.get(("verdict", ""), "")),
             inline(
                 f"{counted(len(self.offered), 'tool')} · {counts} · {sum(f.hidden for f in self.all)} hidden · "
                 f"tokens: {tokens}"

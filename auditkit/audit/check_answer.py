@@ -16,7 +16,7 @@ from auditkit.model.text import INVISIBLE, clip, code, codes, quote
 from auditkit.reading.stated_values import facts_not_in, has_blank
 from auditkit.reading.tool import ToolReading
 from auditkit.review import rewrites as drafts
-from auditkit.review.fingerprints import Sight
+from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.proposals import as_edit
 from auditkit.review.quotes import beside_tools, objection
 
@@ -120,7 +120,7 @@ def _claim(entry: Object, audit: Audit) -> Claim:
 def _tool(entry: Object, audit: Audit) -> ToolReading:
     if (name := _text(entry, "tool")) not in audit.offered:
         raise _RefusedError(f"there is no tool {code(name)}")
-    return audit.sight.tools[name]
+    return audit.fingerprints.tools[name]
 
 
 def _verdict(entry: Object, audit: Audit) -> ClaimedVerdict:
@@ -168,7 +168,7 @@ def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
 
 
 def check_answer(
-    given: Object, audit: Audit, reader: str, at: str, read: Sequence[str], seen: Sight | None = None
+    given: Object, audit: Audit, reader: str, at: str, read: Sequence[str], seen: Fingerprints | None = None
 ) -> Answer:
     """What holds of a parsed answer, and why the rest does not. `seen` is what the brief showed, if it was older."""
     answer = Answer(reader=reader, at=at, read=list(read), saw={}, findings=[], verdicts=[], rewrites=[], refused=[])
@@ -191,5 +191,5 @@ def check_answer(
     if given["cut"]:
         answer["read"] = []
         answer["refused"].append("The end: the answer was cut off, so its tools do not count as read.")
-    answer["saw"] = (seen or audit.sight).of_tools(sorted({*read, *named}))["tools"]
+    answer["saw"] = (seen or audit.fingerprints).of_tools(sorted({*read, *named}))["tools"]
     return answer

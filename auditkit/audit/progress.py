@@ -7,7 +7,9 @@ from auditkit.model.evidence import Evidence
 from auditkit.model.finding import Finding
 from auditkit.model.text import code, codes
 from auditkit.reading.index import SurfaceIndex
-from auditkit.review.decisions import Judgement
+from auditkit.review.decisions import Decisions
+from auditkit.review.events import Overrule
+from auditkit.review.fold import values
 
 
 def _digests(surfaces: Sequence[SurfaceIndex]) -> set[str]:
@@ -49,11 +51,11 @@ def lapsed_evidence(surfaces: Sequence[SurfaceIndex]) -> Iterator[str]:
             yield f"The rule {code(before['name'])} has not seen the tools that have changed. Add it again."
 
 
-def was_dismissed(finding: Finding, judgement: Judgement) -> bool:
-    if status := judgement.decision(finding).get("status"):
+def was_dismissed(finding: Finding, decisions: Decisions) -> bool:
+    if status := values(decisions.decision(finding)).get("status"):
         return status in ("accepted", "false-positive")
-    overruled = judgement.latest.get((finding.principle or "", finding.tool or ""), {})
-    return finding.decides and overruled.get("verdict") in ("pass", "na", "unknown")
+    overruled = decisions.said.latest.get((finding.principle or "", finding.tool or ""))
+    return finding.decides and isinstance(overruled, Overrule) and overruled.verdict != "fail"
 
 
 def was_looked_for(finding: Finding, now: Sequence[SurfaceIndex], skipped: Sequence[str]) -> bool:

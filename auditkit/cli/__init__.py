@@ -16,7 +16,7 @@ from auditkit.model.data import AuditError, one_of
 from auditkit.model.finding import SEVERITIES, STATUSES
 from auditkit.model.settings import REVISIONS
 from auditkit.model.text import aligned
-from auditkit.review.effects import STATED_EFFECTS
+from auditkit.review.events import STATED_EFFECTS
 
 
 class _Parser(argparse.ArgumentParser):

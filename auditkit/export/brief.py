@@ -62,7 +62,7 @@ def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool)
 
     names, entries = [tool.name for tool in tools], [_entry(audit, tool) for tool in tools]
     held = set(names)
-    others = [tool for name, tool in audit.sight.tools.items() if name not in held]
+    others = [tool for name, tool in audit.fingerprints.tools.items() if name not in held]
     beside = [line for surface in audit.surfaces if first for line in _beside(surface)]
     definitions = [line for lines, _ in entries for line in lines]
     text = template("brief.txt").render(
@@ -74,10 +74,10 @@ def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool)
         known=[_line(_known(f)) for f in audit.by_tool.get(None, []) if first and _is_told(f)]
         + [line for _, lines in entries for line in lines],
         failing={p: _line([name for name in names if audit.graded[name].verdicts[p] == "fail"]) for p in _JUDGED_BADLY},
-        version=audit.sight.server,
+        version=audit.fingerprints.server,
         read=_line(names) if others else "",
     )
-    return Brief(text, count(text), names, audit.sight.server)
+    return Brief(text, count(text), names, audit.fingerprints.server)
 
 
 def _families(tools: Sequence[ToolReading]) -> list[list[ToolReading]]:
@@ -90,7 +90,7 @@ def _families(tools: Sequence[ToolReading]) -> list[list[ToolReading]]:
 
 def briefs(audit: Audit, context: int = DEFAULT_CONTEXT, everything: bool = False) -> list[Brief]:
     """One brief for the tools that no reader has seen as they are, or several if one would not fit the context."""
-    tools = [audit.sight.tools[name] for name in (audit.offered if everything else audit.proposals.unread)]
+    tools = [audit.fingerprints.tools[name] for name in (audit.offered if everything else audit.proposals.unread)]
     if not tools and (audit.offered or audit.review.answers):
         return []
     most = int(context * (1 - _ANSWER_SHARE))

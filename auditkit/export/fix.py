@@ -65,8 +65,8 @@ def _questions(fixer: Fixer) -> list[str]:
     asked: dict[str, list[Finding]] = defaultdict(list)
     for finding in sorted(fixer.left, key=lambda f: (is_routine(f), f.severity)):
         asked[question(finding)].append(finding)
-    rewrites = fixer.audit.judgement.rewrites.items()
-    return [f"{text} ({code(tool)})" for tool, rewrite in rewrites for text in rewrite.get("questions", [])] + [
+    rewrites = fixer.audit.decisions.rewrites.items()
+    return [f"{text} ({code(tool)})" for tool, rewrite in rewrites for text in rewrite.questions] + [
         f"{text} {_where(text, findings)}" for text, findings in asked.items() if text
     ]
 
@@ -100,13 +100,13 @@ def unplaced_line(left: "Unplaced") -> str:
 
 
 def fix_markdown(fixer: Fixer, patch: "CodePatch | None") -> Markdown:
-    judgement = fixer.audit.judgement
-    rewrites = {event["id"] for (what, _), event in judgement.latest.items() if what == "rewrite"}
-    stale = [said.text for said in judgement.stale if said.id in rewrites]
+    decisions = fixer.audit.decisions
+    rewrites = {said.id for said in decisions.lapsed if said.kind == "rewrite"}
+    stale = [said.text for said in fixer.audit.stale if said.id in rewrites]
     stale += [
         f"A reader's rewrite of {code(f.tool)}: the tool has changed."
         for f in fixer.audit.all
-        if f.proposal == "rewrite" and f.earlier and judgement.ever_confirmed(f)
+        if f.proposal == "rewrite" and f.earlier and decisions.ever_confirmed(f)
     ]
     stale += [
         f"The rewrite of {code(tool)} was made for another surface, and is applied only where the two agree."

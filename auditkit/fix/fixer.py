@@ -12,6 +12,7 @@ from auditkit.model.edit import Patch
 from auditkit.model.finding import Finding
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
+from auditkit.review.events import Rewrite
 from auditkit.review.rewrites import edited, for_variant
 
 _MOST_ROUNDS = 4  # an edit to one tool can change what is known of another
@@ -43,7 +44,7 @@ class Fixer:
         for round_ in range(_MOST_ROUNDS):
             done = len(self.steps)
             pending = {finding.tool for finding in now.findings.values() if self._basis(finding)}
-            rewrites = audit.judgement.rewrites if round_ == 0 else {}
+            rewrites = audit.decisions.rewrites if round_ == 0 else {}
             tools = [
                 self._corrected(tool, rewrites.get(tool.name))
                 if (tool.name in pending or tool.name in rewrites) and not tool.occurrence
@@ -72,7 +73,7 @@ class Fixer:
             return "safe" if finding.edit["safe"] and not finding.hidden else ""
         return "confirmed" if status == "confirmed" else ""
 
-    def _corrected(self, tool: ToolReading, rewrite: Object | None) -> Json:
+    def _corrected(self, tool: ToolReading, rewrite: Rewrite | None) -> Json:
         checked = check_tool(tool)
 
         def attempt(patch: Patch, what: str, basis: str, finding: Finding | None = None) -> None:
@@ -91,13 +92,11 @@ class Fixer:
                 tool, checked = after, now
 
         if rewrite:
-            original = self.audit.sight.tools[tool.name]
+            original = self.audit.fingerprints.tools[tool.name]
             if tool.digest != original.digest:
                 self.variants.append(tool.name)
-            whose = (
-                "A reader's rewrite, which the auditor confirmed." if "reader" in rewrite else "The auditor's rewrite."
-            )
-            attempt(for_variant(tool, original, rewrite["patch"]), whose, "rewrite")
+            whose = "A reader's rewrite, which the auditor confirmed." if rewrite.reader else "The auditor's rewrite."
+            attempt(for_variant(tool, original, rewrite.patch), whose, "rewrite")
         while (finding := next(filter(self._basis, checked.findings.values()), None)) and finding.edit:
             basis = self._basis(finding)
             self._tried.add(finding.id)

@@ -11,6 +11,7 @@ from auditkit.model.data import Object
 from auditkit.model.edit import Patch
 from auditkit.model.evidence import RoutingRun
 from auditkit.reading.tool import ToolReading
+from auditkit.review.events import Rewrite
 from auditkit.review.rewrites import drops_definitions, edited, moved_to, texts, worded
 
 
@@ -59,28 +60,27 @@ def trial(tool: ToolReading, patch: Patch, run: RoutingRun | None, embed: Embedd
     )
 
 
-def moved_rewrite(tool: ToolReading, patch: Patch) -> Object:
-    """What is stored of a rewrite that was made on another version of the tool."""
-    patch = moved_to(tool, patch)
-    return {"patch": patch, "tokens": token_change(edited(tool, []), edited(tool, patch))}
+def as_rewrite(tool: ToolReading, patch: Patch) -> Rewrite:
+    return Rewrite(tool.name, tokens=dict(token_change(edited(tool, []), edited(tool, patch))), patch=patch)
 
 
 def sharing(audit: Audit, tool: ToolReading) -> dict[str, list[str]]:
     """By parameter, the other tools that have the very same one."""
     own, found = {field.path: field.schema for field in tool.fields}, defaultdict(list)
-    for name, other in audit.sight.tools.items():
+    for name, other in audit.fingerprints.tools.items():
         for field in other.fields if name != tool.name else ():
             if field.raw and own.get(field.path) == field.schema:
                 found[field.path].append(name)
     return found
 
 
-def shared_rewrites(audit: Audit, tool: ToolReading, patch: Patch) -> dict[str, Object]:
-    """What to store for each tool that shares a rewritten parameter, on top of its own rewrite."""
+def shared_rewrites(audit: Audit, tool: ToolReading, patch: Patch) -> list[Rewrite]:
+    """One for each tool that shares a rewritten parameter, on top of its own rewrite."""
     was, now = texts(tool)["parameters"], texts(edited(tool, patch))["parameters"]
-    tools, edits = audit.sight.tools, dict[str, Patch]()
+    tools, edits = audit.fingerprints.tools, dict[str, Patch]()
     for path, names in sharing(audit, tool).items():
         for name in names if now.get(path, was[path]) != was[path] else ():
-            start = edits.get(name) or audit.judgement.rewrites.get(name, {}).get("patch", [])
+            kept = audit.decisions.rewrites.get(name)
+            start = edits.get(name, kept.patch if kept else [])
             edits[name] = start + worded(tools[name], None, {path: now[path]})
-    return {name: moved_rewrite(tools[name], theirs) for name, theirs in edits.items()}
+    return [as_rewrite(tools[name], moved_to(tools[name], theirs)) for name, theirs in edits.items()]

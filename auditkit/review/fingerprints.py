@@ -1,28 +1,27 @@
-"""What there was to see at one time. A statement holds while the part of it that its author saw is unchanged."""
+"""Digests of the tools and findings of one pull, by which we tell whether a statement still holds."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 from auditkit.analysis.diff import likely_renames
-from auditkit.model.data import Object, digest
+from auditkit.model.data import digest
 from auditkit.model.finding import Finding
 from auditkit.reading.index import SurfaceIndex, tools_by_name
-
-FINDING_PARTS = ("message", "fix", "why")
-Saw = dict[str, dict[str, str]]  # under "tools", "findings" and "server": a digest of each thing that was seen
+from auditkit.review.events import FINDING_PARTS, Add, Overrule, Reword, Saw, Statement
 
 
-class Sight:
+class Fingerprints:
     def __init__(
         self,
         surfaces: Sequence[SurfaceIndex],
         find: Callable[[], Mapping[str, Finding]],
-        following: Callable[[], "Sight | None"] = lambda: None,
+        following: Callable[[], "Fingerprints | None"] = lambda: None,
     ) -> None:
-        """`following` gives what the next pull showed."""
+        """`find` gives the rules' findings, and `following` the fingerprints of the next pull."""
         self.surfaces, self.tools, self._find, self._following = surfaces, tools_by_name(surfaces), find, following
-        self._renames: WeakKeyDictionary[Sight, dict[str, str]] = WeakKeyDictionary()
+        self._renames: WeakKeyDictionary[Fingerprints, dict[str, str]] = WeakKeyDictionary()
+        self._moved: WeakKeyDictionary[Fingerprints, dict[str, str]] = WeakKeyDictionary()
 
     @cached_property
     def findings(self) -> Mapping[str, Finding]:
@@ -51,17 +50,19 @@ class Sight:
     def of_tools(self, names: Iterable[str]) -> Saw:
         return {"tools": {name: self.tool(name) for name in names}}
 
-    def of(self, event: Object) -> Saw:
-        """What the author of this statement has before them."""
-        target, part = event["target"], event.get("part")
-        if part in FINDING_PARTS:
-            named = {f.id: f.digest for f in self.findings.values() if target in (f.id, f.rule)}
-            return {"findings": named or {target: ""}}  # an auditor's own finding has no evidence to change
-        if part and part != "tool-why":
+    def seen_by(self, event: Add | Statement) -> Saw:
+        """What the author of this event has before them."""
+        if isinstance(event, Add):
+            return self.of_tools(event.target)
+        if event.topic in FINDING_PARTS:
+            named = {f.id: f.digest for f in self.findings.values() if event.target in (f.id, f.rule)}
+            return {"findings": named or {event.target: ""}}  # an auditor's own finding has no evidence to change
+        if isinstance(event, Reword) and event.part != "tool-why":
             return {"server": {"": self.server}}
-        return self.of_tools(target if event["kind"] == "add" else [target])
+        behind = {"findings": self.behind(event.target, event.principle)} if isinstance(event, Overrule) else {}
+        return self.of_tools([event.target]) | behind
 
-    def renames(self, now: "Sight") -> dict[str, str]:
+    def renames(self, now: "Fingerprints") -> dict[str, str]:
         """The new name of each tool that is plainly the same now."""
         gone = [tool for name, tool in self.tools.items() if name not in now.tools]
         if gone and now not in self._renames:
@@ -74,10 +75,11 @@ class Sight:
             self._renames[now] = names
         return self._renames[now] if gone else {}
 
-    def moved_findings(self, now: "Sight") -> dict[str, str]:
+    def moved_findings(self, now: "Fingerprints") -> dict[str, str]:
         """The new id of each finding on a tool that was renamed."""
-        if not (names := self.renames(now)):
-            return {}
-        new = {(f.tool, f.rule, f.subject, f.pointer): f.id for f in now.findings.values()}
-        old = {f.id: (names[f.tool], f.rule, f.subject, f.pointer) for f in self.findings.values() if f.tool in names}
-        return {id_: new[place] for id_, place in old.items() if place in new}
+        if now not in self._moved and now.findings and (names := self.renames(now)):
+            new = {(f.tool, f.rule, f.subject, f.pointer): f.id for f in now.findings.values()}
+            renamed = (f for f in self.findings.values() if f.tool in names)
+            old = {f.id: (names[f.tool or ""], f.rule, f.subject, f.pointer) for f in renamed}
+            self._moved[now] = {id_: new[place] for id_, place in old.items() if place in new}
+        return self._moved.get(now, {})

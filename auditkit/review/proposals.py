@@ -11,13 +11,14 @@ from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdic
 from auditkit.model.text import code, codes
 from auditkit.reading.tool import ToolReading
 from auditkit.review import rewrites as drafts
-from auditkit.review.decisions import Judgement
-from auditkit.review.events import Review
-from auditkit.review.fingerprints import Sight
+from auditkit.review.events import Overrule, Rewrite, Statement
+from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.quotes import beside_tools, find_parameter, find_quote, objection
+from auditkit.review.record import Review
 
 # A tool has at most one fault of each of these kinds, wherever in it the words stand.
 _OF_THE_WHOLE_TOOL = ("runs-anything", "false-safety", "unwarned-harm", "unbounded-result")
+FLAGGED = "flagged rewrite"  # the subject of those that our checks flag, which are decided apart from the rest
 
 
 def claim_key(claim: Claim) -> str:
@@ -61,13 +62,13 @@ def _repeats(finding: Finding, row: Finding, claim: Claim) -> bool:
 
 
 class Proposals:
-    def __init__(self, review: Review, now: Sight, verdicts: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(self, review: Review, now: Fingerprints, verdicts: Mapping[str, Mapping[str, str]]) -> None:
         self._now, self._verdicts = now, verdicts
         self._answers: list[Answer] = []
         self.findings: dict[str, Finding] = {}  # with the rules' findings that a claim has joined
         self.outdated: list[Finding] = []  # what they quote or name has left the tool
         self.orphaned: list[Finding] = []  # their tool has gone
-        self.rewrites: dict[str, ClaimedRewrite] = {}
+        self.statements: dict[str, Statement] = {}  # by its row: what holds once that is confirmed
         for answer in review.answers:
             is_outdated = not answer["saw"].keys() <= now.tools.keys()
             names = review.past(answer["at"]).renames(now) if is_outdated and review.past else {}
@@ -144,9 +145,8 @@ class Proposals:
             message = f"{f'It misses {code(principle)}.' if verdict == 'fail' else said} {claimed['reason']}".strip()
             fix = to_meet(principle) if verdict == "fail" else "None."
             row = self._row(answer, tool, f"{principle} {verdict}", verdict, message, fix)
-            self._keep(
-                row._replace(principle=principle, severity="P2" if verdict == "fail" else "P3", item=claimed["reason"])
-            )
+            self._keep(row._replace(principle=principle, severity="P2" if verdict == "fail" else "P3"))
+            self.statements[row.id] = Overrule(tool, principle, verdict, note=claimed["reason"], reader=row.reader)
 
     def _take_rewrite(self, rewrite: ClaimedRewrite, answer: Answer) -> None:
         tool = self._now.tools[rewrite["tool"]]
@@ -159,24 +159,11 @@ class Proposals:
         message = f"New words for {' and '.join(parts)}." if parts else "Questions for the owner."
         key = digest(sorted_json([rewrite["description"], rewrite["parameters"], rewrite["questions"]]))
         row = self._row(answer, tool.name, key, "rewrite", " ".join([message, *rewrite["flags"]]), "Use the new words.")
-        # Rewrites that our checks flag are decided apart from the rest.
-        self._keep(row._replace(subject="flagged rewrite" if rewrite["flags"] else "rewrite"))
-        self.rewrites[row.id] = rewrite
-
-    def hand_over(self, judgement: Judgement) -> None:
-        """Give the confirmed verdicts and rewrites the force of the auditor's own."""
-        events = []
-        for row in self.findings.values():
-            decision = judgement.decision(row) if row.tool and row.proposal not in ("", "finding") else {}
-            if decision.get("status") != "confirmed" or not row.tool:
-                continue
-            event = {key: decision["status_event"][key] for key in ("author", "time")}
-            event |= {"id": row.id, "target": row.tool, "reader": row.reader}
-            if rewrite := self.rewrites.get(row.id):
-                event |= {"patch": as_edit(rewrite, self._now.tools[row.tool]), "kind": "rewrite"}
-                event |= {"questions": rewrite["questions"], "tokens": {} if row.caution else rewrite["tokens"]}
-            else:
-                event |= {"kind": "verdict", "principle": row.principle, "verdict": row.proposal, "note": row.item}
-            events.append(event)
-        for event in sorted(events, key=lambda event: event["time"]):
-            judgement.adopt(event)
+        self._keep(row._replace(subject=FLAGGED if rewrite["flags"] else "rewrite"))
+        self.statements[row.id] = Rewrite(
+            tool.name,
+            tokens={} if row.caution else rewrite["tokens"],
+            patch=as_edit(rewrite, tool),
+            questions=rewrite["questions"],
+            reader=row.reader,
+        )

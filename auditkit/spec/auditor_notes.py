@@ -60,7 +60,7 @@ def loose_notes(audit: Audit) -> list[str]:
 
 def rewrites(audit: Audit) -> tuple[dict[str, Rewrite], dict[Pair, list[str]]]:
     """By tool; and apart from those, each change that several tools share, with their names."""
-    whole = {name: _rewrite(audit, name) for name in audit.judgement.rewrites}
+    whole = {name: _rewrite(audit, name) for name in audit.decisions.rewrites}
     having = defaultdict(list)
     for name, rewrite in whole.items():
         for pair in rewrite.pairs:
@@ -74,9 +74,9 @@ def rewrites(audit: Audit) -> tuple[dict[str, Rewrite], dict[Pair, list[str]]]:
 
 
 def _rewrite(audit: Audit, name: str) -> Rewrite:
-    event = audit.judgement.rewrites[name]
+    event = audit.decisions.rewrites[name]
     tool = audit.graded[name].definition
-    changes = [step for step in event["patch"] if not drops_definitions(step)]
+    changes = [step for step in event.patch if not drops_definitions(step)]
     labels = {"/description": "the description"} | {f"{p.pointer}/description": code(p.path) for p in tool.fields}
     pairs = []
     for step in changes:
@@ -84,14 +84,14 @@ def _rewrite(audit: Audit, name: str) -> Rewrite:
         old, new = ("(nothing)" if v in (None, "") else v if isinstance(v, str) else compact(v) for v in (old, new))
         pairs.append((labels.get(pointer, code(pointer)), old, new))
     whose = (
-        f"A reader's rewrite ({event['reader']}), which the auditor confirmed,"
-        if "reader" in event
+        f"A reader's rewrite ({event.reader}), which the auditor confirmed,"
+        if event.reader
         else "The auditor's rewrite"
     )
     does = "changes it as follows"
-    if tokens := event["tokens"]:
+    if tokens := event.tokens:
         does = f"takes it from {tokens['before']:,} to {tokens['after']:,} tokens"
         does += " (estimated)" * (not tokens["exact"])
-    if changes != event["patch"]:
+    if changes != event.patch:
         does += ", and drops the unused `$defs`"
-    return Rewrite(f"{whose} {does}." if event["patch"] else "", pairs, event.get("questions", []))
+    return Rewrite(f"{whose} {does}." if event.patch else "", pairs, event.questions)

@@ -75,14 +75,14 @@ class _Prose:
         self.audit, self.tallies = audit, figures.tallies(audit)
 
     def own(self, section: str) -> str:
-        return self.audit.judgement.texts.get((section, ""), "")
+        return self.audit.decisions.texts.get((section, ""), "")
 
     @property
     def date(self) -> str:
         audit = self.audit
         moments = (
             [s.snapshot.captured_at for s in audit.surfaces]
-            + [e["time"] for e in audit.judgement.events]
+            + [e.time for e in audit.decisions.events]
             + [p["at"] for p in audit.evidence.probes]
             + [answer["at"] for answer in audit.review.answers]
         )
@@ -92,7 +92,7 @@ class _Prose:
     def auditors(self) -> str:
         return (
             listing(
-                filter(None, [self.audit.settings.auditor, *(event["author"] for event in self.audit.judgement.events)])
+                filter(None, [self.audit.settings.auditor, *(event.author for event in self.audit.decisions.events)])
             )
             or "not named"
         )

@@ -102,4 +102,4 @@ class ToolSections:
     def _why(self, tool: GradedTool, findings: list[Finding]) -> str:
         """Only an auditor or a reader has a reason that is about this tool. A rule's is told once, with its cause."""
         own = (self.group_of(f).particular(f, "why") for f in findings if "why" in f.reworded or f.is_written)
-        return " ".join(dict.fromkeys(filter(None, [self.audit.judgement.texts.get(("tool-why", tool.name)), *own])))
+        return " ".join(dict.fromkeys(filter(None, [self.audit.decisions.texts.get(("tool-why", tool.name)), *own])))

@@ -1,6 +1,7 @@
 """What the workbench asks of the kernel. The kernel, not the browser, works out what a key applies to."""
 
 import base64
+import uuid
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +15,9 @@ from auditkit.fix.trial import Trial
 from auditkit.model.data import AuditError, Json, Object, one_of, pretty
 from auditkit.model.finding import Finding
 from auditkit.model.text import counted
+from auditkit.review.events import Undo
 from auditkit.widgets.screen import EDITABLE_PARTS, Screen
+from auditkit.workspace.log import STEP
 from auditkit.workspace.outputs import report
 from auditkit.workspace.share import zipped
 from auditkit.workspace.workspace import Workspace
@@ -62,18 +65,16 @@ class Desk:
     def answer(self, action: str, arguments: Object) -> Json:
         if one_of("request", action, _PLAIN_WRITES + _WRITES + _OTHERS) in _OTHERS:
             return getattr(self, action)(**arguments)
-        written, given = self.workspace._review.written, dict(arguments)
-        start, saying = len(written), given.pop("saying", "your statement")
-        self._writing = True
+        given, self._step = dict(arguments), uuid.uuid4().hex[:12]
+        saying, token = given.pop("saying", "your statement"), STEP.set(self._step)
+        self._screen.own_events.add(self._step)
         try:
             said = getattr(self if action in _WRITES else self.workspace, action)(**given) or saying
         finally:
-            events = [event["id"] for event in written[start:]]
-            self._screen.own_events.update(events)
-            self._writing = False
-        if events:
-            self._done.append((said.partition(". ")[0], events))
-        return f"Saved: {said}." if events else f"{said}."
+            STEP.reset(token)
+        if saved := self.workspace._review.last_step(self._step):
+            self._done.append((said.partition(". ")[0], [saved]))
+        return f"Saved: {said}." if saved else f"{said}."
 
     def state(self) -> Object:
         return self._screen.state()
@@ -93,12 +94,12 @@ class Desk:
 
     def _set_apart(self, group: list[Finding], key: str) -> set[str]:
         """The members that a key on their group leaves alone: all that were decided, except by such a key here."""
-        judgement, ids, apart = self.workspace.audit.judgement, {finding.id for finding in group}, set()
+        judgement, ids, apart = self.workspace.audit.decisions, {finding.id for finding in group}, set()
         covers = {event for event, held in self._groups.items() if ids <= held}
         for finding in group:
             decision = judgement.decision(finding)
-            if key in decision and decision[key] != "open":
-                if decision[f"{key}_event"]["id"] not in covers:
+            if key in decision and getattr(decision[key], key) != "open":
+                if decision[key].step not in covers:
                     apart.add(finding.id)
             elif key == "status" and finding.status == "false-positive":  # its verdict was overruled
                 apart.add(finding.id)
@@ -117,7 +118,7 @@ class Desk:
             [finding.id for finding in targets], **{one_of("key", key, ("severity", "status")): value}
         )
         if group:
-            self._groups[self.workspace._review.written[-1]["id"]] = set(seen)
+            self._groups[self._step] = set(seen)
         return f"{value}, on {_of(targets)}" + f". {len(apart)} decided earlier kept their own" * bool(apart)
 
     def note(self, ids: list[str], text: str, was: str) -> str:
@@ -135,20 +136,20 @@ class Desk:
         return f"the note, on {_of(findings)}" + f". It was added to {counted(kept, 'other note')}" * bool(kept)
 
     def reword(self, part: str, text: str, was: str, of: str | list[str] = "") -> str:
-        said = self.workspace.audit.judgement.texts.get((part, of if isinstance(of, str) else of[0]), was)
+        said = self.workspace.audit.decisions.texts.get((part, of if isinstance(of, str) else of[0]), was)
         if said not in (was, text):
             raise AuditError(f"It was reworded elsewhere meanwhile, to: {said}")
         self.workspace.reword(part, text, of)
         return "your words" if text.strip() else "the draft is back"
 
     def undo(self) -> str:
-        standing = {event["id"] for event in self.workspace.audit.review.events}
+        standing = {event.step for event in self.workspace.audit.review.events}
         while self._done and standing.isdisjoint(self._done[-1][1]):
             self._done.pop()
         if not self._done:
             return "There is nothing to undo in this view."
         for event in standing.intersection(self._done[-1][1]):
-            self.workspace._record("undo", event)
+            self.workspace._record(Undo(event))
         return f"Undone: {self._done.pop()[0]}."
 
     def detail(self, finding: str = "", tool: str = "", group: list[str] | None = None) -> Object:

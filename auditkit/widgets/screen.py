@@ -7,8 +7,7 @@ from auditkit.model.edit import patched
 from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, READER_RULE, Finding, is_routine
 from auditkit.model.text import INVISIBLE
 from auditkit.review import rewrites as drafts
-from auditkit.review.fingerprints import FINDING_PARTS
-from auditkit.review.proposals import as_edit
+from auditkit.review.events import FINDING_PARTS, Add, Decide, Rewrite
 from auditkit.workspace.workspace import Workspace
 
 _ROW = (
@@ -28,8 +27,8 @@ class Screen:
 
     def _last_by_others(self, audit: Audit) -> dict[str, str]:
         """For each finding, the last decision on it that was not made in this view."""
-        decisions = (e for e in audit.judgement.events if e["kind"] == "decide" and e["id"] not in self.own_events)
-        return {id_: event["id"] for event in decisions for id_ in event["target"]}
+        decisions = (e for e in audit.decisions.events if isinstance(e, Decide) and e.step not in self.own_events)
+        return {id_: event.id for event in decisions for id_ in event.target}
 
     def stamps(self, findings: list[Finding]) -> dict[str, str]:
         """They come back with a key press, and tell whether the user had seen each finding as it is now."""
@@ -48,7 +47,7 @@ class Screen:
         return {
             "name": audit.name,
             "headline": audit.headline,
-            "verdict": audit.judgement.texts.get(("verdict", ""), ""),
+            "verdict": audit.decisions.texts.get(("verdict", ""), ""),
             "counts": audit.counts,
             "lead": [entry for entry, cause in zip(audit.lead, audit.causes, strict=True) if not cause.routine],
             "decided": sum(finding.decided for finding in counted),
@@ -57,7 +56,7 @@ class Screen:
             "waiting": audit.waiting,
             "resolved": len(audit.resolved),
             "caveats": audit.caveats,
-            "stale": [stale._asdict() for stale in audit.judgement.stale],
+            "stale": [stale._asdict() for stale in audit.stale],
         }
 
     def _tools(self, audit: Audit, names: set[str] | None = None) -> list[Object]:
@@ -100,7 +99,7 @@ class Screen:
             for f in audit.all
             if (known[f.id] is not f and known[f.id] != f) or others.get(f.id) != self._others.get(f.id)
         ]
-        judgements = (audit.judgement, before.judgement)
+        judgements = (audit.decisions, before.decisions)
         overruled = {tool for j in judgements for tool in (*j.qualities, *(tool for tool, _ in j.verdicts))}
         names = {finding.tool for finding in changed if finding.tool} | overruled
         return {"summary": self._summary(audit), "rows": self._rows(changed), "tools": self._tools(audit, names)}
@@ -108,36 +107,33 @@ class Screen:
     def about_finding(self, found: Finding) -> Object:
         audit = self.workspace.audit
         history = [
-            {key: event.get(key) for key in ("author", "time", "severity", "status", "note")}
-            | {"members": len(event["target"])}
-            for event in audit.judgement.events
-            if event["id"] == found.subject or (event["kind"] == "decide" and found.id in event["target"])
+            {key: getattr(event, key, None) for key in ("author", "time", "severity", "status", "note")}
+            | {"members": len(event.target)}
+            for event in audit.decisions.events
+            if isinstance(event, Add | Decide) and (event.id == found.subject or found.id in event.target)
         ]
         about = {key: getattr(found, key) for key in ("pointer", "evidence", "reader", *FINDING_PARTS)}
         about |= {"history": history, "location": audit.location(found).text}
         if found.edit:
             about["edit"] = "safe" if found.edit["safe"] else "suggested"
-        if own := audit.judgement.added.get(found.subject):
-            about["own_tools"] = [name for name in own["saw"].get("tools", {}) if name in audit.offered]
-        if (rewrite := audit.proposals.rewrites.get(found.id)) and found.tool:
-            tool = audit.sight.tools[found.tool]
-            about["rewrite"] = {
-                "edit": drafts.texts(drafts.edited(tool, as_edit(rewrite, tool))),
-                "questions": rewrite["questions"],
-            }
+        if rows := audit.decisions.said.rows(found.subject):
+            about["own_tools"] = [row.tool for row in rows.values() if row.tool]
+        if isinstance(rewrite := audit.proposals.statements.get(found.id), Rewrite):
+            after = drafts.edited(audit.fingerprints.tools[rewrite.target], rewrite.patch)
+            about["rewrite"] = {"edit": drafts.texts(after), "questions": rewrite.questions}
         return about
 
     def tool_stamp(self, tool: str) -> str:
         """It comes back with a rewrite, and tells whether the user had the tool and its last rewrite before them."""
         audit = self.workspace.audit
-        last = audit.judgement.rewrites.get(tool, {}).get("id", "")
-        return audit.sight.tool(tool) + ("" if last in self.own_events else last)
+        last = kept.step if (kept := audit.decisions.rewrites.get(tool)) else ""
+        return audit.fingerprints.tool(tool) + ("" if last in self.own_events else last)
 
     def about_tool(self, tool: str, surfaces: tuple[str, ...]) -> Object:
-        audit, said = self.workspace.audit, self.workspace.audit.judgement
+        audit, said = self.workspace.audit, self.workspace.audit.decisions
         shown = next((s for s in audit.offered[tool] if s.name in surfaces), audit.offered[tool][0]).by_name[tool]
-        editable, kept = audit.sight.tools[tool], said.rewrites.get(tool)
-        patch = kept["patch"] if kept else drafts.draft(editable)
+        editable, kept = audit.fingerprints.tools[tool], said.rewrites.get(tool)
+        patch = kept.patch if kept else drafts.draft(editable)
         words = [step for step in patch if step["path"].endswith("/description") or drafts.drops_definitions(step)]
         parts = patched(editable.raw, [step for step in patch if step not in words])
         return {
@@ -149,5 +145,5 @@ class Screen:
             "draft": drafts.texts(drafts.edited(editable, patch))
             | {"drop_unused": any(map(drafts.drops_definitions, patch))},
             "parts": {key: pretty(parts[key]).strip() if parts.get(key) else "" for key in EDITABLE_PARTS},
-            "overruled": [what for what in ("quality", *PRINCIPLES) if (what, tool) in said.latest],
+            "overruled": [what for what in ("quality", *PRINCIPLES) if (what, tool) in said.said.latest],
         }

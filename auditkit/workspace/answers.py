@@ -10,7 +10,8 @@ from auditkit.export.brief import Brief, briefs, told
 from auditkit.model.data import AuditError, digest, sorted_json
 from auditkit.model.proposal import Answer
 from auditkit.model.text import clip, counted, one_line
-from auditkit.review.fingerprints import Sight
+from auditkit.review.fingerprints import Fingerprints
+from auditkit.review.proposals import FLAGGED
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.history import Past
 from auditkit.workspace.snapshot_order import moment
@@ -46,12 +47,12 @@ def stored_answers(folder: Folder) -> list[Answer]:
     return sorted(answers, key=lambda answer: answer["at"])
 
 
-def _as_briefed(folder: Folder, audit: Audit, version: str) -> Sight | None:
+def _as_briefed(folder: Folder, audit: Audit, version: str) -> Fingerprints | None:
     """The tools as the brief had them, if there has been a pull since."""
-    if not version or version == audit.sight.server:
+    if not version or version == audit.fingerprints.server:
         return None
     past = Past(folder, audit.surfaces)
-    return next((sight for sight in map(past, past.times[:-_MOST_PULLS:-1]) if sight.server == version), None)
+    return next((pull for pull in map(past, past.times[:-_MOST_PULLS:-1]) if pull.server == version), None)
 
 
 def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, brief: Brief | None) -> Answer:
@@ -83,7 +84,7 @@ def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, brief: Bri
 def receipt(answer: Answer, before: Audit, after: Audit) -> Receipt:
     new = [f for id_, f in after.proposals.findings.items() if before.proposals.findings.get(id_) != f]
     added = [finding for finding in new if finding.proposal]
-    flagged = sum(bool(after.proposals.rewrites[f.id]["flags"]) for f in added if f.proposal == "rewrite")
+    flagged = sum(finding.subject == FLAGGED for finding in added)
     return Receipt(len(added), len(new) - len(added), flagged, answer["refused"])
 
 

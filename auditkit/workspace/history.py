@@ -1,11 +1,11 @@
-"""What an audit folder showed at an earlier time."""
+"""The tools of an audit folder as they were at an earlier time, to follow a rename or to place an old statement."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 from auditkit.reading.index import SurfaceIndex
-from auditkit.review.fingerprints import Sight
+from auditkit.review.fingerprints import Fingerprints
 from auditkit.workspace.cache import check_once
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.snapshot_order import pulled_at
@@ -16,7 +16,7 @@ class Past:
         self._folder, self._settings, self._evidence = folder, surfaces[0].settings, surfaces[0].evidence
         self._histories = {name: paths for name in self._settings.surfaces if (paths := folder.history(name))}
         self._current = {surface.name: surface for surface in surfaces}
-        self._sights: dict[tuple[Path, ...], Sight] = {}
+        self._pulls: dict[tuple[Path, ...], Fingerprints] = {}
 
     def _surface(self, name: str, path: Path) -> SurfaceIndex:
         snapshot, current = self._folder._snapshot(path, name), self._current.get(name)
@@ -24,19 +24,19 @@ class Past:
             return current  # its tools are read already
         return SurfaceIndex(snapshot, self._settings, self._evidence)
 
-    def __call__(self, time: str) -> Sight:
+    def __call__(self, time: str) -> Fingerprints:
         paths = {name: path for name, all_ in self._histories.items() for path in all_ if pulled_at(path) <= time}
         paths = paths or {name: history[0] for name, history in self._histories.items()}  # a clock was wrong
         key = tuple(paths.values())
-        if key not in self._sights:
+        if key not in self._pulls:
             surfaces = [self._surface(name, path) for name, path in paths.items()]
             later = next((at for at in self.times if at > time), "")
-            self._sights[key] = Sight(
+            self._pulls[key] = Fingerprints(
                 surfaces,
                 lambda: check_once(surfaces).findings if surfaces else {},
                 lambda: self(later) if later else None,
             )
-        return self._sights[key]
+        return self._pulls[key]
 
     @cached_property
     def times(self) -> list[str]:

@@ -19,7 +19,7 @@ from auditkit.model.places import Places
 from auditkit.model.settings import DEFAULT_REVISION, REVISIONS, Settings, Source
 from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex, tools_by_name
-from auditkit.review.effects import stated_effects
+from auditkit.review.decisions import stated_effects
 from auditkit.rules.base import Rule
 from auditkit.workspace.answers import stored_answers
 from auditkit.workspace.cache import check_once

@@ -2,24 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import RLock
 from weakref import WeakMethod
 
 from auditkit.audit.audit import Audit
 from auditkit.collect.files import locate
-from auditkit.fix.trial import moved_rewrite
-from auditkit.model.data import AuditError, Json, Object, one_of, several
+from auditkit.model.data import AuditError, Object, one_of, several
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, STATUSES, VERDICTS, Finding
-from auditkit.review.decisions import DECIDED, Stale
-from auditkit.review.effects import STATED_EFFECTS, stated_effects
-from auditkit.review.fingerprints import FINDING_PARTS
+from auditkit.model.text import code
+from auditkit.review import events
+from auditkit.review.events import FINDING_PARTS, STATED_EFFECTS
+from auditkit.review.fold import AddedRow
+from auditkit.review.stale import Stale
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.loading import assemble
 from auditkit.workspace.log import Log
 
 SECTIONS = ("verdict", "surfaces", "inventory", "plan", "naming", "done")
-_NOT_SAID = ("version", "id", "time", "author", "kind", "target", "saw", "first_names")
 
 
 class Statements:
@@ -42,7 +43,7 @@ class Statements:
             audit = self._audit if stamps[0] == self._stamps[0] else None
             if audit and stamps[1] != self._stamps[1]:
                 audit = audit.reviewed(self._review.review())
-                if stated_effects(audit.review, audit.surfaces) != audit.evidence.effects:
+                if audit.decisions.effects != audit.evidence.effects:
                     audit = None  # the rules ask what a tool does, so they run again
             if not audit:
                 surfaces = self._folder.surfaces(self._folder.settings(), self._folder.evidence())
@@ -58,20 +59,15 @@ class Statements:
             if listener := reference():
                 listener()
 
-    def _record(self, kind: str, target: Json, **details: Json) -> None:
-        self._review.append(kind, target, **{key: value for key, value in details.items() if value is not None})
-        self._changed()
+    def _record(self, *said: events.Event) -> None:
+        if said:
+            self._review.append(said)
+            self._changed()
 
-    def _state(self, kind: str, target: Json, members: Sequence[Finding] = (), **details: Json) -> None:
-        """Record a statement with what there is to see of its subject. `members` are the findings that it rewords."""
-        sight = self.audit.sight
-        if members:
-            saw = {"findings": {finding.id: finding.digest for finding in members}}
-        else:
-            saw = sight.of({"kind": kind, "target": target, **details})
-        if kind == "verdict":
-            saw["findings"] = sight.behind(target, details["principle"])
-        self._record(kind, target, saw=saw, **details)
+    def _state(self, *said: events.Add | events.Statement) -> None:
+        """Record these, each with what there is to see of its subject."""
+        now = self.audit.fingerprints
+        self._record(*(replace(event, saw=now.seen_by(event)) for event in said))
 
     def _tool(self, name: str) -> str:
         return one_of("tool", name, self.audit.offered)
@@ -96,9 +92,8 @@ class Statements:
             raise AuditError("Give a severity, a status or a note.")
         digests = {finding.id: finding.digest for finding in self._named(findings)}
         severity = severity and one_of("severity", severity.upper(), SEVERITIES)
-        self._record(
-            "decide", digests, severity=severity, status=status and one_of("status", status, STATUSES), note=note
-        )
+        status = status and one_of("status", status, STATUSES)
+        self._record(events.Decide(digests, severity=severity, status=status, note=note))
         return len(digests)
 
     def add_finding(
@@ -116,15 +111,12 @@ class Statements:
             raise AuditError("Say what is wrong.")
         names = [self._tool(name) for name in dict.fromkeys(several(tools))]
         one_of("severity", severity, SEVERITIES)
-        self._state("add", names, message=message, severity=severity, fix=fix, why=why, evidence=evidence)
+        self._state(events.Add(names, message=message, severity=severity, fix=fix, why=why, evidence=evidence))
 
-    def _own(self, finding: str) -> Object:
-        """The statement behind a finding of the auditor's own, as it stands."""
-        audit = self.audit
-        subject = next((f.subject for f in audit.all + audit.resolved if f.id == finding and f.is_written), finding)
-        if subject not in audit.judgement.added:
+    def _added(self, finding: str) -> AddedRow:
+        if not (rows := self.audit.decisions.said.rows(finding)):
             raise AuditError(f"{finding} is not the id of a finding that an auditor added.")
-        return audit.judgement.added[subject]
+        return next(iter(rows.values()))
 
     def edit_finding(
         self,
@@ -139,76 +131,104 @@ class Statements:
         fixed: bool | None = None,
     ) -> None:
         """Change a finding that an auditor added, on all its tools. `fixed` says that the owner has fixed it."""
-        own = self._own(finding)
         if message is not None and not message.strip():
             raise AuditError("Say what is wrong.")
-        saw = None if tools is None else self.audit.sight.of_tools(map(self._tool, several(tools)))
         severity = severity and one_of("severity", severity, SEVERITIES)
-        texts = {"message": message, "fix": fix, "why": why, "evidence": evidence}
-        self._record("edit", own["id"], saw=saw, severity=severity, fixed=fixed, **texts)
+        edit = events.Edit(
+            self._added(finding).finding.id,
+            message=message,
+            severity=severity,
+            fix=fix,
+            why=why,
+            evidence=evidence,
+            fixed=fixed,
+        )
+        self._record(edit if tools is None else self._with_tools(edit, several(tools)))
 
-    def withdraw(self, statement: str) -> None:
-        """Take a finding that an auditor added, or a stale statement, out of the audit. Give its id."""
+    def _with_tools(self, edit: events.Edit, tools: Sequence[str]) -> events.Edit:
+        """A tool that the finding has keeps its warning. A new one gets the words and severity that the rest share."""
         audit = self.audit
-        statement = next((f.subject for f in audit.all + audit.resolved if f.id == statement), statement)
-        said = {*audit.judgement.added, *(event["id"] for event in audit.judgement.latest.values())}
-        if statement not in said:
-            raise AuditError("Only an auditor's own finding or statement can be withdrawn. Dismiss any other finding.")
-        self._record("withdraw", statement)
+        seen = {row.tool: row.seen for row in audit.decisions.said.rows(edit.target).values()}
+        saw = {name: seen.get(name) or audit.fingerprints.tool(self._tool(name)) for name in tools}
+        shown = [finding for finding in audit.all if finding.is_written and finding.subject == edit.target]
+        shared: Object = {
+            part: getattr(shown[0], part)
+            for part in (*FINDING_PARTS, "severity")
+            if getattr(edit, part) is None and len({getattr(finding, part) for finding in shown}) == 1
+        }
+        return replace(edit, saw={"tools": saw}, **shared)
+
+    def mark_fixed(self, findings: str | Iterable[str], fixed: bool = True) -> None:
+        """Say that the owner has fixed findings that an auditor added, each on its own tool only."""
+        self._record(*(events.Edit(id_, fixed=fixed) for id_ in several(findings) if self._added(id_)))
+
+    def _withdrawal(self, id_: str, whole: bool) -> events.Event:
+        decisions = self.audit.decisions
+        if decisions.said.rows(id_):
+            return events.Withdraw(self._added(id_).finding.id if whole else id_)
+        if lapsed := [said for said in decisions.lapsed if said.id == id_ and said.topic in FINDING_PARTS]:
+            saw = {"findings": {finding.id: finding.digest for finding in self._named(s.target for s in lapsed)}}
+            return events.Reword(lapsed[0].target, lapsed[0].topic, "", saw=saw)  # the words stay where they hold
+        for said in decisions.said.latest.values():
+            if said.id == id_ or (isinstance(said, events.Overrule) and said.finding == id_):
+                return events.Withdraw(said.id)
+        raise AuditError("Only an auditor's own finding or statement can be withdrawn. Dismiss any other finding.")
+
+    def withdraw(self, statement: str | Iterable[str], *, whole: bool = True) -> None:
+        """Take back statements or added findings, by id. Unless `whole`, a finding stays on its other tools."""
+        self._record(*(self._withdrawal(id_, whole) for id_ in several(statement)))
 
     @property
     def stale(self) -> list[Stale]:
         """The statements whose subject has changed. They are not applied until they are reaffirmed."""
-        return self.audit.judgement.stale
+        return self.audit.stale
 
-    def reaffirm(self, statement: str) -> None:
-        """Say that a stale statement holds for the tools as they are now. Give its id, or that of its finding."""
-        audit, judgement = self.audit, self.audit.judgement
-        if keys := judgement.lapsed.get(statement):
-            event = judgement.latest[keys[0]]
-            said = {key: value for key, value in event.items() if key not in _NOT_SAID}
-            members = self._named(subject for _, subject in keys) if event.get("part") in FINDING_PARTS else []
-            if "tools" in event["saw"] and not members:
-                self._tool(event["target"])
-            if event["kind"] == "rewrite":
-                said = moved_rewrite(audit.sight.tools[event["target"]], event["patch"])
-            return self._state(event["kind"], event["target"], members, **said)
-        finding, *_ = self._named(statement)
-        if finding.earlier:
-            old = list(judgement.decisions[finding.id].values())[-1]
-            self.decide(finding.id, **{key: old[key] for key in DECIDED if key in old})
-        else:
-            self.edit_finding(
-                finding.id, tools=[t for t in self._own(finding.id)["saw"]["tools"] if t in audit.offered]
-            )
-        return None
+    def _reaffirmed(self, id_: str) -> list[events.Reaffirm]:
+        audit, now = self.audit, self.audit.fingerprints
+        if lapsed := [said for said in audit.decisions.lapsed if said.id == id_]:
+            topic, target = lapsed[0].topic, lapsed[0].target
+            if topic in FINDING_PARTS:
+                reworded = self._named(said.target for said in lapsed)
+                return [events.Reaffirm(f.id, topic, saw={"findings": {f.id: f.digest}}) for f in reworded]
+            return [events.Reaffirm(target and self._tool(target), topic, saw=now.seen_by(lapsed[0]))]
+        if row := audit.decisions.said.added.get(id_):
+            if row.tool not in now.tools:
+                raise AuditError(f"It is about no tool that is offered, but about {code(row.tool or 'the server')}.")
+            return [events.Reaffirm(id_, events.Add.kind, saw=now.of_tools([row.tool]))]
+        if not (reopened := [finding for finding in self._named(id_) if finding.earlier]):
+            raise AuditError(f"Nothing that was said of {id_} is stale.")
+        return [events.Reaffirm(f.id, events.Decide.kind, saw={"findings": {f.id: f.digest}}) for f in reopened]
 
-    def _take_back(self, what: str, tool: str) -> None:
-        if event := self.audit.judgement.latest.get((what, self._tool(tool))):
-            self._record("withdraw", event["id"])
+    def reaffirm(self, statement: str | Iterable[str]) -> None:
+        """Say that stale statements hold for the tools as they are now. Give their ids, or those of their findings."""
+        self._record(*(event for id_ in several(statement) for event in self._reaffirmed(id_)))
 
-    def overrule(self, tool: str, principle: str | int, verdict: str, note: str = "") -> None:
+    def _take_back(self, topic: str, tools: Sequence[str]) -> None:
+        latest = self.audit.decisions.said.latest
+        self._record(*(events.Withdraw(latest[topic, tool].id) for tool in tools if (topic, tool) in latest))
+
+    def overrule(self, tool: str, principle: str, verdict: str, note: str = "") -> None:
         """Replace a verdict. Anything but `fail` dismisses the findings behind it; "" brings back the rules' own."""
-        principle = dict(enumerate(PRINCIPLES, 1)).get(principle, "") if isinstance(principle, int) else principle
-        one_of("principle", principle, PRINCIPLES)
+        one_of("principle", str(principle), PRINCIPLES)
         if not verdict:
-            return self._take_back(principle, tool)
+            return self._take_back(principle, [self._tool(tool)])
+        before = self.audit.decisions.said.latest.get((principle, tool))
+        finding = before.finding if isinstance(before, events.Overrule) else ""
         verdict = one_of("verdict", verdict, VERDICTS)
-        return self._state("verdict", self._tool(tool), principle=principle, verdict=verdict, note=note)
+        return self._state(events.Overrule(self._tool(tool), principle, verdict, note=note, finding=finding))
 
     def set_quality(self, tool: str, quality: str) -> None:
         """Replace a tool's quality. "" brings back the rules' own."""
         if not quality:
-            return self._take_back("quality", tool)
-        return self._state("quality", self._tool(tool), quality=one_of("quality", quality, QUALITIES))
+            return self._take_back(events.SetQuality.kind, [self._tool(tool)])
+        return self._state(events.SetQuality(self._tool(tool), one_of("quality", quality, QUALITIES)))
 
     def set_effect(self, tools: str | Sequence[str], effect: str) -> None:
         """Say what tools do: `reads`, `writes`, `destroys` or `runs`. "" brings back our draft."""
-        for tool in [self._tool(name) for name in dict.fromkeys(several(tools))]:
-            if effect:
-                self._state("effect", tool, effect=one_of("effect", effect, STATED_EFFECTS))
-            else:
-                self._take_back("effect", tool)
+        names = [self._tool(name) for name in dict.fromkeys(several(tools))]
+        if not effect:
+            return self._take_back(events.SetEffect.kind, names)
+        return self._state(*(events.SetEffect(name, one_of("effect", effect, STATED_EFFECTS)) for name in names))
 
     def reword(self, part: str, text: str, of: str | Sequence[str] = "") -> None:
         """Replace drafted text in the report; empty text brings the draft back.
@@ -216,17 +236,15 @@ class Statements:
         `part` is a section (verdict, surfaces, inventory, plan, naming, done); or `tool-why`, of a tool; or `message`,
         `fix` or `why`, of findings' ids or of a rule, for all its findings.
         """
-        if one_of("part", part, (*SECTIONS, "tool-why", *FINDING_PARTS)) in SECTIONS:
-            return self._state("text", "", part=part, text=text)
-        if part == "tool-why":
-            return self._state("text", self._tool(str(of)), part=part, text=text)
+        if one_of("part", part, (*SECTIONS, "tool-why", *FINDING_PARTS)) not in FINDING_PARTS:
+            return self._state(events.Reword(self._tool(str(of)) if part == "tool-why" else "", part, text))
         if not (members := self._named(of)):
             raise AuditError("Name the findings to reword.")
-        written = {finding.cause for finding in members if finding.is_written and finding.proposal in ("", "finding")}
-        members += [finding for finding in self.audit.all if finding.cause in written]
-        return self._state("text", several(of)[0], members, part=part, text=text)
+        saw = {"findings": {finding.id: finding.digest for finding in members}}
+        return self._record(events.Reword(members[0].id, part, text, saw=saw))
 
     def undo(self) -> None:
         """Take back your last decision."""
-        self._review.undo()
-        self._changed()
+        if not (step := self._review.last_step()):
+            raise AuditError("There is nothing to undo.")
+        self._record(events.Undo(step))
