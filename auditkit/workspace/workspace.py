@@ -103,9 +103,8 @@ class Workspace(Statements):
         run = next((run for run in self.audit.evidence.routing if run["surface"] == definition.surface.name), None)
         outcome = trial.trial(definition, edit, run, embedder() if run and run["ranker"] == "hybrid" else None)
         if keep:
-            self._state("rewrite", tool, patch=edit, tokens=outcome["tokens"])
-        for name, rewrite in trial.shared_rewrites(self.audit, definition, edit).items() if keep and shared else ():
-            self._state("rewrite", name, **rewrite)
+            others = trial.shared_rewrites(self.audit, definition, edit) if shared else []
+            self._state(trial.as_rewrite(definition, edit), *others)
         return outcome
 
     def brief(self, *, context: int = DEFAULT_CONTEXT, everything: bool = False) -> list[Brief]:
