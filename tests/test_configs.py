@@ -287,3 +287,73 @@ def test_a_placeholder_for_the_version_is_never_run(tmp_path, monkeypatch, versi
     monkeypatch.delenv("VERSION", raising=False)
     with pytest.raises(AuditError, match="Not set in the environment: VERSION"):
         started(tmp_path / "server.json", registry(version=version), "oci")
+    assert "the version is a placeholder" in auditkit.list_servers("server.json")["oci"]
+
+
+def test_a_registrys_optional_variables_are_listed(tmp_path):
+    variables = [{"name": "DESK_REGION"}, {"name": "DESK_MODE", "default": "calm"}]
+    (tmp_path / "server.json").write_text(json.dumps(registry(environmentVariables=variables)))
+    assert auditkit.list_servers("server.json") == {
+        "oci": "docker run -i --rm -e DESK_MODE a/b:1  (optional: DESK_REGION)"
+    }
+
+
+@pytest.mark.parametrize(
+    ("given", "oauth"),
+    [
+        (
+            {"oauth": {"clientId": "desk", "callbackPort": 8080, "scopes": "read write"}},
+            {"client_id": "desk", "redirect_uri": "http://localhost:8080/callback", "scopes": ["read", "write"]},
+        ),
+        (
+            {"auth": {"CLIENT_ID": "desk", "CLIENT_SECRET": "${env:DESK}"}},
+            {"client_id": "desk", "client_secret": "abc"},
+        ),
+        ({"oauth": {"enabled": True}}, {}),
+        ({"oauth": {"enabled": False, "clientId": "desk"}}, None),
+    ],
+)
+def test_a_config_signs_in_as_its_client_would(tmp_path, monkeypatch, given, oauth):
+    from auditkit.collect.signin import authenticator
+
+    monkeypatch.setenv("DESK", "abc")
+    source = started(tmp_path / ".mcp.json", {"mcpServers": {"desk": {"url": URL} | given}})
+    assert source.oauth == ({} if oauth is None else oauth | {"flow": "browser"})
+    assert bool(authenticator(source)) == (oauth is not None)
+
+
+CONTINUE = f"""
+name: Desk
+mcpServers:
+  - name: desk
+    command: node
+    args: [main.js, --cache, off, 8080]
+    env: &keys
+      KEY: ${{{{ secrets.DESK }}}}
+  - name: far
+    url: {URL}
+    requestOptions:
+      headers: *keys
+"""
+
+
+def test_continues_yaml(tmp_path, monkeypatch):
+    monkeypatch.setenv("DESK", "abc")
+    source = started(tmp_path / "config.yaml", CONTINUE)
+    assert (source.argv, source.env) == (["node", "main.js", "--cache", "off", "8080"], {"KEY": "abc"})
+    assert started(tmp_path / "config.yaml", CONTINUE, "far").headers == {"KEY": "abc"}
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("a: 1\nkey: secret: 2", "line 2: not valid YAML"),
+        ("a: !!python/name:os.getcwd", "not valid YAML"),
+        ("tools: [{name: a}]", "a tool list as JSON"),
+        ("a: &a [1]\nb: [" + "*a, " * 31 + "]", "limit of 30 aliases"),
+    ],
+)
+def test_yaml_that_is_no_config(tmp_path, text, said):
+    with pytest.raises(AuditError, match=said) as raised:
+        started(tmp_path / "config.yml", text)
+    assert "secret" not in str(raised.value)

@@ -18,6 +18,7 @@ from auditkit.model.data import MAX_BYTES, MAX_DEPTH, AuditError, Json, Object, 
 
 _WESTERN = Detection(tld="uk")  # where a few accents fit several code pages, it is Windows-1252
 _NOTE_OR_FENCE = re.compile(r"^(?:#|//|```).*", re.M)
+_MOST_ALIASES = 30  # in YAML, where each can multiply the size of a value
 _LONE_SURROGATE = re.compile(r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|[c-fC-F](?<!\\u[dD][89abAB]..\\u..))")
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
@@ -149,8 +150,11 @@ def parse_toml(text: str, path: Path) -> Object:
 def parse_yaml(text: str, path: Path) -> Json:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
+    from ruamel.yaml.tokens import AliasToken
 
     try:
+        if sum(isinstance(token, AliasToken) for token in YAML().scan(text)) > _MOST_ALIASES:
+            raise AuditError(f"{path} has more than the limit of {_MOST_ALIASES} aliases. Write some of them out.")
         return YAML(typ="safe", pure=True).load(text)
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)  # the error's own text quotes the line, which may hold a secret

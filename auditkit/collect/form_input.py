@@ -12,7 +12,7 @@ from auditkit.collect.sources import resolve
 from auditkit.model.data import AuditError, Object
 from auditkit.model.settings import Source
 
-_SAVED = (".json", ".jsonc", ".jsonl", ".toml")
+_SAVED = (".json", ".jsonc", ".jsonl", ".toml", ".yaml", ".yml")
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh", ".exe")
 # Only this machine is taken to speak plain HTTP, since a token may go to the address.
 _ADDRESS = re.compile(

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from auditkit.analysis.tokens import with_tokens
 from auditkit.collect.configs import config_servers, server_source
-from auditkit.collect.files import locate, now, parse_toml, read_text
+from auditkit.collect.files import locate, now, parse_toml, parse_yaml, read_text
 from auditkit.collect.harmless import LAUNCHERS
 from auditkit.collect.lists import documents, read_folder, read_list
 from auditkit.collect.progress import advice, progress_line
@@ -67,7 +67,11 @@ def as_sources(given: object) -> list[Source]:
 
 
 def parse_values(text: str, path: Path) -> list[Json]:
-    return [parse_toml(text, path)] if path.suffix.lower() == ".toml" else documents(text, path)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return [parse_toml(text, path)] if path.suffix.lower() == ".toml" else documents(text, path)
+    if config_servers(config := parse_yaml(text, path)) is None:
+        raise AuditError(f"{path} names no server under `mcpServers`. Give a client's config, or a tool list as JSON.")
+    return [config]
 
 
 def _values(path: Path) -> list[Json]:
@@ -78,7 +82,8 @@ def servers_in(values: list[Json], path: Path) -> dict[str, str]:
     listed = {}
     for name, entry in (config_servers(values[0]) or {}).items():
         try:
-            listed[name] = origin(server_source(name, entry | {"envFile": None}, path))
+            how = origin(server_source(name, entry | {"envFile": None}, path))
+            listed[name] = f"{how}  ({note})" if (note := entry.get("note")) else how
         except AuditError as error:
             listed[name] = str(error)
     return listed
@@ -161,7 +166,7 @@ def from_values(source: Source, values: list[Json]) -> Source | Snapshot:
         live,
         headers=live.headers | source.headers,
         env=live.env | source.env,
-        oauth=source.oauth,
+        oauth=live.oauth | source.oauth,
         timeout=source.timeout or live.timeout,
         secrets=source.secrets,
         doubtful=source.doubtful,
