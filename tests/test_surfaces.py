@@ -248,3 +248,14 @@ def test_starter_prompts_show_as_lines_and_replace_no_file(workspace, tmp_path):
     (tmp_path / "prompts.csv").write_text("mine")
     auditkit.starter_prompts(workspace, to="prompts.csv")
     assert (tmp_path / "prompts.csv").read_text() == "mine"
+
+
+def test_nothing_read_never_looks_like_nothing_wrong(tmp_path, library, cli):
+    def said(text):
+        (tmp_path / "README.md").write_text(text)
+        done = cli("check", save(tmp_path / "a.json", *library), "--docs", "README.md")
+        return done.out + done.err
+
+    assert "README.md is empty" in said(" \n")
+    assert "No claim about the tools could be read from `README.md`" in said("A fine server.")
+    assert "1 count, 1 tool name and 0 parameters" in said("The server has 9 tools. Call `list_loans` first.")

@@ -5,18 +5,20 @@ import os
 import subprocess
 import sys
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
 
 from auditkit.analysis import routing
 from auditkit.audit.audit import Audit
+from auditkit.collect.documents import document_paths
 from auditkit.collect.embeddings import embedder
-from auditkit.collect.files import locate, parse_json, read_json, read_text
+from auditkit.collect.files import locate, parse_json, project_root, read_json, read_text, relative
 from auditkit.collect.models import Endpoint
 from auditkit.collect.routing_prompts import prompts_for
 from auditkit.collect.sources import as_source, list_servers, split_name
-from auditkit.export import tables
+from auditkit.export import sarif, tables
 from auditkit.model.data import AuditError, Json, compact, pretty
+from auditkit.model.finding import Finding
 from auditkit.model.settings import Source
 from auditkit.model.text import aligned, counted, escaped_in_json, one_line
 from auditkit.spec.choices import choices_text
@@ -109,6 +111,18 @@ def given_audit(arguments: Arguments) -> Audit:
     return audit
 
 
+def _sarif(audit: Audit, findings: Sequence[Finding], arguments: Arguments) -> str:
+    paths = (locate(split_name(source)[1]) for source in arguments.sources)
+    given, root = next(filter(os.path.exists, paths), locate("README.md")), project_root()
+    documents = document_paths(arguments.docs, root)
+    with suppress(AuditError):  # the audit folder keeps the claims of a document that is gone
+        documents += document_paths(audit.settings.docs, given)
+    for note in sarif.left_out(findings):
+        say(note)
+    artifact = relative(given / "audit.toml" if given.is_dir() else given, root)
+    return as_json(sarif.to_sarif(audit, findings, artifact, [relative(path, root) for path in documents]))
+
+
 def run_check(arguments: Arguments) -> int:
     audit = given_audit(arguments)
     findings = [f for f in audit.all if not arguments.new_only or f.change != "unchanged"]
@@ -121,10 +135,7 @@ def run_check(arguments: Arguments) -> int:
 
         text: str | Iterator[str] = report(audit)
     elif arguments.format == "sarif":
-        given = next(
-            (path for source in arguments.sources if (path := Path(split_name(source)[1])).exists()), Path("README.md")
-        )
-        text = as_json(tables.to_sarif(audit, findings, (given / "audit.toml" if given.is_dir() else given).as_posix()))
+        text = _sarif(audit, findings, arguments)
     elif arguments.format == "json":
         text = tables.to_json(audit, findings)
     else:

@@ -1,26 +1,22 @@
-"""An audit as JSON, CSV, SARIF or a table for a terminal."""
+"""An audit as JSON, CSV or a table for a terminal."""
 
 import csv
 import io
 import json
-import posixpath
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
-from urllib.parse import quote
 
 from auditkit.audit.audit import FINDING_KEYS, Audit
 from auditkit.audit.lead import LeadEntry
 from auditkit.model.data import Object
 from auditkit.model.evidence import RoutingRun
-from auditkit.model.finding import AUDITOR_RULE, READER_RULE, Finding
+from auditkit.model.finding import Finding
 from auditkit.model.text import aligned, clip, counted, one_line, visible
-from auditkit.rules import RULES
+from auditkit.reading.doc_claims import claims_compared
 
 JSON_VERSION = 1
 _ROWS_A_PIECE = 100
 _VALUES = attrgetter(*FINDING_KEYS)
-_WRITTEN = {AUDITOR_RULE: "Found by the auditor", READER_RULE: "Found by a reader, and confirmed by the auditor"}
-_SARIF_LEVELS = {"P0": "error", "P1": "error", "P2": "warning", "P3": "note"}
 
 
 def _row(finding: Finding) -> Object:
@@ -77,7 +73,7 @@ def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
     ordered = sorted(findings, key=lambda finding: finding.tool or "")
     for start in range(0, len(ordered), _ROWS_A_PIECE):
         rows = [_json_row(finding) for finding in ordered[start : start + _ROWS_A_PIECE]]
-        yield ", " * bool(start) + json.dumps(rows, check_circular=False)[1:-1]
+        yield (", " if start else "") + json.dumps(rows, check_circular=False)[1:-1]
     yield "]}\n"
 
 
@@ -94,56 +90,6 @@ def to_csv(rows: Sequence[Sequence[object]]) -> str:
 
 def findings_csv(findings: Sequence[Finding]) -> str:
     return to_csv([FINDING_KEYS, *(list(_row(finding).values()) for finding in findings)])
-
-
-def to_sarif(audit: Audit, findings: Sequence[Finding], artifact: str) -> Object:
-    """`artifact` is the file that a code host shows a finding on, if its own place is not known."""
-
-    def result(finding: Finding) -> Object:
-        found = audit.location(finding)
-        file, _, line = (found.text or f"{artifact}:1").rpartition(":")
-        # A root outside the project means nothing to a code host, so the path then starts at the code's folder.
-        uri = quote(
-            posixpath.normpath(f"{found.root}/{file}") if found.root[:1] not in "/" and ".." not in found.root else file
-        )
-        place: Object = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": int(line)}}}
-        if finding.tool:
-            place["logicalLocations"] = [{"name": finding.tool, "fullyQualifiedName": finding.tool + finding.pointer}]
-        text = one_line(f"{finding.tool + ': ' if finding.tool else ''}{finding.message} {finding.fix}")
-        return {
-            "ruleId": finding.rule,
-            "level": _SARIF_LEVELS[finding.severity],
-            # In a SARIF message, brackets make links and braces are placeholders.
-            "message": {"text": text.translate({ord("["): "\\[", ord("]"): "\\]", ord("{"): "{{", ord("}"): "}}"})},
-            "locations": [place],
-            # GitHub tells alerts apart by the second key alone.
-            "partialFingerprints": {"auditkit/v1": finding.id, "primaryLocationLineHash": f"{finding.id}:1"},
-            "suppressions": [],
-            "properties": {"severity": finding.severity, "confidence": finding.confidence},
-        }
-
-    def described(name: str) -> Object:
-        title = audit.rule_text(name, "title") or _WRITTEN.get(name, name)
-        return {
-            "id": name,
-            "shortDescription": {"text": title},
-            "fullDescription": {"text": clip(RULES[name].why if name in RULES else title, 1000)},
-            "help": {"text": audit.rule_text(name, "need") or title},
-        }
-
-    shown = [finding for finding in findings if finding.is_open]  # GitHub would show a suppressed result as open
-    rules = [described(name) for name in sorted({finding.rule for finding in shown})]
-    run = {
-        "tool": {"driver": {"name": "auditkit", "rules": rules}},
-        "invocations": [
-            {
-                "executionSuccessful": not any(surface.error for surface in audit.surfaces),
-                "toolExecutionNotifications": [{"message": {"text": note}} for note in audit.caveats],
-            }
-        ],
-        "results": [result(finding) for finding in shown],
-    }
-    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
 def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
@@ -163,17 +109,17 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
         f"{sum(f.hidden for f in audit.all)} of low confidence and "
         f"{sum(f.status in ('accepted', 'false-positive') for f in audit.all)} dismissed"
     )
-    summary = [
-        f"{counted(len(audit.offered), 'tool')}; {counts}; not shown: {left_out}.",
-        *([f"{counted(audit.waiting, 'proposal')} of a reader to decide on."] * bool(audit.waiting)),
-        *audit.caveats,
-    ]
+    summary = [f"{counted(len(audit.offered), 'tool')}; {counts}; not shown: {left_out}."]
+    if audit.waiting:
+        summary.append(f"{counted(audit.waiting, 'proposal')} of a reader to decide on.")
+    if audit.evidence.docs:
+        summary.append(claims_compared(audit.evidence.docs))
     lead = aligned([(cause.severity, cause.title) for cause in audit.causes_of(findings)])
     blocks = [
         one_line(audit.headline) + "\n",
         lead,
-        aligned(rows) * (len(rows) > 1),
-        aligned([(line,) for line in summary]),
+        aligned(rows) if len(rows) > 1 else "",
+        aligned([(line,) for line in (*summary, *audit.caveats)]),
     ]
     return "\n".join(filter(None, blocks))
 
