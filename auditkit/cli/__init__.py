@@ -138,7 +138,9 @@ def _parsers() -> dict[str, _Parser]:
         add("--model", default="", metavar="NAME")
         add("--key-env", default="", metavar="NAME", help="the variable that holds the endpoint's key")
     for name in ("check", "pull", "fix"):
-        parsers[name].add_argument("--code", default="", metavar="FOLDER", help="the server's source; it is only read")
+        parsers[name].add_argument(
+            "--code", default="", help="the server's code, which is only read: a folder, npm:NAME or pypi:NAME"
+        )
     for name in ("pull", "probe"):
         parsers[name].add_argument("--trust", action="store_true", help="approve the folder's stored sources unasked")
     for name in ("diff", "probe", "route", "fix"):

@@ -11,7 +11,7 @@ from auditkit.model.text import counted, one_line
 from auditkit.workspace.answers import Receipt
 from auditkit.workspace.fixing import Fix
 from auditkit.workspace.folder import Folder
-from auditkit.workspace.places import stored_code
+from auditkit.workspace.places import code_folder, stored_code
 from auditkit.workspace.workspace import Workspace
 
 
@@ -54,7 +54,7 @@ def run_fix(arguments: Arguments) -> None:
     if folders and len(arguments.sources + arguments.stdio) == 1 and not more:
         fix = Workspace(folders[0]).fix(surface=arguments.surface, code=arguments.code)
     else:
-        code = locate(arguments.code) if arguments.code else stored_code(Folder(folders[0])) if folders else None
+        code = code_folder(arguments.code) if arguments.code else stored_code(Folder(folders[0])) if folders else None
         fix = Fix(given_audit(arguments), arguments.surface, code)
     if arguments.format != "patch":
         emit(as_json(fix.to_json()) if arguments.format == "json" else fix.markdown, arguments)

@@ -5,6 +5,7 @@ from typing import NotRequired, TypedDict
 
 from auditkit.model.data import Json, Object
 from auditkit.model.effect import Effect
+from auditkit.model.handler import CodeFacts
 
 
 class Mention(TypedDict):
@@ -161,4 +162,5 @@ class Evidence:
     routing: list[RoutingRun] = field(default_factory=list)
     notebook_rules: list[NotebookRule] = field(default_factory=list)
     choices: list[ChoiceRun] = field(default_factory=list)
+    code: list[CodeFacts] = field(default_factory=list)
     effects: dict[str, Effect] = field(default_factory=dict)  # by tool: an auditor's, or a reader's once confirmed

@@ -117,7 +117,7 @@ class Settings:
     baseline: str = ""
     clients: list[str] = field(default_factory=list)
     docs: list[str] = field(default_factory=list)
-    code: str = ""  # the folder of the server's source
+    code: str = ""  # the folder of the server's source, `npm:NAME` or `pypi:NAME`
     surfaces: dict[str, Source] = field(default_factory=dict)
     rules: dict[str, str] = field(default_factory=dict)
     thresholds: dict[str, int] = field(default_factory=lambda: dict(THRESHOLDS))

@@ -17,6 +17,7 @@ from auditkit.model.data import (
     sorted_json,
 )
 from auditkit.model.evidence import Evidence
+from auditkit.model.handler import CodeFacts, Handler
 from auditkit.model.settings import DEFAULT_REVISION, Settings
 from auditkit.model.tool import Tokens, Tool
 
@@ -126,6 +127,14 @@ class Surface:
     def view(self, raw: Json, occurrence: int = 0, tokens: Tokens | None = None) -> Tool:
         """A definition as a tool of this surface."""
         return Tool(raw, occurrence, tokens)
+
+    @property
+    def code(self) -> CodeFacts | None:
+        """What its code shows, if that was read."""
+        return next((facts for facts in self.evidence.code if facts["surface"] == self.name), None)
+
+    def handler(self, tool: str) -> Handler | None:
+        return code["handlers"].get(tool) if (code := self.code) else None
 
     @property
     def reached(self) -> bool:

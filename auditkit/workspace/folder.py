@@ -10,6 +10,7 @@ from auditkit.collect.files import now, read_json, read_text, read_toml, relativ
 from auditkit.collect.secrets import storable
 from auditkit.model.data import AuditError, Json, as_dict, digest, one_of, require_version, sorted_json
 from auditkit.model.evidence import ChoiceRun, Document, Evidence, Probe
+from auditkit.model.handler import is_whole
 from auditkit.model.settings import SETTINGS_VERSION, Settings, Source
 from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex
@@ -113,7 +114,7 @@ class Folder:
         document = tomlkit.parse(read_text(self.config))
         document.setdefault("surfaces", {}).pop(one_of("surface", surface, known))
         write_text(self.own(self.config), tomlkit.dumps(document))
-        for name in ("failures", "routing", "choices"):
+        for name in ("failures", "routing", "choices", "code"):
             self.write(name, [entry for entry in self.read(name) if entry.get("surface") != surface])
 
     def history(self, surface: str) -> list[Path]:
@@ -202,7 +203,9 @@ class Folder:
         choices = self.read("choices")
         if not all(run.keys() >= ChoiceRun.__required_keys__ for run in choices):
             raise AuditError(f"{self.path / 'evidence/choices.json'} is damaged. Delete it, and route again.")
-        return Evidence(self.read("docs"), probes, self.read("routing"), self.read("notebook-rules"), choices)
+        if not all(map(is_whole, code := self.read("code"))):
+            raise AuditError(f"{self.path / 'evidence/code.json'} is damaged. Delete it, and pull again.")
+        return Evidence(self.read("docs"), probes, self.read("routing"), self.read("notebook-rules"), choices, code)
 
     def surfaces(self, settings: Settings, evidence: Evidence) -> list[SurfaceIndex]:
         errors = {failure["surface"]: failure["error"] for failure in self.read("failures")}

@@ -26,7 +26,7 @@ from auditkit.workspace.cache import check_once
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.history import Past
 from auditkit.workspace.log import Log
-from auditkit.workspace.places import code_folder, in_code, in_list, stored_code, stored_places
+from auditkit.workspace.places import code_folder, in_code, in_list, read_handlers, stored_code, stored_places
 
 
 def _is_audit_folder(source: Source) -> bool:
@@ -118,12 +118,17 @@ def check(
     source_code = code_folder(code) if code else None
     surfaces, folder, earlier = load(sources, servers, docs, clients, protocol)
     surfaces[0].settings.inputs += [source_code] if source_code else []
+    fresh = pick_servers([source for source in as_sources(sources) if not _is_audit_folder(source)], servers)
+    known = folder and stored_code(folder)
+    evidence = surfaces[0].evidence
+    if searched := source_code or (known if fresh and known and known.is_dir() else None):
+        evidence.code = read_handlers(searched, surfaces)
+    else:  # what is stored of another version's code does not hold for today's server
+        evidence.code = [facts for facts in evidence.code if all(facts["surface"] != s.name for s in fresh)]
 
     def places() -> list[Places]:
         """Worked out only when an output shows them."""
-        fresh = pick_servers([source for source in as_sources(sources) if not _is_audit_folder(source)], servers)
-        known = folder and stored_code(folder)
-        if searched := source_code or (known if fresh and known and known.is_dir() else None):
+        if searched:
             return [in_code(surface, searched, project_root()) for surface in surfaces]
         found = [in_list(s.name, Path(s.path), project_root()) for s in fresh if s.path and not s.server]
         others = {surface.name for surface in surfaces} - {source.name for source in fresh}

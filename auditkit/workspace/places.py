@@ -1,4 +1,4 @@
-"""Finding the file and line of each tool, and keeping them in the audit folder."""
+"""Reading a server's code or saved list for the place and the handler of each tool, and keeping what that shows."""
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -6,20 +6,34 @@ from pathlib import Path
 
 from auditkit.collect.files import locate, project_root, read_text, relative
 from auditkit.collect.progress import tell
+from auditkit.collect.published import cached_package, fetch_package, is_published
 from auditkit.model.data import AuditError
+from auditkit.model.evidence import Evidence
+from auditkit.model.handler import CodeFacts
 from auditkit.model.places import Places
 from auditkit.model.surface import Surface
 from auditkit.workspace.folder import Folder
 
 
 def code_folder(given: str | Path) -> Path:
+    """The folder that the user names, or that of the published package, which is fetched."""
+    if is_published(given):
+        return fetch_package(str(given))
     if not (path := locate(given)).is_dir():
         raise AuditError(f"{given} is not a folder. Name the folder that holds the server's source code.")
     return path
 
 
+def code_setting(given: str | Path, folder: Path) -> str:
+    """How audit.toml names this code. A mistake in it shows now."""
+    path = code_folder(given)
+    return str(given) if is_published(given) else relative(path, folder)
+
+
 def stored_code(folder: Folder) -> Path | None:
-    code = folder.settings().code
+    """Nothing is fetched: a published package is where the last pull put it."""
+    if is_published(code := folder.settings().code):
+        return cached_package(code)
     return (folder.path / Path(code).expanduser()).resolve() if code else None
 
 
@@ -28,7 +42,19 @@ def in_code(surface: Surface, code: Path, start: Path) -> Places:
 
     found = find_places(code, surface.snapshot.tools)
     tools = {name: {at: f"{file}:{line}" for at, (file, line) in places.items()} for name, places in found.items()}
-    return Places(surface=surface.name, in_code=True, root=relative(code, start), tools=tools)
+    root = "" if code.parent == cached_package("").parent else relative(code, start)  # the cache is this machine's
+    return Places(surface=surface.name, in_code=True, root=root, tools=tools)
+
+
+def read_handlers(code: Path, surfaces: Sequence[Surface]) -> list[CodeFacts]:
+    from auditkit.code.handlers import read_code
+    from auditkit.code.project import Project
+
+    project = Project(code)
+    found = [read_code(project, surface) for surface in surfaces if surface.reached]
+    for note in dict.fromkeys(note for facts in found for note in facts["notes"]):
+        tell(note)
+    return found
 
 
 def in_list(surface: str, path: Path, start: Path) -> Places:
@@ -43,10 +69,11 @@ def in_list(surface: str, path: Path, start: Path) -> Places:
 
 
 def keep_places(folder: Folder, changed: Collection[str]) -> None:
-    """Search the code again, and each saved list that gave a new snapshot. An idle pull writes nothing."""
+    """Read the code again, and each saved list that gave a new snapshot. An idle pull writes nothing."""
     code, stored = stored_code(folder), folder.read("places")
     if code and not code.is_dir():
-        tell(f"The code folder {code} is not there, so new findings get no file and line from it.")
+        tell(f"The code folder {code} is not there, so a tool list that has changed is audited without its code.")
+        folder.write("code", [facts for facts in folder.read("code") if facts.get("surface") not in changed])
         code = None
     places = {entry.get("surface"): entry for entry in stored}
     for source in folder.sources():
@@ -55,9 +82,22 @@ def keep_places(folder: Folder, changed: Collection[str]) -> None:
             if source.path and not source.server and not code:
                 places[source.name] = in_list(source.name, Path(source.path), folder.path)
     if code:
-        places |= {s.name: in_code(s, code, folder.path) for s in folder.surfaces(folder.settings(), folder.evidence())}
+        surfaces = folder.surfaces(folder.settings(), Evidence())
+        places |= {surface.name: in_code(surface, code, folder.path) for surface in surfaces}
+        folder.write("code", read_handlers(code, surfaces))
+    elif not folder.settings().code:
+        folder.write("code", [])
     if (entries := [entry for entry in places.values() if entry.get("tools")]) != stored:
         folder.write("places", entries)
+
+
+def refresh_published(folder: Folder) -> None:
+    """A pull gets the package again, as it does the server. If that fails, the code that was there is read."""
+    if is_published(code := folder.settings().code):
+        try:
+            fetch_package(code)
+        except AuditError as error:
+            tell(str(error))
 
 
 def stored_places(folder: Folder, surfaces: Sequence[str]) -> list[Places]:
@@ -66,7 +106,7 @@ def stored_places(folder: Folder, surfaces: Sequence[str]) -> list[Places]:
     if not all(entry.keys() >= Places.__required_keys__ and isinstance(entry["tools"], dict) for entry in entries):
         raise AuditError(f"{folder.path / 'evidence/places.json'} is damaged. Delete it, and pull again.")
     return [
-        entry | {"root": relative((folder.path / entry["root"]).resolve(), project_root())}
+        entry | {"root": entry["root"] and relative((folder.path / entry["root"]).resolve(), project_root())}
         for entry in entries
         if entry["surface"] in surfaces
     ]

@@ -26,7 +26,7 @@ from auditkit.workspace.answers import Receipt, keep_answer, read_parts, receipt
 from auditkit.workspace.choosing import choose
 from auditkit.workspace.fixing import Fix
 from auditkit.workspace.loading import pick_surface
-from auditkit.workspace.places import code_folder, keep_places, stored_code
+from auditkit.workspace.places import code_setting, keep_places, refresh_published, stored_code
 from auditkit.workspace.pulling import home_of, pull_into
 from auditkit.workspace.reviewing import Statements
 
@@ -63,7 +63,9 @@ class Workspace(Statements):
         read_docs(docs, locate("."), ())  # a mistyped path should show before a slow pull
         documents = [relative(locate(pattern), self.path) for pattern in several(docs)]
         chosen = {"docs": documents, "clients": several(clients), "protocol": protocol}
-        chosen["code"] = relative(code_folder(code), self.path) if code else ""
+        chosen["code"] = code_setting(code, self.path) if code else ""
+        if not code and self._folder.config.is_file():
+            refresh_published(self._folder)
         try:
             pull_into(self._folder, given, self._review.author, quiet, trust, **chosen)
         finally:
@@ -150,7 +152,7 @@ class Workspace(Statements):
         """The corrected definitions. `code` is the folder of the server's source, which is remembered and only read."""
         if code:
             self._folder.settings()  # a mistyped folder must not become a new one
-            self._folder.remember([], self._review.author, code=relative(code_folder(code), self.path))
+            self._folder.remember([], self._review.author, code=code_setting(code, self.path))
         if known := stored_code(self._folder):
             keep_places(self._folder, [])
             self._changed()

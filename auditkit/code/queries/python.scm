@@ -54,8 +54,8 @@
 
 [(module) (block) (with_statement) (with_clause) (finally_clause)] @is.block
 (if_statement condition: (_) @condition consequence: (_) @then) @is.if
-(if_statement alternative: (elif_clause) @further) @is.if
-(if_statement alternative: (else_clause body: (_) @otherwise)) @is.if
+(if_statement (elif_clause) @further) @is.if
+(if_statement (else_clause body: (_) @otherwise)) @is.if
 (elif_clause condition: (_) @condition consequence: (_) @then) @is.if
 (match_statement subject: (_) @subject body: (block (case_clause) @case)) @is.switch
 (case_clause consequence: (_) @body) @is.case

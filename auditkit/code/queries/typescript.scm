@@ -81,9 +81,9 @@
 (if_statement alternative: (else_clause (statement) @otherwise)) @is.if
 (switch_statement value: (_) @subject body: (switch_body [(switch_case) (switch_default)] @case)) @is.switch
 (switch_case value: (_) @test ":" @falls) @is.case
-(switch_case body: (_) @body) @is.case
+(switch_case ":" (_) @body) @is.case
 (switch_default ":" @falls) @is.case
-(switch_default body: (_) @body) @is.case
+(switch_default (_) @body) @is.case
 (for_in_statement left: (_) @target right: (_) @source body: (_) @body) @is.loop
 (for_statement body: (_) @body) @is.loop
 (while_statement body: (_) @body) @is.loop

@@ -1,0 +1,193 @@
+"""Where a call of a tool enters the server's code: by a registration, a dispatcher, or a thing that has its name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from auditkit.code.library import Call, says
+from auditkit.code.syntax import File, Syntax
+from auditkit.code.tracer import Program, Tracer
+from auditkit.code.values import Frame, Value
+from auditkit.code.walk import TooLong
+
+_MOST_SITES = 12  # that are tried for one name
+_MOST_STEPS_TO_A_NAME = 6
+
+
+class Entry(NamedTuple):
+    function: Value
+    way: str  # "registered" with the SDK, a "dispatcher" of all tools, or "named": then we do not know what calls it
+    named: Value | None = None  # what a dispatcher's table may hold for the tool
+
+
+def _arguments(call: Syntax) -> list[Syntax]:
+    return call.all("arguments")[0].children if "arguments" in call.parts else []
+
+
+def _is_function(value: Value) -> bool:
+    return value.kind == "function" or (value.kind == "unknown" and any(map(_is_function, value.parts)))
+
+
+class Entries:
+    def __init__(self, program: Program, files: Sequence[File]) -> None:
+        self.program, self.project = program, program.project
+        self.sites: dict[str, list[Syntax]] = defaultdict(
+            list
+        )  # by name: the calls, objects and functions that have it
+        self.declared: dict[str, Syntax] = {}  # by name: what is plainly the registration or definition of a tool
+        self.dispatchers: list[Value] = []
+        self._loops: list[Syntax] = []  # registrations that serve any number of tools
+        self._names: dict[Syntax, list[str]] = {}
+        for file in files:
+            for syntax in file.nodes.values():
+                if syntax.kind in ("call", "object", "list", "pair", "function", "class"):
+                    self._survey(syntax)
+
+    def _survey(self, syntax: Syntax) -> None:
+        written = " ".join(one.text[-200:] for one in syntax.all("callee"))
+        decorators = [(one.part("callee") or one).text for one in syntax.all("decorator")]
+        if any(says("other_than_tool", text.rpartition(".")[2]) for text in (written, *decorators)):
+            return
+        given = _arguments(syntax)
+        if any(says("dispatcher", text) for text in (*decorators, syntax.word("key"))):
+            self.dispatchers.append(self._set_up(syntax.part("value") or syntax)[0])
+        elif given and says("dispatcher", f"{written} {given[0].text[:80]}"):
+            self.dispatchers.append(self._set_up(given[-1])[0])
+        names = self._names_of(syntax)
+        if syntax.kind == "pair":
+            names = [syntax.word("key")] if "key" in syntax.parts else self._constant(syntax.part("computed"))
+        for name in names:
+            self.sites[name].append(syntax)
+        registers = any(says("registers", text) for text in (written, *decorators))
+        keys = {one.word("key") for one in given or syntax.children}
+        if names and (registers or keys & {"inputSchema", "input_schema"}):
+            self.declared.setdefault(names[0], syntax)
+        elif registers and given:
+            self._loops.append(syntax)
+
+    def _constant(self, syntax: Syntax | None) -> list[str]:
+        words = self._set_up(syntax)[0].constant if syntax else None
+        return [words] if isinstance(words, str) and re.fullmatch(r"[\w./-]+", words) else []
+
+    def _names_of(self, syntax: Syntax | None, depth: int = 0) -> list[str]:
+        """The names that this may give a tool."""
+        if not syntax or depth > _MOST_STEPS_TO_A_NAME:
+            return []
+        if (syntax := syntax.inner) not in self._names:
+            self._names[syntax] = []
+            self._names[syntax] = [n for one in self._name_holders(syntax) for n in self._names_of(one, depth + 1)]
+            if syntax.kind == "string" and len(syntax.text) < 150 and "(" not in syntax.text:
+                self._names[syntax] = self._constant(syntax)
+            elif syntax.kind == "function" and not self._names[syntax] and (name := syntax.word("name")):
+                self._names[syntax] = [name] if syntax.file.language == "python" else []
+        return self._names[syntax]
+
+    def _name_holders(self, syntax: Syntax) -> Sequence[Syntax | None]:
+        def under_name_key(members: Sequence[Syntax]) -> list[Syntax | None]:
+            keyed = ((one.word("key") or one.word("computed") or one.text[:20], one) for one in members)
+            return [one.part("value") or one for key, one in keyed if says("name_key", key)]
+
+        match syntax.kind:
+            case "name" if earlier := _last_assigned(self.project.definitions(syntax.text, syntax), syntax):
+                return [earlier]
+            case "name" | "member":
+                found = self.project.resolve(syntax)
+                return [found or (syntax.part("object") if syntax.word("key") in ("value", "name", "Name") else None)]
+            case "call" if given := _arguments(syntax):
+                # The server may come first.
+                unnamed = [one for one in given[:2] if one.kind != "pair"][: 1 if given[0].kind == "string" else 2]
+                return under_name_key([one for one in given if one.kind == "pair"]) or unnamed
+            case "call" if made_by := self.project.resolve(syntax.all("callee")[0]):
+                statements = made_by.walk() if made_by.kind == "function" else ()
+                return [
+                    made_by.part("result"),
+                    *(s.children[0] for s in statements if s.kind == "return" and s.children),
+                ]
+            case "object":
+                return under_name_key(syntax.children) or [s.children[0] for s in syntax.children if s.kind == "spread"]
+            case "list" if len(syntax.children) == 2:
+                return syntax.children[:1]
+            case "function":
+                return [
+                    one for one in syntax.all("decorator") if _arguments(one) and "tool" in one.word("callee").lower()
+                ]
+            case "class":
+                members = [one for key, found in syntax.names.items() if says("name_key", key) for one in found]
+                returns = (s for one in members for s in one.walk() if s.kind == "return" and s.children)
+                return [*(one.part("value") for one in members), *(one.children[0] for one in returns)]
+        return []
+
+    def _set_up(self, syntax: Syntax, frame: Frame | None = None) -> tuple[Value, list[Call]]:
+        """Its value as the server starts, and the tools that it registers with the SDK on the way."""
+        tracer = Tracer(self.program, is_setup=True)
+        with suppress(TooLong, RecursionError):
+            value = Value("class", syntax=syntax) if syntax.kind == "class" else tracer.value(syntax, frame or Frame())
+            if value.kind == "class":
+                value = tracer.call(Call(syntax, value, [Value(path="given")] * 3, {}))
+            return value, [call for call in tracer.outside if says("registers", call.callee.path)]
+        return Value(), []
+
+    def _function_in(self, value: Value, at: Syntax, depth: int = 0) -> Value | None:
+        """The handler among the members of a tool's definition, or the arguments of its registration."""
+        if value.kind == "function":
+            return value
+        keys = [*value.fields, *(value.syntax.names if value.syntax and value.kind == "object" else ())]
+        tracer = Tracer(self.program, is_setup=True)
+        members = [tracer.member(value, Value("constant", key), at) for key in keys if says("handler_key", key)]
+        return next(filter(_is_function, [*members, *reversed(value.parts)]), None)
+
+    def _registered(self, calls: Sequence[Call]) -> Entry | None:
+        found = [
+            (call, function)
+            for call in calls
+            for value in reversed([*call.given, *call.named.values()])
+            if (function := value if _is_function(value) else self._function_in(value, call.at))
+        ]
+        return Entry(found[0][1], "registered") if len({call.at for call, _ in found}) == 1 else None
+
+    def _through_loop(self, name: str, named: Value) -> Entry | None:
+        """Register the thing as a loop over all tools, or its class's own method, would."""
+        for site in self._loops[:_MOST_SITES]:
+            root = next((one for one in _arguments(site)[0].walk() if one.kind in ("name", "this")), site)
+            giver = next(iter(self.project.definitions(root.text, root)), root)
+            scope = giver if giver.kind == "loop" else next(giver.outwards("function"), site)
+            frame = Frame(names={"this": named} if root.text in ("this", "self") else {})
+            if giver.kind in ("loop", "parameter", "name"):
+                Tracer(self.program, is_setup=True).bind(giver.part("target") or giver, named, frame)
+            calls = self._set_up(scope.part("body") or scope.part("result") or site, frame)[1]
+            if entry := self._registered(
+                [call for call in calls if name in (call.nth(0).words, call.option("name").words)]
+            ):
+                return entry
+        return None
+
+    def of(self, name: str) -> Iterator[Entry]:
+        """The ways in that may be this tool's, the surest first."""
+        sites = sorted(self.sites.get(name, []), key=lambda site: site is not self.declared.get(name))[:_MOST_SITES]
+        things: list[tuple[Value, Value]] = []
+        for site in sites:
+            value, calls = self._set_up(site.part("value") or site)
+            if entry := self._registered(calls):
+                yield entry
+                return
+            if says("about_a_tool", site.text[:2000]) or site.kind in ("function", "list"):
+                given = [self._set_up(one)[0] for one in _arguments(site)[1:] if not self._function_in(value, site)]
+                function = self._function_in(value, site) or next(filter(_is_function, reversed(given)), None)
+                things += [(value if self._function_in(value, site) else function, function)] if function else []
+        # A class that uses the name, or a definition with the name, may be the tool.
+        for holder in dict.fromkeys(holder for site in sites for holder in site.outwards("class")):
+            if function := self._function_in(value := self._set_up(holder)[0], holder):
+                things.append((value, function))
+        for thing, _ in things[:2]:
+            if entry := self._through_loop(name, thing):
+                yield entry
+        yield from (Entry(function, "dispatcher", things[0][0] if things else None) for function in self.dispatchers)
+        yield from (Entry(function, "named") for _, function in things)
+
+
+def _last_assigned(definitions: Sequence[Syntax], use: Syntax) -> Syntax | None:
+    """Of a variable that is given one tool after another, the value at this use."""
+    earlier = [one for one in definitions if one.file is use.file and one.node.end_byte <= use.node.start_byte]
+    return earlier[-1].part("value") if len(definitions) > 1 and earlier else None

@@ -1,0 +1,180 @@
+"""From the trace of one call to the facts that are kept of it."""
+
+import re
+from collections.abc import Iterator
+
+from auditkit.code.entries import Entry
+from auditkit.code.library import Call, says
+from auditkit.code.syntax import Syntax, bound_names, parameters_of
+from auditkit.code.tracer import Program, Tracer
+from auditkit.code.values import ARGUMENTS, NOTHING, TOOL_NAME, Mark, Value, holding
+from auditkit.code.walk import TooLong
+from auditkit.model.handler import FACT_KINDS
+from auditkit.model.tool import Tool
+
+_MESSAGE_KEYS = ("content", "Content", "text", "Text")
+_ERROR_FLAGS = ("isError", "IsError", "is_error")
+_STRUCTURED_KEYS = ("structuredContent", "StructuredContent", "structured_content")
+_NO_FALLBACKS = (None, "", -1)  # these stand for "not given"
+
+
+def _object(role: str, **fields: Value) -> Value:
+    return holding(fields.values(), "object", fields=fields, role=role, is_shared=True)
+
+
+def _field(value: Value, keys: tuple[str, ...]) -> Value:
+    return next((value.fields[key] for key in keys if key in value.fields), NOTHING)
+
+
+def _message(value: Value, depth: int = 0) -> Iterator[Value]:
+    """A result, and all that makes up its whole message, unless it may be marked as an error."""
+    for option in value.options if depth < 8 else ():
+        may_hold_flag = option.kind == "object" and option.parts and not option.syntax and depth == 0
+        if _field(option, _ERROR_FLAGS).truth is False and not may_hold_flag:
+            yield option
+            yield from _message(_field(option, _MESSAGE_KEYS), depth + 1) if option.fields else ()
+            if option.kind in ("list", "json", "text") and len(option.parts) == 1 and not option.role:
+                yield from _message(option.parts[0], depth + 1)
+
+
+class Traced:
+    """One call of a tool with all its arguments, through one entry."""
+
+    def __init__(self, program: Program, tool: Tool, entry: Entry) -> None:
+        self.tool, self.entry = tool, entry
+        tracer = Tracer(program, named=entry.named)
+        self.trace, self.result, self.is_whole = tracer.trace, NOTHING, False
+        function = entry.function
+        while function.kind != "function" and function.parts:  # to what an unknown wrapper holds
+            function = next((part for part in function.parts if part.kind == "function"), function.parts[-1])
+        self.language = function.syntax.file.language if function.syntax else ""
+        try:
+            if function.syntax:
+                self.result = tracer.call(self._call(function.syntax))
+                tracer.finish()
+                self.is_whole = True
+        except (TooLong, RecursionError):
+            self.trace.followed = False
+
+    def _call(self, function: Syntax) -> Call:
+        """The call that the SDK makes."""
+        fields = {
+            name: Value(sources=frozenset({Mark("argument", argument=name)}), verbatim=frozenset({name}), argument=name)
+            for name in (parameter.name for parameter in self.tool.parameters)
+        }
+        sent = holding(fields.values(), "object", fields=fields, role="arguments").marked(ARGUMENTS)
+        parsed = holding([sent], "object", fields=fields, role="parsed")
+        name = Value("constant", self.tool.name, role="name", sources=frozenset({TOOL_NAME}))
+        inner = _object("", name=name, Name=name, arguments=sent, Arguments=sent)
+        request, context = _object("request", params=inner, Params=inner, arguments=sent), Value(path="context")
+        parameters = [one for one in parameters_of(function) if one.text not in ("self", "cls")]
+        written = [one.text if self.language == "go" else " ".join(bound_names(one)) for one in parameters]
+        holder = next(
+            (n for n, text in enumerate(written) if says("arguments_name", text) and text not in fields), None
+        )
+        if self.entry.way == "dispatcher":
+            takes_context = written and says("context_name", written[0])
+            given = [request] if self.language != "python" else [context, inner] if takes_context else [name, sent]
+        elif self.language == "go":
+            given = [request if "CallTool" in text else context for text in written]
+            if given and given[-1] is context and not says("context_name", written[-1]):
+                given[-1] = parsed
+        elif self.language == "python" and (
+            self.entry.way == "registered" or holder is None or "*" in parameters[holder].text
+        ):
+            named = {key: value.marked(Mark("parsed"), ARGUMENTS) for key, value in fields.items()}
+            return Call(function, self.entry.function, [], named | {"**": context})
+        elif self.entry.way == "registered":
+            given = [parsed, context]
+        else:
+            holder = next((n for n, text in enumerate(written) if fields.keys() & text.split()), holder) or 0
+            given = [parsed if n == holder else context for n in range(len(written))]
+            if fields.keys() & {one.inner.text for p in parameters for one in p.all("target")}:
+                given = [fields.get(text, context) for text in written]
+        return Call(function, self.entry.function, given, {})
+
+    def marks(self, handler: Syntax) -> Iterator[Mark]:
+        if self.is_whole:
+            yield from (mark for mark in self.trace.seen if mark.kind in FACT_KINDS)
+            yield from self._of_arguments(handler)
+            yield from self._of_results()
+
+    def _of_arguments(self, handler: Syntax) -> Iterator[Mark]:
+        trace, offered = self.trace, [parameter.name for parameter in self.tool.parameters]
+        used = {mark.argument for mark in trace.used if mark.kind == "argument"}
+        shown = {mark.argument for mark in self.result.marks("argument")}
+        read = {mark.argument: mark.at for mark in trace.seen if mark.kind == "read"}
+        writes = any(mark.kind == "write" for mark in trace.seen)
+        # If no argument seems to be used, they more likely arrive in a way that we do not know.
+        if used or shown or (len(offered) == 1 and self.entry.way == "registered"):
+            for name in (name for name in offered if name not in used):
+                if name not in shown:
+                    yield Mark("unused", read.get(name, handler), name)
+                elif writes and used:
+                    yield Mark("echoed", read.get(name, handler), name)
+        is_filled = Mark("parsed") in trace.used
+        defaults = {p.name for p in self.tool.parameters if is_filled and p.schema.get("default") is not None}
+        for mark in trace.used:
+            if mark.kind == "fallback" and mark.argument not in defaults:
+                if mark.value not in _NO_FALLBACKS and (mark.value != 0 or mark.value is False):
+                    yield mark
+            elif mark.kind == "least" and not trace.is_checked(mark.argument):  # or it is the size of one page of many
+                yield mark._replace(kind="cap")
+            elif mark.kind == "hidden" and mark.at and mark._replace(kind="read") in trace.seen:
+                yield mark
+        yield from (mark for mark in trace.tested if mark.kind == "confined")
+
+    def _of_results(self) -> Iterator[Mark]:
+        is_sure = self.entry.way != "named" and not self.trace.wrapped
+        for result in self._results():
+            message = list(_message(result))
+            is_result = any("content" in one.fields or "Content" in one.fields or one.path for one in message[:2])
+            if not message or not (is_result or is_sure) or self.trace.wrapped:
+                continue
+            failures = [one.failure for one in message if one.failure]
+            if not any(says("answers", key) for one in message for key in one.fields):
+                yield from (failure for failure in failures if failure not in self.trace.dealt_with)
+            if not result.failure:
+                yield from result.marks("cut")
+                yield from self._of_success(result, [one for one in message if not one.failure], is_sure)
+
+    def _of_success(self, result: Value, message: list[Value], is_sure: bool) -> Iterator[Mark]:
+        structured = _field(result, _STRUCTURED_KEYS)
+        if structured is NOTHING:
+            texts = (one for one in message if one.kind == "json")
+            yield from (Mark("json", one.at) for one in texts if not all(part.failure for part in one.parts[0].options))
+        if not (is_sure and self.tool.output.raw and _is_literal(result)):
+            return
+        if self.language == "python" and self.entry.way == "registered" and not result.path:
+            structured = result
+        elif structured is NOTHING and self.language == "typescript" and not result.marks("failure"):
+            yield Mark("result", result.at)
+        for option in filter(_is_literal, structured.options):
+            yield Mark("result", option.at, value=tuple(option.fields))
+
+    def _results(self) -> Iterator[Value]:
+        for option in self.result.options:
+            if self.language != "go":
+                yield option
+            elif option.kind == "list" and option.parts and option.parts[-1].truth is False:  # with no error
+                is_typed = len(option.parts) == 3 and option.parts[1].truth is not False
+                for result in option.parts[0].options:
+                    yield _object("", structuredContent=option.parts[1], **result.fields) if is_typed else result
+
+
+def _is_literal(value: Value) -> bool:
+    """Whether all its keys are known."""
+    return (
+        value.kind == "object" and bool(value.at) and not (value.parts or value.is_shared or value.syntax or value.role)
+    )
+
+
+def start_prints(serve: Syntax) -> Iterator[Syntax]:
+    """The prints in the same block as the call that serves over stdio."""
+    block = next(serve.outwards("block"), serve)
+    for statement in (
+        block.children if re.search("(?i)stdio", block.text) or not serve.all("arguments")[0].children else ()
+    ):
+        is_while_serving = statement.line < serve.line or serve.file.language == "typescript"
+        if is_while_serving and says("plain_print", statement.text):
+            yield statement

@@ -1,0 +1,174 @@
+"""Each tool's handler in a folder of code, and the facts that it shows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from auditkit.code.entries import Entries
+from auditkit.code.facts import Traced, start_prints
+from auditkit.code.library import parts_used, says
+from auditkit.code.project import Project
+from auditkit.code.sdk import package_of, sdks_of
+from auditkit.code.syntax import File, Syntax
+from auditkit.code.tracer import Program
+from auditkit.code.values import Mark
+from auditkit.model.data import as_text
+from auditkit.model.handler import CodeFacts, Fact, Handler
+from auditkit.model.surface import Surface
+from auditkit.model.text import clip, codes
+from auditkit.model.tool import Tool
+from auditkit.reading.secrets import secrets_in_text
+
+_LONGEST_MEAN_LINE = 300  # of code that is not minified
+_MOST_FAILURES = 20  # that are kept of one tool; of any other fact one is enough
+_LONG_KEY = re.compile(
+    r"""(?<=["'`])(?=[\w+/=-]*\d)(?=[\w+/=-]*[A-Za-z])(?=[\w-]*[A-Za-z0-9+]{20})[\w+/=-]+(?=["'`])"""
+)
+
+
+def without_secrets(text: str) -> str:
+    """Code, less the keys and passwords that are written into it. Its lines stay where they are."""
+    for secret in secrets_in_text(text):
+        quotes = [""] if secret.by_form else ['"', "'"]
+        for quote in quotes:
+            text = text.replace(quote + secret.value + quote, f"{quote}•••{quote}" + "\n" * secret.value.count("\n"))
+    return _LONG_KEY.sub("•••", text)
+
+
+def place_of(syntax: Syntax) -> str:
+    return f"{syntax.file.name}:{syntax.line}"
+
+
+def fact_of(mark: Mark, at: Syntax) -> Fact:
+    line = clip(without_secrets(at.file.lines[at.line - 1].strip()[:2000]), 200)
+    value = list(mark.value) if isinstance(mark.value, tuple) else mark.value
+    value = without_secrets(f'"{value}"')[1:-1] if isinstance(value, str) else value
+    return Fact(kind=mark.kind, place=place_of(at), line=line, argument=mark.argument, value=value)
+
+
+class Found(NamedTuple):
+    at: Syntax  # the function, or the dispatcher's branch
+    traced: Traced
+
+
+def _is_minified(file: File) -> bool:
+    return len(file.data) > _LONGEST_MEAN_LINE * (file.data.count(b"\n") + 10)
+
+
+class Handlers:
+    """The handlers of a list of tools."""
+
+    def __init__(self, project: Project, tools: Sequence[Tool]) -> None:
+        self.project, self.program = project, Program(project)
+        self.files = [f for f in project.files.values() if re.search(rb"(?i)tool|mcp", f.data) and not _is_minified(f)]
+        self.texts = [file.data.decode() for file in project.files.values()]
+        self.may_print = not any(says("redirects_stdout", text) for text in self.texts)
+        self.entries = Entries(self.program, self.files)
+        self.unlisted = {name: at for name, at in self.entries.declared.items() if all(t.name != name for t in tools)}
+        traces = {tool.name: traced for tool in tools if not tool.occurrence and (traced := self._trace(tool))}
+        # A tool's handler is the first code of its own that a call reaches, past what the tools share.
+        users = Counter(syntax for traced in traces.values() for syntax in traced.trace.entered)
+        self.found: dict[str, Found] = {}
+        for name, traced in traces.items():
+            entered = list(traced.trace.entered.items())[traced.entry.way == "dispatcher" :]
+            own = sorted((pair for pair in entered if users[pair[0]] == 1), key=lambda pair: not pair[1])
+            if chosen := own or entered[:1]:
+                self.found[name] = Found(chosen[0][0], traced)
+
+    def _trace(self, tool: Tool) -> Traced | None:
+        for name in (tool.name, *self._without_prefix(tool.name)):
+            for entry in self.entries.of(name):
+                traced = Traced(self.program, tool, entry)
+                if traced.trace.entered and (entry.way != "dispatcher" or traced.trace.dispatched):
+                    self.unlisted.pop(name, None)
+                    return traced
+        return None
+
+    def _without_prefix(self, name: str) -> Iterator[str]:
+        """A server that is mounted in another gets a prefix to its tools' names."""
+        rest = re.sub(r"^[^_./-]+[_./-]", "", name)
+        if rest in self.unlisted and sum(one.kind == "function" for one in self.entries.sites[rest]) == 1:
+            yield rest
+
+    def facts(self) -> dict[str, Handler]:
+        handlers = {}
+        for name, (at, traced) in self.found.items():
+            entered = list(traced.trace.entered.items())
+            after = entered[[one for one, _ in entered].index(at) :]
+            work = next((one for one, has_arguments in after if one.kind == "function" and has_arguments), at)
+            marks = sorted(set(traced.marks(work)), key=_order)
+            counts: Counter[Mark] = Counter()
+            facts = []
+            for mark in marks:
+                counts[same := mark._replace(at=None)] += 1
+                is_excused = (mark.kind == "print" and not self.may_print) or (
+                    mark.kind == "hidden" and self._is_shared(mark)
+                )
+                if mark.at and not is_excused and counts[same] <= (_MOST_FAILURES if mark.kind == "failure" else 1):
+                    facts.append(fact_of(mark, mark.at))
+            handlers[name] = Handler(
+                place=place_of(at), followed=traced.trace.followed and traced.is_whole, facts=facts
+            )
+        return handlers
+
+    def _is_shared(self, hidden: Mark) -> bool:
+        """Whether the line that reads this key also serves a tool that offers it."""
+        read = hidden._replace(kind="read")
+        takers = (t for _, t in self.found.values() if any(p.name == hidden.argument for p in t.tool.parameters))
+        return any(read in traced.trace.seen for traced in takers)
+
+    def prints(self) -> list[Fact]:
+        """What is printed to stdout as the server starts to serve over stdio."""
+        calls = (
+            one for file in self.files for one in file.nodes.values() if one.kind == "call" and "arguments" in one.parts
+        )
+        serves = (call for call in calls if self.may_print and says("serves", call.text[:120]))
+        return [fact_of(Mark("print"), at) for at in dict.fromkeys(at for call in serves for at in start_prints(call))]
+
+    def notes(self) -> Iterator[str]:
+        if not self.project.files:
+            yield "The folder holds no Python, JavaScript, TypeScript or Go, so only the definitions were audited."
+        broken = [file.name for file in self.files if file.root.has_error]
+        minified = [file.name for file in self.project.files.values() if _is_minified(file)]
+        for names, what in (
+            (self.project.unreadable, "are too large, or not UTF-8, and were not read"),
+            (minified, "are minified, and were not searched for handlers"),
+            (broken, "do not parse in full, and the functions with an error in them were not followed"),
+        ):
+            if names:
+                yield f"Some files {what}: {codes(names, 3)}."
+
+
+def _differences(handlers: Handlers, surface: Surface, version: str) -> Iterator[str]:
+    """Signs that this is not the code that the server runs."""
+    unknown = [n for n in surface.by_name if n not in handlers.found and not any(n in text for text in handlers.texts)]
+    if unknown and handlers.texts:
+        yield f"The code does not name {codes(unknown, 3)}, so it may not be the version that the server runs."
+    served = as_text(surface.snapshot.server_info.get("version")).removeprefix("v")
+    # A Python server that states no version gives that of its SDK.
+    states_one = any(file.language != "python" or re.search(rb"\bversion=", file.data) for file in handlers.files)
+    if version and served != version and states_one and not any(served in text for text in handlers.texts):
+        yield f"The code is version {codes([version])}, and the server gives its version as {codes([served])}."
+
+
+def read_code(project: Project, surface: Surface) -> CodeFacts:
+    handlers = Handlers(project, surface.tools)
+    package, version = package_of(project.folder)
+    return CodeFacts(
+        surface=surface.name,
+        package=package,
+        version=version,
+        sdks=sdks_of(project.folder),
+        uses=parts_used(handlers.texts),
+        handlers=handlers.facts(),
+        unlisted={name: fact_of(Mark("unlisted"), at) for name, at in sorted(handlers.unlisted.items())},
+        prints=handlers.prints(),
+        notes=[*handlers.notes(), *_differences(handlers, surface, version)],
+    )
+
+
+def _order(mark: Mark) -> tuple[object, ...]:
+    """A caught failure shows the fault best."""
+    where = (mark.at.file.name, mark.at.line) if mark.at else ("", 0)
+    return mark.kind, mark.argument, mark.value != "caught", mark.value == "missing", where, repr(mark.value)

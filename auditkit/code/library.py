@@ -1,0 +1,350 @@
+"""What a call does when its code is not in the folder. `library.toml` says which calls are of which sort."""
+
+import re
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from auditkit.code.syntax import Syntax
+from auditkit.code.values import ARGUMENTS, HOLE, NOTHING, SCRATCH, Mark, Trace, Value, either, holding
+from auditkit.model.handler import WRITES
+
+_KNOWN = tomllib.loads((Path(__file__).parent / "library.toml").read_text(encoding="utf-8"))
+_SHORTEST_CUT_TEXT = 100  # what is cut shorter is mostly an ID, a date or a label
+_SHORTEST_CUT_LIST = 5
+
+
+@cache
+def _pattern(table: str, name: str) -> re.Pattern[str]:
+    return re.compile(_KNOWN[table][name], re.X)
+
+
+def says(name: str, text: str) -> re.Match[str] | None:
+    return _pattern("words", name).search(text)
+
+
+def parts_used(texts: Sequence[str]) -> list[str]:
+    """The transports and other parts of an SDK that these files name."""
+    return [name for name in _KNOWN["uses"] if any(map(_pattern("uses", name).search, texts))]
+
+
+@lru_cache(maxsize=10_000)
+def sort_of(path: str) -> str:
+    if says("http", path):
+        return "http"
+    return next((name for name in _KNOWN["calls"] if _pattern("calls", name).fullmatch(path)), "")
+
+
+class Call(NamedTuple):
+    at: Syntax
+    callee: Value
+    given: Sequence[Value]
+    named: dict[str, Value]
+
+    def nth(self, position: int) -> Value:
+        return self.given[position] if position < len(self.given) else NOTHING
+
+    @property
+    def owner(self) -> Value:
+        return self.callee.owner or NOTHING
+
+    @property
+    def values(self) -> list[Value]:
+        return [self.callee, *self.given, *self.named.values()]
+
+    def option(self, name: str) -> Value:
+        """A keyword, or that key of an object of options."""
+        holders = (self.named, *(value.fields for value in self.given))
+        return next((holder[name] for holder in holders if name in holder), NOTHING)
+
+
+def text_of(pieces: Sequence[Value], at: Syntax) -> Value:
+    """These, one after the other."""
+    words = "".join(piece.words for piece in pieces)
+    made = holding(pieces, "text" if HOLE in words else "constant", constant=words, parts=pieces[:1])
+    made.role = "name" if HOLE not in words and any(piece.role == "name" for piece in pieces) else ""
+    if said := says("failure", words[:200]):
+        made.failure = Mark("failure", at, value="missing" if said["missing"] else None)
+        made.sources |= {made.failure}
+    return made
+
+
+def with_fallback(value: Value, fallback: Value, at: Syntax) -> Value:
+    """`value ?? fallback`, however that is written."""
+    if value.kind == "constant":
+        return fallback if value.constant is None else value
+    if value.role in ("arguments", "parsed"):
+        return value
+    if not value.argument:
+        return either([value, fallback])
+    if fallback.kind == "constant":
+        return value.marked(Mark("fallback", at, value.argument, fallback.constant))
+    # A second name beside the offered one is an old spelling, and no hidden argument.
+    both = either([value, fallback])
+    if fallback.argument:
+        return replace(holding([both]), sources=both.sources.difference(both.marks("hidden")))
+    return both
+
+
+def _tells_of_cut(at: Syntax) -> bool:
+    """Whether the function's texts or keys, or the line itself, speak of a cut."""
+    function = next(at.outwards("function"), at)
+    texts = [one.word("key") or one.text for one in function.walk() if one.kind == "string" or "key" in one.parts]
+    return any(says("tells_of_cut", text) for text in texts if len(text) < 200)
+
+
+def cut(value: Value, length: Value, at: Syntax, trace: Trace) -> Value:
+    """The start of a text or a list."""
+    trace.use(length)
+    made = holding([value, length])
+    owner = (at.part("callee") or at).part("object") or at
+    shortest = _SHORTEST_CUT_LIST if re.search(r"[^su]s$", owner.text) else _SHORTEST_CUT_TEXT
+    is_news = not (value.verbatim or value.marks("caught") or trace.aside)
+    if is_news and (length.number or 0) >= shortest and not _tells_of_cut(at):
+        return made.marked(Mark("cut", at, value=length.number))
+    return made
+
+
+def capped(value: Value, most: Value, at: Syntax) -> Mark | None:
+    is_cap = value.argument and (most.number or 0) > 1 and not _tells_of_cut(at)
+    return Mark("cap", at, value.argument, most.number) if is_cap else None
+
+
+class Library:
+    """`run` calls a function of the folder, and `member` looks up a key."""
+
+    def __init__(self, trace: Trace, run: Callable[[Call], Value], member: Callable[[Value, Value, Syntax], Value]):
+        self.trace, self.run, self.member = trace, run, member
+
+    def call(self, call: Call) -> Value:
+        sort = sort_of(call.callee.path)
+        if found := self._passed_on(sort, call) or self._looked_up(sort, call) or self._worked_out(sort, call):
+            return found
+        known = self._effects(sort, call)
+        self.trace.followed &= known
+        made = self.trace.computed(*call.values, *self._callbacks(call), path="" if known else call.callee.path)
+        if sort == "http" and not says("http", call.callee.path)["verb"] and "fetch" not in call.callee.path:  # type: ignore[index]
+            made.path = call.callee.path  # a client
+        made.parts = call.given
+        if sort != "harmless":  # what comes back is an answer of its own, whatever failure led to the call
+            made.sources = made.sources.difference(made.marks("caught"))
+        for value in call.given if not known or call.callee.path == "Object.assign" else ():
+            value.is_shared |= value.kind == "object"
+        if says("confines", call.callee.path):
+            made.sources |= {Mark("confined", call.at, name) for name in holding(call.values).verbatim}
+        return made.marked(SCRATCH) if re.search("(?i)te?mp", call.callee.path) else made
+
+    def _callbacks(self, call: Call) -> list[Value]:
+        """Each function among the arguments may be called, with any of the others."""
+        functions = [one for value in call.values[1:] for one in value.options if one.kind == "function"]
+        rest = holding(call.values)
+        return [self.run(Call(call.at, function, [rest] * 3, {})) for function in functions]
+
+    def _passed_on(self, sort: str, call: Call) -> Value | None:
+        """The calls whose result holds what they were given, so that giving it is no effect yet."""
+        first, everything = call.nth(0), call.values
+        is_method = call.callee.path.startswith(".")
+        match sort:
+            case "prints" | "logs":
+                if sort == "prints" and "file" not in call.named:
+                    self._printed(call.at)
+                return call.owner if call.callee.path == "..keys" else Value(path=call.callee.path)
+            case "same" | "gives_first" if not call.named or sort != "same":
+                return call.owner if is_method else first
+            case "decorates":
+                return first if first.kind == "function" and "wraps" not in call.callee.path else Value(path="same")
+            case "binds" if len(call.given) == 1 and call.owner.kind == "function":
+                return call.owner
+            case "parses" if first.role in ("arguments", "parsed"):
+                return replace(first, role="parsed")
+            case "parses_safely" if first.role in ("arguments", "parsed"):
+                return holding([first], "object", fields={"data": replace(first, role="parsed")}, is_shared=True)
+            case "serialises":
+                data = call.owner if "model_dump" in call.callee.path else first
+                return replace(holding([data], "json", parts=[data], at=call.at), verbatim=frozenset())
+            case "shows" if any(option.kind in ("list", "object") for option in first.options):
+                return holding([first], "json", parts=[first], at=call.at)
+            case "shows":
+                return first
+            case "text_result" | "error_result":
+                fields = {"content": first, "isError": Value("constant", sort == "error_result")}
+                return holding(everything, "object", fields=fields)
+            case "result_part":
+                return holding(everything, "object", fields=call.named, path=call.callee.path, at=call.at)
+            case "keeps_text" if call.callee.path.endswith(("format", "Sprintf")):
+                words = re.sub(r"\{[^{}]*\}|%[-+#.\d]*[a-z]", HOLE, (call.owner if is_method else first).words)
+                quoted = "%q" in first.words
+                return text_of([replace(holding(everything), constant=words), Value()], call.at) if not quoted else None
+            case "keeps_text" if len(everything) == 1:
+                return call.owner if call.owner.kind != "constant" else holding(everything)
+            case "keeps_text" | "makes_path":
+                words = HOLE.join(value.words for value in call.given)
+                return holding(everything, constant=words, path=call.callee.path if sort == "makes_path" else "")
+            case "gives_callback":
+                return self._through_callback(call)
+            case "catches" if first.kind == "function":
+                caught = Mark("caught", call.at)
+                handled = self.run(Call(call.at, first, [Value(sources=frozenset({caught}))], {}))
+                told = replace(handled, failure=Mark("failure", call.at)) if caught in handled.sources else handled
+                return either([call.owner, told.marked(told.failure) if told.failure else told])
+        return None
+
+    def _through_callback(self, call: Call) -> Value | None:
+        position = next((n for n, value in enumerate(call.given) if value.kind == "function"), None)
+        if position is None:
+            return None
+        if call.callee.path.endswith(".finally"):
+            self._callbacks(call)
+            return call.owner
+        given = [call.owner] if call.callee.path.endswith(".then") else call.given[position + 1 :] or [Value()]
+        return self.run(Call(call.at, call.given[position], given, call.named))
+
+    def _looked_up(self, sort: str, call: Call) -> Value | None:
+        owner, given = (call.nth(0), call.given[1:]) if sort == "gets_from" else (call.owner, call.given)
+        if sort == "all_arguments" and owner.role == "request":
+            return owner.fields["arguments"]
+        if sort in ("gets", "gets_from") and given:
+            owner = owner.fields["arguments"] if owner.role == "request" else owner
+            is_data = not owner.path and (sort == "gets_from" or not owner.syntax)
+            if is_data or given[0].role == "name":
+                self.trace.followed &= not (owner.is_shared and call.callee.path == ".pop")
+                found = self.member(owner, given[0], call.at)
+                return with_fallback(found, given[1], call.at) if given[1:] else found
+        if sort == "tests_text" and "name" in (call.owner.role, call.nth(0).role):
+            whole, part = call.given[:2] if len(call.given) > 1 else (call.owner, call.nth(0))
+            if whole.kind == "constant" and part.kind == "constant" and "start" in call.callee.path:
+                return Value("constant", whole.words.startswith(part.words), role="name")
+            return contains(whole, part)
+        return None
+
+    def _worked_out(self, sort: str, call: Call) -> Value | None:
+        numbers = [value for value in call.given if value.number is not None]
+        others = [value for value in call.given if value.number is None]
+        match sort:
+            case "least" | "most" if len(numbers) == len(others) == 1:
+                cap = capped(others[0], numbers[0], call.at) if sort == "least" else None
+                return others[0].marked(cap._replace(kind="least")) if cap else others[0]
+            case "cuts" if len(call.given) == 2 and call.nth(0).number == 0:
+                return cut(call.owner, call.nth(1), call.at, self.trace)
+            case "measures":
+                return replace(holding(value.as_test for value in call.values), verbatim=frozenset())
+            case "collects":
+                return holding([self.trace.computed(*call.values)], "list", role="grown", is_shared=self.trace.is_setup)
+            case "adds":
+                added = holding(call.values)
+                self.trace.use(added)
+                for target in call.owner.options:
+                    if target.kind in ("list", "object") and not target.is_shared:
+                        target.sources, target.verbatim, target.parts = added.sources, added.verbatim, [added]
+                        target.role = "grown"
+                    elif not says("part_of_request", call.at.word("callee")):
+                        self.trace.followed = False
+                return added
+        return None
+
+    def _printed(self, at: Syntax) -> None:
+        conditions = (one.word("condition") for site in (*self.trace.calls, at) for one in site.outwards("if"))
+        if not any(says("print_guard", condition) for condition in conditions):
+            self.trace.note(Mark("print", at))
+
+    def _effects(self, sort: str, call: Call) -> bool:
+        """Note what it does outside the program. The answer is whether that is all that it does."""
+        path, first = call.callee.path, call.nth(0)
+        if sort == "http":
+            return self._request(call)
+        if sort in ("shell", "code"):
+            self._interpreted(sort, first, call)
+        elif sort == "program":
+            self._program(call)
+        elif sort in ("opens", "overwrite", "append", "remove", "reads_file"):
+            target = call.owner if path.startswith((".", "pathlib")) else first
+            mode = (call.named.get("mode") or call.nth(1)).constant or "r"
+            way = {"w": "overwrite", "r": ""}.get(str(mode)[0]) if sort == "opens" else sort
+            for name in sorted(target.verbatim):
+                if not self.trace.is_checked(name) and target.words.strip(HOLE) == "":
+                    self.trace.note(Mark("path", call.at, name))
+            return self._wrote(way, target, call) if way in WRITES else way is not None and "+" not in str(mode)
+        elif says("sql_call", path):
+            return self._statement(call)
+        return sort in (
+            "harmless",
+            "parses",
+            "parses_safely",
+            "least",
+            "most",
+            "cuts",
+            "tests_text",
+            "keeps_text",
+            "same",
+        )
+
+    def _wrote(self, way: str, target: Value, call: Call) -> bool:
+        callers = (site.word("callee") for site in self.trace.calls[1:])
+        about = " ".join([*callers, target.words[:200], (call.at.part("arguments") or call.at).text.partition(",")[0]])
+        if SCRATCH in target.sources or says("housekeeping", about):
+            return False
+        self.trace.note(Mark("write", call.at, value=way))
+        return True
+
+    def _request(self, call: Call) -> bool:
+        verb = (says("http", call.callee.path) or {"verb": ""})["verb"] or ""
+        if not verb and call.callee.path.endswith(("Client", "Session", "create", "extend")):
+            return True
+        if verb.upper() not in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"):
+            stated = call.option("method")
+            if stated is NOTHING and verb.startswith(("request", "NewRequest")):
+                stated = call.nth(1 if verb.endswith("Context") else 0)
+            is_open = any(value.kind != "object" or value.parts for value in call.given[1:])
+            verb = stated.path.partition("http.Method")[2] or stated.words
+            verb = "GET" if stated.kind == "constant" and not stated.constant and not is_open else verb
+        if verb.upper() in WRITES:
+            address = next((value for value in call.given if "/" in value.words), NOTHING)
+            return self._wrote(verb.upper(), address, call)
+        self.trace.note(Mark("request", call.at))
+        return verb.upper() in ("GET", "HEAD")
+
+    def _program(self, call: Call) -> None:
+        line = [part for value in call.given for part in (value.parts if value.kind == "list" else [value])]
+        words = [value.words for value in line]
+        flag = next((n for n, word in enumerate(words[:-1]) if word in ("-c", "/c", "-Command")), 0)
+        if flag and says("shell_program", words[flag - 1]):
+            self._interpreted("shell", line[flag + 1], call)
+        elif call.option("shell").truth:
+            self._interpreted("shell", call.nth(0), call)
+        elif call.option("shell").kind == "constant" and line and line[0].kind == "constant":
+            self._bound(holding(line), call)
+
+    def _statement(self, call: Call) -> bool:
+        """A call that takes SQL, if it is one."""
+        position = 1 if call.callee.path.endswith("Context") else 0
+        statement = call.nth(position)
+        verbs = [says("sql", option.words) for option in statement.options]
+        if not (all(verbs) or says("database", call.callee.path)):
+            return sort_of(call.callee.path) == "harmless"
+        self._interpreted("SQL", statement, call)
+        self._bound(holding(call.given[position + 1 :]), call)
+        way = verbs[0].lastgroup if len(verbs) == 1 and verbs[0] else None
+        if way in WRITES:
+            return self._wrote(way, Value("text", statement.words.partition("(")[0][:40]), call)
+        return way == "select" and not statement.verbatim and "pragma" not in statement.words.lower()
+
+    def _interpreted(self, language: str, text: Value, call: Call) -> None:
+        for name in sorted(text.verbatim):
+            if not self.trace.is_checked(name):
+                self.trace.note(Mark("run" if text.argument else "splice", call.at, name, language))
+
+    def _bound(self, values: Value, call: Call) -> None:
+        for name in sorted(values.verbatim):
+            self.trace.note(Mark("bound", call.at, name))
+
+
+def contains(whole: Value, part: Value) -> Value | None:
+    """`part in whole`, where that can be told."""
+    if ARGUMENTS in whole.sources and whole.role and part.kind == "constant":
+        return holding([whole.fields.get(part.words, NOTHING)])
+    if part.role == "name" and whole.kind == "list" and whole.parts and all(p.kind == "constant" for p in whole.parts):
+        return Value("constant", any(item.constant == part.constant for item in whole.parts), role="name")
+    return None

@@ -1,0 +1,146 @@
+"""What is known of a value while a handler is traced, and what the trace has seen so far."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from auditkit.code.syntax import Syntax
+from auditkit.model.data import Json
+
+HOLE = "\0"  # stands in a text for what is computed
+_MOST_OPTIONS = 30
+
+
+class Mark(NamedTuple):
+    """Something seen at a place. It is kept as a fact, or travels with a value to show what that came from."""
+
+    kind: str
+    at: Syntax | None = None
+    argument: str = ""
+    value: Json = None
+
+
+TOOL_NAME, ARGUMENTS, SCRATCH = Mark("name"), Mark("arguments"), Mark("scratch")
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    # "unknown", "constant", "text" with holes, "json" text, "list", "object", "function", "class", "module", or
+    # "either" of its parts
+    kind: str = "unknown"
+    constant: Json = None  # or the words of a text
+    path: str = ""  # of what comes from outside the folder, such as `httpx.Client.get`
+    fields: dict[str, "Value"] = field(default_factory=dict)
+    parts: Sequence["Value"] = ()  # items, options, what was spread into an object, or what a call was given
+    syntax: Syntax | None = None  # of a function, a class, an instance's class or a module's import
+    at: Syntax | None = None  # where an object or a JSON text is made
+    frame: "Frame | None" = None  # that a function closes over
+    owner: "Value | None" = None  # of a method
+    sources: frozenset[Mark] = frozenset()
+    verbatim: frozenset[str] = frozenset()  # the arguments whose text it holds unchanged
+    argument: str = ""  # the argument that it is
+    role: str = ""  # it is the "request", its "arguments", those when "parsed", or decided by the tool's "name"
+    failure: Mark | None = None  # it tells of one
+    is_shared: bool = False  # it outlives the call, so code that we do not see may change it
+
+    @property
+    def options(self) -> Sequence["Value"]:
+        return self.parts if self.kind == "either" else (self,)
+
+    @property
+    def truth(self) -> bool | None:
+        return bool(self.constant) if self.kind == "constant" else None
+
+    @property
+    def words(self) -> str:
+        return self.constant if isinstance(self.constant, str) else HOLE
+
+    @property
+    def number(self) -> float | None:
+        return self.constant if type(self.constant) in (int, float) else None
+
+    @property
+    def as_test(self) -> "Value":
+        """To ask whether there are any arguments is to use none of them."""
+        return Value() if self.role in ("arguments", "parsed") else self
+
+    def marked(self, *marks: Mark) -> "Value":
+        return replace(self, sources=self.sources.union(marks)) if marks else self
+
+    def marks(self, kind: str) -> list[Mark]:
+        return [mark for mark in self.sources if mark.kind == kind]
+
+
+NOTHING = Value("constant")
+
+
+def holding(values: Iterable[Value], kind: str = "unknown", **known: Json) -> Value:
+    """A value that holds these as they are."""
+    made = Value(kind, **known)
+    for value in values:
+        if value.sources:
+            made.sources |= value.sources
+            made.verbatim |= value.verbatim
+    return made
+
+
+def either(values: Iterable[Value]) -> Value:
+    options = list(dict.fromkeys(option for value in values for option in value.options))
+    if len(options) < 2:
+        return options[0] if options else NOTHING
+    if len(options) > _MOST_OPTIONS:
+        options[_MOST_OPTIONS:] = [holding(options[_MOST_OPTIONS:])]
+    arguments = {option.argument for option in options if option.kind != "constant"}
+    return holding(options, "either", parts=options, argument=arguments.pop() if len(arguments) == 1 else "")
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    """One call of a function."""
+
+    parent: "Frame | None" = None
+    names: dict[str, Value] = field(default_factory=dict)
+    returned: list[Value] = field(default_factory=list)
+    caught: Mark | None = None  # the failure that is being handled
+    left: str = ""  # by "return", "throw" or "break"
+    may_go_on: bool = False  # it left on a constant's word, which may be out of date
+    leaks: bool = False  # what it assigns may be read where we do not look
+
+
+@dataclass
+class Trace:
+    """What one call of a tool has done so far."""
+
+    is_setup: bool  # it works out what exists before any tool is called
+    seen: list[Mark] = field(default_factory=list)
+    used: set[Mark] = field(default_factory=set)  # the sources of all that had an effect
+    tested: set[Mark] = field(default_factory=set)  # and those of all that a condition looked at
+    dealt_with: set[Mark] = field(default_factory=set)  # failures that a caller looked for
+    entered: dict[Syntax, bool] = field(default_factory=dict)  # functions and branches -> whether given arguments
+    calls: list[Syntax] = field(default_factory=list)  # those that are under way
+    aside: int = 0  # above 0 in code that seems not to run: its uses count, and its faults do not
+    followed: bool = True
+    dispatched: bool = False  # the tool's name picked a branch, or an entry of a table
+    wrapped: bool = False  # by code that we cannot see
+
+    def use(self, *values: Value) -> None:
+        for value in values:
+            self.used |= value.sources
+
+    def computed(self, *values: Value, path: str = "") -> Value:
+        """What is worked out from these. It no longer holds any argument as it was sent."""
+        made = holding(values, path=path)
+        self.use(made)
+        made.sources |= {Mark("computed", argument=name) for name in made.verbatim}
+        made.verbatim = frozenset()
+        return made
+
+    def is_checked(self, argument: str) -> bool:
+        """Whether a condition has asked more of it than that it is there."""
+        return Mark("computed", argument=argument) in self.tested
+
+    def note(self, mark: Mark) -> None:
+        if not self.aside:
+            self.seen.append(mark)
+        elif mark.kind in ("write", "run", "splice"):
+            self.followed = False
