@@ -53,7 +53,7 @@ def _sample(parameter: ParameterReading, tool: ToolReading) -> Json:
 def planned_arguments(tool: ToolReading) -> Object | None:
     """Arguments from the definition's own defaults and examples, if those cover all that it requires."""
     arguments = {parameter.name: _sample(parameter, tool) for parameter in tool.parameters if parameter.required}
-    return None if None in arguments.values() else arguments
+    return None if None in arguments.values() else tool.as_call(arguments)
 
 
 def _capped(value: Json, secrets: list[str], depth: int) -> Json:

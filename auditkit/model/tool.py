@@ -23,6 +23,7 @@ from auditkit.model.schema import Node, Schema, declared_types
 MAX_PROSE = 65_536
 _EMPTY_DEFAULTS: tuple[Json, ...] = (None, "", [], {})
 _NO_REAL_BOUND = 2**31 - 1
+_WRAPPER_NAMES = ("params", "parameters", "args", "arguments", "input", "request")
 
 
 TOKEN_PARTS: tuple[Literal["description", "input", "output"], ...] = ("description", "input", "output")
@@ -40,14 +41,30 @@ class Parameter:
 
     # A large list has 100,000 of these, and slots halve their memory.
     __slots__ = (
-        "__dict__", "branches", "description", "enum", "item", "item_place", "name", "nested", "path", "place",
-        "pointer", "prose", "raw", "required", "schema", "types",
+        "__dict__",
+        "branches",
+        "depth",
+        "description",
+        "enum",
+        "item",
+        "item_place",
+        "name",
+        "path",
+        "place",
+        "pointer",
+        "prose",
+        "raw",
+        "required",
+        "schema",
+        "types",
     )  # fmt: skip
 
-    def __init__(self, name: str, raw: Json, pointer: str, root: Schema, required: bool, parent: str) -> None:
+    def __init__(
+        self, name: str, raw: Json, pointer: str, root: Schema, required: bool, parent: "Parameter | None"
+    ) -> None:
         self.name, self.raw, self.pointer, self.required = name, as_dict(raw), pointer, required
-        self.nested = bool(parent)
-        self.path = f"{parent}.{name}" if parent else name
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.path: str = f"{parent.path[-200:]}.{name}" if parent else name
         self.place, self.schema = root.resolve(raw, pointer)
         self.branches = root.branches(self.schema, self.place)
         self.types = declared_types(self.schema)
@@ -69,6 +86,10 @@ class Parameter:
         if not values and self.branches and all("enum" in node or "const" in node for _, node in self.branches):
             values = [v for _, node in self.branches for v in as_list(node.get("enum", [node.get("const")]))]
         return [value for value in values if value is not None]
+
+    @property
+    def nested(self) -> bool:
+        return self.depth > 0
 
     @property
     def takes_text(self) -> bool:
@@ -96,7 +117,9 @@ class Parameter:
 Field = TypeVar("Field", bound=Parameter)
 
 
-def _members(root: Schema, holders: list[Node], parent: str, seen: set[str], view: type[Field]) -> Iterator[Field]:
+def _members(
+    root: Schema, holders: list[Node], parent: Parameter | None, seen: set[str], view: type[Field]
+) -> Iterator[Field]:
     named: set[str] = set()
     for position, (place, node) in enumerate(holders):
         properties = node.get("properties")
@@ -116,13 +139,21 @@ def schema_fields(root: Schema, view: type[Field]) -> list[Field]:
     place, top = root.resolve(root.raw, root.pointer)
     holders = [(place, top), *root.branches(top, place), root.resolve(top.get("items"), place + "/items")]
     seen: set[str] = set()
-    fields = list(_members(root, holders, "", seen, view))
+    fields = list(_members(root, holders, None, seen, view))
     for field in fields:
         if field.item or field.branches or "properties" in field.schema:
             holders = [(field.place, field.schema), *field.branches, (field.item_place, field.item)]
             holders += root.branches(field.item, field.item_place)
-            fields += _members(root, holders, field.path[-200:], seen, view)
+            fields += _members(root, holders, field, seen, view)
     return fields
+
+
+def wrapper_of(fields: Sequence[Field]) -> Field | None:
+    """The one object that holds all of a tool's arguments, as some SDKs make of a function that takes a model."""
+    outer = [field for field in fields[:2] if not field.nested]
+    if len(outer) != 1 or outer[0].types - {"object"} or not isinstance(outer[0].schema.get("properties"), dict):
+        return None
+    return outer[0] if outer[0].name in _WRAPPER_NAMES or (outer[0].required and len(fields) > 1) else None
 
 
 def _is_page_only(meta: Object) -> bool:

@@ -54,7 +54,7 @@ def _handle(field: ParameterReading) -> str:
         return parts[-1]
     if len(parts) > 1:
         return parts[-2]
-    holder = name_words(field.path.rpartition(".")[0])[-1:]
+    holder = name_words(field.path.rpartition(".")[0])[-1:] if field.nested else ()
     return stem(holder[0]) if holder and holder[0] not in words.collection else field.tool.thing
 
 

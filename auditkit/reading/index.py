@@ -10,7 +10,7 @@ from auditkit.model.lazy import once
 from auditkit.model.surface import Surface
 from auditkit.model.tool import Tokens
 from auditkit.reading import boilerplate, concepts, guesses, handoffs, prompts_resources, siblings
-from auditkit.reading.text import Text, name_style, name_words, parse
+from auditkit.reading.text import Text, loosely, name_style, name_words, parse
 from auditkit.reading.tool import ToolReading
 from auditkit.reading.vocabulary import VERBS, cues, synonyms, words
 
@@ -134,8 +134,21 @@ class SurfaceIndex(Surface):
         return sorted(self.by_name)
 
     @once
-    def by_lower_name(self) -> dict[str, str]:
-        return {name.lower(): name for name in self.by_name}
+    def _by_spelling(self) -> dict[str, list[str]]:
+        """The tools by their letters alone, and by those with any one word dropped."""
+        whole, partial = defaultdict(list), defaultdict(list)
+        for name, tool in self.by_name.items():
+            whole[loosely(name)].append(name)
+            for dropped in range(len(tool.words)) if len(tool.words) > 2 else ():
+                partial["".join(tool.words[:dropped] + tool.words[dropped + 1 :])].append(name)
+        return partial | whole
+
+    def tool_meant_by(self, name: str) -> str:
+        """The one tool whose name this is, but for its case style or one word. Nothing for a name that exists."""
+        if name in self.by_name or name in self.field_names_and_values:
+            return ""
+        meant = self._by_spelling.get(loosely(name), [])
+        return meant[0] if len(meant) == 1 else ""
 
     @once
     def _nearest(self) -> dict[str, str | None]:
@@ -154,7 +167,9 @@ class SurfaceIndex(Surface):
     def may_name_missing_tool(self, text: Text) -> bool:
         """A quick test, which spares looking closely at most texts."""
         if text not in self._suspects:
-            self._suspects[text] = any(self.looks_like_a_tool(name, called_one=True) for name in text.names)
+            self._suspects[text] = any(
+                self.looks_like_a_tool(name, called_one=True) or self.tool_meant_by(name) for name in text.names
+            )
         return self._suspects[text]
 
     def looks_like_a_tool(self, name: str, called_one: bool = False) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from auditkit.model.data import plain
 from auditkit.reading.results import usable
-from auditkit.reading.text import name_style, name_words, parse
+from auditkit.reading.text import Text, first_part, name_style, name_words, parse
 from auditkit.reading.vocabulary import CACHED_TEXTS, cues, stem, stems, synonyms, words
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ class Reference(NamedTuple):
     name: str
     pointer: str
     sentence: str
+    meant: str = ""  # the real name, if this is another spelling of it
 
 
 @lru_cache(maxsize=CACHED_TEXTS)
@@ -59,9 +60,29 @@ def _documented_arguments(tool: ToolReading) -> Iterator[tuple[str, str]]:
             yield match[2], line.strip()
 
 
+def _stray_parameters(text: Text, tool: ToolReading) -> Iterator[str]:
+    """The names that a call is told to have, or that are a parameter's in another style, and that nothing has."""
+    surface = tool.surface
+    for name in filter(_is_code_name, text.names):
+        if name in surface.field_names_and_values or surface.tool_meant_by(name) or name in surface.by_name:
+            continue
+        sentence = text.sentence_with(name)
+        general = sentence.replace(name, "THIS")
+        beside_one = any(other.name in sentence.names for other in tool.parameters)
+        is_demanded = cues.demands_it(general) or (beside_one and cues.demands_all(general))
+        is_respelt = any(parameter.words == name_words(name) for parameter in tool.parameters)
+        if (is_demanded or is_respelt) and not tool.others_in(sentence) and not cues.of_other_code(general):
+            yield name
+
+
+def _is_code_name(name: str) -> bool:
+    return bool(re.fullmatch(r"[a-z]{2,}(?:(?:_[a-z\d]+)+|(?:[A-Z][a-z\d]+)+)", name))
+
+
 def missing_parameters(tool: ToolReading) -> list[Reference]:
     surface, documented = tool.surface, dict(_documented_arguments(tool))
     known = {field.name for field in tool.fields} | words.leftover | {"context", "args"} if documented else set()
+    known |= {tool.wrapper.name} if tool.wrapper else set()
     found = [
         Reference(name, "/description", line)
         for name, line in documented.items()
@@ -70,7 +91,8 @@ def missing_parameters(tool: ToolReading) -> list[Reference]:
     for pointer, text in tool.texts:
         for name, outright in _parameter_candidates(text):
             fields = (*tool.fields, *tool.result.declared)
-            if name in surface.by_name or any(name in (f.name, *f.words, *map(plain, f.enum)) for f in fields):
+            is_known = name in surface.by_name or (tool.wrapper and name == tool.wrapper.name)
+            if is_known or any(name in (f.name, *f.words, *map(plain, f.enum)) for f in fields):
                 continue
             # In a parameter's own description, "pass x" mostly names a value.
             is_value = text != tool.description and (
@@ -79,7 +101,10 @@ def missing_parameters(tool: ToolReading) -> list[Reference]:
             sentence = text.sentence_with(name)
             if (outright or not is_value) and not tool.others_in(sentence) and not cues.of_something_else(sentence):
                 found.append(Reference(name, pointer, sentence))
-    return found
+        found += (Reference(name, pointer, text.sentence_with(name)) for name in _stray_parameters(text, tool))
+    real = {name_words(field.name): field.name for field in reversed(tool.fields)} if found else {}
+    first = {reference.name: reference for reference in reversed(found)}
+    return [reference._replace(meant=real.get(name_words(name), "")) for name, reference in sorted(first.items())]
 
 
 @lru_cache(maxsize=CACHED_TEXTS)
@@ -94,16 +119,33 @@ def _tool_candidates(text: str) -> set[tuple[str, bool]]:
     return found
 
 
+def _misspelt_tools(text: Text, tool: ToolReading) -> Iterator[str]:
+    """The names that can only be a tool's, though no word points to them."""
+    for name in filter(_is_code_name, text.names):
+        meant = tool.surface.by_name.get(tool.surface.tool_meant_by(name))
+        if not meant or meant.name == tool.name or cues.of_other_code(text.sentence_with(name).replace(name, "THIS")):
+            continue
+        if meant.words == name_words(name) or meant.described.verb.word in name_words(name):
+            yield name
+
+
 def missing_tools(tool: ToolReading) -> list[Reference]:
     """Each name once, at the first of its places."""
-    found = [
-        Reference(name, pointer, sentence)
-        for pointer, text in tool.texts
-        if text.names and tool.surface.may_name_missing_tool(text)
-        for name, called_one in _tool_candidates(text)
-        if tool.surface.looks_like_a_tool(name, called_one)
-        and not cues.of_another_time(sentence := text.sentence_with(name))
-    ]
+    surface, found = tool.surface, []
+    for pointer, text in tool.texts:
+        if not text.names or not surface.may_name_missing_tool(text):
+            continue
+        pointed_to = (
+            name
+            for name, called_one in _tool_candidates(text)
+            if surface.looks_like_a_tool(name, called_one)
+            or ((called_one or f"`{name}`" in text) and surface.tool_meant_by(name))
+        )
+        for name in {*pointed_to, *_misspelt_tools(text, tool)}:
+            if not cues.of_another_time(sentence := text.sentence_with(name)):
+                with_prefix = first_part(tool.name) + name
+                meant = with_prefix if with_prefix in surface.by_name else surface.tool_meant_by(name)
+                found.append(Reference(name, pointer, sentence, meant))
     return list({reference.name: reference for reference in sorted(found, reverse=True)}.values())
 
 

@@ -38,7 +38,7 @@ def _is_content_block(fields: Fields) -> bool:
     if sum(field.name in ("type", "text") for field in fields[:12]) < 2:
         return False
     outer = {field.name for field in fields if not field.nested}
-    inner = {field.name for field in fields if field.path.count(".") == 1}
+    inner = {field.name for field in fields if field.depth == 1}
     wrapped = outer - _CONTENT_BLOCK <= words.blob and (inner <= _CONTENT_BLOCK or {"annotations", "_meta"} <= inner)
     return outer <= _CONTENT_BLOCK or (wrapped and {"type", "text"} <= inner)
 
@@ -169,7 +169,7 @@ class Result:
     def says_more(self, fields: Fields) -> bool:
         """Whether these fields, or a recorded text, tell if there is more."""
         limited = any(parameter.kind == "limit" for parameter in self._tool.parameters)
-        names = [field.spoken for field in fields if field.path.count(".") <= 1]
+        names = [field.spoken for field in fields if field.depth <= 1]
         told = any(call["says_more"] for call in self.successes)
         return told or any(cues.more_field_name(name) or (not limited and name.endswith("count")) for name in names)
 

@@ -119,6 +119,10 @@ def has_word(text: str, word: str) -> bool:
     return False
 
 
+def with_name_replaced(text: str, old: str, new: str) -> str:
+    return re.sub(rf"(?<![\w-]){re.escape(old)}(?![\w-])", lambda _: new, text)
+
+
 def is_plural(word: str) -> bool:
     one_thing = word.endswith(("ss", "us", "is", *vocabulary.words.singular))
     return word == "children" or (word.endswith("s") and not one_thing)

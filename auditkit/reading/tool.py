@@ -5,10 +5,10 @@ from __future__ import annotations
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from auditkit.model.data import Json
+from auditkit.model.data import Json, Object, as_text
 from auditkit.model.lazy import once
-from auditkit.model.schema import Schema
-from auditkit.model.tool import Tokens, Tool, schema_fields
+from auditkit.model.schema import Node, Schema
+from auditkit.model.tool import Tokens, Tool, schema_fields, wrapper_of
 from auditkit.reading import actions, boilerplate, effects, harms, programs, references, sentences, size, writes
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.results import Result
@@ -38,6 +38,8 @@ def _argument_notes(description: str, names: set[str]) -> tuple[dict[str, str], 
 
 
 class ToolReading(Tool):
+    """Where one object wraps all the arguments, its fields are the `parameters`, and it is the `wrapper`."""
+
     described = once(actions.read_description)
     settled_effect = once(effects.settled_effect)
     effect_of_words = once(effects.effect_of_words)
@@ -80,8 +82,26 @@ class ToolReading(Tool):
         return fields
 
     @once
+    def _all_fields(self) -> list[ParameterReading]:
+        return self.read_fields(self.input)
+
+    @once
+    def wrapper(self) -> ParameterReading | None:
+        return wrapper_of(self._all_fields)
+
+    @property
+    def arguments(self) -> Node:
+        """The object schema that holds the parameters, with its pointer."""
+        return (self.wrapper.place, self.wrapper.schema) if self.wrapper else (self.input.pointer, self.input.raw)
+
+    def as_call(self, arguments: Object) -> Object:
+        return {self.wrapper.name: arguments} if self.wrapper else arguments
+
+    @once
     def _inputs(self) -> tuple[list[ParameterReading], str]:
-        fields = self.read_fields(self.input)
+        fields = self._all_fields[1:] if self.wrapper else self._all_fields
+        for field in fields if self.wrapper else ():
+            field.depth -= 1
         named = {field.name: field for field in fields if not field.nested and field.name in self.description}
         notes, narrative = _argument_notes(self.description, set(named))
         for name, note in notes.items():
@@ -110,6 +130,13 @@ class ToolReading(Tool):
     def prose(self) -> Text:
         """The description together with those of the parameters."""
         return Text("\n".join([self.description, *(parameter.prose for parameter in self.parameters)]))
+
+    @once
+    def whole(self) -> Text:
+        """All of its words. A rule looks here before it says that the definition leaves something out."""
+        fields = (*self._all_fields, *self.result.declared)
+        titles = (as_text(holder.get("title")) for holder in (self.raw, self.annotations))
+        return Text("\n".join([self.description, *titles, *(field.prose for field in fields)]))
 
     @once
     def texts(self) -> list[tuple[str, Text]]:
@@ -148,7 +175,7 @@ class ToolReading(Tool):
     @property
     def has_conditions(self) -> bool:
         """Whether the schema itself says which parameters go together."""
-        return not {"anyOf", "oneOf", "allOf", "if", "dependentRequired", "dependencies"}.isdisjoint(self.input.raw)
+        return not {"anyOf", "oneOf", "allOf", "if", "dependentRequired", "dependencies"}.isdisjoint(self.arguments[1])
 
     @property
     def has_vague_name(self) -> bool:

@@ -66,7 +66,7 @@ def undescribed_field(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"parameters": {"shelf": {"type": "object", "properties": {"bay": {"description": "A to F."}}}}}
     """
     for parameter in tool.parameters if len(tool.fields) > len(tool.parameters) else ():
-        inside = [field for field in tool.fields if field.nested and field.path.rpartition(".")[0] == parameter.name]
+        inside = [field for field in tool.fields if field.nested and field.path.rpartition(".")[0] == parameter.path]
         bare = sorted(
             f.name for f in inside if not (f.prose or f.enum or "const" in f.schema or has_word(tool.prose, f.name))
         )

@@ -219,7 +219,8 @@ def value_fails_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"parameters": {"card": {"type": "string", "pattern": "^M-[0-9]+$", "description": "E.g. 'M-10'."}}}
     """
     names = {parameter.name for parameter in tool.parameters}
-    calls = [call for call in example_calls(tool.description) if call.keys() <= names]
+    shown = [call.get(tool.wrapper.name, call) if tool.wrapper else call for call in example_calls(tool.description)]
+    calls = [call for call in shown if isinstance(call, dict) and call.keys() <= names]
     defaults = (_failure(tool, f, "default", f.schema["default"]) for f in tool.fields if "default" in f.schema)
     yield from _with_nulls_as_one(list(filter(None, defaults)))
     for field in tool.fields:
@@ -291,7 +292,11 @@ def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         severity = "P1" if tool.described.writes else "P2"
         yield _at(OPTIONAL_TARGET, target, tool.text.opening, severity=severity, edit=require(target))
     for field in tool.fields:
-        if "Of/" in field.pointer or (conditional and not field.required) or (field.nested and "omit" in field.prose):
+        if (
+            "Of/" in field.pointer.removeprefix(tool.arguments[0])
+            or (conditional and not field.required)
+            or (field.nested and "omit" in field.prose)
+        ):
             continue
         stated, text = stated_requirement(field)
         if stated == ("optional" if field.required else "required"):
@@ -299,7 +304,8 @@ def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             yield _at(case, field, text, edit=_side_with_schema(field, text, stated, real))
         elif field.required and not field.nested and says_if_left_out(field):
             yield _at(MAY_BE_LEFT_OUT, field, field.prose)
+    place, holder = tool.arguments
     declared = {parameter.name for parameter in tool.parameters}
-    for name in as_list(tool.input.raw.get("required")) if isinstance(tool.input.raw.get("properties"), dict) else ():
+    for name in as_list(holder.get("required")) if isinstance(holder.get("properties"), dict) else ():
         if isinstance(name, str) and name not in declared:
-            yield UNDECLARED.fault("/inputSchema/required", name, subject=name, name=code(name))
+            yield UNDECLARED.fault(f"{place}/required", name, subject=name, name=code(name))

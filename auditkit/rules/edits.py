@@ -22,9 +22,10 @@ def add_sentence(parameter: ParameterReading, sentence: str, safe: bool = True) 
 
 
 def require(parameter: ParameterReading) -> Correction | None:
-    if parameter.pointer != child("/inputSchema/properties", parameter.name):
+    place, holder = parameter.tool.arguments
+    if parameter.pointer != child(f"{place}/properties", parameter.name):
         return None
-    patch = [put("/inputSchema/required", [*as_list(parameter.tool.input.raw.get("required")), parameter.name])]
+    patch = [put(f"{place}/required", [*as_list(holder.get("required")), parameter.name])]
     if "default" in parameter.raw:
         patch.append({"op": "remove", "path": f"{parameter.pointer}/default"})
     return edit(*patch, breaking=True)

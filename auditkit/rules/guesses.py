@@ -49,7 +49,7 @@ def open_input(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     for field in tool.fields:
         needed = field.required and tool.described.writes
-        if field.nested and not (needed and field.path.count(".") == 1 and field.types == {"object"}):
+        if field.nested and not (needed and field.depth == 1 and field.types == {"object"}):
             continue
         if not field.types and is_open(field.schema):
             yield NO_TYPE.at(field)

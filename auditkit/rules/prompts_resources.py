@@ -175,7 +175,7 @@ NOT_FOR_ALL = Case(
 def _missing_tools(surface: SurfaceIndex, text: Text, where: str) -> Iterator[Fault]:
     for name in absent_tools(surface, text):
         prefixed = (real for real in surface.by_name if real.removeprefix(first_part(real)) == name)
-        real = surface.by_lower_name.get(name.lower()) or min(prefixed, default="")
+        real = surface.tool_meant_by(name) or min(prefixed, default="")
         needs = next((word for word in name_words(name) if word in _CLIENT_FEATURES), "")
         case = MISNAMED if real else NOT_FOR_ALL if needs else NOT_OFFERED
         told = {"where": where, "name": code(name), "real": code(real), "needs": code(needs)}

@@ -99,6 +99,7 @@ class ProbeForm(Form):
             return
         surface = surface_to_call(self.workspace.audit.offered[self.tool.value])
         tool, self._objection = surface.by_name[self.tool.value], objection(self.tool.value, surface)
+        self._as_call = tool.as_call
         self.controls = {parameter.name: (parameter, _control(parameter)) for parameter in tool.parameters}
         self.fields.children = [control for _, control in self.controls.values()]
         self.writes.value, self.writes.description = False, f"Allow writes, for one call: {self._objection}"
@@ -134,7 +135,7 @@ class ProbeForm(Form):
 
         given = {name: value(*pair) for name, pair in self.controls.items() if pair[1].value not in (None, "")}
         allowed, self.writes.value = self.writes.value, False
-        return self._run(self.tool.value, given, allow_writes=allowed)
+        return self._run(self.tool.value, self._as_call(given), allow_writes=allowed)
 
 
 def start() -> StartForm:
