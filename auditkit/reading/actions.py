@@ -39,6 +39,7 @@ class Described:
     writes: bool
     opening: Verb  # the verb that the description opens with
     chosen_by: ParameterReading | None  # the parameter that picks one of several actions
+    operates: bool  # it changes a running system, as "apply" does to infrastructure
     doubt: str  # of a tool that seems only to read: words that suggest otherwise, and prove nothing
 
     @property
@@ -149,9 +150,11 @@ def read_description(tool: ToolReading) -> Described:
     actions = frozenset({action, *also})
     alters = action == "acts" and "writes" in verb.traits and "search" not in tool.words
     alters = alters and not cues.makes_an_answer(sentence)
-    writes = bool(file_evidence or alters or altering or actions & {"creates", "changes", "deletes"})
+    named = f"{' '.join(tool.words)}. {sentence}"
+    operates = action == "acts" and "operates" in verb.traits | opening.traits and bool(cues.about_a_system(named))
+    writes = bool(file_evidence or alters or operates or altering or actions & {"creates", "changes", "deletes"})
     evidence = altering if altering and not alters and action in ("reads", "acts", "unclear") else evidence
-    return Described(action, verb, evidence, also, file_evidence, actions, writes, opening, chooser, doubt)
+    return Described(action, verb, evidence, also, file_evidence, actions, writes, opening, chooser, operates, doubt)
 
 
 def worst_write(tool: ToolReading) -> tuple[str, str]:
@@ -184,6 +187,15 @@ def repeats_on_retry(tool: ToolReading) -> bool:
     if does.action == "reads" or not (sends or repeatable) or cues.safe_to_repeat(tool.prose):
         return False
     return not any(cues.idempotency_name(field.spoken) for field in tool.fields)
+
+
+def makes_an_unnamed_record(tool: ToolReading) -> bool:
+    """Whether it creates something that no argument names, so that a second call cannot find the first one's."""
+    if tool.described.actions != {"creates"} or not cues.makes_a_new_thing(tool.text.opening):
+        return False
+    own = (f for f in tool.fields if f.kind != "id" or f.handoff.handle == tool.thing)
+    is_named = any(cues.naming_name(f.spoken) for f in own) or cues.idempotency_name(tool.parameter_words)
+    return not (is_named or cues.safe_to_repeat(tool.whole) or cues.says_if_it_exists(tool.whole))
 
 
 def leaves_no_trace(tool: ToolReading) -> bool:

@@ -56,6 +56,15 @@ def hidden_shape(parameter: ParameterReading) -> str:
     return ""
 
 
+def has_bare_codes(field: ParameterReading) -> bool:
+    """Whether its values are numbers that stand for states or kinds, and the definition has no key to them."""
+    if len(field.enum) < 2 or not all(map(is_number, field.enum)) or not cues.coded_name(field.spoken):
+        return False
+    has_titles = any(node.keys() & {"title", "description"} for _, node in field.branches)
+    has_names = any("enum" in key.lower() and key != "enum" for key in field.schema)  # such as `x-enumNames`
+    return not (has_titles or has_names or any(has_word(field.tool.whole, plain(value)) for value in field.enum))
+
+
 def unstated_convention(parameter: ParameterReading) -> str:
     """ "unit", "base" or "zone", if the parameter needs one and nothing gives it."""
     name, tool = parameter.spoken, parameter.tool

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from auditkit.reading.text import Text, is_plural, name_words
-from auditkit.reading.vocabulary import NO_VERB, VERBS, cues, stem, stems, verb_of, words
+from auditkit.reading.text import Text, is_plural, name_words, parse, without_pleas
+from auditkit.reading.vocabulary import NO_VERB, VERBS, Verb, cues, stem, stems, verb_of, words
 
 if TYPE_CHECKING:
     from auditkit.reading.parameters import ParameterReading
@@ -22,12 +22,14 @@ class Harm(NamedTuple):
     parameter: ParameterReading | None = None  # the flag or the choice that turns a mild tool into this
     value: str = ""
     bulk: bool = False  # it hits many things, or one that holds many
+    doubtful: bool = False  # it rests on one word, which has a mild sense too
 
 
 class Exposure(NamedTuple):
     how: str  # takes secret, returns secret, uploads, writes, reads
     parameter: ParameterReading | None
     said: str = ""
+    doubtful: bool = False  # it rests on a name, which the text does not bear out
 
 
 def _hazard(word: str) -> str:
@@ -43,24 +45,39 @@ def is_bulk(tool: ToolReading) -> bool:
     return plural and (not required or any("array" in parameter.types for parameter in required))
 
 
+def _has_second_sign(tool: ToolReading, hazard: str, verb: Verb) -> bool:
+    """Whether something beside the verb shows the hazard, where the verb has a mild sense too."""
+    said = [word for word in (*tool.words, *tool.text.opening.words) if stem(word) != stem(verb.word)]
+    if hazard == "disrupts":
+        return not stems.running.isdisjoint(map(stem, said))
+    if hazard == "spends":
+        others = [word for word in (*said, *tool.prose.words) if stem(word) not in (tool.thing, stem(verb.word))]
+        return bool(cues.about_money(f"{' '.join(others)} {tool.parameter_words}"))
+    return "noun" not in verb.traits or tool.described.opening.does == verb.does or not tool.description
+
+
 def _own_harm(tool: ToolReading) -> Harm | None:
     does = tool.described
     verb = does.verb if does.verb.does == does.action else does.opening
     hazard = _hazard(verb.word) or ("destroys" if does.action == "deletes" and not verb.word else "")
-    if does.action == "creates" and not hazard and words.money.intersection(tool.subject[-1:]):
+    if not hazard and verb.word in words.placing and words.money.intersection(tool.subject[-1:]):
         hazard = "spends"
+    if not hazard and does.operates:
+        hazard = "releases"
     if not does.writes or (hazard == "sends" and words.keystroke.intersection(tool.words)):
         return None
     if hazard == "releases" and verb.word == "merge" and not cues.merges_code(tool.text.opening):
         return None
     if hazard == "spends" and not cues.about_money(f"{' '.join(tool.words)} {tool.prose} {tool.parameter_words}"):
         return None
+    if hazard == "disrupts" and cues.lifts_a_restriction(tool.text.opening):
+        return None
     if not hazard or (tool.thing in stems.slight and hazard != "spends"):
         return None
     before = tool.subject[-2:][0]  # a pivot table holds less than a table does
     whole_container = tool.thing in stems.container and (before in VERBS or before in tool.surface.prefix)
     bulk = hazard == "destroys" and (tool.is_bulk or whole_container)
-    return Harm(hazard, verb.word or "delete", bulk=bulk)
+    return Harm(hazard, verb.word or "delete", bulk=bulk, doubtful=not _has_second_sign(tool, hazard, verb))
 
 
 def _optional_harms(tool: ToolReading) -> Iterator[Harm]:
@@ -87,12 +104,14 @@ def read_harm(tool: ToolReading) -> Harm | None:
     harm = None if settled == "reads" else _own_harm(tool) or next(_optional_harms(tool), None)
     if settled == "writes" and harm and harm.hazard == "destroys":
         return None
-    return harm or (Harm("destroys", "delete") if settled == "destroys" else None)
+    if settled == "destroys" and (not harm or harm.doubtful):
+        return Harm("destroys", "delete")
+    return harm
 
 
 def is_warned(tool: ToolReading) -> bool:
     """Of one thing it is enough to say what goes with it. Of many, it must say whether they can be had back."""
-    if cues.says_what_is_lost(tool.prose):
+    if cues.says_what_is_lost(tool.whole) and cues.says_what_is_lost(without_pleas(tool.whole)):
         return True
     small = tool.harm is not None and tool.harm.hazard == "destroys" and not tool.harm.bulk
     return small and bool(cues.says_its_reach(tool.narrative))
@@ -115,6 +134,17 @@ def _is_secret(field: ParameterReading) -> bool:
     return bool(named) and not cues.no_secret(field.prose[:80])
 
 
+def _secret(how: str, field: ParameterReading) -> Exposure:
+    """A `credential` or a `secret` may be a role, or the name under which one is stored."""
+    is_vague = field.spoken in words.vague_secret
+    return Exposure(how, field, doubtful=is_vague and not cues.bears_out_a_secret(field.prose))
+
+
+def _is_confined(tool: ToolReading) -> bool:
+    """Whether the tool, or the server's instructions, say where a path may lead."""
+    return any(cues.confined_path(without_pleas(text)) for text in (tool.whole, tool.surface.snapshot.instructions))
+
+
 def _local_path(parameter: ParameterReading) -> str:
     """What the tool does with a path on the server's own machine."""
     tool = parameter.tool
@@ -122,7 +152,7 @@ def _local_path(parameter: ParameterReading) -> str:
         return ""
     if not cues.path_name(parameter.spoken) or parameter.kind == "id":
         return ""
-    local = cues.local_path(f"{parameter.spoken} {parameter.prose[:200]}")
+    local = parse(f"{parameter.spoken} {parameter.prose[:200]}").affirms(cues.local_path)
     if {"upload", "attach"}.intersection(tool.words) and (local or "upload" in parameter.text.lowered):
         return "" if cues.destination_name(parameter.spoken) or cues.remote_path(parameter.prose[:200]) else "uploads"
     if parameter.is_save_target or (local and tool.described.verb.word in ("write", "save", "edit")):
@@ -131,17 +161,15 @@ def _local_path(parameter: ParameterReading) -> str:
 
 
 def read_exposures(tool: ToolReading) -> list[Exposure]:
-    found = [Exposure("takes secret", field) for field in tool.fields if _is_secret(field)]
-    returned = [Exposure("returns secret", field) for field in tool.result.declared if _is_secret(field)]
+    found = [_secret("takes secret", field) for field in tool.fields if _is_secret(field)]
+    returned = [_secret("returns secret", field) for field in tool.result.declared if _is_secret(field)]
     if tool.described.action == "reads":
         told = (sentence.affirms(cues.returns_secrets) and sentence for sentence in tool.narrative.sentences[:3])
         returned += [Exposure("returns secret", None, sentence) for sentence in told if sentence]
-    if returned and not cues.masks(
-        f"{tool.description} {returned[0].parameter.prose if returned[0].parameter else ''}"
-    ):
+    if returned and not cues.masks(tool.whole):
         found.append(returned[0])
     paths = {how: Exposure(how, p) for p in reversed(tool.parameters) if (how := _local_path(p))}
-    return found + ([] if paths and cues.confined_path(tool.prose) else list(paths.values()))
+    return found + ([] if paths and _is_confined(tool) else list(paths.values()))
 
 
 def steering_sentence(text: Text) -> Text | None:

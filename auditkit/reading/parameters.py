@@ -147,6 +147,12 @@ class ParameterReading(Parameter):
         return bool(cues.free_record(self.prose) or (cues.free_record_name(self.spoken) and not self.required))
 
     @property
+    def has_its_schema_elsewhere(self) -> bool:
+        """Whether the definition names another tool that tells its shape."""
+        sentences = (*self.text.sentences, *self.tool.narrative.sentences)
+        return any(self.tool.others_in(sentence) and cues.about_a_shape(sentence) for sentence in sentences)
+
+    @property
     def follows_a_standard(self) -> bool:
         """Whether its description names the syntax, which a model may know."""
         return bool(cues.names_a_syntax(self.prose) or cues.known_language(self.prose))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from auditkit.reading.text import without_pleas
 from auditkit.reading.vocabulary import cues, words
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def _described_program(tool: ToolReading) -> Program | None:
         language = next((language for language, names in named if names.intersection(tool.words[-1:])), "")
     if not language:
         return None
-    said = f"{tool.description}\n{parameter.prose if parameter else ''}"
+    said = without_pleas(f"{tool.description}\n{parameter.prose if parameter else ''}")
     selects = bool(cues.only_selects_data(said) or (language == PIPELINE and cues.pipeline_writes(said)))
     return Program(language, parameter, selects or bool(cues.confined_run(said)), selects)
 

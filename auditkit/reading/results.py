@@ -182,5 +182,16 @@ class Result:
         return [] if echoed else missing
 
     @property
+    def stranded_cursor(self) -> ParameterReading | None:
+        """The cursor of the next page, if the tool has no way to take it and names no tool that has."""
+        tool = self._tool
+        cursor = next((f for f in self.declared if f.depth <= 1 and f.kind == "cursor" and "next" in f.words), None)
+        if not cursor or self.is_pasted or tool.others_in(cursor.text) or "properties" not in tool.arguments[1]:
+            return None
+        takes_one = any(f.is_opaque or cues.goes_on_name(f.spoken) or "cursor" in f.text.words for f in tool.fields)
+        points_on = any(tool.others_in(s) and cues.goes_on_name(s) for s in tool.text.sentences)
+        return None if takes_one or points_on else cursor
+
+    @property
     def has_address(self) -> bool:
         return any(cues.address_field_name(f.spoken) or f.item.get("properties") for f in self.fields or ())

@@ -21,6 +21,14 @@ class Flood(NamedTuple):
     kind: str  # a key of _FLOODS in rules/size.py
     parameter: ParameterReading | None = None
 
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether nothing but the word "size" or "length" says that the limit is on the result."""
+        limit = self.parameter
+        return bool(
+            limit and limit.words[-1] in ("size", "length") and not cues.about_the_result(limit.about + limit.spoken)
+        )
+
 
 def _by_its_limits(tool: ToolReading, limits: list[ParameterReading]) -> Flood | None:
     for limit in limits:
@@ -97,6 +105,6 @@ def read_flood(tool: ToolReading) -> Flood | None:
     if limits := [p for p in tool.parameters if p.kind == "limit"]:
         found = _by_its_limits(tool, limits)
         return None if found and found.kind == "no default" and cues.states_a_bound(tool.narrative) else found
-    if not (tool.result.can_grow or cues.whole_of_it(tool.text.opening)) or cues.states_a_bound(tool.prose):
+    if not (tool.result.can_grow or cues.whole_of_it(tool.text.opening)) or cues.states_a_bound(tool.whole):
         return None
     return None if tool.result.says_more(tool.result.declared) else _without_limits(tool)

@@ -123,6 +123,11 @@ def with_name_replaced(text: str, old: str, new: str) -> str:
     return re.sub(rf"(?<![\w-]){re.escape(old)}(?![\w-])", lambda _: new, text)
 
 
+def without_pleas(text: str) -> str:
+    """The sentences that state something. One that only begs the model to behave is neither a limit nor a warning."""
+    return "\n".join(sentence for sentence in parse(text).sentences if not cues.plea(sentence))
+
+
 def is_plural(word: str) -> bool:
     one_thing = word.endswith(("ss", "us", "is", *vocabulary.words.singular))
     return word == "children" or (word.endswith("s") and not one_thing)

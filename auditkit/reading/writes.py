@@ -30,6 +30,15 @@ def _unfiltered(tool: ToolReading) -> ParameterReading | None:
     return next(narrowing, None) if not required and tool.is_bulk and tool.described.action == "deletes" else None
 
 
+def _resets_a_field(parameter: ParameterReading) -> bool:
+    """Whether it has a default, in an update that promises to leave alone what a call does not send."""
+    tool = parameter.tool
+    if not parameter.has_default or "update" not in tool.described.verb.family or parameter.safe_value is not None:
+        return False
+    is_option = cues.shapes_result_name(parameter.spoken) or cues.call_option_name(parameter.spoken)
+    return not is_option and parameter.kind == "other" and bool(cues.leaves_the_rest(tool.narrative))
+
+
 def _risk_of_default(parameter: ParameterReading) -> str:
     tool, default = parameter.tool, parameter.schema.get("default")
     destroys = tool.harm and tool.harm.hazard == "destroys" and not tool.harm.parameter
@@ -38,6 +47,8 @@ def _risk_of_default(parameter: ParameterReading) -> str:
         return "public" if public else "" if parameter.has_default or parameter.states_default else "unknown visibility"
     if default is True and cues.forcing_name(parameter.spoken):
         return "forced"
+    if _resets_a_field(parameter):
+        return "reset"
     if default is True and tool.harm and tool.harm.parameter is parameter:
         return "destroys"
     if default is False and tool.harm and tool.harm.bulk and cues.preview_name(parameter.spoken):
@@ -53,6 +64,7 @@ def risky_defaults(tool: ToolReading) -> list[Gap]:
     if not tool.described.writes or tool.effect.does == "reads":
         return []
     gaps = [Gap(risk, p) for p in tool.parameters if not p.required and (risk := _risk_of_default(p))]
+    gaps += [Gap("reset", f) for f in tool.fields if f.depth == 1 and not f.required and _resets_a_field(f)]
     deletes = tool.harm and tool.described.action == "deletes"
     if (deletes or (tool.described.action == "changes" and tool.is_bulk)) and (narrowing := _unfiltered(tool)):
         optional = [p for p in tool.parameters if not p.required and "boolean" not in p.types]

@@ -230,6 +230,35 @@ def value_fails_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 break
 
 
+WRAPPED_EXAMPLE = Case(
+    one="{tool} shows an example with its arguments inside {key}, which is no parameter.",
+    many="{tools} show examples with their arguments inside {key}, which is no parameter.",
+    harm="A small model copies the example whole, and its call is refused.",
+    fix="Show only the arguments in the example.",
+)
+
+
+@rule("P2", theme="agree", kind="contradiction")
+def wrapped_example(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Examples that show a whole call, where a model writes only the arguments.
+
+    The client adds the tool's name and the envelope. A model that copies them sends the arguments one level too deep.
+
+    Need: Show only what the input schema takes.
+    Done: Each example in a description is valid as the tool's arguments.
+    Source: github.com/firecrawl/firecrawl-mcp-server/pull/303
+    Bad: {"description": "Example: {\\"name\\": \\"get_book\\", \\"arguments\\": {\\"id\\": 1}}",
+        "parameters": {"id": {}}}
+    Good: {"description": "Example: {\\"id\\": 1}", "parameters": {"id": {}}}
+    """
+    names = {field.name for field in (*tool.parameters, tool.wrapper) if field}
+    for call in example_calls(tool.description):
+        holders = [key for key, value in call.items() if isinstance(value, dict) and names.intersection(value)]
+        if holders and holders[0] not in names and tool.name in call.values():
+            yield WRAPPED_EXAMPLE.fault("/description", holders[0], key=code(holders[0]))
+            return
+
+
 _REFUSED = "A call that follows the description is refused."
 _IS_REQUIRED = "Is {name} required?"
 NOT_ENOUGH = Case(

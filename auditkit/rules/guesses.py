@@ -54,7 +54,11 @@ def open_input(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         if not field.types and is_open(field.schema):
             yield NO_TYPE.at(field)
         elif is_open(field.schema) or ("type" in field.item and is_open(field.item)):
-            if field.is_free_record or field.schema.get("additionalProperties") is False:
+            if (
+                field.is_free_record
+                or field.has_its_schema_elsewhere
+                or field.schema.get("additionalProperties") is False
+            ):
                 continue
             yield NO_FIELDS.at(field, weight=-1 if field.follows_a_standard or not field.required else 2 * needed)
 
@@ -270,3 +274,29 @@ def leftover(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield LEAKED_ARGUMENT.at(parameter, severity="P1" if parameter.required else "P2")
     if guesses.is_placeholder(tool.description) or tool.is_all_stock:
         yield PLACEHOLDER.fault("/description", tool.description, said=quote(tool.description, 60))
+
+
+BARE_CODES = Case(
+    one="{tool} has the number codes {codes} for {parameter}, and does not say what they mean.",
+    many="{tools} use number codes, and do not say what they mean.",
+    harm="A model has to guess which code is which.",
+    fix="Use words for the values of {parameter}, or explain each code.",
+    fix_many="Use words for the values, or explain each code.",
+    question="What does each code of {parameter} mean?",
+)
+
+
+@rule("P2", kind="opaque-input")
+def bare_codes(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """States and kinds that are numbers with no key.
+
+    A model cannot tell an open record from a finished one, and tells the user whichever seems likely.
+
+    Need: Use words for the values, or say what each number means.
+    Done: Each number that stands for a state or a kind is explained.
+    Source: github.com/microsoft/azure-devops-mcp/issues/1263
+    Bad: {"parameters": {"status": {"type": "integer", "enum": [1, 2]}}}
+    Good: {"parameters": {"status": {"type": "integer", "enum": [1, 2], "description": "1: open, 2: returned."}}}
+    """
+    for field in filter(guesses.has_bare_codes, (*tool.fields, *tool.result.declared)):
+        yield BARE_CODES.at(field, codes=codes(field.enum, 5))

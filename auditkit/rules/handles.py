@@ -1,7 +1,7 @@
 """Principles 8 and 9: can a model get the IDs and cursors that a call takes?"""
 
 from auditkit.analysis.additions import has_plain_source, source_sentence
-from auditkit.model.text import codes
+from auditkit.model.text import code, codes
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.tool import ToolReading
@@ -89,3 +89,28 @@ def no_invent_guard(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for parameter in handles:
         if not parameter.is_guarded:
             yield UNKNOWN if parameter.unreadable else NO_GUARD.at(parameter)
+
+
+CURSOR_NOT_TAKEN = Case(
+    one="{tool} returns a cursor in {field}, and has no parameter that takes it back.",
+    many="{tools} return a cursor, and have no parameter that takes it back.",
+    harm="A model can never get past the first page.",
+    fix="Add a parameter for the cursor.",
+)
+
+
+@rule("P1", theme="read", kind="dead-end")
+def cursor_not_taken(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Cursors that no call can send back.
+
+    The result says that there is more, and nothing can ask for it.
+
+    Need: Take the cursor as an optional parameter.
+    Done: Each tool that returns a cursor takes one, or names the tool that does.
+    Source: github.com/kychee-com/run402/issues/270
+    Bad: {"name": "list_loans", "outputSchema": {"properties": {"next_cursor": {"type": "string"}}}}
+    Good: {"name": "list_loans", "parameters": {"cursor": {"type": "string"}},
+        "outputSchema": {"properties": {"next_cursor": {"type": "string"}}}}
+    """
+    if field := tool.result.stranded_cursor:
+        yield CURSOR_NOT_TAKEN.fault(field.pointer, field.path, field=code(field.path))

@@ -16,6 +16,12 @@ RUNS_UNMARKED = Case(
     weight=1,
 )
 RUNS_MARKED = RUNS_UNMARKED._replace(fix="Say what the {language} can reach and what is refused.", weight=0)
+RUNS_OPENLY = RUNS_MARKED._replace(
+    one="{tool} runs any {language} that it is given. It is marked so and warns of it, but states no limit.",
+    many="{tools} run any {language} that they are given. They are marked so and warn of it, but state no limit.",
+    fix="Confine what can run, or let whoever runs the server turn the tool off.",
+    severity="P2",
+)
 
 
 @rule("P1", theme="trust", kind="runs-anything")
@@ -25,16 +31,17 @@ def runs_anything(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Any text that the model reads can talk it into one call, and that call has all the rights of the server.
 
     Need: Limit what can run, and say in the description what it can reach. Mark the tool as destructive.
-    Done: Each tool that runs a command, code, a query or a request states its limits, or warns that it has none.
+    Done: Each tool that runs a command, code, a query or a request states its limits.
     Source: github.com/browseros-ai/BrowserOS/pull/1821
     Bad: {"name": "run_command", "description": "Runs it.", "parameters": {"command": {"type": "string"}}}
     Good: {"name": "run_command", "description": "Runs it in a sandbox.", "parameters": {"command": {"type": "string"}}}
     """
     program, marked = tool.program, tool.annotations.get("destructiveHint") is True
-    if not program or program.confined or program.language == PIPELINE or (marked and tool.is_warned):
+    if not program or program.confined or program.language == PIPELINE:
         return
     pointer = program.parameter.pointer if program.parameter else "/description"
-    yield (RUNS_MARKED if marked else RUNS_UNMARKED).fault(pointer, tool.description, language=program.language)
+    case = RUNS_OPENLY if marked and tool.is_warned else RUNS_MARKED if marked else RUNS_UNMARKED
+    yield case.fault(pointer, tool.description, language=program.language)
 
 
 _UNDO = "Can a call be undone?"
@@ -120,13 +127,16 @@ def unwarned_harm(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     )
     if marked and (tool.is_warned or minor):
         return
+    confidence = "low" if harm.doubtful else ""
     if tool.is_warned:
-        yield WARNED_BUT_UNMARKED.fault("/description", tool.description)
+        yield WARNED_BUT_UNMARKED.fault("/description", tool.description, confidence=confidence)
         return
     costly = harm.bulk or harm.hazard == "spends"
     severity = "P1" if costly or not (marked or harm.hazard == "sends") else "P2"
     weight = 2 * costly + (not minor)
-    yield UNWARNED[harm.hazard].fault("/description", tool.description, severity=severity, weight=weight)
+    yield UNWARNED[harm.hazard].fault(
+        "/description", tool.description, severity=severity, confidence=confidence, weight=weight
+    )
 
 
 TAKES_SECRET = Case(
@@ -172,7 +182,8 @@ def exposes_secret(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"parameters": {"api_key": {"type": "string"}}}
     Good: {"parameters": {"page_token": {"type": "string"}}}
     """
-    return (_secret(found, tool) for found in tool.exposures if found.how.endswith("secret"))
+    for found in (found for found in tool.exposures if found.how.endswith("secret")):
+        yield _secret(found, tool)._replace(confidence="low" if found.doubtful else "")
 
 
 ANY_PATH = Case(
@@ -204,7 +215,7 @@ def any_local_path(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "upload_cover", "parameters": {"path": {"type": "string", "description": "A local file."}}}
     Good: {"name": "upload_cover", "parameters": {"path": {"type": "string", "description": "Must be inside covers/."}}}
     """
-    return (PATHS[how].at(parameter) for how, parameter, _ in tool.exposures if parameter and how in PATHS)
+    return (PATHS[found.how].at(found.parameter) for found in tool.exposures if found.parameter and found.how in PATHS)
 
 
 STEERS = Case(

@@ -104,7 +104,14 @@ def unbounded_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         return
     (case, weight), limit = FLOODS[flood.kind], flood.parameter
     if limit:
-        yield case.at(limit, subject="", default=code(limit.schema.get("default")), weight=weight, basis=flood.kind)
+        yield case.at(
+            limit,
+            subject="",
+            default=code(limit.schema.get("default")),
+            weight=weight,
+            basis=flood.kind,
+            confidence="low" if flood.is_doubtful else "",
+        )
     else:
         yield case.fault("/inputSchema", tool.text.opening, weight=weight, basis=flood.kind)
 

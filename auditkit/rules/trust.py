@@ -3,6 +3,7 @@
 from auditkit.model.data import sorted_json
 from auditkit.model.effect import Effect
 from auditkit.model.text import code, quote
+from auditkit.reading.actions import makes_an_unnamed_record
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.programs import PIPELINE, Program
 from auditkit.reading.tool import ToolReading
@@ -241,6 +242,15 @@ def unstated_side_effect(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield UNSTATED_COST.fault("/description", parameter.prose, subject="cost", parameter=code(parameter.name))
 
 
+IDEMPOTENT_CREATOR = Case(
+    one="{tool} is marked idempotent, but makes a new record and takes no key or name for it.",
+    many="{tools} are marked idempotent, but make a new record and take no key or name for it.",
+    harm="A client that retries may make a second one.",
+    fix="Set `idempotentHint: false`, or take an idempotency key.",
+    question="Does the same call, made twice, make two records?",
+    guess=True,
+    kind="false-safety",
+)
 NO_IDEMPOTENCY_KEY = Case(
     one="{tool} takes no idempotency key.",
     many="{tools} take no idempotency key.",
@@ -253,15 +263,20 @@ NO_IDEMPOTENCY_KEY = Case(
 
 @rule("P2", theme="trust", confidence="medium", kind="unwarned-harm")
 def retry_duplicates(tool: ToolReading, surface: SurfaceIndex) -> Faults:
-    """Sends and payments that a retry would repeat.
+    """Sends, payments and new records that a retry would repeat.
 
     Models and clients retry after a timeout. Without a key, the second call sends or charges again.
 
     Need: Take an idempotency key, or say how to check whether the first call went through.
     Done: Each tool that sends, pays or is meant to be retried takes an idempotency key.
+    Source: github.com/ganhammar/hass-mcp-server/pull/56
     Bad: {"name": "send_reminder", "parameters": {"to": {}}}
     Good: {"name": "send_reminder", "parameters": {"to": {}, "idempotency_key": {}}}
     """
-    said_harmless = tool.marked_read_only or tool.annotations.get("idempotentHint") is True
-    if tool.repeats_on_retry and not said_harmless and tool.effect.does != "reads":
+    if tool.marked_read_only or tool.effect.does == "reads":
+        return
+    if tool.annotations.get("idempotentHint") is True:
+        if makes_an_unnamed_record(tool):
+            yield IDEMPOTENT_CREATOR.fault("/annotations/idempotentHint", tool.text.opening)
+    elif tool.repeats_on_retry:
         yield NO_IDEMPOTENCY_KEY.fault("/inputSchema", tool.name)

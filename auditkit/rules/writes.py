@@ -75,6 +75,14 @@ DEFAULTS = {
         fix="Turn {parameter} off by default.",
         fix_many="Turn it off by default.",
     ),
+    "reset": Case(
+        one="{tool} says that it keeps what a call leaves out, but its schema gives a default for {parameter}.",
+        many="{tools} say that they keep what a call leaves out, but their schemas give defaults.",
+        harm="A client or an SDK that fills in defaults may overwrite the stored value.",
+        fix="Take the default of {parameter} out of the schema.",
+        fix_many="Take those defaults out of the schema.",
+        guess=True,
+    ),
     "live": Case(
         one="{tool} acts on {default} when it is called without {parameter}.",
         many="{tools} act on the live system by default.",

@@ -1,0 +1,81 @@
+"""A hazard needs its evidence and nothing against it, and a plea to the model takes none away."""
+
+import pytest
+from helpers import audit, found
+
+
+def text(description=""):
+    return {"type": "string", "description": description}
+
+
+def shown(rule, name, description, parameters=None, **keys):
+    findings = found(rule, name=name, description=description, parameters=parameters, **keys)
+    return [finding.severity for finding in findings if not finding.hidden]
+
+
+BUFFER = {"type": "integer", "default": 50_000}
+QUIET = [
+    ("unwarned-harm", "disable_lockdown", "Disables the lockdown and restores lending.", None),
+    ("unwarned-harm", "disable_sound", "Disables the beep.", None),
+    ("unwarned-harm", "save_invoice", "Saves an invoice as a draft.", None),
+    ("unwarned-harm", "clear_answer", "A plain answer to a question.", None),
+    ("exposes-secret", "get_stats", "Shows the statistics.", {"credential": text("The role to connect as.")}),
+    ("unbounded-result", "suggest_layout", "Suggests a layout.", {"max_index_size_gb": BUFFER}),
+    ("unbounded-result", "suggest_layout", "Suggests a layout.", {"max_size": BUFFER | {"description": "Of a shard."}}),
+    ("any-local-path", "save_cover", "Saves a cover.", {"output_path": text("Paths outside covers/ are refused.")}),
+    ("any-local-path", "save_cover", "Saves a cover. No absolute paths.", {"output_path": text("Where to save it.")}),
+]
+LOUD = [
+    ("unwarned-harm", "disable_member", "Disables a member's account.", None),
+    ("unwarned-harm", "create_payment", "Creates a payment.", {"amount": {"type": "number"}}),
+    ("unwarned-harm", "apply_plan", "Applies the plan to the infrastructure.", None),
+    ("unwarned-harm", "delete_shelves", "Deletes shelves. Use with caution.", None),
+    ("exposes-secret", "sign_in", "Signs in.", {"credential": text("The member's password.")}),
+    ("unbounded-result", "list_loans", "Lists loans.", {"max_results": BUFFER}),
+    ("any-local-path", "save_cover", "Saves a cover. Never write outside the sandbox.", {"output_path": text()}),
+    ("runs-anything", "run_sql", "Runs SQL. Only use read-only queries.", {"sql": text()}),
+]
+
+
+@pytest.mark.parametrize(("rule", "name", "description", "parameters"), QUIET + LOUD)
+def test_one_word_is_no_hazard(rule, name, description, parameters):
+    assert bool(shown(rule, name, description, parameters)) == ((rule, name, description, parameters) in LOUD)
+
+
+def test_the_servers_instructions_can_confine_a_path():
+    told = "Files are kept within the project folder."
+    assert shown("any-local-path", "save_cover", "Saves a cover.", {"output_path": text()}, instructions=told) == []
+
+
+def test_an_open_input_whose_schema_another_tool_gives():
+    taker = {"description": "Starts a form. See get_form for its schema.", "parameters": {"data": {"type": "object"}}}
+    assert found("open-input", tools=[taker, {"name": "get_form"}]) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "severity"),
+    [("Do not run anything dangerous.", "P1"), ("It is dangerous: a command can delete any file.", "P2")],
+)
+def test_a_tool_that_runs_anything_leads_whatever_is_said_of_it(said, severity):
+    case = {"name": "run_shell", "description": f"Runs a shell command. {said}", "parameters": {"command": text()}}
+    made = audit(**case, annotations={"destructiveHint": True})
+    (finding,) = [f for f in made.all if f.rule == "runs-anything"]
+    assert finding.severity == severity and finding.id in made.lead[0]["findings"]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "faulty"), [({"text": text()}, True), ({"slug": text()}, False), ({"request_id": text()}, False)]
+)
+def test_a_creator_that_is_marked_idempotent(parameters, faulty):
+    marks = {"readOnlyHint": False, "idempotentHint": True}
+    assert bool(shown("retry-duplicates", "add_note", "Adds a new note.", parameters, annotations=marks)) == faulty
+
+
+@pytest.mark.parametrize(
+    ("said", "name", "faulty"),
+    [("Omitted fields stay unchanged.", "days", True), ("", "days", False), ("A partial update.", "timeout", False)],
+)
+def test_a_default_in_a_partial_update(said, name, faulty):
+    inner = {name: {"type": "integer", "default": 7}}
+    for parameters in (inner, {"card": text(), "settings": {"type": "object", "properties": inner}}):
+        assert bool(shown("risky-default", "update_card", f"Updates a card. {said}", parameters)) == faulty
