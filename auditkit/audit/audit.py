@@ -35,6 +35,7 @@ FINDING_KEYS = (
     "why", "status", "note", "change", "earlier", "location", "kind",
 )  # fmt: skip
 _POLISH = ("sample-prompts", "invent-guards", "stands-alone")
+_BEST_WITH = {"P0": "weak", "P1": "medium"}
 _LEAST_SCORE = {"strong": 0.85, "good": 0.65, "medium": 0.45, "thin": 0.25, "weak": 0.0}
 
 
@@ -46,14 +47,14 @@ class GradedTool:
     verdicts: dict[str, str]
     score: float
     quality: str
+    is_capped: bool  # a serious finding holds its quality below that of its score
 
 
-def _quality(verdicts: Mapping[str, str], worst: str) -> tuple[float, str]:
-    """The share of decided principles that pass, polish counting half. A P0 makes it weak, and a P1 at best medium."""
+def _quality(verdicts: Mapping[str, str]) -> tuple[float, str]:
+    """The share of decided principles that pass, polish counting half."""
     weights = {p: 0.5 if p in _POLISH else 1 for p, verdict in verdicts.items() if verdict in ("pass", "fail")}
     score = sum(weight for p, weight in weights.items() if verdicts[p] == "pass") / (sum(weights.values()) or 1)
-    quality = next(word for word, least in _LEAST_SCORE.items() if score >= least)
-    return score, max(quality, {"P0": "weak", "P1": "medium"}.get(worst, "strong"), key=QUALITIES.index)
+    return score, next(word for word, least in _LEAST_SCORE.items() if score >= least)
 
 
 def _against(baseline: Checked, finding: Finding) -> Finding:
@@ -164,10 +165,17 @@ class Audit:
             if overruled := self.decisions.verdicts.get((name, principle)):
                 verdict = overruled.verdict
             verdicts[principle] = "fail" if principle in true else "pass" if verdict == "fail" else verdict
-        score, quality = _quality(verdicts, min((f.severity for f in findings if f.is_open), default="P3"))
-        quality = self.decisions.qualities.get(name, quality)
+        score, earned = _quality(verdicts)
+        worst = min((finding.severity for finding in findings if finding.is_open), default="P3")
+        quality = max(earned, _BEST_WITH.get(worst, earned), key=QUALITIES.index)
         return GradedTool(
-            name, [surface.name for surface in surfaces], surfaces[0].by_name[name], verdicts, score, quality
+            name=name,
+            surfaces=[surface.name for surface in surfaces],
+            definition=surfaces[0].by_name[name],
+            verdicts=verdicts,
+            score=score,
+            quality=self.decisions.qualities.get(name, quality),
+            is_capped=quality != earned,
         )
 
     @cached_property
@@ -197,14 +205,13 @@ class Audit:
     @property
     def lead(self) -> list[LeadEntry]:
         """At most ten causes, the worst first, each with the ids of its findings."""
-        return [LeadEntry(title=c.title, severity=c.severity, findings=[f.id for f in c.findings]) for c in self.causes]
+        return [cause.entry for cause in self.causes]
 
     @cached_property
     def headline(self) -> str:
         if not any(surface.reached for surface in self.surfaces) and not self.open:
             return "Not audited: no tool list was reached."
-        accepted = [finding for finding in self.all if finding.status == "accepted" and finding.is_true]
-        return headline(self.causes, accepted, bool(self.open), self.coverage)
+        return headline(self.causes, self.all, self.coverage)
 
     @property
     def waiting(self) -> int:

@@ -7,24 +7,25 @@ from typing import Self
 
 from auditkit.audit.facts import Facts, gather_facts
 from auditkit.audit.partial_definitions import cannot_run, is_unfounded
-from auditkit.model.data import AuditError, Json, Object, canonical, compact, digest, one_of, step_into, steps
+from auditkit.model.data import AuditError, Json, canonical, compact, digest, one_of, step_into, steps
 from auditkit.model.evidence import NotebookRule
 from auditkit.model.finding import BREAKS_A_CALLER, CONFIDENCES, PRINCIPLES, SEVERITIES, VERDICTS, Finding
 from auditkit.model.text import clip, code
 from auditkit.model.wording import Wording
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.tool import ToolReading
-from auditkit.review.corrections import CORRECTED_RULES, with_correction
 from auditkit.rules import RULES
 from auditkit.rules.base import UNKNOWN, Fault, Faults, Rule
 from auditkit.rules.clients import chosen_clients
 
 _EVIDENCE_SHOWN = 600
-_STORED_FIELDS = Finding._fields[: Finding._fields.index("kind")]  # those of version 1 of the evidence
+_STORED_FIELDS = (
+    *("id", "rule", "principle", "surfaces", "tool", "pointer", "subject", "location", "decides", "clients"),
+    *("severity", "confidence", "message", "evidence", "fix", "why", "digest"),
+)
 _HAS_INDEX = re.compile(r"/\d")
 _PRECEDENCE = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
 _SCOPES = ("tool", "surface", "surfaces")
-may_fork = False  # the command line sets it: a kernel, or a program that imports us, must not be forked
 
 
 def _with_tuples(row: list[Json]) -> list[Json]:
@@ -114,8 +115,6 @@ def _finding(
         evidence=f"{shown} ({fault.source})" if fault.source else shown,
         digest=digest(fault.evidence + fault.basis),
         former_digest=fault.former and digest(fault.former + fault.basis),
-        item=fault.item,
-        gist=fault.gist,
     )
 
 
@@ -135,10 +134,7 @@ def _apply(
                     fault = UNKNOWN
                 if not isinstance(fault, str):
                     about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
-                    finding = _finding(rule, fault, about, names, level)
-                    if tool and rule.name in CORRECTED_RULES and not fault.wording.one and not tool.occurrence:
-                        finding = with_correction(finding, tool)
-                    checked.add(finding)
+                    checked.add(_finding(rule, fault, about, names, level))
                 elif tool and principle:
                     checked.judge(tool.name, principle, fault)
         except Exception as error:
@@ -180,7 +176,7 @@ def notebook_rule(surfaces: Sequence[SurfaceIndex], rule: Rule) -> NotebookRule:
         one_of("confidence", finding.confidence, CONFIDENCES)
     tools = tools_by_name(surfaces)
     kept = [
-        dict(zip(_STORED_FIELDS, f, strict=False)) | {"definition": tools[f.tool].digest if f.tool else ""}
+        {name: getattr(f, name) for name in _STORED_FIELDS} | {"definition": tools[f.tool].digest if f.tool else ""}
         for f in findings
     ]
     return NotebookRule(
@@ -202,9 +198,7 @@ def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
         for entry in rule["findings"] if level != "off" else ():
             # The rule's code is not here to run again, so a finding lasts only while its tool is unchanged.
             if entry["tool"] is None or (entry["tool"] in tools and entry["definition"] == tools[entry["tool"]].digest):
-                fields: Object = {
-                    k: tuple(v) if isinstance(v, list) else v for k, v in entry.items() if k != "definition"
-                }
+                fields = dict(zip(_STORED_FIELDS, _with_tuples([entry[name] for name in _STORED_FIELDS]), strict=True))
                 checked.add(Finding(**fields)._replace(severity=level or entry["severity"], kind="custom"))
     return checked
 

@@ -14,7 +14,6 @@ from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.tool import ToolReading
 
 _HAZARDS = {
-    "destroys": "destroy data",
     "spends": "move money",
     "disrupts": "cut off users or running work",
     "releases": "put changes live",
@@ -55,7 +54,7 @@ class Power(NamedTuple):
     tool: str
     effect: str
     ground: str
-    can: list[str]
+    can: dict[str, str]  # each with the kind of finding that would tell it
     marked: str
 
 
@@ -90,12 +89,14 @@ def _power(variants: Sequence[ToolReading]) -> Power:
     """Of the tool as it is on the surface where it does most harm."""
     effect = most_harmful(variant.effect for variant in variants)
     tool = next(variant for variant in variants if variant.effect is effect)
-    can = [_HAZARDS[tool.harm.hazard]] if tool.harm else []
-    if tool.program and not tool.program.only_selects:
-        can.append(f"run any {tool.program.language}" + " (within stated limits)" * tool.program.confined)
-    can += dict.fromkeys(_EXPOSURES[exposure.how] for exposure in tool.exposures)
+    can = {_HAZARDS[tool.harm.hazard]: "unwarned-harm"} if tool.harm and tool.harm.hazard in _HAZARDS else {}
+    if (program := tool.program) and not program.only_selects:
+        can[f"run {program.language} within stated limits" if program.confined else f"run any {program.language}"] = (
+            "runs-anything"
+        )
+    can |= {_EXPOSURES[exposure.how]: "exposure" for exposure in tool.exposures}
     destructive = tool.annotations.get("destructiveHint")
-    marked = "destructive" if destructive is True else "not destructive" if destructive is False else "as writing"
+    marked = "destructive" if destructive is True else "not destructive" if destructive is False else "not read-only"
     marked = "read-only" if tool.marked_read_only else marked if tool.is_marked else "not marked"
     return Power(tool.name, effect.does, effect.ground, can, marked)
 

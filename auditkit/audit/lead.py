@@ -1,16 +1,28 @@
 """The lead: the open findings by cause, the worst first."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple, TypedDict
 
+from auditkit.audit.telling import (
+    Point,
+    by_sentence,
+    covered,
+    grouped,
+    is_drafted,
+    of_tools,
+    sentences,
+    some_of,
+    story_of,
+    tools_of,
+    topic_of,
+)
 from auditkit.model.finding import AUDITOR_RULE, KINDS, Finding, is_routine
-from auditkit.model.text import clip, code, codes, counted, opening
+from auditkit.model.text import code, counted, opening
 
 MOST_ENTRIES = 10
-_KIND_RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
-_OPENINGS = {"P0": "Not ready", "P1": "Needs work", "P2": "Usable, with weak spots"}
-_HARMS = ("runs-anything", "unwarned-harm")
+KIND_RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
+STANDINGS = {"P0": "Not ready.", "P1": "Needs work.", "P2": "Usable, with weak spots."}
 # At P2 these are true of most servers, or matter only to some clients.
 _MINOR_KINDS = ("client", "protocol", "docs", "checklist")
 _FIRST_AT_P2 = ("risky-default", "false-safety", "unbounded-result", "unwarned-harm", "exposure")
@@ -25,103 +37,114 @@ class LeadEntry(TypedDict):
 class Cause(NamedTuple):
     title: str
     findings: list[Finding]
-    routine: bool = False  # the last entry, for what nearly every server misses
+    told: Point | None = None  # the worst of them, which the title tells; nothing for the common gaps
 
     @property
     def severity(self) -> str:
         return self.findings[0].severity
 
+    @property
+    def routine(self) -> bool:
+        """Whether it is the last entry, for what nearly every server misses."""
+        return self.told is None
+
+    @property
+    def entry(self) -> LeadEntry:
+        return LeadEntry(title=self.title, severity=self.severity, findings=[f.id for f in self.findings])
+
 
 def _clearest_first(findings: list[Finding]) -> list[Finding]:
     """Each tool has its turn before any has a second."""
-    turns: dict[object, int] = defaultdict(int)
+    turns: Counter[str | None] = Counter()
     ranked: list[tuple[str, int, int, Finding]] = []
-    for finding in sorted(
-        findings, key=lambda f: (f.severity, _KIND_RANKS[f.kind], -f.weight, f.tool or "", f.pointer)
-    ):
-        turns[finding.tool, finding.rule] += 1
-        ranked.append((finding.severity, turns[finding.tool, finding.rule], len(ranked), finding))
+    for finding in sorted(findings, key=lambda f: (f.severity, f.wording.guess, -f.weight, f.tool or "", f.pointer)):
+        turns[finding.tool] += 1
+        ranked.append((finding.severity, turns[finding.tool], len(ranked), finding))
     return [finding for *_, finding in sorted(ranked)]
 
 
-def _gist(finding: Finding) -> str:
-    return finding.gist or finding.wording.many.format_map({**finding.slots, "tools": "{tools}"})
-
-
-def _title(findings: list[Finding]) -> str:
-    first = findings[0]
-    alike = [finding for finding in findings if (finding.rule, _gist(finding)) == (first.rule, _gist(first))]
-    tools = list(dict.fromkeys(finding.tool for finding in alike if finding.tool))
-    named = (
-        codes(tools)
-        if len(tools) <= 3
-        else f"{', '.join(map(code, tools[:2]))} and {counted(len(tools) - 2, 'other tool')}"
-    )
-    if first.wording.one and (len(tools) < 2 or first.wording.many) and "message" not in first.reworded:
-        said = first.wording.many if len(tools) > 1 else first.wording.one
-        return said.format_map({**first.slots, "tool": named, "tools": named}).rstrip(".")
-    if first.gist and tools:
-        return f"{named} {first.gist}"
-    said = opening(first.message, 200) if first.is_written else clip(first.message, 200).rstrip(".")
-    if len({finding.message for finding in alike}) == 1 or len(tools) < 2:
-        return f"{named}: {said}" if first.tool else said
-    return f"{code(first.tool)}: {said} (and the like in {counted(len(tools) - 1, 'other tool')})"
+def _cause(findings: list[Finding], mended_too: list[Finding]) -> Cause:
+    first, story = findings[0], story_of(findings[0])
+    told = [finding for finding in findings if finding.severity == first.severity and story_of(finding) == story]
+    tools = tools_of(told)
+    point = of_tools(told if len(tools) > 1 else by_sentence(told)[0])
+    title = point.fault.removesuffix(".") if is_drafted(first) else opening(point.fault, 200)
+    if not is_drafted(first) and not all(code(tool) in title for tool in tools):
+        title += f" ({some_of(tools)})"
+    return Cause(title, findings + mended_too, point)
 
 
 def _rank(findings: list[Finding]) -> tuple[object, ...]:
     first = findings[0]
-    kind = _KIND_RANKS[first.kind]
+    kind = KIND_RANKS[first.kind]
     if first.severity == "P2" and first.kind in _FIRST_AT_P2:
         kind = _FIRST_AT_P2.index(first.kind) - len(_FIRST_AT_P2)
-    # Of two causes of one kind, the one that the auditor has confirmed comes first.
-    return first.severity, is_routine(first), kind, first.status != "confirmed", -first.weight, -len(findings), first.id
+    unconfirmed = first.status != "confirmed"
+    is_guess = first.wording.guess and unconfirmed
+    return first.severity, is_routine(first), is_guess, kind, unconfirmed, -first.weight, -len(findings), first.id
 
 
 def _leads(finding: Finding) -> bool:
     if finding.rule == AUDITOR_RULE:
         return True
     if is_routine(finding):
-        return finding.severity < "P2" and (finding.decided or bool(finding.gist or finding.wording.harm))
+        return finding.severity < "P2" and (finding.decided or finding.weight > 0)
     worth_it = finding.status == "confirmed" or (finding.weight >= 0 and finding.kind not in _MINOR_KINDS)
     return finding.severity < "P2" or (finding.severity == "P2" and worth_it)
 
 
-def lead(open_findings: Iterable[Finding]) -> list[Cause]:
-    findings, routine = list(open_findings), []
-    # Where a tool is wrongly marked read-only, that it can do harm is part of the same story.
-    marked = {f.tool: (f.rule, _gist(f)) for f in findings if f.kind == "false-safety" and f.severity == "P0"}
-    groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for finding in findings:
-        if _leads(finding):
-            own = (finding.rule, finding.subject if finding.is_written else _gist(finding))
-            groups[marked.get(finding.tool, own) if finding.kind in _HARMS and not finding.is_written else own].append(
-                finding
-            )
+def _cause_of(finding: Finding) -> Hashable:
+    """Where a case has a sentence for many tools, that sets its findings apart from the rule's others."""
+    return topic_of(finding), finding.wording.many, finding.wording.harm
+
+
+def lead(open_findings: Iterable[Finding], first: Sequence[str] = ()) -> list[Cause]:
+    """`first` holds ids of findings whose causes the auditor has put in front, in that order."""
+    leading, routine = [], []
+    for finding in open_findings:
+        if _leads(finding) or finding.id in first:
+            leading.append(finding)
         elif is_routine(finding):
             routine.append(finding)
-    chosen = sorted(map(_clearest_first, groups.values()), key=_rank)[: MOST_ENTRIES - bool(routine)]
-    causes = [Cause(_title(group), group) for group in chosen]
+    covers = {id_: cover.id for id_, cover in covered(leading).items() if id_ not in first}
+    groups = sorted(map(_clearest_first, grouped((f for f in leading if f.id not in covers), _cause_of)), key=_rank)
+    if first:
+        groups.sort(key=lambda group: min((first.index(f.id) for f in group if f.id in first), default=len(first)))
+    causes = []
+    for group in groups[: MOST_ENTRIES - bool(routine)]:
+        ids = {finding.id for finding in group}
+        causes.append(_cause(group, [finding for finding in leading if covers.get(finding.id) in ids]))
     if routine:
-        routine.sort(key=lambda finding: finding.severity)
-        tools = len({finding.tool for finding in routine if finding.tool})
-        title = "Common gaps in the checklist" + f", on {counted(tools, 'tool')}" * bool(tools)
-        causes.append(Cause(title, routine, routine=True))
+        tools = len(tools_of(routine))
+        title = (
+            f"Common gaps in the checklist, on {counted(tools, 'tool')}" if tools else "Common gaps in the checklist"
+        )
+        causes.append(Cause(title, sorted(routine, key=lambda finding: finding.severity)))
     return causes
 
 
-def headline(causes: list[Cause], accepted: list[Finding], anything_open: bool, coverage: str) -> str:
-    """The verdict in a sentence or two. It names the worst things."""
-    worst = min((cause.severity for cause in causes if not cause.routine or cause.severity < "P2"), default="P3")
-    named = [cause.title for cause in causes[:2] if not cause.routine and cause.severity <= max(worst, "P1")]
-    kept = Counter(finding.severity for finding in accepted)
-    aside = "".join(
-        f" {counted(kept[severity], noun)} {'was' if kept[severity] == 1 else 'were'} accepted."
+def worst(causes: Sequence[Cause]) -> str:
+    """The severity that sets the verdict. The common gaps do not, unless one of them is serious."""
+    return min((cause.severity for cause in causes if not cause.routine or cause.severity < "P2"), default="P3")
+
+
+def accepted_aside(findings: Iterable[Finding], worst_open: str) -> str:
+    """What a verdict would hide, if it told only what is open."""
+    kept = Counter(finding.severity for finding in findings if finding.status == "accepted" and finding.is_true)
+    return " ".join(
+        f"{counted(kept[severity], noun)} {'was' if kept[severity] == 1 else 'were'} accepted."
         for severity, noun in (("P0", "blocker"), ("P1", "serious finding"))
-        if kept[severity] and (severity == "P0" or worst > "P1")
+        if kept[severity] and (severity == "P0" or worst_open > "P1")
     )
-    if worst < "P3":
-        first = causes[0]
-        named = named or [_title(first.findings[:1]) if first.routine else first.title]
-        return f"{_OPENINGS[worst]}. {'. '.join(named)}.{aside}".replace("….", "…")
-    state = "Nothing serious is open." if anything_open else "No finding is open."
-    return f"{state}{aside} {coverage}".rstrip()
+
+
+def headline(causes: list[Cause], findings: Sequence[Finding], coverage: str) -> str:
+    """The verdict for a place that has no room for the lead. It names the worst thing."""
+    severity = worst(causes)
+    aside = accepted_aside(findings, severity)
+    if severity in STANDINGS:
+        first = causes[0] if causes[0].told else _cause(causes[0].findings[:1], [])
+        return sentences(STANDINGS[severity], f"{first.title}.".replace("….", "…"), aside)
+    return sentences(
+        "Nothing serious is open." if any(f.is_open for f in findings) else "No finding is open.", aside, coverage
+    )

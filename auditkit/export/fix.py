@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from auditkit.audit.questions import question
+from auditkit.audit.telling import some_of, tools_of
 from auditkit.fix.fixer import Fixer, Step
 from auditkit.model.data import Json, Object, compact, lookup
 from auditkit.model.edit import differences
@@ -13,7 +13,6 @@ from auditkit.model.finding import Finding, is_routine
 from auditkit.model.markdown import Markdown
 from auditkit.model.text import ALL, clip, code, codes, counted, listing, lower_first
 from auditkit.spec.document import render
-from auditkit.spec.groups import named_or_counted, parameter_of, tools_of
 
 if TYPE_CHECKING:
     from auditkit.code import CodePatch, Unplaced
@@ -64,7 +63,7 @@ def _edits(fixer: Fixer) -> Iterator[_Edit]:
 def _questions(fixer: Fixer) -> list[str]:
     asked: dict[str, list[Finding]] = defaultdict(list)
     for finding in sorted(fixer.left, key=lambda f: (is_routine(f), f.severity)):
-        asked[question(finding)].append(finding)
+        asked[finding.question].append(finding)
     rewrites = fixer.audit.decisions.rewrites.items()
     return [f"{text} ({code(tool)})" for tool, rewrite in rewrites for text in rewrite.questions] + [
         f"{text} {_where(text, findings)}" for text, findings in asked.items() if text
@@ -75,10 +74,10 @@ def _where(text: str, findings: list[Finding]) -> str:
     """The tools that a text is about. A parameter that several share is named once."""
     tools: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
-        name = parameter_of(finding)
+        name = finding.parameter
         tools[code(name) if name and code(name) not in text else ""].append(finding)
     said = (
-        f"{name} in {named_or_counted(tools_of(having))}" if name else codes(tools_of(having), ALL) or "the server"
+        f"{name} in {some_of(tools_of(having))}" if name else codes(tools_of(having), ALL) or "the server"
         for name, having in tools.items()
     )
     return f"({'; '.join(said)})"
@@ -114,7 +113,7 @@ def fix_markdown(fixer: Fixer, patch: "CodePatch | None") -> Markdown:
     ]
     waiting = [f for f in fixer.left if f.edit and not f.edit["safe"] and f.status == "open"]
     by_hand = [
-        f for f in fixer.left if not (f.edit or question(f) or is_routine(f)) and (f.severity < "P3" or f.is_written)
+        f for f in fixer.left if not (f.edit or f.question or is_routine(f)) and (f.severity < "P3" or f.is_written)
     ]
     return render(
         "fix",

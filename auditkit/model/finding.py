@@ -20,32 +20,33 @@ QUALITIES = ("strong", "good", "medium", "thin", "weak")
 # In order of precedence: where rules or surfaces disagree, the earlier verdict wins.
 VERDICTS = ("fail", "unknown", "pass", "na")
 
-# What a finding is about, in the order in which the lead tells those of one severity.
+# What a finding is about, in the order in which the lead tells those of one severity. Each has a clause
+# for the verdict, if one can be true of all its findings.
 KINDS = {
-    "auditor": "Found by the auditor",
-    "protocol": "It breaks the protocol",
-    "false-safety": "It is marked as safer than it is",
-    "risky-default": "Leaving an argument out does harm",
-    "runs-anything": "It runs whatever the caller writes",
-    "unwarned-harm": "It can destroy, send or spend without a warning",
-    "exposure": "A secret or a local file can leak",
-    "steering": "The text gives the model orders",
-    "client": "A client refuses or cuts it",
-    "docs": "Docs or surfaces disagree on what exists",
-    "contradiction": "The description disagrees with the schema",
-    "unclear-write": "A write does not say what happens to the old value",
-    "unbounded-result": "A result can fill the context",
-    "leftover": "The server's code or a placeholder leaked in",
-    "dead-end": "It needs an ID that no tool gives",
-    "opaque-input": "The model has to guess an argument's shape",
-    "unstated-convention": "A unit, a time zone or an index base is not stated",
-    "confusable": "The wrong tool will be picked",
-    "inconsistency": "One thing has several names",
-    "undeclared-constraint": "The schema does not show which arguments go together",
-    "bloat": "The same text is paid for several times",
-    "other": "It fits no other kind",
-    "custom": "Found by a rule of the auditor's own",
-    "checklist": "It misses a point of the checklist",
+    "auditor": "",
+    "protocol": "the server departs from the protocol",
+    "false-safety": "a call that changes things can pass for a harmless one",
+    "risky-default": "leaving an argument out may do harm",
+    "runs-anything": "a call can run whatever the model writes",
+    "unwarned-harm": "a call can do harm that its definition does not warn of",
+    "exposure": "a secret or a local file may leak",
+    "steering": "the server's text tries to steer the model",
+    "client": "some clients refuse or cut part of it",
+    "docs": "its docs or surfaces disagree on what it offers",
+    "contradiction": "a description can mislead a model that follows it",
+    "unclear-write": "a caller cannot tell what a write does to the old value",
+    "unbounded-result": "one result may fill a model's context",
+    "leftover": "parts of a definition were not written for a caller",
+    "dead-end": "a call may need an ID that no tool gives",
+    "opaque-input": "a model has to guess the shape of an argument",
+    "unstated-convention": "a model has to guess a unit, a time zone or an index base",
+    "confusable": "a model may pick the wrong tool",
+    "inconsistency": "its tools do not agree on a name or a type",
+    "undeclared-constraint": "a call that fits the schema can still be refused",
+    "bloat": "its definitions cost more tokens than they need to",
+    "other": "",
+    "custom": "",
+    "checklist": "",
 }
 
 PRINCIPLES = {
@@ -99,7 +100,6 @@ class Finding(NamedTuple):
     why: str
     digest: str  # of the whole evidence: a decision holds while this does
     subject: str = ""
-    item: str = ""  # the words of the message that differ among findings of one rule on one tool
     decides: bool = True  # whether it fails the tool on its principle
     clients: tuple[str, ...] = ()
     location: str = ""  # FILE:LINE, for a finding in documentation
@@ -109,7 +109,6 @@ class Finding(NamedTuple):
     change: str = ""  # against the baseline: new, changed or unchanged
     earlier: str = ""  # a decision that was made on other evidence
     kind: str = "checklist"
-    gist: str = ""  # what its tool "can" or "may" do, in a few words; findings with one gist are one cause
     weight: int = 0  # among findings of one severity, the clearer and more harmful weigh more
     reworded: tuple[str, ...] = ()  # which of message, fix and why are the auditor's
     former_digest: str = ""  # what an earlier release made of the same evidence
@@ -124,6 +123,16 @@ class Finding(NamedTuple):
     def question(self) -> str:
         """What only the owner knows."""
         return of_it(self.wording.question).format_map(self.slots)
+
+    @property
+    def gist(self) -> str:
+        """The fault as it is told of several tools, if its case can do that."""
+        return self.wording.many.format_map({**self.slots, "tools": "These tools"})
+
+    @property
+    def parameter(self) -> str:
+        """The path of the parameter that it is about, if it is about one."""
+        return self.subject if self.pointer.endswith(f"/{self.subject.rpartition('.')[2]}") else ""
 
     @property
     def is_open(self) -> bool:

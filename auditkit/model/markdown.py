@@ -1,6 +1,7 @@
 """Markdown in which any text stays text, on GitHub and in JupyterLab."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
@@ -39,10 +40,6 @@ def inline(value: object) -> Markdown:
     return Markdown("".join(f"`{part}`" if n % 2 else _escape(part, n == 0) for n, part in enumerate(parts)))
 
 
-def paragraphs(text: str) -> Markdown:
-    return Markdown("\n\n".join(inline(part.strip()) for part in re.split(r"\n\s*\n", text.strip())))
-
-
 def _emphasised(line: str) -> str:
     parts = _SPAN.split(inline(line))
     return "".join(
@@ -58,10 +55,18 @@ def rich(text: str) -> Markdown:
     lines, in_list = [], False
     for line in text.strip().splitlines():
         item = _LIST_ITEM.match(line)
-        lines += [""] * bool(item and not in_list)
+        if item and not in_list:
+            lines.append("")
         in_list = bool(item) or (in_list and bool(line.strip()))
         lines.append(item[0] + _emphasised(line[item.end() :].strip()) if item else _emphasised(line.strip()))
     return Markdown(re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip())
+
+
+def flowed(text: str, indent: int = 0) -> Markdown:
+    """Text that may hold a person's paragraphs and lists. `indent` keeps them inside a list item."""
+    if "\n" not in text:
+        return inline(text)
+    return Markdown(textwrap.indent(rich(text), " " * indent).lstrip() + "\n")
 
 
 def fenced(text: str, language: str = "text") -> Markdown:

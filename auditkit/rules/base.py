@@ -19,6 +19,7 @@ THEMES = {
     "know": "Make it clear which tools exist",
     "agree": "Make each definition agree with itself",
     "choose": "Help a model pick the right tool",
+    "name": "Make the names clear and consistent",
     "call": "Help a model fill in the arguments",
     "read": "Return results that a model can use",
     "cost": "Spend fewer tokens",
@@ -39,7 +40,6 @@ class Fault(NamedTuple):
     subject: str = ""
     severity: str = ""
     confidence: str = ""
-    item: str = ""  # the words of the message that vary, if they are more than the subject in backticks
     decides: bool = True  # False for a nested field, which does not fail the tool
     tool: str | None = None  # for a rule that reads whole surfaces
     clients: tuple[str, ...] = ()
@@ -47,7 +47,6 @@ class Fault(NamedTuple):
     surfaces: tuple[str, ...] = ()
     basis: str = ""  # what else it rests on beside the evidence: a change in either reopens a decision
     kind: str = ""  # if it is not the rule's
-    gist: str = ""  # for the lead: what follows the names of the tools, such as "can run any command"
     weight: int = 0
     source: str = ""  # shown after the evidence, but no part of it: our own sources must not reopen a decision
     former: str = ""  # the evidence as an earlier release had it, so that decisions made then still apply
@@ -70,7 +69,7 @@ class Case(Wording):
     """One of the things that a rule can find. A keyword is a field of `Fault` or, failing that, a slot."""
 
     def fault(self, pointer: str = "", evidence: str = "", **more: Any) -> Fault:
-        slots = {name: more.pop(name) for name in more.keys() - _FAULT_FIELDS | more.keys() & {"item"}}
+        slots = {name: more.pop(name) for name in more.keys() - _FAULT_FIELDS}
         message, fix, needed = _templates(self)
         if not needed <= slots.keys():
             raise KeyError(f"No value for {needed - slots.keys()} in “{self.one}”")
@@ -85,25 +84,6 @@ class Case(Wording):
 
 
 Faults = Iterable[Fault | Literal["pass", "na", "unknown"]]
-
-
-def at_parameter(
-    parameter: Parameter, message: str, fix: str, item: str = "", severity: str = "", **more: Any
-) -> Fault:
-    decides = not parameter.nested
-    return Fault(
-        message,
-        fix,
-        parameter.pointer,
-        parameter.prose,
-        parameter.path,
-        severity,
-        "",
-        item,
-        decides,
-        basis=item,
-        **more,
-    )
 
 
 @dataclass(frozen=True)

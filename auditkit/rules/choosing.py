@@ -13,6 +13,7 @@ NO_DESCRIPTION = Case(
     fix="Describe what it does, and {wanted}.",
     question="What does it do beyond what its name says, and what comes back?",
     severity="P1",
+    weight=1,
 )
 REPEATS_NAME = Case(
     one="{tool} says little more than its name in its description, {said}.",

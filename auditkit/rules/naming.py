@@ -8,9 +8,6 @@ from auditkit.reading.text import name_style
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Case, Faults, rule
 
-NAMING_RULES = ("vague-name", "mixed-name-styles", "mixed-verbs", "colliding-names", "parameter-names-differ")
-
-
 VAGUE = Case(
     one="{tool} has a name that does not say what it acts on.",
     many="{tools} have names that do not say what they act on.",
@@ -19,7 +16,7 @@ VAGUE = Case(
 )
 
 
-@rule("P2", theme="choose", kind="confusable")
+@rule("P2", theme="name", kind="confusable")
 def vague_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Names that say nothing.
 
@@ -37,7 +34,7 @@ def vague_name(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 ODD_STYLE = Case("The usual style of the names is {usual}, but not for {some}.", fix="Rename {names} in {usual}.")
 
 
-@rule("P3", theme="choose", kind="inconsistency")
+@rule("P3", theme="name", kind="inconsistency")
 def mixed_name_styles(surface: SurfaceIndex) -> Faults:
     """Names in more than one style.
 
@@ -57,7 +54,7 @@ def mixed_name_styles(surface: SurfaceIndex) -> Faults:
 SEVERAL_VERBS = Case("The names use {verbs} for one kind of action.")
 
 
-@rule("P3", theme="choose", confidence="medium", kind="inconsistency")
+@rule("P3", theme="name", confidence="medium", kind="inconsistency")
 def mixed_verbs(surface: SurfaceIndex) -> Faults:
     """Several verbs for one action.
 
@@ -76,7 +73,7 @@ def mixed_verbs(surface: SurfaceIndex) -> Faults:
 COMMON = Case("Another server may well use {some} too.", fix="Put the product's name in front of {names}.", guess=True)
 
 
-@rule("P3", theme="choose", confidence="medium", kind="confusable")
+@rule("P3", theme="name", confidence="medium", kind="confusable")
 def colliding_names(surface: SurfaceIndex) -> Faults:
     """Names that another server is likely to use too.
 
@@ -166,7 +163,7 @@ OTHER_NAME = Case(
 )
 
 
-@rule("P3", theme="choose", kind="inconsistency")
+@rule("P3", theme="name", kind="inconsistency")
 def parameter_names_differ(surface: SurfaceIndex) -> Faults:
     """One concept under several parameter names.
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from auditkit.audit.audit import Audit
+from auditkit.audit.telling import grouped, is_drafted, of_tools, sentences, story_of, tools_of
 from auditkit.model.data import compact, lookup
 from auditkit.model.finding import Finding
-from auditkit.model.text import code, listing
+from auditkit.model.text import ALL, code, codes, listing
 from auditkit.review.rewrites import drops_definitions
-from auditkit.spec.groups import places
+from auditkit.spec.topics import places
 
 _LABELS = {"fix": "Needed", "why": "Why"}
 Pair = tuple[str, str, str]  # what changes, before, after
@@ -21,41 +22,41 @@ class Rewrite(NamedTuple):
     questions: list[str]
 
 
-def _lines(audit: Audit, findings: Iterable[Finding]) -> list[str]:
-    """One line for the findings of a rule of which the same was said."""
-    alike = defaultdict(list)
-    for f in findings:
-        own = tuple((part, getattr(f, part)) for part in f.reworded)
-        alike[f.status, f.cause if f.is_written else f.rule, f.note, own].append(f)
-    lines = []
-    for (status, rule, note, own), group in alike.items():
-        first, messages = group[0], dict.fromkeys(finding.message for finding in group)
-        title = audit.rule_text(rule, "title")
-        what = f"{title}." if len(messages) > 1 and title else " ".join(messages)
-        state = {
-            "accepted": f"Accepted as it is ({min(finding.severity for finding in group)})",
-            "false-positive": "False finding",
-            "confirmed": "Taken from a reader",
-        }.get(status, "A reader's proposal, not yet decided" if first.proposal else "Of low confidence")
-        reworded = "".join(f" {_LABELS[part]}: {text}" for part, text in own if part in _LABELS)
-        if status in ("accepted", "false-positive"):
-            note = f"Reason: {note or 'none given.'}"
-        elif note:
-            note = f"Auditor's note: {note}"
-        lines.append(f"{state}, on {places(group)}: {what}{reworded} {note}".rstrip())
-    return lines
+def _line(findings: list[Finding]) -> str:
+    first = findings[0]
+    state = {
+        "accepted": f"Accepted as it is ({first.severity}).",
+        "false-positive": "The auditor found this to be false.",
+        "confirmed": "Taken from a reader.",
+    }.get(first.status, "A reader's proposal, not yet decided." if first.proposal else "Of low confidence.")
+    tools = tools_of(findings)
+    where = f"This concerns {places(findings)}." if tools and not is_drafted(first) else ""
+    own = (f"{label}: {getattr(first, part)}" for part, label in _LABELS.items() if part in first.reworded)
+    note = (
+        f"Auditor's note: {first.note}" if first.note else "No reason was given." if first.status == "accepted" else ""
+    )
+    return sentences(of_tools(findings, codes(tools, ALL)).fault, where, state, *own, note)
+
+
+def _lines(findings: Iterable[Finding]) -> list[str]:
+    """One line for the findings of which the same was said."""
+    alike = grouped(findings, lambda f: (f.status, story_of(f), f.note, *(getattr(f, part) for part in f.reworded)))
+    return list(map(_line, alike))
 
 
 def dismissed(audit: Audit) -> list[str]:
-    """A reader's claim that was dropped without a word is no concern of the owner's."""
-    found = [f for f in audit.all if f.status in ("accepted", "false-positive")]
-    return _lines(audit, (f for f in found if not f.proposal or f.is_true or f.note or f.reworded))
+    """A false alarm of ours is no concern of the owner's, unless the auditor wrote a note on it."""
+    return _lines(
+        f
+        for f in audit.all
+        if (f.status == "accepted" and f.is_true) or (f.status in ("accepted", "false-positive") and f.note)
+    )
 
 
 def loose_notes(audit: Audit) -> list[str]:
     """On findings that are neither open nor dismissed."""
     said = (f for f in audit.all if (f.note or f.reworded) and not f.is_open)
-    return _lines(audit, (f for f in said if f.status in ("open", "confirmed")))
+    return _lines(f for f in said if f.status in ("open", "confirmed"))
 
 
 def rewrites(audit: Audit) -> tuple[dict[str, Rewrite], dict[Pair, list[str]]]:
@@ -68,7 +69,7 @@ def rewrites(audit: Audit) -> tuple[dict[str, Rewrite], dict[Pair, list[str]]]:
     shared = {pair: names for pair, names in having.items() if len(names) > 1}
     for name, (said, pairs, questions) in whole.items():
         elsewhere = listing(pair[0] for pair in pairs if pair in shared)
-        said += f" For {elsewhere}, see Shared Rewrites." * bool(elsewhere)
+        said = f"{said} For {elsewhere}, see Shared Rewrites." if elsewhere else said
         whole[name] = Rewrite(said, [pair for pair in pairs if pair not in shared], questions)
     return whole, shared
 
@@ -91,7 +92,7 @@ def _rewrite(audit: Audit, name: str) -> Rewrite:
     does = "changes it as follows"
     if tokens := event.tokens:
         does = f"takes it from {tokens['before']:,} to {tokens['after']:,} tokens"
-        does += " (estimated)" * (not tokens["exact"])
+        does += "" if tokens["exact"] else " (estimated)"
     if changes != event.patch:
         does += ", and drops the unused `$defs`"
     return Rewrite(f"{whose} {does}." if event.patch else "", pairs, event.questions)

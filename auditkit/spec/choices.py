@@ -68,6 +68,6 @@ def choices_markdown(run: ChoiceRun, surfaces: Sequence[Surface] = ()) -> Markdo
     """The scores. With the audit's surfaces, it says so if the definitions have changed since."""
     current = [(surface.name, definitions_digest(surface.by_name)) for surface in surfaces]
     stale = bool(current) and (run["surface"], run["definitions"]) not in current
-    warning = " **These results are stale: the definitions have changed since.**" * stale
+    warning = " **These results are stale: the definitions have changed since.**" if stale else ""
     header, *rows = _scores(run)
     return Markdown(f"{inline(_summary(run))}{warning}\n\n{table(header, rows)}")

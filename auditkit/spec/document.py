@@ -2,24 +2,32 @@
 
 import re
 from collections import Counter
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 
 from auditkit.audit.audit import Audit
+from auditkit.audit.lead import Cause
+from auditkit.audit.telling import grouped, sentences, some_of, tools_of, topic_of
 from auditkit.model import markdown, text
 from auditkit.model.data import Object, compact, one_of
-from auditkit.model.finding import PRINCIPLES, SEVERITIES, Finding, is_routine
+from auditkit.model.finding import SEVERITIES, is_routine
 from auditkit.model.markdown import Markdown
-from auditkit.model.text import code, codes, counted, listing
+from auditkit.model.text import codes, counted, listing, lower_first
+from auditkit.reading.doc_claims import claims_compared
 from auditkit.reading.results import usable
 from auditkit.reading.text import name_style
 from auditkit.rules.clients import profiles
 from auditkit.spec import auditor_notes, figures
 from auditkit.spec.choices import choices_markdown
 from auditkit.spec.directories import directories
-from auditkit.spec.outline import Outline
+from auditkit.spec.effects import effects
+from auditkit.spec.plan import phases
+from auditkit.spec.tool_sections import tool_sections
+from auditkit.spec.topics import Topic, topics
+from auditkit.spec.verdict import basis, verdict
 
 VIEWS = ("verdict", "surfaces", "clients", "inventory", "scorecard", "tokens", "handoffs", "probes", "routing")
 
@@ -40,11 +48,19 @@ def _templates() -> jinja2.Environment:
         text.counted,
         text.listing,
         text.quote,
-        markdown.paragraphs,
+        markdown.flowed,
         markdown.rich,
         markdown.fenced,
         markdown.table,
+        text.lower_first,
         compact,
+        sentences,
+        claims_compared,
+        verdict,
+        basis,
+        effects,
+        tool_sections,
+        phases,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers} | {
         "figures": figures,
@@ -53,8 +69,8 @@ def _templates() -> jinja2.Environment:
         "ALL": text.ALL,
         "markdown": Markdown,
         "SEVERITIES": SEVERITIES,
-        "PRINCIPLES": PRINCIPLES,
     }
+    environment.filters["without_folders"] = figures.without_folders
     return environment
 
 
@@ -68,11 +84,16 @@ def render(name: str, **values: object) -> Markdown:
     return Markdown(re.sub(r"\n{3,}", "\n\n", re.sub(r"(?<! ) +\n", "\n", rendered)).strip() + "\n")
 
 
+class Entry(NamedTuple):
+    title: str
+    text: str
+
+
 class _Prose:
     """The passages that are worked out from the whole audit."""
 
     def __init__(self, audit: Audit) -> None:
-        self.audit, self.tallies = audit, figures.tallies(audit)
+        self.audit, self.topics = audit, topics(audit)
 
     def own(self, section: str) -> str:
         return self.audit.decisions.texts.get((section, ""), "")
@@ -97,46 +118,36 @@ class _Prose:
             or "not named"
         )
 
+    def _entry(self, cause: Cause) -> Entry:
+        title, first = f"{cause.severity}. {cause.title}.".replace("….", "…"), cause.findings[0]
+        if not cause.told:
+            common = sorted((t for t in self.topics if is_routine(t.first) and t.home), key=lambda t: -len(t.tools))[:3]
+            named = "; ".join(f"{lower_first(topic.title)} ({topic.home})" for topic in common)
+            return Entry(title, f"The most common: {named}." if common else "")
+        told, topic = cause.told, next((t for t in self.topics if topic_of(t.first) == topic_of(first)), None)
+        same = [finding for finding in cause.findings if finding.rule == first.rule]
+        more = ""
+        if others := [tool for tool in tools_of(same) if tool not in tools_of(told.findings)]:
+            more = f"There is more of this kind in {some_of(others)}."
+        elif rest := len(same) - len(told.findings):
+            more = f"There {'is' if rest == 1 else 'are'} {rest} more of this kind."
+        harm = first.why if first.is_written or "why" in first.reworded else told.harm
+        return Entry(title, sentences(harm, told.fix, more, f"See {topic.home}." if topic and topic.home else ""))
+
     @property
-    def standing(self) -> str:
-        audit, reached = self.audit, figures.reached(self.audit)
-        if not audit.offered:
-            return ""
-        passed, failed = (sum(counts[verdict] for counts in self.tallies.values()) for verdict in ("pass", "fail"))
-        cost = listing(f"{s.tokens:,} tokens{' on ' + code(s.name) if len(reached) > 1 else ''}" for s in reached)
-        said = [
-            f"The server offers {counted(len(audit.offered), 'tool')}, "
-            f"and the definitions cost {'' if audit.tokens_exact else 'an estimated '}{cost}.",
-            f"Of the checklist's verdicts that could be decided, {passed / max(passed + failed, 1):.0%} pass.",
-        ]
-        said += [
-            line
-            for surface in reached[:1]
-            for share, line in figures.savings(audit.facts.costs[surface.name], surface)
-            if share >= 0.1
-        ]
-        hazardous = {
-            f.tool for f in audit.all if f.is_true and not f.hidden and f.severity < "P3" and not is_routine(f)
-        }
-        ranked = sorted(audit.graded.values(), key=lambda tool: (-tool.score, tool.name))
-        if best := [tool.name for tool in ranked if tool.quality in ("strong", "good") and tool.name not in hazardous][
-            :3
-        ]:
-            said.append(f"{codes(best)} {'is' if len(best) == 1 else 'are'} the best defined.")
-        if worst := [tool.name for tool in reversed(ranked) if tool.quality in ("thin", "weak")][:3]:
-            said.append(f"{codes(worst)} need{'s' * (len(worst) == 1)} the most work.")
-        return " ".join(said)
+    def lead(self) -> list[Entry]:
+        return list(map(self._entry, self.audit.causes))
+
+    def housed(self, home: str) -> list[Topic]:
+        return [topic for topic in self.topics if topic.home == home or (home == "G" and topic.home[1:].isdecimal())]
 
     @property
     def progress(self) -> list[str]:
         """What was fixed since the baseline."""
-        fixed: dict[str, list[Finding]] = {}
-        for finding in self.audit.resolved:
-            fixed.setdefault(finding.cause if finding.is_written else finding.rule, []).append(finding)
         return [
-            f"{self.audit.rule_text(findings[0].rule, 'title') or findings[0].message.rstrip('.')}: "
-            f"{listing((code(f.tool) if f.tool else 'the server' for f in findings), 5)}."
-            for findings in fixed.values()
+            f"{self.audit.rule_text(same[0].rule, 'title') or same[0].message.rstrip('.')}, "
+            f"in {codes(tools_of(same), 5) or 'the server'}."
+            for same in grouped(self.audit.resolved, topic_of)
         ]
 
     @property
@@ -162,12 +173,10 @@ class _Prose:
     def readers(self) -> str:
         return listing(f"{answer['reader']} on {answer['at'][:10]}" for answer in self.audit.readings)
 
-    @property
-    def unmet(self) -> dict[str, int]:
-        """By principle, how many tools miss it, leaving out what was accepted."""
-        missed = {(f.principle, f.tool) for f in self.audit.open if f.tool and (f.decides or f.proposal == "fail")}
-        counts = Counter(principle for principle, _ in missed)
-        return {principle: counts[principle] for principle in PRINCIPLES if counts[principle]}
+    @cached_property
+    def states(self) -> Counter[str]:
+        """Of all tools on all principles."""
+        return Counter(state for of_tool in figures.states(self.audit).values() for state in of_tool.values())
 
     @property
     def drift(self) -> str:
@@ -175,7 +184,7 @@ class _Prose:
         found = [f for f in self.audit.all if self.audit.rule_text(f.rule, "theme") == "know" and not f.hidden]
         if accepted := sum(finding.status == "accepted" for finding in found):
             return f"The auditor accepted {counted(accepted, 'difference')}: see Dismissed by the Auditor."
-        return "" if any(finding.is_open for finding in found) else "No drift was found."
+        return ""
 
     def drafted_schema(self, tool: str) -> Object:
         results = (surface.by_name[tool].result for surface in self.audit.offered[tool] if tool in surface.probes)
@@ -185,7 +194,6 @@ class _Prose:
 def _values(audit: Audit) -> Object:
     return {
         "audit": audit,
-        "outline": Outline(audit),
         "prose": _Prose(audit),
         "inventory": audit.facts.inventory,
         "limits_read": profiles()[0],

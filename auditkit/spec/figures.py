@@ -3,10 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from pathlib import PureWindowsPath
 
 from auditkit.analysis.prompts_resources import gaps, summary
 from auditkit.audit.audit import Audit
 from auditkit.audit.facts import Costs, Passing
+from auditkit.audit.telling import grouped
 from auditkit.model.evidence import Confusion, Probe, RoutingRun
 from auditkit.model.finding import PRINCIPLES
 from auditkit.model.markdown import Markdown, fenced, inline, table
@@ -17,10 +19,18 @@ from auditkit.reading.index import SurfaceIndex
 from auditkit.rules import RULES
 from auditkit.rules.clients import chosen_clients, title
 
-MARKS = {"pass": "✓", "fail": "✗", "na": "·", "unknown": "?"}
+# Each state of a tool on a principle, with its mark and heading. The last two are misses with no open finding.
+STATES = {
+    "pass": ("✓", "Met"),
+    "fail": ("✗", "Missed"),
+    "na": ("·", "Does not apply"),
+    "unknown": ("?", "Not decided"),
+    "likely": ("(✗)", "Perhaps missed"),
+    "accepted": ("~", "Accepted"),
+}
 _BAR = dict(zip(TOKEN_PARTS, "█▒░", strict=True))
 _TRANSPORTS = {"file": "saved list", "stdio": "stdio", "http": "Streamable HTTP", "sse": "legacy SSE"}
-_MARKS_WORST_FIRST = ("read-only", "not destructive", "not marked", "as writing", "destructive")
+_FOLDERS = re.compile(r"(?<![\w:/.])(?:[A-Za-z]:|~|\.\.)?[\\/](?:[^\s\\/]+[\\/])+")
 _WHOLE_TABLE = 30  # rows; a longer table shows only its top
 
 
@@ -33,6 +43,11 @@ def version(surface: Surface) -> str:
     return " ".join(str(info[key]) for key in ("name", "version") if info.get(key))
 
 
+def without_folders(text: str) -> str:
+    """The owner has no use for the layout of the auditor's machine."""
+    return _FOLDERS.sub("", text)
+
+
 def surfaces(audit: Audit) -> Markdown:
     def row(surface: Surface) -> Sequence[object]:
         snapshot = surface.snapshot
@@ -41,9 +56,12 @@ def surfaces(audit: Audit) -> Markdown:
         count = f"{len(surface.tools):,}{' (cut short)' if snapshot.cut_short else ''}"
         revision = surface.revision + ("" if snapshot.protocol else " (assumed)")
         when = snapshot.captured_at[:10] + (" (the last pull failed)" if surface.error else "")
+        origin = (
+            PureWindowsPath(snapshot.origin).name if snapshot.transport == "file" else without_folders(snapshot.origin)
+        )
         return (
             code(surface.name),
-            f"{_TRANSPORTS.get(snapshot.transport, '')}, {code(snapshot.origin)}",
+            f"{_TRANSPORTS.get(snapshot.transport, '')}, {code(origin)}",
             count,
             revision,
             when,
@@ -55,15 +73,6 @@ def surfaces(audit: Audit) -> Markdown:
 def beside_tools(surface: Surface) -> str:
     """One line on the instructions, prompts, resources and app pages."""
     return " ".join([summary(surface.snapshot), *gaps(surface.snapshot)]).strip() if surface.reached else ""
-
-
-def powers(audit: Audit, most: int = ALL) -> Markdown:
-    """Each tool's effect, with those that do the same and are marked alike in one row."""
-    alike = defaultdict(list)
-    for power in audit.facts.powers:
-        alike[power.effect, listing(power.can), power.marked, power.ground].append(power.tool)
-    rows = sorted(alike.items(), key=lambda row: (_MARKS_WORST_FIRST.index(row[0][2]), row[0]))
-    return table(("Effect", "Can", "Marked", "From", "Tools"), [(*key, codes(tools, most)) for key, tools in rows])
 
 
 def clients(audit: Audit) -> Markdown:
@@ -95,10 +104,9 @@ def clients(audit: Audit) -> Markdown:
     if not blocked:
         return inline(f"None of the {len(rows)} clients that were checked has a known obstacle.")
     clear = listing((row[0] for row in rows if row not in blocked), ALL)
-    legend = (
-        "✗ is a refusal; ⚠ is a cut, a cap, or a refusal by some versions."
-        + f" No obstacle is known for {clear}." * bool(clear)
-    )
+    legend = "✗ is a refusal; ⚠ is a cut, a cap, or a refusal by some versions."
+    if clear:
+        legend += f" No obstacle is known for {clear}."
     return Markdown(
         f"{table(('Client', *(code(surface.name) for surface in reached(audit))), blocked)}\n\n{inline(legend)}"
     )
@@ -129,27 +137,36 @@ def _sample(audit: Audit, names: list[str], differ: bool) -> str:
     text = codes(names, 6)
     if len(names) > 20 and families[0][1] > 3:
         rest = len(names) - sum(count for _, count in families)
-        text = listing(
-            [f"{code(first + '…')} ({count})" for first, count in families] + [f"{rest} others"] * bool(rest)
-        )
+        named = [f"{code(first + '…')} ({count})" for first, count in families]
+        text = listing([*named, f"{rest} others"] if rest else named)
     reasons = [reason for name in names if differ and (reason := audit.settings.intention(name))]
     return text + (f". Intended for {len(reasons)}: {'; '.join(dict.fromkeys(reasons))}" if reasons else "")
 
 
+def states(audit: Audit) -> dict[str, dict[str, str]]:
+    """By tool and principle. Only a miss that the spec lists is a `fail`, so that its counts agree."""
+    found = {name: dict(tool.verdicts) for name, tool in sorted(audit.graded.items())}
+    missed = (f for f in audit.all if f.is_true and (f.decides or f.proposal == "fail"))
+    for same in grouped(missed, lambda finding: (finding.tool, finding.principle)):
+        tool, principle = same[0].tool, same[0].principle
+        if tool in found and principle and not any(finding.is_open for finding in same):
+            found[tool][principle] = "accepted" if any(f.status == "accepted" for f in same) else "likely"
+    return found
+
+
 def scorecard(audit: Audit) -> Markdown:
-    rows = [
-        (code(t.name), t.quality, *(MARKS[v] for v in t.verdicts.values())) for _, t in sorted(audit.graded.items())
-    ]
-    return table(("Tool", "Quality", *map(str, range(1, len(PRINCIPLES) + 1))), rows)
-
-
-def tallies(audit: Audit) -> dict[str, Counter[str]]:
-    return {principle: Counter(tool.verdicts[principle] for tool in audit.graded.values()) for principle in PRINCIPLES}
-
-
-def principles(audit: Audit) -> Markdown:
-    rows = [(n, PRINCIPLES[p], *(counts[v] for v in MARKS)) for n, (p, counts) in enumerate(tallies(audit).items(), 1)]
-    return table(("No.", "Principle", "Pass", "Fail", "Does not apply", "Unknown"), rows)
+    """A row for each principle, and then one for each tool."""
+    by_tool = states(audit)
+    tallies = [Counter(of_tool[principle] for of_tool in by_tool.values()) for principle in PRINCIPLES]
+    shown = {state: STATES[state] for state in STATES if any(tally[state] for tally in tallies)}
+    principles = table(
+        ("No.", "Principle", *(f"{heading} {mark}" for mark, heading in shown.values())),
+        ((n + 1, text, *(tallies[n][state] for state in shown)) for n, text in enumerate(PRINCIPLES.values())),
+    )
+    rows = (
+        (code(name), audit.graded[name].quality, *(STATES[s][0] for s in row.values())) for name, row in by_tool.items()
+    )
+    return Markdown(f"{principles}\n\n{table(('Tool', 'Quality', *map(str, range(1, len(PRINCIPLES) + 1))), rows)}")
 
 
 def _parts(tokens: Sequence[Tokens]) -> list[int]:
@@ -186,15 +203,14 @@ def tool_tokens(audit: Audit) -> Markdown:
     return table(("Largest tools", total, "█ Description", "▒ Input", "░ Output", "Chart"), rows)
 
 
-def savings(costs: Costs, surface: Surface) -> list[tuple[float, str]]:
-    """Each way to save tokens, with its share of the whole."""
+def savings(costs: Costs, surface: Surface) -> list[str]:
     ways = {
         "dropping unused `$defs`": costs.unused_definitions,
         "writing repeated objects once": costs.repeated_objects,
         "saying repeated sentences once": costs.repeated_sentences,
     }
     return [
-        (saved / surface.tokens, f"About {saved:,} tokens ({saved / surface.tokens:.0%}) can be saved by {how}.")
+        f"About {saved:,} tokens ({saved / surface.tokens:.0%}) can be saved by {how}"
         for how, saved in ways.items()
         if saved and surface.tokens
     ]
@@ -227,7 +243,8 @@ def handoff_table(audit: Audit) -> Markdown:
     rows = [
         (
             codes((passed.parameter for passed in group), 2),
-            listing(code(tool) + " (by its name)" * guess for tool, guess in _issuers(group)) or "none seen",
+            listing(f"{code(tool)} (by its name)" if guess else code(tool) for tool, guess in _issuers(group))
+            or "none seen",
             counted(len(group), "tool"),
             _states(group),
         )
@@ -261,14 +278,11 @@ def probes(audit: Audit) -> Markdown:
     def row(probe: Probe) -> Sequence[object]:
         tool = surfaces[probe["surface"]].by_name.get(probe["tool"]) if probe["surface"] in surfaces else None
         stale = tool is None or tool.digest != probe["definition"]
-        outcome = (
-            probe["outcome"]
-            + ("" if probe["arguments_valid"] else ", on a bad argument")
-            + " (stale: the definition has changed)" * stale
-        )
-        content = ", ".join(
-            ["structured"] * probe["structured"] + [kind.replace("_", " ") for kind in probe["content"]]
-        )
+        outcome = probe["outcome"] if probe["arguments_valid"] else f"{probe['outcome']}, on a bad argument"
+        if stale:
+            outcome += " (stale: the definition has changed)"
+        kinds = [kind.replace("_", " ") for kind in probe["content"]]
+        content = ", ".join(["structured", *kinds] if probe["structured"] else kinds)
         return (
             code(probe["tool"]),
             outcome,

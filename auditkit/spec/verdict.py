@@ -1,0 +1,96 @@
+"""The verdict in one paragraph, and what the audit rests on."""
+
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from auditkit.audit.audit import Audit
+from auditkit.audit.lead import STANDINGS, accepted_aside, worst
+from auditkit.audit.telling import sentences
+from auditkit.model.finding import KINDS, is_routine
+from auditkit.model.text import codes, counted, listing
+
+# What can be said of a server whose tools all pass a principle.
+_STRENGTHS = {
+    "symptom-triggers": "say when to use them",
+    "output-schema": "declare their results",
+    "side-effect-annotations": "are marked as reading or writing",
+    "parameter-descriptions": "explain each parameter",
+    "clear-description": "have real descriptions",
+}
+_NUMBERS = ("point", "two points", "three points", "four points", "five points")
+
+
+class Verdict(NamedTuple):
+    standing: str
+    reasons: str
+
+
+def _sentence(clauses: Iterable[str]) -> str:
+    said = ", and ".join(clauses)
+    return said and f"{said[0].upper()}{said[1:]}."
+
+
+def _strengths(audit: Audit) -> Iterator[str]:
+    tools = list(audit.graded.values())
+    met = [
+        strength
+        for principle, strength in _STRENGTHS.items()
+        if {tool.verdicts[principle] for tool in tools} - {"na"} == {"pass"}
+    ]
+    if not any(f.clients or (f.kind == "protocol" and f.severity < "P2") for f in audit.all if f.is_true):
+        met.append("keep within the known limits of the main clients")
+    if met and len(tools) > 1:
+        yield f"its {len(tools):,} tools {listing(met[:2])}"
+    flawed = {f.tool for f in audit.all if f.is_true and not f.hidden and f.severity < "P3" and not is_routine(f)}
+    sound = [tool for tool in tools if tool.quality in ("strong", "good") and tool.name not in flawed]
+    if best := [tool.name for tool in sorted(sound, key=lambda tool: (-tool.score, tool.name))[:2]]:
+        yield f"{codes(best)} {'is' if len(best) == 1 else 'are'} well defined"
+
+
+def verdict(audit: Audit) -> Verdict:
+    if not audit.offered and not audit.open:
+        return Verdict(audit.headline, "")
+    severity, good = worst(audit.causes), _sentence(_strengths(audit))
+    aside = accepted_aside(audit.all, severity)
+    if severity not in STANDINGS:
+        rest = "What is open makes the tools a little harder for a model to pick or to use." if audit.open else ""
+        return Verdict(
+            "Nothing serious is open." if audit.open else "No finding is open.", sentences(good, rest, aside)
+        )
+    urgent = [cause for cause in audit.causes if cause.told and cause.severity <= max(severity, "P1")]
+    troubles = list(dict.fromkeys(filter(None, (KINDS[cause.findings[0].kind] for cause in urgent))))[:2]
+    bad = f"But {', and '.join(troubles)}." if good and troubles else _sentence(troubles)
+    first = len(list(takewhile(lambda cause: cause.told and cause.severity == severity, audit.causes)))
+    start = (
+        f"Start with the first {_NUMBERS[first - 1]} below."
+        if 0 < first <= len(_NUMBERS) and first < len(audit.causes)
+        else ""
+    )
+    return Verdict(STANDINGS[severity], sentences(good, bad, start, aside))
+
+
+def _review(audit: Audit) -> Iterator[str]:
+    if not audit.readings:
+        yield "No second reader has seen it, and rules alone miss faults that take a careful reading."
+    else:
+        yield f"A second reader has read {'some of them' if audit.proposals.unread else 'them all'}."
+    if audit.waiting:
+        yield f"Left out until the auditor decides: {counted(audit.waiting, 'proposal')} of that reader."
+    if decided := sum(finding.decided for finding in audit.all):
+        yield f"The auditor has decided on {counted(decided, 'finding')}; the others stand as the rules found them."
+    elif audit.open:
+        yield "No auditor has yet confirmed a finding."
+
+
+def basis(audit: Audit) -> str:
+    """The definitions, code, documents, calls, reader and auditor that there were, and those that there were not."""
+    seen = [f"the definitions of {counted(len(audit.offered), 'tool')}"]
+    if documents := [document["file"] for document in audit.evidence.docs]:
+        seen.append(codes(documents, 3))
+    if audit.evidence.probes:
+        seen.append(counted(len(audit.evidence.probes), "recorded call"))
+    unseen = ["the server's code was not read"]
+    if not audit.evidence.probes:
+        unseen.append("no tool was called")
+    return sentences(f"This rests on {listing(seen)}.", _sentence(unseen), *_review(audit))
