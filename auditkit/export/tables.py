@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
 from auditkit.audit.audit import FINDING_KEYS, Audit
-from auditkit.audit.lead import LeadEntry
+from auditkit.audit.telling import grouped, of_one_tool, of_tools, story_of, tools_of
 from auditkit.model.data import Object
 from auditkit.model.evidence import RoutingRun
 from auditkit.model.finding import Finding
 from auditkit.model.text import aligned, clip, counted, one_line, visible
 from auditkit.reading.doc_claims import claims_compared
+from auditkit.spec.verdict import verdict
 
 JSON_VERSION = 1
 _ROWS_A_PIECE = 100
@@ -39,10 +40,7 @@ def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
         "version": JSON_VERSION,
         "verdict": audit.headline,
         "caveats": audit.caveats,
-        "lead": [
-            LeadEntry(title=cause.title, severity=cause.severity, findings=[f.id for f in cause.findings])
-            for cause in audit.causes_of(findings)
-        ],
+        "lead": [cause.entry for cause in audit.causes_of(findings)],
         "surfaces": [
             {
                 "name": surface.name,
@@ -94,16 +92,14 @@ def findings_csv(findings: Sequence[Finding]) -> str:
 
 def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
     """The lead, then one line a finding. What many tools share is one line."""
-    groups: dict[tuple[str, ...], list[Finding]] = {}
-    for finding in findings:
-        if finding.is_open:
-            groups.setdefault((finding.severity, finding.rule, finding.message), []).append(finding)
     rows = [("SEV", "ID OR RULE", "TOOL", "FINDING")]
-    for group in groups.values():
-        many = len(group) >= audit.settings.thresholds["shared_by"]
-        for finding in group[: 1 if many else None]:
-            where = clip(finding.tool or "(server)", 32) + (f" and {len(group) - 1} more" if many else "")
-            rows.append((finding.severity, finding.rule if many else finding.id, where, finding.message))
+    for story in grouped((f for f in findings if f.is_open), lambda finding: (finding.severity, story_of(finding))):
+        first, tools = story[0], tools_of(story)
+        if len(tools) >= audit.settings.thresholds["shared_by"]:
+            where = f"{clip(tools[0], 32)} and {len(tools) - 1} more"
+            rows.append((first.severity, first.rule, where, of_tools(story, "They").fault))
+        else:
+            rows += [(f.severity, f.id, clip(f.tool or "(server)", 32), of_one_tool([f]).fault) for f in story]
     counts = ", ".join(f"{count} {severity}" for severity, count in audit.counts.items())
     left_out = (
         f"{sum(f.hidden for f in audit.all)} of low confidence and "
@@ -115,12 +111,8 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
     if audit.evidence.docs:
         summary.append(claims_compared(audit.evidence.docs))
     lead = aligned([(cause.severity, cause.title) for cause in audit.causes_of(findings)])
-    blocks = [
-        one_line(audit.headline) + "\n",
-        lead,
-        aligned(rows) if len(rows) > 1 else "",
-        aligned([(line,) for line in (*summary, *audit.caveats)]),
-    ]
+    opening = one_line(" ".join([*verdict(audit), audit.coverage]))
+    blocks = [f"{opening}\n", lead, aligned(rows) if rows[1:] else "", aligned([(line,) for line in summary])]
     return "\n".join(filter(None, blocks))
 
 

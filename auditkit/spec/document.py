@@ -55,6 +55,7 @@ def _templates() -> jinja2.Environment:
         text.lower_first,
         compact,
         sentences,
+        some_of,
         claims_compared,
         verdict,
         basis,

@@ -38,7 +38,8 @@ def _decided(audit: Audit, power: Power) -> Power:
 
 def _does(power: Power) -> str:
     deeds = list(power.can)
-    if power.effect in _DEEDS and "runs-anything" not in power.can.values():
+    said_better = {"runs": "runs-anything", "writes": "unwarned-harm"}.get(power.effect) in power.can.values()
+    if power.effect in _DEEDS and not said_better:
         deeds.insert(0, _DEEDS[power.effect])
     if power.effect in _DEEDS:
         return f"can {listing(deeds)}"

@@ -45,7 +45,7 @@ def _phase(topic: Topic, finding: Finding) -> int:
 def _work(topic: Topic, findings: list[Finding]) -> str:
     left = [finding for finding in findings if not is_patched(finding)]
     if not left:
-        return "Apply the patch, which does all of it."
+        return "Apply the patch, which has an edit for each place."
     fixes = {topic.point_of[finding.id].fix for finding in left}
     todo = fixes.pop() if len(fixes) == 1 else topic.text("need") or left[0].fix
     if len(left) == len(findings):

@@ -38,8 +38,8 @@ def is_patched(finding: Finding) -> bool:
 def patch_note(findings: Sequence[Finding]) -> str:
     done = sum(map(is_patched, findings))
     if done == len(findings):
-        return "The patch does this."
-    return f"The patch does this in {done} of the {len(findings)} places." if done else ""
+        return "The patch has an edit for this."
+    return f"The patch has an edit for {done} of the {len(findings)} places." if done else ""
 
 
 def remarks(finding: Finding) -> Iterator[str]:
@@ -83,6 +83,7 @@ class Topic:
     def __init__(self, findings: list[Finding], audit: Audit) -> None:
         self.findings, self.audit, self.first, self.tools = findings, audit, findings[0], tools_of(findings)
         self.severities = sorted({finding.severity for finding in findings})
+        self.mended_anyway: list[str] = []  # other tools with this fault, where another fix mends it too
         self.home = ""  # "G3" or a section's title; nothing, if it is told only under its tools
 
     def text(self, part: str) -> str:
@@ -143,7 +144,7 @@ class Topic:
     @cached_property
     def _fixes(self) -> dict[str, set[str]]:
         """For each common fix, the cases' own fixes that it stands for."""
-        found = defaultdict(set)
+        found: dict[str, set[str]] = defaultdict(set)
         for point in self.points:
             found[point.fix].update(finding.wording.fix for finding in point.findings)
         return found
@@ -234,6 +235,9 @@ class Topic:
 def topics(audit: Audit) -> list[Topic]:
     """The open findings by topic, the worst first, each with its home."""
     mended_anyway = covered(audit.open)
+    aside = {
+        same[0].rule: tools_of(same) for same in grouped((f for f in audit.open if f.id in mended_anyway), topic_of)
+    }
     found = [Topic(group, audit) for group in grouped((f for f in audit.open if f.id not in mended_anyway), topic_of)]
     found.sort(
         key=lambda t: (t.first.severity, is_routine(t.first), KIND_RANKS[t.first.kind], -len(t.tools), t.first.rule)
@@ -242,6 +246,7 @@ def topics(audit: Audit) -> list[Topic]:
     for topic in found:
         alike = grouped(topic.findings, lambda finding: finding.wording.many or finding.wording.one)
         is_shared = max(len(tools_of(findings)) for findings in alike) >= (2 if topic.first.is_written else many)
+        topic.mended_anyway = sorted(set(aside.get(topic.first.rule, ())) - set(topic.tools))
         topic.home = SECTIONS.get(topic.text("theme"), "")
         if not topic.home and (is_shared or not all(finding.tool for finding in topic.findings)):
             number += 1

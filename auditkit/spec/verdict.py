@@ -74,11 +74,11 @@ def _review(audit: Audit) -> Iterator[str]:
     if not audit.readings:
         yield "No second reader has seen it, and rules alone miss faults that take a careful reading."
     else:
-        yield f"A second reader has read {'some of them' if audit.proposals.unread else 'them all'}."
+        yield f"A second reader has read {'some of the definitions' if audit.proposals.unread else 'every definition'}."
     if audit.waiting:
-        yield f"Left out until the auditor decides: {counted(audit.waiting, 'proposal')} of that reader."
+        yield f"The auditor has yet to decide on {counted(audit.waiting, 'proposal')}, which this spec leaves out."
     if decided := sum(finding.decided for finding in audit.all):
-        yield f"The auditor has decided on {counted(decided, 'finding')}; the others stand as the rules found them."
+        yield f"The auditor has reviewed {counted(decided, 'finding')}, and the others stand as the rules found them."
     elif audit.open:
         yield "No auditor has yet confirmed a finding."
 
