@@ -9,7 +9,7 @@ import sys
 
 import mistune
 import pytest
-from helpers import ROOT, audit, first, save, tool
+from helpers import ROOT, save, tool
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -80,32 +80,6 @@ def test_any_text_is_one_plain_paragraph_or_one_cell(text):
     assert "<td>end</td>" in RENDERERS[0](table(("a", "b"), [(text, "end")]))
 
 
-def test_what_many_tools_share_is_told_once(workspace):
-    spec = auditkit.report(workspace)
-    assert spec.partition("## Global Findings")[2].count("The description does not say when to use") == 1
-    assert "Inventory Drift" not in spec and not re.search(r"and \d+ more", spec)
-
-
-def test_the_auditors_severities_drive_verdict_order_and_plan(workspace):
-    assert "Priority: P0" not in auditkit.report(workspace)
-    workspace.decide(first(workspace, "no-sample-prompt", "get_shelf").id, severity="P0")
-    workspace.decide(first(workspace, "default-differs").id, status="false-positive", note="The server clamps it.")
-    spec = auditkit.report(workspace)
-    assert "**Not ready" in spec and "### 1. `get_shelf`" in spec and "Priority: P0" in spec
-    assert spec.index("The description gives `50`") > spec.index("## Dismissed") and "The server clamps it." in spec
-
-
-def test_a_good_server_gets_a_short_report():
-    output = {"type": "object", "properties": {"shelf": {"type": "string"}}}
-    made = audit(
-        description='Returns a shelf. Use when asked "where is Dune?"',
-        outputSchema=output,
-        annotations={"readOnlyHint": True},
-    )
-    spec = auditkit.report(made)
-    assert "No finding is open. Only rules were run" in spec and "Phase" not in spec and len(spec.split()) < 1300
-
-
 def test_the_demo_spec_is_current(cli):
     assert cli("report", ROOT / "data/demo").out == (ROOT / "exports/demo/audit-spec.md").read_text(encoding="utf-8"), (
         "run `make demo`"
@@ -144,7 +118,7 @@ def test_an_estimate_is_called_one(tmp_path, library, monkeypatch, cli):
     path = save(tmp_path / "a.json", *library)
     assert json.loads(cli("check", path, "--format", "json").out)["surfaces"][0]["tokens_exact"] is False
     assert (
-        "estimates" in cli("check", path).out and "Cost: an estimated" in cli("check", path, "--format", "markdown").out
+        "estimates" in cli("check", path).out and "Tokens (estimate)" in cli("check", path, "--format", "markdown").out
     )
 
 
@@ -161,21 +135,3 @@ def test_check_imports_nothing_heavy(workspace):
 def test_the_public_names_are_documented():
     manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     assert [name for name in auditkit.__all__ if f"`{name}" not in manual or not getattr(auditkit, name)] == []
-
-
-def test_a_fix_names_each_of_its_targets():
-    names = [f"depth_{letter}" for letter in "abcdefghijkl"]
-    spec = auditkit.report(audit(parameters={name: {"type": "integer", "default": 3} for name in names}))
-    assert [name for name in names if f"`{name}`" not in spec.partition("Needed spec")[2]] == []
-
-
-def test_the_summary_has_the_verdict_the_lead_the_table_and_the_plan(cli):
-    summary = cli("report", ROOT / "data/demo", "--summary").out
-    assert summary == auditkit.report(ROOT / "data/demo", summary=True) and len(summary.split()) < 900
-    for text in (
-        "**Not ready. `delete_recipe`",
-        "1. **P0.**",
-        "| destroy data | read-only | `delete_recipe` |",
-        "Remediation Plan",
-    ):
-        assert text in summary

@@ -43,7 +43,7 @@ def test_safe_edits_say_what_the_schemas_hold(tmp_path, cli):
     assert described(fixed, "loan_id") == "Get it from create_loan." and "$defs" not in fixed["inputSchema"]
     assert "month" in described(fixed, "span") and 'Default: "week".' in described(fixed, "span")
     assert "annotations" not in fixed
-    assert "Add “Get it from create_loan.” to `loan_id`." in auditkit.report(workspace)
+    assert "Name `create_loan` as the source of `loan_id`" in auditkit.report(workspace)
     assert cli("fix", "b.json", "--format", "json").out == (tmp_path / "b.json").read_text()
     assert all(said in workspace.fix().markdown for said in ("It brings no new finding.", "It breaks no caller."))
 
@@ -89,7 +89,7 @@ def test_a_shared_edit_is_told_once(tmp_path):
     )
     assert workspace.fix().markdown.count("+Rows a page. Default: 20.") == 1
     globals_, rest = auditkit.report(workspace).split("## Tool-by-Tool Spec")
-    assert globals_.count("“Default: 20.”") == 1 and "“Default: 20.”" not in rest
+    assert globals_.count("Add each default") == 1 and "`limit`" not in rest
 
 
 def test_what_only_the_owner_knows_is_a_question(tmp_path):
@@ -155,7 +155,7 @@ def test_the_patch_applies_and_findings_get_their_line(tmp_path, cli):
     subprocess.run(["git", "apply", "../fix.patch"], cwd=tmp_path / "src", check=True)
     assert b'description="Rows a page. Default: 20.")):\r\n' in (tmp_path / "src/server.py").read_bytes()
     (tmp_path / "src/server.py").unlink()  # the folder keeps the places
-    assert "At `server.py:4`." in auditkit.report(workspace.path)
+    assert "Defined at `server.py:4`." in auditkit.report(workspace.path)
     results = json.loads(cli("check", workspace.path, "--format", "sarif").out)["runs"][0]["results"]
     place = next(r for r in results if r["ruleId"] == "unclear-description")["locations"][0]["physicalLocation"]
     assert place == {"artifactLocation": {"uri": "src/server.py"}, "region": {"startLine": 6}}

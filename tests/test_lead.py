@@ -75,7 +75,7 @@ def test_the_lead_follows_the_auditor(tmp_path, library, cli):
     lead = workspace.audit.lead
     assert "`run_shell`" in lead[0]["title"] and lead[-1]["title"].startswith("Common gaps") and len(lead) <= 10
     assert json.loads(cli("check", "audit", "--format", "json").out)["lead"] == lead
-    assert "run_shell" in cli("check", "audit").out.splitlines()[0]
+    assert lead[0]["title"] in cli("check", "audit").out.splitlines()[2]
     workspace.decide(lead[0]["findings"], status="false-positive")
     workspace.decide(first(workspace, "default-differs").id, severity="P0")
     assert "`list_loans`" in workspace.audit.lead[0]["title"] and "run_shell" not in workspace.audit.headline

@@ -129,7 +129,7 @@ def test_nothing_counts_until_it_is_confirmed(workspace, cli):
     spec = auditkit.report(workspace)
     assert workspace.audit.lead == before.lead and workspace.audit.scorecard.equals(before.scorecard)
     assert workspace.fix().tools == tools and cli("check", workspace.path, "--fail-on", "P0").code == 0
-    assert "3 proposals of the second reader wait" in spec and "model-7 on 20" in spec and "fines may go" not in spec
+    assert "not yet decided on 3 proposals" in spec and "model-7 on 20" in spec and "fines may go" not in spec
     assert "reader" not in cli("check", workspace.path, "--format", "sarif").out
     workspace.decide("reader", status="confirmed")
     spec, fix = auditkit.report(workspace.path), workspace.fix()

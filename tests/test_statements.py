@@ -135,10 +135,12 @@ def test_notes_and_dismissals_keep_their_parameter(tmp_path):
         "audit", save(tmp_path / "a.json", tool(parameters=ids), tool("get_fine", parameters=ids))
     )
     found = {(f.tool, f.subject): f.id for f in workspace.audit.all if f.rule == "undescribed-parameter"}
-    workspace.decide([found["get_book", "shelf_id"], found["get_fine", "card_id"]], status="false-positive")
+    workspace.decide(
+        [found["get_book", "shelf_id"], found["get_fine", "card_id"]], status="false-positive", note="Plain."
+    )
     workspace.decide(found["get_book", "card_id"], note="Ask the desk.")
     spec = auditkit.report(workspace)
-    assert "False finding, on `get_book` (`shelf_id`) and `get_fine` (`card_id`)" in spec
+    assert "`get_book` (`shelf_id`) and `get_fine` (`card_id`)" in spec.partition("## Dismissed")[2]
     assert "`card_id`" in next(line for line in spec.splitlines() if "Ask the desk." in line)
 
 
@@ -146,11 +148,10 @@ def test_accepted_means_true(workspace, tmp_path):
     (tmp_path / "README.md").write_text("## Tools\n\n- `list_loans`\n- `delete_loan`\n- `get_book`\n- `get_card`\n")
     workspace.pull(docs=["README.md"])
     workspace.decide(first(workspace, "default-differs").id, severity="P0")
-    blockers = workspace.audit.counts["P0"]
     workspace.decide([f.id for f in workspace.audit.open], status="accepted")
     spec = auditkit.report(workspace)
-    assert f"{blockers} blockers were accepted" in spec and "No drift" not in spec and "The auditor accepted" in spec
-    assert "this now" not in spec.split("## Done Definition")[1].split("## ")[0]
+    assert "1 blocker was accepted" in spec and "No drift" not in spec and "The auditor accepted" in spec
+    assert "(0 now)" in spec.split("## Done Definition")[1].split("## ")[0]
 
 
 def test_the_auditors_passage_keeps_lists_and_emphasis_and_nothing_else():
@@ -237,7 +238,7 @@ def test_a_gate_on_a_fresh_source_reads_the_folders_docs_again(workspace, tmp_pa
     listed = "## Tools\n\n" + "".join(f"- `{name}`\n" for name in workspace.audit.offered)
     (tmp_path / "README.md").write_text(listed)
     workspace.pull(docs=["README.md"])
-    gate = ("check", workspace.path, "library.json", "--new-only", "--fail-on", "P1")
+    gate = ("check", workspace.path, "library.json", "--new-only", "--fail-on", "P2")
     assert cli(*gate).code == 0
     (tmp_path / "README.md").write_text(listed + "- `get_card`\n")
     assert cli(*gate).code == 1

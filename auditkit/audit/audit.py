@@ -11,6 +11,7 @@ from auditkit.audit.engine import Checked
 from auditkit.audit.lead import Cause, LeadEntry, headline, lead
 from auditkit.audit.partial_definitions import shape_caveats
 from auditkit.audit.progress import lapsed_evidence, was_dismissed, was_looked_for
+from auditkit.audit.telling import sentences
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, Finding
 from auditkit.model.markdown import Markdown, inline, rich, table
 from auditkit.model.places import Location, Places, nearest_place
@@ -229,8 +230,10 @@ class Audit:
         if not self.readings:
             return "Only rules were run, and they miss faults that take a careful reading."
         waiting, unread = self.waiting, len(self.proposals.unread)
-        said = [f"A reader has not seen {counted(unread, 'tool')} as they are now."] * bool(unread)
-        return " ".join(said + [f"The auditor has not yet decided on {counted(waiting, 'proposal')}."] * bool(waiting))
+        return sentences(
+            f"No reader has seen the present definition of {counted(unread, 'tool')}." if unread else "",
+            f"The auditor has not yet decided on {counted(waiting, 'proposal')} of the reader." if waiting else "",
+        )
 
     @property
     def caveats(self) -> list[str]:

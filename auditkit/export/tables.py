@@ -106,10 +106,9 @@ def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:
         f"{sum(f.status in ('accepted', 'false-positive') for f in audit.all)} dismissed"
     )
     summary = [f"{counted(len(audit.offered), 'tool')}; {counts}; not shown: {left_out}."]
-    if audit.waiting:
-        summary.append(f"{counted(audit.waiting, 'proposal')} of a reader to decide on.")
     if audit.evidence.docs:
         summary.append(claims_compared(audit.evidence.docs))
+    summary += audit.caveats
     lead = aligned([(cause.severity, cause.title) for cause in audit.causes_of(findings)])
     opening = one_line(" ".join([*verdict(audit), audit.coverage]))
     blocks = [f"{opening}\n", lead, aligned(rows) if rows[1:] else "", aligned([(line,) for line in summary])]

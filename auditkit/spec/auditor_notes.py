@@ -30,7 +30,11 @@ def _line(findings: list[Finding]) -> str:
         "confirmed": "Taken from a reader.",
     }.get(first.status, "A reader's proposal, not yet decided." if first.proposal else "Of low confidence.")
     tools = tools_of(findings)
-    where = f"This concerns {places(findings)}." if tools and not is_drafted(first) else ""
+    where = (
+        f"This concerns {places(findings)}."
+        if (tools and not is_drafted(first)) or (tools[1:] and first.parameter)
+        else ""
+    )
     own = (f"{label}: {getattr(first, part)}" for part, label in _LABELS.items() if part in first.reworded)
     note = (
         f"Auditor's note: {first.note}" if first.note else "No reason was given." if first.status == "accepted" else ""

@@ -71,12 +71,9 @@ def verdict(audit: Audit) -> Verdict:
 
 
 def _review(audit: Audit) -> Iterator[str]:
-    if not audit.readings:
-        yield "No second reader has seen it, and rules alone miss faults that take a careful reading."
-    else:
-        yield f"A second reader has read {'some of the definitions' if audit.proposals.unread else 'every definition'}."
-    if audit.waiting:
-        yield f"The auditor has yet to decide on {counted(audit.waiting, 'proposal')}, which this spec leaves out."
+    if audit.readings:
+        yield "A second reader has gone through the definitions."
+    yield audit.coverage
     if decided := sum(finding.decided for finding in audit.all):
         yield f"The auditor has reviewed {counted(decided, 'finding')}, and the others stand as the rules found them."
     elif audit.open:

@@ -1,0 +1,138 @@
+"""How the audit spec reads: each fault once, beside its fix, and every part in step with the decisions."""
+
+import re
+
+from helpers import ROOT, audit, first, save, tool
+
+import auditkit
+
+READS = {"readOnlyHint": True}
+TEXT = {"type": "string"}
+
+
+def section(spec, heading):
+    return re.search(rf"^(#+) [^\n]*{re.escape(heading)}[^\n]*\n(.*?)(?=^#{{1,2}} |^\1 |\Z)", spec, re.M | re.S)[2]
+
+
+def row(spec, name):
+    return next(line for line in section(spec, "Executive Verdict").splitlines() if line[:1] == "|" and name in line)
+
+
+def test_what_many_tools_share_is_told_once(workspace):
+    spec = auditkit.report(workspace)
+    assert spec.count("do not say when to use them") == 1 and "does not say when to use it" not in spec
+    assert "Inventory Drift" not in spec
+
+
+def test_two_rules_that_ask_for_one_thing_give_one_line():
+    made = audit(parameters={"loan_id": TEXT | {"description": "The loan to renew, e.g. L-7."}})
+    assert {"no-trigger", "no-sample-prompt", "handle-without-source", "no-invent-guard"} <= {f.rule for f in made.open}
+    own = section(auditkit.report(made), "`get_book`")
+    assert own.count("request") == 2 and own.count("guess") == 1 and "**P3.**" not in own
+
+
+def test_a_note_brings_back_the_line_of_a_finding_that_another_would_cover(workspace):
+    workspace.decide(first(workspace, "no-sample-prompt", "get_shelf").id, note="Support has a list of these.")
+    own = section(auditkit.report(workspace), "`get_shelf`")
+    assert re.search("quotes no request.*Support has a list", own)
+
+
+def test_one_fault_in_many_parameters_is_one_sentence_that_names_each():
+    names = [f"depth_{letter}" for letter in "abcdefghijkl"]
+    own = section(auditkit.report(audit(parameters=dict.fromkeys(names, TEXT))), "`get_book`")
+    (line,) = (line for line in own.splitlines() if "Describe" in line)
+    assert all(line.count(f"`{name}`") == 2 for name in names)
+
+
+def test_a_time_zone_is_asked_about_as_one():
+    start = TEXT | {"description": "Start time in HH:MM format."}
+    (finding,) = (f for f in audit(parameters={"start_time": start}).all if f.rule == "unstated-convention")
+    assert finding.question == "What is the time zone of `start_time`?"
+
+
+def test_what_is_proved_ranks_above_what_is_guessed():
+    bound = {"limit": {"type": "integer", "default": 5, "description": "Defaults to 50."}}
+    upload = {"path": TEXT | {"description": "A local file."}}
+    made = audit(
+        tools=[{"name": "upload_cover", "parameters": upload}, {"description": "Lists loans.", "parameters": bound}]
+    )
+    serious = [cause.findings[0] for cause in made.causes if cause.severity == "P1"]
+    assert [(f.rule, f.wording.guess) for f in serious] == [("default-differs", False), ("any-local-path", True)]
+
+
+def test_the_auditors_severities_drive_verdict_order_and_plan(workspace):
+    assert "Priority: P0" not in auditkit.report(workspace)
+    workspace.decide(first(workspace, "no-sample-prompt", "get_shelf").id, severity="P0")
+    spec = auditkit.report(workspace)
+    assert "**Not ready.**" in spec and "### 1. `get_shelf`" in spec
+    assert re.search("Priority: P0.*`get_shelf`.*To do: Quote.*Done when", section(spec, "Phase 1"), re.S)
+
+
+def test_the_owner_sees_a_false_alarm_only_with_a_note(workspace):
+    alarm = first(workspace, "default-differs").id
+    workspace.decide(alarm, status="false-positive")
+    assert "`50`" not in (spec := auditkit.report(workspace)) and "false alarms of the rules: 1 finding" in spec
+    workspace.decide(alarm, note="The server clamps it.")
+    assert re.search("`50`.*The server clamps it", section(auditkit.report(workspace), "Dismissed"))
+
+
+def test_the_table_of_effects_holds_every_tool_and_follows_the_decisions(tmp_path):
+    shell = tool("run_shell", "Run a shell command.", {"command": TEXT}, ["command"])
+    tools = [shell, tool("flumox", "Flumoxes the run."), tool(annotations=READS)]
+    workspace = auditkit.pull("audit", save(tmp_path / "a.json", *tools))
+    spec = auditkit.report(workspace)
+    assert "can run any command" in row(spec, "run_shell") and "not known" in row(spec, "flumox")
+    assert row(spec, "get_book").startswith("| reads | read-only | its name and text |")
+    workspace.decide("runs-anything", status="false-positive")
+    workspace.set_effect(["flumox"], "destroys")
+    spec = auditkit.report(workspace)
+    assert "not known" in row(spec, "run_shell") and "| the auditor's word |" in row(spec, "flumox")
+
+
+def test_many_reads_are_only_counted():
+    assert "| 40 tools |" in row(auditkit.report(audit(annotations=READS, times=40)), "reads")
+
+
+def test_the_scorecard_and_the_done_definition_count_the_same_misses(workspace):
+    workspace.decide("no-trigger", status="accepted")
+    spec = auditkit.report(workspace)
+    cells = [cell for line in section(spec, "Scorecard").splitlines() if "`" in line for cell in line.split(" | ")]
+    assert f"({sum(cell.strip('| ') == '✗' for cell in cells)} now)" in section(spec, "Done Definition")
+    assert "Accepted \\~" in spec
+
+
+def test_the_spec_has_no_path_of_the_auditors_machine_and_no_empty_heading(workspace, tmp_path):
+    (tmp_path / "notes.md").write_text("The server provides 99 tools.")
+    workspace.pull(docs=[tmp_path / "notes.md"])
+    spec = auditkit.report(workspace)
+    assert "99 tools" in spec and tmp_path.name not in spec.replace("\\", "")
+    assert not re.search(r"^(#+) .*\n\n(?=\1 |## )", spec, re.M)
+
+
+def test_an_auditors_lists_and_paragraphs_are_kept(workspace):
+    workspace.decide(first(workspace, "default-differs").id, note="Seen twice:\n\n- in May\n- in June")
+    workspace.add_finding("It is slow.\n\nAt noon it is slower.", fix="Do this:\n1. Cache.\n2. Page.")
+    spec = auditkit.report(workspace)
+    assert (
+        "    - in May\n    - in June" in spec
+        and "\n\nAt noon it is slower." in spec
+        and "\n1. Cache.\n2. Page." in spec
+    )
+
+
+def test_a_good_server_gets_a_short_report_that_does_not_call_it_ready():
+    output = {"type": "object", "properties": {"shelf": TEXT}}
+    made = audit(description='Returns a shelf. Use when asked "where is Dune?"', outputSchema=output, annotations=READS)
+    spec = auditkit.report(made)
+    assert "**No finding is open.** `get_book` is well defined." in spec and "Only rules were run" in spec
+    assert "Phase" not in spec and len(spec.split()) < 1300
+    assert len(section(spec, "1. `get_book`").strip().splitlines()) == 1
+
+
+def test_the_summary_the_terminal_and_the_spec_use_the_same_sentences(cli):
+    demo = ROOT / "data/demo"
+    summary, spec, terminal = cli("report", demo, "--summary").out, cli("report", demo).out, cli("check", demo).out
+    assert summary == auditkit.report(demo, summary=True) and len(summary.split()) < 1000
+    for entry in auditkit.check(demo).lead:
+        assert all(entry["title"] in text for text in (summary, spec, terminal))
+    assert "| read-only | its name and text | `delete_recipe` |" in summary and "Remediation Plan" in summary
