@@ -29,11 +29,15 @@ def values_sentence(parameter: ParameterReading) -> str:
     return _sayable(f"{'Any' if 'array' in parameter.types else 'One'} of {values}.", parameter)
 
 
+def is_default_in_doubt(parameter: ParameterReading) -> bool:
+    return has_doubtful_default(parameter) or not _fits(parameter.schema["default"], parameter)
+
+
 def default_sentence(parameter: ParameterReading) -> str:
     if not parameter.has_default or parameter.states_default or parameter.required:
         return ""
     default = parameter.schema["default"]
-    if has_doubtful_default(parameter) or not _fits(default, parameter):
+    if is_default_in_doubt(parameter):
         return ""
     most = parameter.bound("maximum") if parameter.kind == "limit" else None
     if most and not facts_not_in(parameter.description.lower(), f"{most:.10g}"):

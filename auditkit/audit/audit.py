@@ -13,6 +13,7 @@ from auditkit.audit.partial_definitions import shape_caveats
 from auditkit.audit.progress import lapsed_evidence, was_dismissed, was_looked_for
 from auditkit.audit.telling import sentences
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, Finding
+from auditkit.model.handler import CodeFacts
 from auditkit.model.markdown import Markdown, inline, rich, table
 from auditkit.model.places import Location, Places, nearest_place
 from auditkit.model.proposal import Answer
@@ -120,6 +121,15 @@ class Audit:
             if places["surface"] in surfaces and (found := nearest_place(places, tool or "", pointer)):
                 return Location(found, places["root"], places["in_code"])
         return Location("")
+
+    @cached_property
+    def code(self) -> list[CodeFacts]:
+        """Of each surface whose code was read."""
+        return [surface.code for surface in self.surfaces if surface.code]
+
+    def handler(self, tool: str) -> str:
+        """Its file and line, if it was found."""
+        return next((found["place"] for surface in self.offered[tool] if (found := surface.handler(tool))), "")
 
     @cached_property
     def _gone(self) -> list[Finding]:
@@ -252,6 +262,9 @@ class Audit:
             if surface.snapshot.cut_short:
                 notes.append(f"The list of {code(surface.name)} was cut short: {surface.snapshot.cut_short}.")
             notes += [*shape_caveats(surface), *gaps(surface.snapshot)]
+        if unfound := [name for name in self.offered if self.code and not self.handler(name)]:
+            notes.append(f"No handler was found for {codes(unfound, 12)}, so nothing was checked in the code there.")
+        notes += dict.fromkeys(note for facts in self.code for note in facts["notes"])
         notes += lapsed_evidence(self.surfaces)
         if reopened := [finding for finding in self.all if finding.earlier]:
             where = codes((finding.tool or "the server" for finding in reopened), 3)

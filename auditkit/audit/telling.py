@@ -131,4 +131,4 @@ def of_tools(findings: list[Finding], who: str = "") -> Point:
 
 def is_particular(finding: Finding) -> bool:
     """Whether its sentence for one tool says more than the one for many."""
-    return bool(slots_in(finding.wording.one) - finding.wording.shared_slots - {"tool"})
+    return bool(finding.location or slots_in(finding.wording.one) - finding.wording.shared_slots - {"tool"})

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from auditkit.analysis.additions import default_sentence, values_sentence
+from auditkit.analysis.additions import default_sentence, is_default_in_doubt, values_sentence
 from auditkit.model.text import ALL, code, codes, quote
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.sentences import borrowed_text
@@ -12,7 +12,7 @@ from auditkit.rules.base import NA, PASS, UNKNOWN, Case, Faults, rule
 from auditkit.rules.edits import add_sentence
 
 NO_DESCRIPTION = Case(
-    one="{tool} does not describe {parameter}.",
+    one="{tool} has no description for {parameter}.",
     many="{tools} have parameters with no description.",
     fix="Describe {parameter}.",
     question="What do these parameters mean?",
@@ -23,6 +23,11 @@ ONLY_A_LABEL = Case(
     fix="Add an example or a real fact to {parameter}.",
     question=NO_DESCRIPTION.question,
 )
+# Where the form of a value matters, one example mends two findings.
+WITH_EXAMPLE = {
+    case: case._replace(fix="Describe {parameter}, with one real value.", covers=("no-format-example",))
+    for case in (NO_DESCRIPTION, ONLY_A_LABEL)
+}
 
 
 @rule("P2", principle="parameter-descriptions")
@@ -40,11 +45,11 @@ def undescribed_parameter(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for parameter in tool.parameters:
         if parameter.is_described:
             continue
-        if not parameter.prose:
-            yield NO_DESCRIPTION.at(parameter)
-        else:
-            label = f"{code(parameter.name)} ({quote(parameter.prose, 90)})"
-            yield ONLY_A_LABEL.at(parameter, item=label, basis=label)
+        label = f"{code(parameter.name)} ({quote(parameter.prose, 90)})" if parameter.prose else ""
+        case = ONLY_A_LABEL if label else NO_DESCRIPTION
+        if parameter.shape and not parameter.has_example:
+            case = WITH_EXAMPLE[case]
+        yield case.at(parameter, item=label, basis=label)
 
 
 BARE_FIELDS = Case(
@@ -118,6 +123,14 @@ DEFAULT_UNSAID_NO_CAP = Case(
     fix_many="State the default of each limit, and set a maximum.",
     question="What is the most that each takes?",
 )
+DOUBTFUL_DEFAULT = Case(
+    one="{tool} has a default for {item} that its description does not state, and that may not be the real one.",
+    many="{tools} have defaults that their descriptions do not state, and that may not be the real ones.",
+    fix="Check what a call without {parameter} does, and state that.",
+    fix_many="Check what a call without each argument does, and state that.",
+    question="What does a call without {parameter} do?",
+    guess=True,
+)
 UNSTATED = Case(
     one="{tool} gives no {missing} for {parameter}.",
     many="{tools} take a limit and give no {missing} for it.",
@@ -151,8 +164,13 @@ def unstated_default_or_cap(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             yield UNKNOWN
         elif not stated and parameter.has_default:
             named = f"{code(parameter.name)} ({code(parameter.schema['default'])}"
-            case, basis = (
-                (DEFAULT_UNSAID, f"{named})") if capped else (DEFAULT_UNSAID_NO_CAP, f"{named}, and no maximum is set)")
+            basis = f"{named})" if capped else f"{named}, and no maximum is set)"
+            case = (
+                DOUBTFUL_DEFAULT
+                if is_default_in_doubt(parameter)
+                else DEFAULT_UNSAID
+                if capped
+                else DEFAULT_UNSAID_NO_CAP
             )
             edit = add_sentence(parameter, default_sentence(parameter))
             yield case.at(parameter, item=f"{named})", basis=basis, edit=edit)
@@ -164,8 +182,8 @@ def unstated_default_or_cap(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 VALUES_UNSAID = Case(
     one="{tool} leaves values of {item} out of the description.",
     many="{tools} have enum values that the description does not name.",
-    fix="Name and explain each value of {parameter}.",
-    fix_many="Name each value, with a few words on when to choose it.",
+    fix="Name each value of {parameter} in its description.",
+    fix_many="Name each value in the description.",
 )
 SENDS_ELSEWHERE = Case(
     one="{tool} sends a model to the description of {other}, in the words {said}.",

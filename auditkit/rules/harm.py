@@ -12,7 +12,9 @@ RUNS_UNMARKED = Case(
     many="{tools} run any {language} that they are given, and state no limit on what that can reach.",
     harm="Any text that the model reads can talk it into a call with all the rights of the server.",
     fix="Say what the {language} can reach and what is refused, and set `destructiveHint: true`.",
+    fix_many="Say what the {language} can reach and what is refused, and mark each tool as destructive.",
     question="What can the {language} reach, and what stops it?",
+    covers=("no-annotations",),
     weight=1,
 )
 RUNS_MARKED = RUNS_UNMARKED._replace(fix="Say what the {language} can reach and what is refused.", weight=0)

@@ -36,6 +36,10 @@ def _decided(audit: Audit, power: Power) -> Power:
     return power
 
 
+def powers(audit: Audit) -> list[Power]:
+    return [_decided(audit, power) for power in audit.facts.powers]
+
+
 def _does(power: Power) -> str:
     deeds = list(power.can)
     said_better = {"runs": "runs-anything", "writes": "unwarned-harm"}.get(power.effect) in power.can.values()
@@ -50,8 +54,9 @@ def _does(power: Power) -> str:
 def effects(audit: Audit, most: int = ALL) -> Markdown:
     """Every tool. Those that do the same and are marked alike share a row, and many reads are only counted."""
     alike = defaultdict(list)
-    powers = [_decided(audit, power) for power in audit.facts.powers]
-    for power in sorted(powers, key=lambda power: (_WORST_FIRST.index(power.effect), not power.can, power.marked)):
+    for power in sorted(
+        powers(audit), key=lambda power: (_WORST_FIRST.index(power.effect), not power.can, power.marked)
+    ):
         ground = "" if power.effect == "unknown" and power.ground != "dismissed" else _GROUNDS[power.ground]
         alike[_does(power), power.marked, ground].append(power.tool)
     rows = [

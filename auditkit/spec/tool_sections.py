@@ -37,9 +37,8 @@ def _whereabouts(audit: Audit, tool: GradedTool, findings: list[Finding]) -> Ite
         yield f"This is so only on {codes(first.surfaces)}."
     if first.parameter and not is_drafted(first) and code(first.parameter) not in first.message:
         yield f"This concerns {code(first.parameter)}."
-    found = [place.text for place in map(audit.location, findings) if place.in_code or first.location]
-    if elsewhere := [place for place in found if place != audit.place(tool.name, "", tool.surfaces).text]:
-        yield f"That is at {codes(elsewhere, 3)}."
+    if lines := [finding.location for finding in findings if finding.location]:
+        yield f"That is at {codes(lines, 3)}."
 
 
 def _line(audit: Audit, tool: GradedTool, topic: Topic, findings: list[Finding], led: set[str]) -> Line:

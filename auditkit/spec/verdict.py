@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.lead import STANDINGS, accepted_aside, worst
-from auditkit.audit.telling import sentences
+from auditkit.audit.telling import sentences, some_of
 from auditkit.model.finding import KINDS, is_routine
 from auditkit.model.text import codes, counted, listing
+from auditkit.spec.effects import powers
 
 # What can be said of a server whose tools all pass a principle.
 _STRENGTHS = {
@@ -48,6 +49,16 @@ def _strengths(audit: Audit) -> Iterator[str]:
         yield f"{codes(best)} {'is' if len(best) == 1 else 'are'} well defined"
 
 
+def _dangers(audit: Audit) -> str:
+    """What runs or destroys is on the first page, whether or not it has a finding."""
+    having = {
+        deed: [power.tool for power in powers(audit) if power.effect == effect]
+        for effect, deed in (("runs", "run whatever the caller writes"), ("destroys", "delete or overwrite"))
+    }
+    said = ", and ".join(f"{some_of(tools)} can {deed}" for deed, tools in having.items() if tools)
+    return said and f"Whoever installs it should know that {said}."
+
+
 def verdict(audit: Audit) -> Verdict:
     if not audit.offered and not audit.open:
         return Verdict(audit.headline, "")
@@ -56,7 +67,8 @@ def verdict(audit: Audit) -> Verdict:
     if severity not in STANDINGS:
         rest = "What is open makes the tools a little harder for a model to pick or to use." if audit.open else ""
         return Verdict(
-            "Nothing serious is open." if audit.open else "No finding is open.", sentences(good, rest, aside)
+            "Nothing serious is open." if audit.open else "No finding is open.",
+            sentences(good, rest, _dangers(audit), aside),
         )
     urgent = [cause for cause in audit.causes if cause.told and cause.severity <= max(severity, "P1")]
     troubles = list(dict.fromkeys(filter(None, (KINDS[cause.findings[0].kind] for cause in urgent))))[:2]
@@ -67,7 +79,7 @@ def verdict(audit: Audit) -> Verdict:
         if 0 < first <= len(_NUMBERS) and first < len(audit.causes)
         else ""
     )
-    return Verdict(STANDINGS[severity], sentences(good, bad, start, aside))
+    return Verdict(STANDINGS[severity], sentences(good, bad, start, _dangers(audit), aside))
 
 
 def _review(audit: Audit) -> Iterator[str]:
@@ -83,11 +95,13 @@ def _review(audit: Audit) -> Iterator[str]:
 def basis(audit: Audit) -> str:
     """The definitions, code, documents, calls, reader and auditor that there were, and those that there were not."""
     seen = [f"the definitions of {counted(len(audit.offered), 'tool')}"]
+    if handlers := sum(bool(audit.handler(name)) for name in audit.offered if audit.code):
+        seen.append(f"the code of {counted(handlers, 'handler')}")
     if documents := [document["file"] for document in audit.evidence.docs]:
         seen.append(codes(documents, 3))
     if audit.evidence.probes:
         seen.append(counted(len(audit.evidence.probes), "recorded call"))
-    unseen = ["the server's code was not read"]
+    unseen = [] if audit.code else ["the server's code was not read"]
     if not audit.evidence.probes:
         unseen.append("no tool was called")
     return sentences(f"This rests on {listing(seen)}.", _sentence(unseen), *_review(audit))
