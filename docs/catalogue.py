@@ -12,7 +12,8 @@ HEAD = """# Rule catalogue
 Generated from the rules' docstrings. Each example runs as a test. In an example, `parameters` and `required` stand
 for an input schema, the tool's name is `get_book` unless given, `times` repeats the tools, and `LONG` and `HUGE`
 stand for long texts. `parts` holds the lists of prompts and resources, `page` is the HTML of the tool's app page, and
-`ui` is that page's `_meta.ui`. A rule's severity is where it starts; the harm in the case at hand can move it.
+`ui` is that page's `_meta.ui`. `code` is the tool's handler, as a Python function or a JavaScript `case`, and
+`requires` is what that code depends on. A rule's severity is where it starts; the harm in the case at hand can move it.
 """
 
 

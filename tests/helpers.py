@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 from pathlib import Path
 
 from auditkit import Source
@@ -9,6 +10,8 @@ from auditkit.analysis import calls, routing
 from auditkit.analysis.tokens import with_tokens
 from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_surfaces
+from auditkit.code.handlers import read_code
+from auditkit.code.project import Project
 from auditkit.model.evidence import Evidence
 from auditkit.model.settings import Settings
 from auditkit.model.surface import Snapshot
@@ -29,7 +32,7 @@ _OF_THE_SURFACE = (
     "handshakes",
     "missing_fields",
 )
-_OF_THE_AUDIT = ("docs", "file", "result", "expects", "prompts", "times", "clients", "page", "ui")
+_OF_THE_AUDIT = ("docs", "file", "result", "expects", "prompts", "times", "clients", "page", "ui", "code", "requires")
 
 
 def tool(name="get_book", description="Returns a book's shelf.", parameters=None, required=(), **keys):
@@ -49,6 +52,24 @@ def with_page(html, ui=None, **content):
     return {"_meta": {"ui": {"resourceUri": "ui://shelf"}}, "pages": {"ui://shelf": {"contents": [content]}}}
 
 
+def read_files(files, tools, name="library"):
+    """The facts of a folder that has these files."""
+    with tempfile.TemporaryDirectory() as folder:
+        for file, text in files.items():
+            Path(folder, file).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, file).write_text(text, encoding="utf-8")
+        return read_code(Project(Path(folder)), SurfaceIndex(Snapshot(name, tools)))
+
+
+def _with_handler(code, requires):
+    """A stdio server round a Python function, or round a `case` of a JavaScript dispatcher."""
+    if code.startswith("def "):
+        text = f"import json, os, requests, subprocess\n@mcp.tool()\n{code}\nmcp.run()"
+        return {"server.py": text, "requirements.txt": requires}
+    branches = f"({{ params: {{ name, arguments: args }} }}) => {{ switch (name) {{ {code} }} }}"
+    return {"server.js": f"server.setRequestHandler(CallToolRequestSchema, {branches})"}
+
+
 def surface(case, name="library"):
     if "page" in case:
         case = case | with_page(case["page"] * case.get("times", 1), case.get("ui"))
@@ -62,6 +83,8 @@ def surface(case, name="library"):
     made = SurfaceIndex(with_tokens(Snapshot(name, tools, **sent)), settings, Evidence())
     if "docs" in case:
         made.evidence.docs.append(read_claims(case.get("file", "README.md"), case["docs"], made.by_name))
+    if "code" in case:
+        made.evidence.code.append(read_files(_with_handler(case["code"], case.get("requires", "")), tools, name))
     if "result" in case:
         outcome = {"result": case["result"], "arguments": {}, "ms": 1, "cold_start_ms": 1}
         made.evidence.probes.append(calls.record(made.tools[0], outcome, "2026-01-01"))

@@ -110,11 +110,11 @@ class Audit:
 
     def location(self, finding: Finding) -> Location:
         """The file and line of a finding, in the code, a saved list or a document."""
-        return (
-            Location(finding.location)
-            if finding.location
-            else self.place(finding.tool, finding.pointer, finding.surfaces)
-        )
+        if not finding.location:
+            return self.place(finding.tool, finding.pointer, finding.surfaces)
+        in_docs = any(finding.location.startswith(f"{document['file']}:") for document in self.evidence.docs)
+        roots = [places["root"] for places in self._places() if places["in_code"] and not in_docs]
+        return Location(finding.location, roots[0], in_code=True) if roots else Location(finding.location)
 
     def place(self, tool: str | None, pointer: str, surfaces: Sequence[str]) -> Location:
         for places in self._places() if tool else ():

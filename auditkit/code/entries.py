@@ -31,7 +31,7 @@ def _is_function(value: Value) -> bool:
 
 
 class Entries:
-    def __init__(self, program: Program, files: Sequence[File]) -> None:
+    def __init__(self, program: Program, files: Sequence[File], listed: Sequence[str]) -> None:
         self.program, self.project = program, program.project
         self.sites: dict[str, list[Syntax]] = defaultdict(
             list
@@ -44,6 +44,19 @@ class Entries:
             for syntax in file.nodes.values():
                 if syntax.kind in ("call", "object", "list", "pair", "function", "class"):
                     self._survey(syntax)
+        self._add_prefixes(listed)
+
+    def _add_prefixes(self, listed: Sequence[str]) -> None:
+        """A server that is mounted in another, or a setting, puts a prefix before its tools' names."""
+        unlisted = self.declared.keys() - set(listed)
+        for name in listed:
+            prefix, *rest = re.split(r"[_./-]", name, maxsplit=1)
+            if rest and rest[0] in unlisted and name not in self.sites:
+                sites = [site for site in self.sites[rest[0]] if "decorator" in site.parts or _arguments(site)]
+                near = [site for site in sites if prefix in site.file.name]
+                if len({site.file for site in near or sites}) == 1:
+                    self.sites[name] = near or sites
+                self.declared.pop(rest[0], None)
 
     def _survey(self, syntax: Syntax) -> None:
         written = " ".join(one.text[-200:] for one in syntax.all("callee"))
@@ -61,8 +74,8 @@ class Entries:
         for name in names:
             self.sites[name].append(syntax)
         registers = any(says("registers", text) for text in (written, *decorators))
-        keys = {one.word("key") for one in given or syntax.children}
-        if names and (registers or keys & {"inputSchema", "input_schema"}):
+        keys = {one.word("key") or one.text[:20] for one in given or syntax.children}
+        if names and syntax.kind != "pair" and (registers or keys & {"inputSchema", "input_schema"}):
             self.declared.setdefault(names[0], syntax)
         elif registers and given:
             self._loops.append(syntax)
@@ -96,9 +109,10 @@ class Entries:
                 found = self.project.resolve(syntax)
                 return [found or (syntax.part("object") if syntax.word("key") in ("value", "name", "Name") else None)]
             case "call" if given := _arguments(syntax):
+                curried = [callee for callee in syntax.all("callee") if callee.kind == "call"]
                 # The server may come first.
                 unnamed = [one for one in given[:2] if one.kind != "pair"][: 1 if given[0].kind == "string" else 2]
-                return under_name_key([one for one in given if one.kind == "pair"]) or unnamed
+                return under_name_key([one for one in given if one.kind == "pair"]) or [*curried, *unnamed]
             case "call" if made_by := self.project.resolve(syntax.all("callee")[0]):
                 statements = made_by.walk() if made_by.kind == "function" else ()
                 return [
@@ -172,7 +186,9 @@ class Entries:
             if entry := self._registered(calls):
                 yield entry
                 return
-            if says("about_a_tool", site.text[:2000]) or site.kind in ("function", "list"):
+            if says(
+                "about_a_tool", next(site.outwards("declare"), site).word("target") + site.text[:2000]
+            ) or site.kind in ("function", "list"):
                 given = [self._set_up(one)[0] for one in _arguments(site)[1:] if not self._function_in(value, site)]
                 function = self._function_in(value, site) or next(filter(_is_function, reversed(given)), None)
                 things += [(value if self._function_in(value, site) else function, function)] if function else []

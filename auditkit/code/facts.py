@@ -118,11 +118,17 @@ class Traced:
             if mark.kind == "fallback" and mark.argument not in defaults:
                 if mark.value not in _NO_FALLBACKS and (mark.value != 0 or mark.value is False):
                     yield mark
-            elif mark.kind == "least" and not trace.is_checked(mark.argument):  # or it is the size of one page of many
+            # A limit that is compared elsewhere is the size of one page of many.
+            elif mark.kind == "least" and not trace.is_checked(mark.argument) and not self._tells(mark.argument):
                 yield mark._replace(kind="cap")
             elif mark.kind == "hidden" and mark.at and mark._replace(kind="read") in trace.seen:
                 yield mark
         yield from (mark for mark in trace.tested if mark.kind == "confined")
+
+    def _tells(self, argument: str) -> bool:
+        """Whether the result gives the argument's value."""
+        parts = (part for one in _message(self.result) for part in (one, *one.fields.values()))
+        return any(argument == part.argument or argument in part.verbatim for part in parts)
 
     def _of_results(self) -> Iterator[Mark]:
         is_sure = self.entry.way != "named" and not self.trace.wrapped

@@ -18,21 +18,23 @@ from auditkit.model.handler import CodeFacts, Fact, Handler
 from auditkit.model.surface import Surface
 from auditkit.model.text import clip, codes
 from auditkit.model.tool import Tool
-from auditkit.reading.secrets import secrets_in_text
+from auditkit.reading.secrets import is_secret_name, secrets_in_text
 
 _LONGEST_MEAN_LINE = 300  # of code that is not minified
 _MOST_FAILURES = 20  # that are kept of one tool; of any other fact one is enough
-_LONG_KEY = re.compile(
-    r"""(?<=["'`])(?=[\w+/=-]*\d)(?=[\w+/=-]*[A-Za-z])(?=[\w-]*[A-Za-z0-9+]{20})[\w+/=-]+(?=["'`])"""
+_LONG_KEY = re.compile(r"""(?<=["'`])(?=[\w+/=-]*\d)(?=[\w-]*[A-Za-z0-9+]{20})[\w+/=-]+(?=["'`])""")
+# A name, and the text that it is given or falls back to.
+_NAMED_TEXT = re.compile(
+    r"""\b([\w-]{3,60})(?:["'\])]*\s*(?:: *\w+ *=|:?=|:|\|\||\?\?|or)|(?<=[A-Z])["'],)"""
+    r"""\s*["'`](?:Bearer )?([^\s"'`{}]{6,})(?=["'`])"""
 )
 
 
 def without_secrets(text: str) -> str:
     """Code, less the keys and passwords that are written into it. Its lines stay where they are."""
-    for secret in secrets_in_text(text):
-        quotes = [""] if secret.by_form else ['"', "'"]
-        for quote in quotes:
-            text = text.replace(quote + secret.value + quote, f"{quote}•••{quote}" + "\n" * secret.value.count("\n"))
+    for secret in (secret for secret in secrets_in_text(text) if secret.by_form):
+        text = text.replace(secret.value, "•••" + "\n" * secret.value.count("\n"))
+    text = _NAMED_TEXT.sub(lambda m: m[0].removesuffix(m[2]) + "•••" if is_secret_name(m[1]) else m[0], text)
     return _LONG_KEY.sub("•••", text)
 
 
@@ -64,32 +66,29 @@ class Handlers:
         self.files = [f for f in project.files.values() if re.search(rb"(?i)tool|mcp", f.data) and not _is_minified(f)]
         self.texts = [file.data.decode() for file in project.files.values()]
         self.may_print = not any(says("redirects_stdout", text) for text in self.texts)
-        self.entries = Entries(self.program, self.files)
-        self.unlisted = {name: at for name, at in self.entries.declared.items() if all(t.name != name for t in tools)}
-        traces = {tool.name: traced for tool in tools if not tool.occurrence and (traced := self._trace(tool))}
+        self.entries = Entries(self.program, self.files, [tool.name for tool in tools])
+        traces = {
+            tool.name: traced
+            for tool in tools
+            if not tool.occurrence and (traced := self._trace(tool, len(tools) == 1))
+        }
         # A tool's handler is the first code of its own that a call reaches, past what the tools share.
         users = Counter(syntax for traced in traces.values() for syntax in traced.trace.entered)
         self.found: dict[str, Found] = {}
         for name, traced in traces.items():
             entered = list(traced.trace.entered.items())[traced.entry.way == "dispatcher" :]
             own = sorted((pair for pair in entered if users[pair[0]] == 1), key=lambda pair: not pair[1])
-            if chosen := own or entered[:1]:
+            if chosen := own or entered[:1] or list(traced.trace.entered.items()):
                 self.found[name] = Found(chosen[0][0], traced)
 
-    def _trace(self, tool: Tool) -> Traced | None:
-        for name in (tool.name, *self._without_prefix(tool.name)):
-            for entry in self.entries.of(name):
-                traced = Traced(self.program, tool, entry)
-                if traced.trace.entered and (entry.way != "dispatcher" or traced.trace.dispatched):
-                    self.unlisted.pop(name, None)
-                    return traced
+    def _trace(self, tool: Tool, is_alone: bool) -> Traced | None:
+        for entry in self.entries.of(tool.name):
+            traced = Traced(self.program, tool, entry)
+            if traced.trace.entered and (entry.way != "dispatcher" or traced.trace.dispatched):
+                return traced
+            if is_alone and traced.trace.entered and list(self.entries.declared) == [tool.name]:
+                return traced
         return None
-
-    def _without_prefix(self, name: str) -> Iterator[str]:
-        """A server that is mounted in another gets a prefix to its tools' names."""
-        rest = re.sub(r"^[^_./-]+[_./-]", "", name)
-        if rest in self.unlisted and sum(one.kind == "function" for one in self.entries.sites[rest]) == 1:
-            yield rest
 
     def facts(self) -> dict[str, Handler]:
         handlers = {}
@@ -162,7 +161,11 @@ def read_code(project: Project, surface: Surface) -> CodeFacts:
         sdks=sdks_of(project.folder),
         uses=parts_used(handlers.texts),
         handlers=handlers.facts(),
-        unlisted={name: fact_of(Mark("unlisted"), at) for name, at in sorted(handlers.unlisted.items())},
+        unlisted={
+            name: fact_of(Mark("unlisted"), at)
+            for name, at in sorted(handlers.entries.declared.items())
+            if name not in surface.by_name
+        },
         prints=handlers.prints(),
         notes=[*handlers.notes(), *_differences(handlers, surface, version)],
     )

@@ -76,7 +76,7 @@ def with_fallback(value: Value, fallback: Value, at: Syntax) -> Value:
     """`value ?? fallback`, however that is written."""
     if value.kind == "constant":
         return fallback if value.constant is None else value
-    if value.role in ("arguments", "parsed"):
+    if value.fields or value.role in ("arguments", "parsed"):
         return value
     if not value.argument:
         return either([value, fallback])
@@ -93,13 +93,13 @@ def _tells_of_cut(at: Syntax) -> bool:
     """Whether the function's texts or keys, or the line itself, speak of a cut."""
     function = next(at.outwards("function"), at)
     texts = [one.word("key") or one.text for one in function.walk() if one.kind == "string" or "key" in one.parts]
-    return any(says("tells_of_cut", text) for text in texts if len(text) < 200)
+    return any(says("tells_of_cut", re.sub(r"\{.*?\}", "", text)) for text in texts if len(text) < 200)
 
 
 def cut(value: Value, length: Value, at: Syntax, trace: Trace) -> Value:
     """The start of a text or a list."""
     trace.use(length)
-    made = holding([value, length])
+    made = holding([value]).marked(*length.sources)
     owner = (at.part("callee") or at).part("object") or at
     shortest = _SHORTEST_CUT_LIST if re.search(r"[^su]s$", owner.text) else _SHORTEST_CUT_TEXT
     is_news = not (value.verbatim or value.marks("caught") or trace.aside)
@@ -133,6 +133,10 @@ class Library:
             made.sources = made.sources.difference(made.marks("caught"))
         for value in call.given if not known or call.callee.path == "Object.assign" else ():
             value.is_shared |= value.kind == "object"
+        if not known and call.owner.kind == "object":
+            call.owner.parts = [Value()]  # its method may have set any key
+        if says("checks", call.callee.path):
+            self.trace.tested |= made.sources
         if says("confines", call.callee.path):
             made.sources |= {Mark("confined", call.at, name) for name in holding(call.values).verbatim}
         return made.marked(SCRATCH) if re.search("(?i)te?mp", call.callee.path) else made
@@ -154,6 +158,8 @@ class Library:
                 return call.owner if call.callee.path == "..keys" else Value(path=call.callee.path)
             case "same" | "gives_first" if not call.named or sort != "same":
                 return call.owner if is_method else first
+            case "counts":
+                return replace(first, verbatim=frozenset()).marked(*holding(everything).sources)
             case "decorates":
                 return first if first.kind == "function" and "wraps" not in call.callee.path else Value(path="same")
             case "binds" if len(call.given) == 1 and call.owner.kind == "function":
@@ -182,6 +188,7 @@ class Library:
                 return call.owner if call.owner.kind != "constant" else holding(everything)
             case "keeps_text" | "makes_path":
                 words = HOLE.join(value.words for value in call.given)
+                words = f"/{words}" if call.callee.path.endswith("basename") else words
                 return holding(everything, constant=words, path=call.callee.path if sort == "makes_path" else "")
             case "gives_callback":
                 return self._through_callback(call)
@@ -265,7 +272,7 @@ class Library:
             way = {"w": "overwrite", "r": ""}.get(str(mode)[0]) if sort == "opens" else sort
             for name in sorted(target.verbatim):
                 if not self.trace.is_checked(name) and target.words.strip(HOLE) == "":
-                    self.trace.note(Mark("path", call.at, name))
+                    self.trace.note(Mark("path", call.at, name, "writes" if way in WRITES else "reads"))
             return self._wrote(way, target, call) if way in WRITES else way is not None and "+" not in str(mode)
         elif says("sql_call", path):
             return self._statement(call)
@@ -284,7 +291,8 @@ class Library:
     def _wrote(self, way: str, target: Value, call: Call) -> bool:
         callers = (site.word("callee") for site in self.trace.calls[1:])
         about = " ".join([*callers, target.words[:200], (call.at.part("arguments") or call.at).text.partition(",")[0]])
-        if SCRATCH in target.sources or says("housekeeping", about):
+        is_own_file = way == "remove" and not target.marks("argument")
+        if is_own_file or SCRATCH in target.sources or says("housekeeping", about):
             return False
         self.trace.note(Mark("write", call.at, value=way))
         return True
@@ -314,8 +322,6 @@ class Library:
             self._interpreted("shell", line[flag + 1], call)
         elif call.option("shell").truth:
             self._interpreted("shell", call.nth(0), call)
-        elif call.option("shell").kind == "constant" and line and line[0].kind == "constant":
-            self._bound(holding(line), call)
 
     def _statement(self, call: Call) -> bool:
         """A call that takes SQL, if it is one."""
@@ -325,7 +331,8 @@ class Library:
         if not (all(verbs) or says("database", call.callee.path)):
             return sort_of(call.callee.path) == "harmless"
         self._interpreted("SQL", statement, call)
-        self._bound(holding(call.given[position + 1 :]), call)
+        for name in holding(call.given[position + 1 :]).verbatim:
+            self.trace.note(Mark("bound", call.at, name))
         way = verbs[0].lastgroup if len(verbs) == 1 and verbs[0] else None
         if way in WRITES:
             return self._wrote(way, Value("text", statement.words.partition("(")[0][:40]), call)
@@ -335,10 +342,6 @@ class Library:
         for name in sorted(text.verbatim):
             if not self.trace.is_checked(name):
                 self.trace.note(Mark("run" if text.argument else "splice", call.at, name, language))
-
-    def _bound(self, values: Value, call: Call) -> None:
-        for name in sorted(values.verbatim):
-            self.trace.note(Mark("bound", call.at, name))
 
 
 def contains(whole: Value, part: Value) -> Value | None:

@@ -146,6 +146,8 @@ class File:
         return nodes
 
     def _define(self, syntax: Syntax, top: Syntax) -> None:
+        if syntax.kind == "assign" and next(syntax.outwards("function", "class"), top).kind == "class":
+            return  # it only hands a compiled enum its empty object
         if syntax.kind == "star":
             self.stars.append(syntax)
         if export := syntax.word("export"):
@@ -167,4 +169,6 @@ class File:
             scopes = [*syntax.outwards("function", "class"), top]
             declared = (scope for scope in scopes if name in scope.names and scope.kind != "class")
             scope = next(declared, scopes[0]) if syntax.kind == "assign" else scopes[0]
-            scope.names.setdefault(name, []).append(syntax)
+            known = scope.names.setdefault(name, [])
+            if syntax.kind != "declare" or syntax.parts.keys() & {"value", "type"}:
+                known.append(syntax)

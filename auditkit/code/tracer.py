@@ -9,6 +9,7 @@ from auditkit.code.project import Project
 from auditkit.code.syntax import File, Syntax, bound_names, parameters_of
 from auditkit.code.values import ARGUMENTS, NOTHING, TOOL_NAME, Frame, Mark, Value, either, holding
 from auditkit.code.walk import TooLong, Walk
+from auditkit.model.lazy import once
 from auditkit.reading.text import loosely
 
 MOST_DEPTH = 12
@@ -22,6 +23,12 @@ class Program:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._known: dict[tuple[Syntax, str], Value] = {}
+
+    @once
+    def json_tags(self) -> set[tuple[str, str]]:
+        """Each field of a Go struct, with its key in JSON."""
+        texts = (file.data.decode() for file in self.project.files.values() if file.language == "go")
+        return {found for text in texts for found in re.findall(r'(?m)^\s*(\w+)\s[^`\n]*`[^`\n]*json:"([^",]*)', text)}
 
     def defined(self, name: str, definitions: Sequence[Syntax]) -> Value:
         if (definitions[0], name) not in self._known:
@@ -145,6 +152,8 @@ class Tracer(Walk):
             if holder is not frame or frame.leaks or self.loops or self.trace.aside:
                 self.trace.use(value)
             if holder:
+                if not self.trace.aside:  # a `catch` may still see the old value
+                    self.trace.used |= frame.names.get(target.text, value).sources - value.sources
                 frame.names[target.text] = value
             if holder is not frame:
                 self.trace.followed &= holder is not None
@@ -177,7 +186,8 @@ class Tracer(Walk):
                 self.bind(child.children[0], rest if value.kind == "object" else holding([value]), frame, declares)
             elif pattern.kind == "object":
                 taken.add(key := child.word("key") or next(bound_names(child), ""))
-                found = self.member(value, Value("constant", key), child)
+                computed = self.value(child.part("computed"), frame) if "computed" in child.parts else None
+                found = self.member(value, computed or Value("constant", key), child)
                 self.bind(child.part("value") or child, found, frame, declares)
             else:
                 items = (_item(option, position).marked(*value.marks("failure")) for option in value.options)
@@ -252,8 +262,8 @@ class Tracer(Walk):
             self.trace.note(Mark("read", at, name))
             return Value(sources=frozenset({Mark("hidden", at, name)}), argument=name)
         # A struct or a model may spell it in its own way.
-        spelt = [key for key in arguments.fields if loosely(key) == loosely(name)]
-        if len(spelt) == 1 and not _is_renamed(self.project, name, spelt[0], at):
+        tagged = [key for key in arguments.fields if (name, key) in self.program.json_tags]
+        if len(spelt := tagged or [key for key in arguments.fields if loosely(key) == loosely(name)]) == 1:
             return self._member_of(arguments, Value("constant", spelt[0]), at)
         return self.trace.computed(arguments)
 
@@ -430,6 +440,7 @@ class Tracer(Walk):
                 self.bind(parameter, given.pop(0) if given else named.pop(target.text, unset), frame)
                 for further in parameter.all("target")[1:]:  # `a, b string`
                     self.bind(further, given.pop(0) if given else Value(), frame)
+        frame.names["..."] = holding(given)  # JavaScript's `arguments` can still reach these
         self.trace.use(*named.values())  # an alias, or a keyword that a decorator takes
 
 
@@ -456,12 +467,3 @@ def _arguments_in(call: Call) -> Value | None:
         return call.owner.fields["arguments"]
     first = call.nth(0).parts[0] if call.nth(0).kind == "json" else call.nth(0)
     return first if first.role == "arguments" else None
-
-
-def _is_renamed(project: Project, field: str, key: str, at: Syntax) -> bool:
-    """Whether a Go struct's tag gives a field of this name another key."""
-    tags = (
-        re.findall(rf'\b{re.escape(field)}\s.*json:"([^",]*)'.encode(), file.data) for file in project.package(at.file)
-    )
-    found = {tag.decode() for some in tags for tag in some}
-    return bool(found) and key not in found

@@ -62,7 +62,7 @@ class Value:
     @property
     def as_test(self) -> "Value":
         """To ask whether there are any arguments is to use none of them."""
-        return Value() if self.role in ("arguments", "parsed") else self
+        return Value("constant", True) if self.role in ("arguments", "parsed") else self
 
     def marked(self, *marks: Mark) -> "Value":
         return replace(self, sources=self.sources.union(marks)) if marks else self

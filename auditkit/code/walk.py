@@ -78,7 +78,7 @@ class Walk:
     def _nothing(self, syntax: Syntax, frame: Frame) -> Value:
         return Value()
 
-    _star = _class = _nothing
+    _star = _nothing
 
     def _use(self, syntax: Syntax, frame: Frame) -> Value:
         value = either(self.value(child, frame) for child in syntax.children)
@@ -90,6 +90,10 @@ class Walk:
     def _escape(self, syntax: Syntax, frame: Frame) -> Value:
         frame.leaks, self.trace.followed = True, False
         return self.trace.computed(*frame.names.values())
+
+    def _class(self, syntax: Syntax, frame: Frame) -> Value:
+        self._escape(syntax, frame)  # its methods may use any local name
+        return Value("class", syntax=syntax)
 
     def _constant(self, syntax: Syntax, frame: Frame) -> Value:
         with suppress(ValueError, SyntaxError):
@@ -121,7 +125,7 @@ class Walk:
             value = self.value(child.part("value") or (child.children[0] if _is_spread(child) else child), frame)
             if _is_spread(child):
                 fields |= value.fields
-                rest += value.parts if value.kind == "object" else [value]
+                rest += value.parts if value.kind in ("object", "constant") else [value]
             elif "key" in child.parts and "lookup" not in child.parts and not child.word("key").startswith("["):
                 fields[child.word("key")] = value
             elif child.kind == "name":
@@ -145,6 +149,12 @@ class Walk:
         key = Value("constant", syntax.word("key")) if "key" in syntax.parts else None
         owner = self.value(syntax.part("object"), frame)
         return self.member(owner, key or self.value(syntax.part("computed"), frame), syntax)
+
+    def _dotted(self, syntax: Syntax, frame: Frame) -> Value:
+        value = self.value(syntax.children[0], frame)
+        for key in syntax.children[1:]:
+            value = self.member(value, Value("constant", key.text), syntax)
+        return value
 
     def _slice(self, syntax: Syntax, frame: Frame) -> Value:
         return cut(self.value(syntax.part("object"), frame), self.value(syntax.part("stop"), frame), syntax, self.trace)
@@ -183,12 +193,14 @@ class Walk:
             return holding([left, right], "constant", constant=left.constant == right.constant, role=role)
         if right.kind == "constant" and right.constant in (None, "", "undefined"):
             return _negated(left, at)
-        if TOOL_NAME in left.sources and isinstance(right.constant, str):
-            return Value("constant", False)  # the name was reworked, so this may be the branch of any other tool
+        if right.role == "name" or (TOOL_NAME in left.sources and isinstance(right.constant, str)):
+            # One of the two names is not known, so this may be the branch of any other tool.
+            return holding([left, right], "constant", constant=False)
         return self.trace.computed(left, right)
 
     def _logical(self, operator: str, left: Value, syntax: Syntax, frame: Frame) -> Value:
         is_and, second = operator in ("&&", "and"), syntax.all("right")
+        left = left.as_test if is_and else left
         if left.kind == "constant":
             self.trace.use(left)
             if left.constant is None if operator == "??" else left.truth == is_and:
@@ -198,11 +210,10 @@ class Walk:
                 self.aside(second, frame)
             return left
         right = self.value(second[0], frame)
-        left = left.as_test if is_and else left
         if is_and or second[0].inner.kind == "call":
             self.trace.use(left)
         if is_and:
-            return right.marked(*left.sources) if right.truth is False else either([holding([left]), right])
+            return right.marked(*left.sources) if right.truth is False else either([Value(sources=left.sources), right])
         return with_fallback(left, right, syntax)
 
     def _block(self, syntax: Syntax, frame: Frame) -> Value:
@@ -210,7 +221,7 @@ class Walk:
         is_scope = syntax.node.type in ("statement_block", "statement_list")
         local = [name.text for one in declarations for name in one.all("local")] if is_scope else []
         hidden = {name: frame.names[name] for name in local if name in frame.names}
-        last = self.run(syntax.children, frame)
+        last = self.run(sorted(syntax.children, key=lambda one: not (is_scope and one.kind == "function")), frame)
         frame.names |= hidden
         return last
 
@@ -378,9 +389,9 @@ def _is_spread(syntax: Syntax) -> bool:
 
 
 def _negated(value: Value, at: Syntax) -> Value:
-    if value.kind == "constant":
+    if (value := value.as_test).kind == "constant":
         return replace(value, constant=not value.constant, failure=None)
-    made = holding([value.as_test])
+    made = holding([value])
     # `not (x is None)` is no longer a test for absence.
     made.sources = made.sources.difference(made.marks("absent"))
     return made.marked(Mark("absent", at, value.argument)) if value.argument else made

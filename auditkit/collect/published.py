@@ -82,11 +82,11 @@ def package_run_by(argv: Sequence[str]) -> str:
     """The package that an `npx` or `uvx` command starts, as an address for `--code`."""
     runner = Path(argv[0]).stem if argv else ""
     registry = {"npx": "npm", "bunx": "npm", "uvx": "pypi"}.get(runner)
-    words = [part for word in argv[1:] for part in (word.split("=", 1) if word.startswith("--") else [word])]
-    while words and words[0] in ("-y", "--yes", "-q", "--quiet", "--from", "--package"):
-        words.pop(0)
-    if not registry or not words:
+    rest = [part for word in argv[1:] for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    while rest and rest[0] in ("-y", "--yes", "-q", "--quiet", "--from", "--package"):
+        rest.pop(0)
+    if not registry or not rest:
         return ""
-    package = words[0].removesuffix("@latest")
+    package = rest[0].removesuffix("@latest")
     package = re.sub(r"\[.*\]", "", package).replace("@", "==") if registry == "pypi" else package
     return f"{registry}:{package}" if _FORMS[registry].fullmatch(package) else ""

@@ -62,6 +62,7 @@ def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
                 "verdicts": t.verdicts,
                 "effect": powers[t.name].effect,
                 "effect_from": powers[t.name].ground,
+                "handler": audit.handler(t.name) or None,
             }
             for t in audit.graded.values()
         ],

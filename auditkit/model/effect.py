@@ -19,6 +19,7 @@ class Effect(NamedTuple):
     does: str  # one of EFFECTS
     ground: str  # one of GROUNDS
     evidence: str = ""  # the words or the line of code that show it
+    place: str = ""  # FILE:LINE, if the code shows it
 
     @property
     def is_settled(self) -> bool:

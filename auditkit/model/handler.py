@@ -1,5 +1,6 @@
 """What a server's code shows, in terms that are the same for every language. It is stored as JSON with these keys."""
 
+import re
 from typing import TypedDict
 
 from auditkit.model.data import Json, as_dict, as_list
@@ -21,23 +22,14 @@ FACT_KINDS = {
     "request": "It sends a request that only reads.",
     "splice": "It pastes the argument, unchecked, into this: a `shell` command, `code` or `SQL`.",
     "run": "It runs the whole argument, unchecked, as a `shell` command, `code` or `SQL`.",
-    "bound": "It gives the argument to a program or a database as a value.",
-    "path": "It opens the argument, unchecked, as a path.",
+    "bound": "It gives the argument to a database as a value.",
+    "path": "It opens the argument, unchecked, as a path that it `reads` or `writes`.",
     "unlisted": "It registers a tool that the server did not list.",
     "confined": "It checks that the argument stays inside a folder.",
 }
-# A way to write -> what a tool that does it is said to do, and its effect.
-WRITES = {
-    "remove": ("deletes a file", "destroys"),
-    "DELETE": ("sends an HTTP DELETE", "destroys"),
-    "drop": ("deletes from the database", "destroys"),
-    "overwrite": ("writes a file", "destroys"),
-    "PUT": ("sends an HTTP PUT", "destroys"),
-    "PATCH": ("sends an HTTP PATCH", "destroys"),
-    "update": ("changes the database", "destroys"),
-    "append": ("adds to a file", "writes"),
-    "insert": ("adds to the database", "writes"),
-}
+# A way to write -> the effect that it proves.
+WRITES = dict.fromkeys(("remove", "DELETE", "drop"), "destroys")
+WRITES |= dict.fromkeys(("overwrite", "append", "PUT", "PATCH", "insert", "update"), "writes")
 
 
 class Fact(TypedDict):
@@ -81,3 +73,25 @@ def is_whole(stored: Json) -> bool:
     facts = (fact for handler in handlers for fact in as_list(as_dict(handler).get("facts")))
     kinds = ((CodeFacts, [stored]), (Handler, handlers), (Fact, facts))
     return all(as_dict(entry).keys() >= kind.__required_keys__ for kind, entries in kinds for entry in entries)
+
+
+def version_key(version: str) -> tuple[int, ...]:
+    return (*(*map(int, re.findall(r"\d{1,9}", version)), 0, 0, 0)[:3], 0)
+
+
+def newest_version(sdk: Sdk) -> tuple[int, ...] | None:
+    """What an install gets at best, to compare with a `version_key`. None where the range is not a plain one."""
+    if sdk["version"]:
+        return version_key(sdk["version"])
+    newest: tuple[int, ...] = (9999, 0, 0, 0)
+    for operator, written in re.findall(r"([<>=~^!]*)\s*([^\s,<>=~^!]+)", sdk["wanted"]):
+        numbers = [int(number) for number in re.findall(r"\d{1,9}", written)][:3]
+        if not numbers or "|" in sdk["wanted"]:
+            return None
+        # How many of the leading numbers cannot change.
+        kept = {"^": 1 if numbers[0] else 2, "~": 2, "~=": len(numbers) - 1, "==": 3, "": 3, "<=": 3}.get(operator)
+        if operator == "<":
+            newest = min(newest, (*version_key(written)[:3], -1))
+        elif kept:
+            newest = min(newest, (*(*numbers[:kept], 9999, 9999, 9999)[:3], 0))
+    return newest

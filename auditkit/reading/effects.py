@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from auditkit.model.effect import Effect, most_harmful
+from auditkit.reading.handler import effect_of_code
 from auditkit.reading.vocabulary import cues
 
 if TYPE_CHECKING:
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
 
 def settled_effect(tool: ToolReading) -> Effect | None:
     """What is known of the tool from outside its definition."""
-    return tool.surface.evidence.effects.get(tool.name)
+    stated = tool.surface.evidence.effects.get(tool.name)
+    return stated if stated and stated.ground == "auditor" else effect_of_code(tool) or stated
 
 
 def effect_of_words(tool: ToolReading) -> Effect:

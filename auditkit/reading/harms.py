@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from auditkit.reading.handler import fact_on
 from auditkit.reading.text import Text, is_plural, name_words, parse, without_pleas
 from auditkit.reading.vocabulary import NO_VERB, VERBS, Verb, cues, stem, stems, verb_of, words
 
@@ -160,6 +161,14 @@ def _local_path(parameter: ParameterReading) -> str:
     return "reads" if local and tool.described.verb.word == "read" else ""
 
 
+def _path_use(parameter: ParameterReading) -> str:
+    """The handler can clear what the words suggest, or show what they do not."""
+    if fact_on(parameter, "confined"):
+        return ""
+    opened = parameter.takes_text and not parameter.enum and fact_on(parameter, "path")
+    return _local_path(parameter) or (opened["value"] if opened else "")
+
+
 def read_exposures(tool: ToolReading) -> list[Exposure]:
     found = [_secret("takes secret", field) for field in tool.fields if _is_secret(field)]
     returned = [_secret("returns secret", field) for field in tool.result.declared if _is_secret(field)]
@@ -168,7 +177,7 @@ def read_exposures(tool: ToolReading) -> list[Exposure]:
         returned += [Exposure("returns secret", None, sentence) for sentence in told if sentence]
     if returned and not cues.masks(tool.whole):
         found.append(returned[0])
-    paths = {how: Exposure(how, p) for p in reversed(tool.parameters) if (how := _local_path(p))}
+    paths = {how: Exposure(how, p) for p in reversed(tool.parameters) if (how := _path_use(p))}
     return found + ([] if paths and _is_confined(tool) else list(paths.values()))
 
 

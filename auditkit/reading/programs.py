@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from auditkit.reading.handler import fact_on
 from auditkit.reading.text import without_pleas
 from auditkit.reading.vocabulary import cues, words
 
@@ -80,7 +81,8 @@ def _described_program(tool: ToolReading) -> Program | None:
 def read_program(tool: ToolReading) -> Program | None:
     program = _described_program(tool)
     if not (settled := tool.settled_effect):
-        return program
+        # A query that the handler binds as a value is no program.
+        return None if program and program.parameter and fact_on(program.parameter, "bound") else program
     if settled.does == "runs":
         return program._replace(only_selects=False) if program else Program("command or code", None, confined=False)
     return program._replace(confined=True, only_selects=True) if program and settled.does == "reads" else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from auditkit.model.data import is_number
+from auditkit.reading.handler import fact_on, facts_of
 from auditkit.reading.programs import SQL
 from auditkit.reading.text import is_plural
 from auditkit.reading.vocabulary import VERBS, cues, stems, words
@@ -104,7 +105,10 @@ def read_flood(tool: ToolReading) -> Flood | None:
         return None
     if limits := [p for p in tool.parameters if p.kind == "limit"]:
         found = _by_its_limits(tool, limits)
-        return None if found and found.kind == "no default" and cues.states_a_bound(tool.narrative) else found
+        is_bounded = cues.states_a_bound(tool.narrative) or any(fact_on(limit, "fallback") for limit in limits)
+        return None if found and found.kind == "no default" and is_bounded else found
+    if facts_of(tool, "cut"):  # that nothing says so is a finding of its own
+        return None
     if not (tool.result.can_grow or cues.whole_of_it(tool.text.opening)) or cues.states_a_bound(tool.whole):
         return None
     return None if tool.result.says_more(tool.result.declared) else _without_limits(tool)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from auditkit.reading.handler import fact_on
 from auditkit.reading.text import parse
 from auditkit.reading.vocabulary import NO_VERB, VERBS, cues, stem, stems, words
 
@@ -73,7 +74,8 @@ def risky_defaults(tool: ToolReading) -> list[Gap]:
         if said := next(filter(cues.says_what_omitting_does, parse(narrowing.about).sentences), None):
             return [*gaps, Gap("said filter", narrowing)] if cues.selects_all(said) else gaps
         others = not any(p.required for p in tool.parameters) and len(optional) > 1
-        gaps.append(Gap("nothing required" if others else "filter", narrowing))
+        kind = "refused" if fact_on(narrowing, "refusal") else "nothing required" if others else "filter"
+        gaps.append(Gap(kind, narrowing))
     return gaps
 
 

@@ -1,6 +1,7 @@
 """What a call can destroy, run, spend or expose."""
 
 from auditkit.model.text import code, quote
+from auditkit.reading.handler import fact_on
 from auditkit.reading.harms import Exposure, steering_sentence
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.programs import PIPELINE
@@ -197,6 +198,12 @@ ANY_PATH = Case(
     guess=True,
     severity="P2",
 )
+OPENS_ANY_PATH = Case(
+    one="{tool} opens whatever path it is given in {parameter}.",
+    many="{tools} open whatever path they are given.",
+    fix="Keep {parameter} inside configured folders, and say which they are.",
+    fix_many="Keep each path inside configured folders, and say which they are.",
+)
 PATHS = {
     "uploads": ANY_PATH._replace(
         harm="A call may send any file on the server's machine elsewhere, keys included.", severity="P1", weight=1
@@ -217,7 +224,14 @@ def any_local_path(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "upload_cover", "parameters": {"path": {"type": "string", "description": "A local file."}}}
     Good: {"name": "upload_cover", "parameters": {"path": {"type": "string", "description": "Must be inside covers/."}}}
     """
-    return (PATHS[found.how].at(found.parameter) for found in tool.exposures if found.parameter and found.how in PATHS)
+    for found in tool.exposures:
+        if found.parameter and found.how in PATHS:
+            case, opened = PATHS[found.how], fact_on(found.parameter, "path")
+            if opened:
+                proved = OPENS_ANY_PATH._replace(harm=case.harm, severity=case.severity)
+                yield proved.at(found.parameter, confidence="high", location=opened["place"])
+            else:
+                yield case.at(found.parameter)
 
 
 STEERS = Case(

@@ -149,7 +149,7 @@ def _writes_but_marked(tool: ToolReading, effect: Effect) -> Fault | None:
     deed, evidence = tool.worst_write
     if (shown.ground, shown.evidence) != ("words", evidence):
         deed, evidence = _DEEDS[effect.does], shown.evidence
-    said = {"deed": deed, "ground": _ground(tool, shown)}
+    said = {"deed": deed, "ground": _ground(tool, shown), "location": effect.place}
     destroys = effect.does == "destroys"
     if tool.marked_read_only and (destroys or deed not in ("changes things", "writes a file")):
         edit = set_hints(tool, effect.is_stated, readOnlyHint=False, destructiveHint=True)

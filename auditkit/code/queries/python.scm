@@ -5,6 +5,7 @@
 (string) @is.string
 (string (string_content) @piece) @is.string
 (string (interpolation expression: (_) @piece)) @is.string
+(string (interpolation (format_specifier (format_expression) @piece))) @is.string
 (concatenated_string (string) @piece) @is.string
 [(integer) (float) (true) (false) (none) (unary_operator argument: (integer))] @is.constant
 [(list) (tuple) (set) (expression_list) (pattern_list) (tuple_pattern) (list_pattern)] @is.list
@@ -62,7 +63,7 @@
 (case_clause (case_pattern [(string) (integer) (dotted_name (_) (_)) (class_pattern) (dict_pattern) (list_pattern)] @test)) @is.case
 (case_clause (case_pattern (union_pattern (_) @test))) @is.case
 (case_clause guard: (_) @test) @is.case
-(dotted_name . (identifier) @object . (identifier) @key .) @is.member
+(dotted_name (identifier) . (identifier)) @is.dotted
 (for_statement left: (_) @target right: (_) @source body: (_) @body) @is.loop
 (while_statement body: (_) @body) @is.loop
 (list_comprehension body: (_) @body) @is.loop

@@ -16,6 +16,7 @@
 (pair key: (_) @key value: (_) @value) @is.pair
 (pair key: (computed_property_name (_) @computed)) @is.pair
 (pair_pattern key: (_) @key value: (_) @value) @is.pair
+(pair_pattern key: (computed_property_name (_) @computed)) @is.pair
 [(spread_element) (rest_pattern)] @is.spread
 (as_expression . (_) @value) @is.same
 (satisfies_expression . (_) @value) @is.same

@@ -1,0 +1,341 @@
+"""Where a handler does not do what its definition says. Each finding rests on one line of the code."""
+
+from collections import Counter
+from typing import Any
+
+from auditkit.model.data import as_list
+from auditkit.model.handler import Fact
+from auditkit.model.text import code, codes
+from auditkit.reading import against_code
+from auditkit.reading.handler import fact_on, facts_of
+from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.parameters import ParameterReading
+from auditkit.reading.tool import ToolReading
+from auditkit.rules.base import Case, Fault, Faults, rule
+from auditkit.rules.edits import add_sentence, set_hints
+
+
+def _shown(case: Case, fact: Fact, parameter: ParameterReading | None = None, **more: Any) -> Fault:
+    """The line's text is the evidence, so a line that only moves reopens no decision."""
+    fault = case.at(parameter, **more) if parameter else case.fault(**more)
+    return fault._replace(evidence=fact["line"], location=fact["place"])
+
+
+IGNORED = Case(
+    one="{tool} offers {parameter}, and its handler never uses what is sent.",
+    many="{tools} offer {parameter}, and their handlers never use what is sent.",
+    harm="The call succeeds as if the argument had been obeyed.",
+    fix="Pass {parameter} on, or take it out of the schema.",
+)
+ECHOED = IGNORED._replace(
+    one="{tool} repeats {parameter} in its result, and leaves it out of what it writes.",
+    many="{tools} repeat {parameter} in their results, and leave it out of what they write.",
+)
+
+
+@rule("P1", theme="agree", kind="ignored-argument")
+def ignored_argument(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Arguments that have no effect.
+
+    A model that sets a filter, a target or a dry run believes that it was applied, and nothing tells it otherwise.
+
+    Need: Use each argument that the schema offers, or take it out.
+    Done: Each argument reaches the work that the tool does.
+    Bad: {"parameters": {"year": {}}, "code": "def get_book(year): return find()"}
+    Good: {"parameters": {"year": {}}, "code": "def get_book(year): return find(year)"}
+    """
+    for parameter in tool.parameters:
+        if (fact := fact_on(parameter, "unused", "echoed")) and not against_code.is_said_to_be_ignored(parameter):
+            matters, writes = against_code.holds_back(parameter), tool.effect.does in ("writes", "destroys", "runs")
+            severity = "P0" if matters and tool.harm else "P1" if matters or writes else "P2"
+            case = IGNORED if fact["kind"] == "unused" else ECHOED
+            yield _shown(case, fact, parameter, severity=severity, weight=2 * matters + writes)
+
+
+HIDDEN = Case(
+    one="{tool} reads {item} from its arguments, and the schema does not offer that.",
+    many="{tools} read {item} from their arguments, and their schemas do not offer that.",
+    harm="A model cannot know of it, and a client may refuse a call that has it.",
+    fix="Add {item} to the schema, or correct the spelling in the handler.",
+)
+
+
+@rule("P2", theme="agree", kind="hidden-argument")
+def hidden_argument(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Arguments that the handler reads and the schema lacks.
+
+    Either a choice is out of every model's reach, or a misspelt name makes an offered one do nothing.
+
+    Need: Offer each argument that the handler reads, under the same name.
+    Done: The handler reads only what the schema offers.
+    Bad: {"code": "case 'get_book': return find(args.year)"}
+    Good: {"parameters": {"year": {}}, "code": "case 'get_book': return find(args.year)"}
+    """
+    is_open = not tool.input.raw or tool.input.raw.get("additionalProperties") not in (None, False)
+    for fact in facts_of(tool, "hidden") if not is_open else ():
+        name = fact["argument"]
+        if not name.startswith("_") and all(field.name != name for field in tool.fields):
+            yield _shown(HIDDEN, fact, pointer="/inputSchema", subject=name, item=code(name))
+
+
+OTHER_DEFAULT = Case(
+    one="{tool} states a default of {stated} for {parameter}, and its handler falls back to {real}.",
+    many="{tools} state defaults that their handlers do not use.",
+    harm="A call that leaves the argument out gets something else than it was promised.",
+    fix="Use one default for {parameter}, in the definition and in the handler.",
+    question="Is the default of {parameter} meant to be {stated} or {real}?",
+)
+
+
+@rule("P1", theme="agree", kind="default-differs")
+def default_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Defaults that the handler does not use.
+
+    A model leaves out an argument whose default suits it, and cannot see that another value was taken.
+
+    Need: Take the default in the definition and in the handler from one constant.
+    Done: Each stated default is the one that applies.
+    Bad: {"parameters": {"weeks": {"default": 8}}, "code": "case 'get_book': return find(args.weeks ?? 3)"}
+    Good: {"parameters": {"weeks": {"default": 8}}, "code": "case 'get_book': return find(args.weeks ?? 8)"}
+    """
+    for parameter in tool.parameters:
+        if found := against_code.contradicted_default(parameter):
+            stated, fact = found
+            yield _shown(OTHER_DEFAULT, fact, parameter, stated=code(stated), real=code(fact["value"]))
+
+
+CAPPED = Case(
+    one="{tool} lowers {parameter} to {most}, and neither the definition nor the result says so.",
+    many="{tools} lower a limit, and neither their definitions nor their results say so.",
+    harm="A model takes a part for the whole.",
+    fix="State the maximum of {parameter}, and say in the result when it was applied.",
+)
+CUT = Case(
+    one="{tool} cuts a part of its result at a length of {most}, and its definition does not say so.",
+    many="{tools} cut a part of their results, and their definitions do not say so.",
+    harm="A model takes a part for the whole.",
+    fix="State the limit in the description, and offer a way to get the rest.",
+)
+
+
+@rule("P2", theme="read", kind="silent-limit")
+def silent_limit(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Limits that nothing tells of.
+
+    A model that asked for 200 and got 60 reports that there are 60.
+
+    Need: State each limit in the definition, and say in the result when it was reached.
+    Done: No argument is lowered and no result is cut without a word.
+    Bad: {"parameters": {"limit": {}}, "code": "def get_book(limit): return find(min(limit, 60))"}
+    Good: {"parameters": {"limit": {"maximum": 60}}, "code": "def get_book(limit): return find(min(limit, 60))"}
+    Fixed: {"parameters": {"limit": {"description": "At most 60."}}}
+    """
+    for parameter in tool.parameters:
+        if (cap := fact_on(parameter, "cap")) and not against_code.states_limit(tool, cap):
+            most = f"{cap['value']:,g}"
+            yield _shown(CAPPED, cap, parameter, most=most, edit=add_sentence(parameter, f"At most {most}.", False))
+    for cut in [fact for fact in facts_of(tool, "cut") if not against_code.states_limit(tool, fact)][:1]:
+        yield _shown(CUT, cut, pointer="/description", most=f"{cut['value']:,.0f}")
+
+
+AS_SUCCESS = Case(
+    one="{tool} returns a failure as an ordinary result.",
+    many="{tools} return failures as ordinary results.",
+    harm="Clients, logs and retries take the call for a success, and a model may do so too.",
+    fix="Mark the result with `isError`, or raise an error that the SDK marks.",
+)
+AS_SUCCESS_SHARED = AS_SUCCESS._replace(fix="Mark the failure with `isError` once, in the code that the tools share.")
+
+
+@rule("P1", theme="read", kind="error-as-success")
+def error_as_success(surface: SurfaceIndex) -> Faults:
+    """Failures that come back as successes.
+
+    Only `isError` tells a client that a call failed. Without it a model may report a write that never happened.
+
+    Need: Mark each failure with `isError`, or raise an error that the SDK marks.
+    Done: No handler returns a failure as an ordinary result.
+    Bad: {"code": "def get_book(): return 'Error: the catalogue is down.'"}
+    Good: {"code": "def get_book(): raise ToolError('The catalogue is down.')"}
+    """
+    failures = {tool.name: found[0] for tool in surface.by_name.values() if (found := against_code.failures(tool))}
+    sharers = Counter(fact["place"] for fact in failures.values())
+    case = AS_SUCCESS_SHARED if len(sharers) == 1 < len(failures) else AS_SUCCESS
+    return (_shown(case, fact, tool=name) for name, fact in failures.items())
+
+
+FIELD_ABSENT = Case(
+    one="{tool} can return a result without {item}, which its output schema requires.",
+    many="{tools} can return results that lack what their output schemas require.",
+    harm="Such a call fails validation after the work is done.",
+    fix="Always return {item}, or make it optional in the output schema.",
+)
+NO_STRUCTURE = Case(
+    one="{tool} has an output schema, and can return a success with no structured content.",
+    many="{tools} have output schemas, and can return a success with no structured content.",
+    harm="Such a call fails validation after the work is done.",
+    fix="Return `structuredContent` with each success.",
+)
+
+
+@rule("P1", theme="agree", kind="broken-promise")
+def result_lacks_field(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Results that lack what the output schema requires.
+
+    The SDK or the client refuses such a result, and the model sees an error for a call that worked.
+
+    Need: Return each required field on every path, or make it optional.
+    Done: Each result that the handler builds meets the output schema.
+    Bad: {"outputSchema": {"required": ["shelf"]}, "code": "def get_book(): return {'title': 'Dune'}"}
+    Good: {"outputSchema": {"required": ["shelf"]}, "code": "def get_book(): return {'shelf': 3}"}
+    """
+    # The Python SDKs put what is not an object under `result` by themselves.
+    required = [name for name in as_list(tool.output.raw.get("required")) if name != "result"]
+    for fact in facts_of(tool, "result") if tool.output.raw else ():
+        if fact["value"] is None:
+            yield _shown(NO_STRUCTURE, fact, pointer="/outputSchema")
+        elif absent := [name for name in required if name not in fact["value"]]:
+            yield _shown(FIELD_ABSENT, fact, pointer="/outputSchema", subject="fields", item=codes(absent))
+
+
+AS_TEXT = Case(
+    one="{tool} turns its data into text, and returns no structured content.",
+    many="{tools} turn their data into text, and return no structured content.",
+    harm="A program has to parse the text, and nothing says which fields it has.",
+    fix="Return the data as `structuredContent` too, and declare an output schema.",
+    covers=("no-output-schema",),
+    weight=-1,
+)
+
+
+@rule("P2", theme="read", kind="json-as-text")
+def json_as_text(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Data that is returned as text.
+
+    Code that calls the tool has to guess the shape of the text, and indented JSON costs a model more tokens.
+
+    Need: Return data as structured content, under an output schema.
+    Done: No handler serialises its data into a text block alone.
+    Bad: {"code": "def get_book(): return json.dumps(find())"}
+    Good: {"code": "def get_book(): return find()"}
+    """
+    is_probed = any(probe["json_as_text"] for probe in tool.result.successes)  # then that is the finding
+    return (_shown(AS_TEXT, fact, pointer="/outputSchema") for fact in facts_of(tool, "json") if not is_probed)
+
+
+_BREAKS_STDIO = "Over stdio the client reads that as a message, and some clients drop the connection."
+PRINTS = Case(
+    one="{tool} can print to stdout during a call.",
+    many="{tools} can print to stdout during a call.",
+    harm=_BREAKS_STDIO,
+)
+PRINTS_AT_START = Case(one="The server prints to stdout as it starts.", harm=_BREAKS_STDIO)
+
+
+@rule("P1", theme="load", kind="stdout-noise")
+def prints_to_stdout(surface: SurfaceIndex) -> Faults:
+    """Prints to stdout in a stdio server.
+
+    Stdout carries the protocol, so any other line on it is a broken message.
+
+    Need: Print to stderr, or use a logger.
+    Done: Only the SDK writes to stdout.
+    Bad: {"code": "def get_book(): print('Looking')"}
+    Good: {"code": "def get_book(): print('Looking', file=sys.stderr)"}
+    """
+    if not surface.code or "stdio" not in surface.code["uses"] or surface.snapshot.transport not in ("stdio", "file"):
+        return
+    if not surface.snapshot.noise:  # if the pull saw it, that is the finding
+        yield from (_shown(PRINTS_AT_START, fact) for fact in surface.code["prints"][:1])
+    for tool in surface.by_name.values():
+        yield from (_shown(PRINTS, fact, tool=tool.name) for fact in facts_of(tool, "print"))
+
+
+SPLICED = Case(
+    one="{tool} pastes {parameter} into {language}, unquoted and unchecked.",
+    many="{tools} paste an argument into {language}, unquoted and unchecked.",
+    harm="Whoever can influence that text can run what they like with the rights of the server.",
+    weight=2,
+)
+# By language: its name in a sentence, and the fix.
+_SPLICES = {
+    "shell": ("a shell command", "Start the program without a shell, and pass its arguments as a list."),
+    "code": ("code that it evaluates", "Pass the value as data, and evaluate no text that holds it."),
+    "SQL": ("SQL", "Bind the value as a parameter. Quote the name of a table or a column, or check it against a list."),
+}
+
+
+@rule("P1", theme="trust", kind="runs-anything")
+def argument_is_spliced(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Arguments that become part of a command, of code or of SQL.
+
+    A tool that looks harmless then runs anything, for whoever can put text in front of the model.
+
+    Need: Pass arguments as a list or as bound values, never as part of the text that is run.
+    Done: No argument reaches a shell, an evaluator or a database as syntax.
+    Bad: {"parameters": {"isbn": {"type": "string"}}, "code": "def get_book(isbn): os.system(f'find {isbn}')"}
+    Good: {"parameters": {"isbn": {"type": "string"}}, "code": "def get_book(isbn): subprocess.run(['find', isbn])"}
+    """
+    for parameter in tool.parameters if not tool.program else ():
+        schemas = (parameter.schema, parameter.item, *(branch for _, branch in parameter.branches))
+        is_free = not parameter.enum and not any(schema.keys() & {"pattern", "format", "const"} for schema in schemas)
+        if is_free and parameter.takes_text and (fact := fact_on(parameter, "splice")):
+            language, fix = _SPLICES[fact["value"]]
+            # Beside a tool that runs any SQL, this opens nothing new.
+            is_known = fact["value"] == "SQL" and any(other.program for other in surface.tools)
+            severity = "P2" if is_known else "P0" if tool.marked_read_only and fact["value"] != "SQL" else "P1"
+            yield _shown(SPLICED._replace(fix=fix), fact, parameter, language=language, severity=severity)
+
+
+WRITES_UNSAID = Case(
+    one="{tool} is described as a read, but its handler {deed}.",
+    many="{tools} are described as reads, but their handlers write.",
+    harm="A model has no reason to check with the user first.",
+    fix="Say in the description what a call changes, and set `readOnlyHint: false`.",
+)
+
+
+@rule("P1", theme="trust", kind="false-safety")
+def reader_writes(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Tools that are described as reads, and write.
+
+    Models call what reads freely, and users approve it without a look. Logs, caches and temporary files do not count.
+
+    Need: Say what the tool changes, or move the write to a tool of its own.
+    Done: No tool that is described as a read changes anything.
+    Bad: {"code": "def get_book(): requests.delete('https://library.example/holds/1')"}
+    Good: {"code": "def get_book(): requests.get('https://library.example/holds/1')"}
+    Fixed: {"annotations": {"readOnlyHint": false}}
+    """
+    effect = tool.effect
+    if (
+        effect.ground == "code"
+        and effect.does in ("writes", "destroys")
+        and tool.described.only_reads
+        and not tool.is_marked
+    ):
+        deed = "deletes something" if effect.does == "destroys" else "writes"
+        edit = set_hints(tool, False, readOnlyHint=False)
+        yield WRITES_UNSAID.fault("/description", effect.evidence, location=effect.place, deed=deed, edit=edit)
+
+
+UNLISTED = Case(
+    one="The code also declares {tools_left}, which the server did not list, so this audit does not cover that.",
+    fix="Pull the server with the settings that turn on all its tools, or remove what is no longer used.",
+)
+
+
+@rule("P3", theme="know", kind="docs")
+def unlisted_tools(surfaces: list[SurfaceIndex]) -> Faults:
+    """Tools that the code declares and the server did not list.
+
+    A setting may turn them on for some users, and no audit has seen them.
+
+    Need: Audit the server with all its tools on, or remove those that are no longer used.
+    Done: Each tool in the code is in an audited list.
+    Bad: {"code": "def burn_book(): pass"}
+    Good: {"code": "def get_book(): pass"}
+    """
+    declared = {name: fact for s in surfaces if s.code for name, fact in s.code["unlisted"].items()}
+    if names := sorted(declared.keys() - {name for surface in surfaces for name in surface.by_name}):
+        yield UNLISTED.fault("", ", ".join(names), tools_left=codes(names), location=declared[names[0]]["place"])
