@@ -347,7 +347,7 @@ def test_continues_yaml(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("a: 1\nkey: secret: 2", "line 2: not valid YAML"),
+        ("a: 1\nkey: secret: 2", "line 2, column 12: not valid YAML"),
         ("a: !!python/name:os.getcwd", "not valid YAML"),
         ("tools: [{name: a}]", "a tool list as JSON"),
         ("a: &a [1]\nb: [" + "*a, " * 31 + "]", "limit of 30 aliases"),

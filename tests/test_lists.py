@@ -204,3 +204,16 @@ def test_decomposed_accents_change_no_finding(tmp_path, text):
         made = tool("get_card", said, {"card": {"type": "string", "description": label}})
         found.append(faults(auditkit.check(save(tmp_path / "a.json", made))))
     assert found[0] == found[1]
+
+
+@pytest.mark.parametrize(("in_list", "in_text"), [("NFD", "NFC"), ("NFC", "NFD"), ("NFD", "NFD")])
+def test_docs_and_answers_agree_with_a_list_whatever_their_accents(tmp_path, in_list, in_text):
+    town, said = unicodedata.normalize(in_list, "Zürich"), unicodedata.normalize(in_text, "Zürich")
+    city = {"type": "string", "default": town, "enum": [town, "Bern"], "description": f"'Bern' or '{town}' (default)."}
+    (tmp_path / "README.md").write_text(f"### get_card\n- `city` (string): `Bern` or `{said}`. Default: `{said}`")
+    workspace = auditkit.pull(
+        "audit", save(tmp_path / "a.json", tool("get_card", "Gets it.", {"city": city})), docs="README.md"
+    )
+    assert [f.message for f in workspace.audit.all if f.kind in ("docs", "contradiction")] == []
+    claim = {"tools": ["get_card"], "quote": f"or '{said}'", "problem": "Which branch?"}
+    assert workspace.propose({"findings": [claim]}).refused == []

@@ -290,3 +290,7 @@ def test_loose_fields_are_read_or_refused(workspace):
     rewrite = {"tool": "list_loans", "description": "Lists them.", "parameters": [{"name": "limit"}]}
     receipt = workspace.propose({"findings": [CLAIM | {"severity": "p0 - blocker"}], "rewrites": [rewrite]})
     assert [f.severity for f in proposals(workspace)] == ["P0"] and "not an object" in receipt.refused[0]
+
+
+def test_an_answer_that_needs_repair_is_read_once():
+    assert parse_answer(ANSWER[:-1] + ",}")["findings"] == [CLAIM]

@@ -41,8 +41,8 @@ class _RefusedError(Exception):
     pass
 
 
-def _repaired(text: str) -> Object:
-    """JSON as models write it. Where the end was cut off, the entry that it broke is dropped."""
+def _repaired(text: str) -> tuple[Object, int]:
+    """JSON as models write it, and its length. Where the end was cut off, the entry that it broke is dropped."""
     from json_repair import loads
 
     text, depth, end = text.partition("\n```")[0], 0, None
@@ -54,7 +54,7 @@ def _repaired(text: str) -> Object:
     value = _as_answer(loads(text[:end]))
     if end is None and depth > (2 if text[0] == "{" else 1):
         del as_list(next(reversed(value.values()), None))[-1:]
-    return value | {"cut": end is None}
+    return value | {"cut": end is None}, end or len(text)
 
 
 def _as_answer(value: Json) -> Object:
@@ -74,7 +74,8 @@ def _values(text: str) -> Iterator[Object]:
             try:
                 value, end = json.JSONDecoder(strict=False).raw_decode(text, start)
             except ValueError:
-                value = _repaired(text[start:])
+                value, length = _repaired(text[start:])
+                end = start + length
             yield _as_answer(value)
 
 

@@ -60,9 +60,9 @@ def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def decode(data: bytes, where: object = "The input", ansi: bool = True) -> str:
+def decode(data: bytes, where: object = "The input") -> str:
     """Bytes in any common encoding, as text with plain line ends."""
-    text = data.decode(detect(data, _WESTERN).codec or "utf-8") if ansi else data.decode(errors="replace")
+    text = data.decode(detect(data, _WESTERN).codec or "utf-8")
     if "\0" in text[:16]:
         raise AuditError(f"{where} is not text, or is UTF-32, or UTF-16 without a byte order mark. Save it as UTF-8.")
     return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
@@ -158,7 +158,8 @@ def parse_yaml(text: str, path: Path) -> Json:
         return YAML(typ="safe", pure=True).load(text)
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)  # the error's own text quotes the line, which may hold a secret
-        raise AuditError(f"{path}, line {mark.line + 1 if mark else 1}: not valid YAML. Fix it.") from None
+        place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""
+        raise AuditError(f"{path}{place}: not valid YAML. Check the indents, which take only plain spaces.") from None
 
 
 def write_text(path: Path, text: str) -> Path:

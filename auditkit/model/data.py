@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -77,7 +78,7 @@ def pretty(value: Json) -> str:
 
 def plain(value: Json) -> str:
     """A value as a person would write it: a string without its quotes."""
-    return value if isinstance(value, str) and value else sorted_json(value)
+    return unicodedata.normalize("NFC", value) if isinstance(value, str) and value else sorted_json(value)
 
 
 def canonical(value: Json, key: str = "") -> Json:
@@ -135,18 +136,13 @@ def nearest(word: str, options: Iterable[str], cutoff: float = 0.6) -> str | Non
     return next(iter(difflib.get_close_matches(word[:200], sorted(options), n=1, cutoff=cutoff)), None)
 
 
-def unknown(kind: str, word: str, options: Iterable[str]) -> AuditError:
-    """The error for a mistyped name, with a suggestion."""
-    choices = list(options)
-    match = nearest(word, choices)
-    hint = f"Did you mean {match!r}?" if match else f"Choose from: {', '.join(choices[:20]) or '(none)'}."
-    return AuditError(f"Unknown {kind} {word!r}. {hint}")
-
-
 def one_of(kind: str, word: str, options: Iterable[str]) -> str:
-    if word not in options:
-        raise unknown(kind, str(word), options)
-    return word
+    """The word, or the error for a mistyped name, with a suggestion."""
+    if word in options:
+        return word
+    match = nearest(str(word), options)
+    hint = f"Did you mean {match!r}?" if match else f"Choose from: {', '.join([*options][:20]) or '(none)'}."
+    raise AuditError(f"Unknown {kind} {str(word)!r}. {hint}")
 
 
 def require_version(stored: Object, newest: int, where: object) -> None:

@@ -70,7 +70,7 @@ def _is_the_default(parameter: Parameter, token: str, rest: str, text: str) -> b
         return None if (number := _number(token)) is None else _agrees(number, real, rest)
     is_value = word in {plain(value).lower() for value in parameter.enum} or (token.isupper() and real.isupper())
     is_value = is_value or token != _unquoted(token) or _is_another_word(token, real, text)
-    return True if word == real.lower() else False if is_value else None
+    return True if word == plain(real).lower() else False if is_value else None
 
 
 def other_default(parameter: Parameter, text: str) -> str | None:
@@ -84,7 +84,7 @@ def other_default(parameter: Parameter, text: str) -> str | None:
     # "${NAME}" stands for a secret that we took out.
     if real is None or real == "" or isinstance(real, list | dict) or str(real).startswith("${"):
         return None
-    judged = [(token, rest, _is_the_default(parameter, token, rest, text)) for token, rest in _defaults(text)]
+    judged = [(token, rest, _is_the_default(parameter, token, rest, text)) for token, rest in _defaults(parse(text))]
     token, rest = next(((token, rest) for token, rest, same in judged if same is False), ("", ""))
     # In "0 for the default of 100", the schema's value leaves the choice to the server.
     if (
@@ -155,7 +155,7 @@ def _offered(sentence: str, allowed: set[str]) -> Iterator[str]:
 
 
 def values_outside_enum(parameter: Parameter, text: str) -> list[str]:
-    return _outside(tuple(map(plain, parameter.enum)), text[:4000]) if parameter.enum else []
+    return _outside(tuple(map(plain, parameter.enum)), parse(text[:4000])) if parameter.enum else []
 
 
 @lru_cache(maxsize=CACHED_TEXTS)

@@ -1,6 +1,7 @@
 """Finding in the definitions what a reader names or quotes."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
@@ -55,7 +56,8 @@ def _patterns(said: str) -> list[re.Pattern[str]]:
 def find_quote(said: str, definition: Json) -> tuple[str, str] | None:
     """The pointer of the text that has the quote, and the words as they stand there."""
     texts = [*_texts(definition), ("", compact(definition)), ("", compact(briefed(definition)))]
-    for patterns in map(_patterns, dict.fromkeys([said, _ESCAPE.sub(" ", said)])):
+    spellings = (unicodedata.normalize(form, one) for form in ("NFC", "NFD") for one in (said, _ESCAPE.sub(" ", said)))
+    for patterns in map(_patterns, dict.fromkeys([said, *spellings])):
         found = [
             next(((pointer, match[0]) for pointer, text in texts if (match := pattern.search(text))), None)
             for pattern in patterns
