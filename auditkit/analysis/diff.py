@@ -1,6 +1,6 @@
 """What changed between two tool lists, and whether it breaks a caller."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 from auditkit.analysis.protections import LOSSES, lost_protections
@@ -16,21 +16,12 @@ _UPPER = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties
 _LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _NARROWING = ("pattern", "multipleOf", "uniqueItems", "not", "if", "then", "else", "dependentRequired", "prefixItems")
 _PROSE = ("description", "title", "examples")
-_HANDLED = {
-    "type",
-    "enum",
-    "const",
-    "properties",
-    "required",
-    "items",
-    "additionalProperties",
-    *COMBINATORS,
-    *DEFINITIONS,
-}
+_OF_THE_SHAPE = ("type", "enum", "const", "properties", "required", "items", "additionalProperties")
+_HANDLED = {*_OF_THE_SHAPE, *COMBINATORS, *DEFINITIONS}
 _ALL_TYPES = frozenset({"string", "number", "integer", "boolean", "object", "array", "null"})
 _MOST_RENAME_PAIRS = 250_000
 
-_Found = Iterator[tuple[str, str, bool, str]]  # pointer, kind, breaking, detail
+Found = Iterator[tuple[str, str, bool, str]]  # pointer, kind, breaking, detail
 
 
 @dataclass(frozen=True)
@@ -54,6 +45,14 @@ def _shift(old: Json, new: Json) -> str:
 
 def _rewording(old: Json, new: Json) -> str:
     return "added" if old is None else "removed" if new is None else "reworded"
+
+
+def _narrows(key: str, old: Json, new: Json) -> bool:
+    if key not in _UPPER + _LOWER or not is_number(new) or abs(new) >= 2**53 - 1:
+        return key in _NARROWING and new not in (None, False)
+    if is_number(old):
+        return bool(new < old if key in _UPPER else new > old)
+    return not (new == 0 and key[3:] in ("Length", "Items"))
 
 
 class _Comparison:
@@ -85,28 +84,18 @@ class _Comparison:
             sorted_json(value) for member in members for value in as_list(member.get("enum", [member.get("const")]))
         }
 
-    def _sets(
-        self, pointer: str, kind: str, old: set[str] | frozenset[str] | None, new: set[str] | frozenset[str] | None
-    ) -> _Found:
+    def _sets(self, pointer: str, kind: str, old: Set[str] | None, new: Set[str] | None) -> Found:
         if old == new:
             return
         if old is None or new is None:
-            yield (
-                pointer,
-                kind,
-                self.is_input and old is None,
-                "now limited to a list" if old is None else "no longer limited",
-            )
+            detail = "now limited to a list" if old is None else "no longer limited"
+            yield pointer, kind, self.is_input and old is None, detail
             return
-        lost, gained = sorted(old - new), sorted(new - old)
-        detail = [
-            f"{word} {codes(v.strip(chr(34)) for v in values)}"
-            for word, values in (("loses", lost), ("gains", gained))
-            if values
-        ]
-        yield pointer, kind, bool(lost if self.is_input else gained and kind == "type"), "; ".join(detail)
+        lost, gained = (sorted(value.strip('"') for value in values) for values in (old - new, new - old))
+        said = (f"{word} {codes(values)}" for word, values in (("loses", lost), ("gains", gained)) if values)
+        yield pointer, kind, bool(lost if self.is_input else gained and kind == "type"), "; ".join(said)
 
-    def compare(self, raw_old: Json, old_place: str, raw_new: Json, new_place: str) -> _Found:
+    def compare(self, raw_old: Json, old_place: str, raw_new: Json, new_place: str) -> Found:
         (old_place, old), (pointer, new) = self.old.resolve(raw_old, old_place), self.new.resolve(raw_new, new_place)
         types = self._types(self.old, raw_old, old), self._types(self.new, raw_new, new)
         yield from self._sets(new_place, "type", *types)
@@ -126,27 +115,18 @@ class _Comparison:
                 yield from self.compare(before, child(old_place, key), after, child(pointer, key))
         yield from self._branches(old, old_place, new, pointer)
 
-    def _keywords(self, pointer: str, old: Object, new: Object) -> _Found:
+    def _keywords(self, pointer: str, old: Object, new: Object) -> Found:
         for key in sorted((old.keys() | new.keys()) - _HANDLED):
             before, after = step_into(old, key), step_into(new, key)
             if _same(before, after, key):
                 continue
-            narrower = key in _NARROWING and after not in (None, False)
-            if key in _UPPER + _LOWER and is_number(after) and abs(after) < 2**53 - 1:
-                narrower = (
-                    (after < before if key in _UPPER else after > before)
-                    if is_number(before)
-                    else not (after == 0 and key[3:] in ("Length", "Items"))
-                )
-            kind = "description" if key in _PROSE else "default" if key == "default" else "constraint"
-            yield (
-                child(pointer, key),
-                kind,
-                narrower and self.is_input,
-                _rewording(before, after) if key in _PROSE else f"{code(key)}: {_shift(before, after)}",
-            )
+            if key in _PROSE:
+                yield child(pointer, key), "description", False, _rewording(before, after)
+            else:
+                kind, breaks = "default" if key == "default" else "constraint", _narrows(key, before, after)
+                yield child(pointer, key), kind, breaks and self.is_input, f"{code(key)}: {_shift(before, after)}"
 
-    def _properties(self, old: Object, old_place: str, new: Object, pointer: str) -> _Found:
+    def _properties(self, old: Object, old_place: str, new: Object, pointer: str) -> Found:
         before, after = as_dict(old.get("properties")), as_dict(new.get("properties"))
         was, now = ({str(name) for name in as_list(node.get("required"))} for node in (old, new))
         noun = "parameter" if self.is_input else "field"
@@ -159,15 +139,11 @@ class _Comparison:
                 yield place, f"{noun}-added", needed, f"{code(name)} is new{' and required' if needed else ''}"
             else:
                 if (name in was) != (name in now):
-                    yield (
-                        place,
-                        "required",
-                        (name in now) == self.is_input,
-                        f"{code(name)} is now {'required' if name in now else 'optional'}",
-                    )
+                    state = "required" if name in now else "optional"
+                    yield place, "required", (name in now) == self.is_input, f"{code(name)} is now {state}"
                 yield from self.compare(before.get(name), old_spot, after.get(name), place)
 
-    def _branches(self, old: Object, old_place: str, new: Object, pointer: str) -> _Found:
+    def _branches(self, old: Object, old_place: str, new: Object, pointer: str) -> Found:
         def shaped(schema: Schema, node: Object, place: str) -> list[tuple[str, Object]]:
             members = schema.branches(node, place)
             return [(p, b) for p, b in members if b.keys() - {"type", "enum", "const", *_PROSE}]
@@ -194,45 +170,32 @@ class _Comparison:
             yield place, "alternative-added", self.is_input and demands, "a new form or condition"
 
 
+def _key_changes(key: str, old: Tool, new: Tool) -> Found:
+    before, after = old.raw.get(key), new.raw.get(key)
+    if key == "inputSchema" or (key == "outputSchema" and before and after):
+        one, other = (old.input, new.input) if key == "inputSchema" else (old.output, new.output)
+        yield from _Comparison(one, other).compare(one.raw, one.pointer, other.raw, other.pointer)
+    elif key == "outputSchema":
+        how = "added" if after else "removed"
+        yield "/outputSchema", f"output-schema-{how}", not after, how
+    elif key == "annotations":
+        for hint in sorted(old.annotations.keys() | new.annotations.keys()):
+            if (was := old.annotations.get(hint)) != (now := new.annotations.get(hint)):
+                yield child("/annotations", hint), "annotation", False, f"{code(hint)}: {_shift(was, now)}"
+    elif key == "_meta" and new.page_only and not old.page_only:
+        yield "/_meta", "tool-hidden", True, "only a page may call it now"
+    elif key in _PROSE:
+        yield child("", key), "description", False, _rewording(before, after)
+    else:
+        needs_task = key == "execution" and as_dict(after).get("taskSupport") == "required"
+        yield child("", key), "metadata", needs_task, _shift(before, after)
+
+
 def tool_changes(old: Tool, new: Tool) -> list[Change]:
-    found: list[tuple[str, str, bool, str]] = []
-    for key in sorted((old.raw.keys() | new.raw.keys()) - {"name"}):
-        before, after = old.raw.get(key), new.raw.get(key)
-        if _same(before, after):
-            continue
-        if key == "inputSchema" or (key == "outputSchema" and before and after):
-            one, other = (old.input, new.input) if key == "inputSchema" else (old.output, new.output)
-            found += _Comparison(one, other).compare(one.raw, one.pointer, other.raw, other.pointer)
-        elif key == "outputSchema":
-            found.append(
-                (
-                    "/outputSchema",
-                    f"output-schema-{'added' if after else 'removed'}",
-                    not after,
-                    "added" if after else "removed",
-                )
-            )
-        elif key == "annotations":
-            hints = sorted(old.annotations.keys() | new.annotations.keys())
-            pairs = [(hint, old.annotations.get(hint), new.annotations.get(hint)) for hint in hints]
-            found += [
-                (child("/annotations", h), "annotation", False, f"{code(h)}: {_shift(a, b)}")
-                for h, a, b in pairs
-                if a != b
-            ]
-        elif key == "_meta" and new.page_only and not old.page_only:
-            found.append(("/_meta", "tool-hidden", True, "only a page may call it now"))
-        else:
-            needs_task = key == "execution" and as_dict(after).get("taskSupport") == "required"
-            found.append(
-                (
-                    child("", key),
-                    "description" if key in _PROSE else "metadata",
-                    needs_task,
-                    _rewording(before, after) if key in _PROSE else _shift(before, after),
-                )
-            )
-    return [Change(new.name, *change) for change in dict.fromkeys(found)]
+    keys = sorted((old.raw.keys() | new.raw.keys()) - {"name"})
+    changed = (key for key in keys if not _same(old.raw.get(key), new.raw.get(key)))
+    found = dict.fromkeys(change for key in changed for change in _key_changes(key, old, new))
+    return [Change(new.name, *change) for change in found]
 
 
 def likely_renames(gone: list[ToolReading], added: list[ToolReading]) -> dict[str, str]:
@@ -243,16 +206,12 @@ def likely_renames(gone: list[ToolReading], added: list[ToolReading]) -> dict[st
         t.name: parse(t.description).stems | {"/" + p.name for p in t.parameters} | set(name_words(t.name))
         for t in gone + added
     }
-    scored = [
-        (
-            len(marks[a.name] & marks[b.name]) / max(len(marks[a.name] | marks[b.name]), 1)
-            + (a.description == b.description != ""),
-            a.name,
-            b.name,
-        )
-        for a in gone
-        for b in added
-    ]
+
+    def likeness(old: ToolReading, new: ToolReading) -> float:
+        shared = len(marks[old.name] & marks[new.name]) / max(len(marks[old.name] | marks[new.name]), 1)
+        return shared + (old.description == new.description != "")
+
+    scored = [(likeness(old, new), old.name, new.name) for old in gone for new in added]
     renames: dict[str, str] = {}
     for score, before, after in sorted(scored, reverse=True):
         if score >= 0.7 and before not in renames and after not in renames.values():

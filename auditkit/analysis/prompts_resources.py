@@ -1,8 +1,6 @@
 """What a server offers beside its tools, as a plain statement, and how two such statements differ."""
 
-from collections.abc import Iterator
-
-from auditkit.analysis.diff import Change
+from auditkit.analysis.diff import Change, Found
 from auditkit.analysis.tokens import estimate
 from auditkit.model.data import Object, as_dict, as_list, as_text, child, digest, sorted_json
 from auditkit.model.surface import PARTS, Snapshot
@@ -10,7 +8,6 @@ from auditkit.model.text import code, codes, counted, listing
 from auditkit.reading.pages import pages
 from auditkit.reading.prompts_resources import NOUNS, Entry, entries
 
-_Found = Iterator[tuple[str, str, bool, str]]  # pointer, kind, breaking, detail
 _PASSING = {"arguments", "size", "annotations"}  # the last two change with a resource's content
 PLURALS = {part: f"{noun}s" for part, noun in NOUNS.items()} | {"pages": "app pages"}
 
@@ -33,16 +30,18 @@ def offered(snapshot: Snapshot) -> Object:
 
 def summary(snapshot: Snapshot) -> str:
     """One sentence on these parts, or nothing for a saved list that holds none."""
-    said = [f"instructions (about {counted(estimate(snapshot.instructions), 'token')})"] * bool(snapshot.instructions)
+    tokens = estimate(snapshot.instructions)
+    said = [f"instructions (about {counted(tokens, 'token')})"] if snapshot.instructions else []
     said += [counted(len(snapshot.parts[part]), noun) for part, noun in NOUNS.items() if snapshot.parts.get(part)]
     if read := pages(snapshot):
         permissions = codes(sorted(name for page in read for name in page.permissions))
         size = f"{max(sum(page.size for page in read) // 1000, 1):,} kB"
-        said.append(f"{counted(len(read), 'app page')} ({size}{f', asking for {permissions}' * bool(permissions)})")
+        asking = f", asking for {permissions}" if permissions else ""
+        said.append(f"{counted(len(read), 'app page')} ({size}{asking})")
     if said:
         return f"{code(snapshot.surface)} has {listing(said)}."
     is_known = snapshot.transport != "file" and not (gaps(snapshot) or snapshot.pages)
-    return f"{code(snapshot.surface)} has no instructions, prompts, resources or app pages." * is_known
+    return f"{code(snapshot.surface)} has no instructions, prompts, resources or app pages." if is_known else ""
 
 
 def gaps(snapshot: Snapshot) -> list[str]:
@@ -55,7 +54,7 @@ def gaps(snapshot: Snapshot) -> list[str]:
     return said
 
 
-def _argument_changes(old: Entry, new: Entry) -> _Found:
+def _argument_changes(old: Entry, new: Entry) -> Found:
     before, after = ({as_text(a.get("name")): (at, a) for at, a in entry.arguments} for entry in (old, new))
     for name in sorted(before.keys() | after.keys()):
         label = f"{code(name)} of the prompt {code(new.key)}"
@@ -65,14 +64,14 @@ def _argument_changes(old: Entry, new: Entry) -> _Found:
         (pointer, now), was = after[name], before.get(name, ("", {}))[1]
         needed = now.get("required") is True
         if name not in before:
-            yield pointer, "argument-added", needed, f"{label} is new{' and required' * needed}"
+            yield pointer, "argument-added", needed, f"{label} is new and required" if needed else f"{label} is new"
         elif needed != (was.get("required") is True):
             yield pointer, "required", needed, f"{label} is now {'required' if needed else 'optional'}"
         if was and was.get("description") != now.get("description"):
             yield f"{pointer}/description", "description", False, f"{label} is reworded"
 
 
-def _entry_changes(part: str, old: Object, new: Object) -> _Found:
+def _entry_changes(part: str, old: Object, new: Object) -> Found:
     before, after = ({entry.key: entry for entry in entries(part, side[part])} for side in (old, new))
     kind = NOUNS[part].split()[-1]
     for key in sorted(before.keys() | after.keys()):
@@ -90,7 +89,7 @@ def _entry_changes(part: str, old: Object, new: Object) -> _Found:
             yield from _argument_changes(before[key], after[key])
 
 
-def _page_changes(old: Object, new: Object) -> _Found:
+def _page_changes(old: Object, new: Object) -> Found:
     for address in sorted(old.keys() | new.keys()):
         pointer, was, now = child("/pages", address), as_dict(old.get(address)), as_dict(new.get(address))
         label = f"the page {code(address)}"

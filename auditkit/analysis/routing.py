@@ -43,12 +43,6 @@ def _bm25(documents: Sequence[str], queries: Sequence[str]) -> list[list[float]]
     return table
 
 
-def _standardised(scores: list[float]) -> list[float]:
-    mean = fmean(scores)
-    spread = math.sqrt(fmean((score - mean) ** 2 for score in scores)) or 1
-    return [(score - mean) / spread for score in scores]
-
-
 def rank(
     tools: Sequence[ToolReading],
     prompts: Sequence[str],
@@ -65,13 +59,11 @@ def rank(
         import numpy
 
         likeness = numpy.array([embed(p) for p in prompts]) @ numpy.array([embed(d) for d in documents]).T
-        table = [
-            [
-                (1 - weight) * a + weight * b
-                for a, b in zip(_standardised(by_words), _standardised(by_meaning), strict=True)
-            ]
-            for by_words, by_meaning in zip(table, likeness.tolist(), strict=True)
-        ]
+        by_words, by_meaning = (
+            (scores - scores.mean(1, keepdims=True)) / (scores.std(1, keepdims=True) + 1e-12)
+            for scores in (numpy.array(table), likeness)
+        )
+        table = ((1 - weight) * by_words + weight * by_meaning).tolist()
     best = [(scores, sorted(range(len(tools)), key=lambda n: -scores[n])[:most]) for scores in table]
     return [[tools[n].name for n in order if embed or scores[n] > 0] for scores, order in best]
 
@@ -91,14 +83,10 @@ def route(surface: SurfaceIndex, prompts: list[Prompt], embed: Embedder | None) 
         one_of("tool in the prompts:", row["tool"], surface.by_name)
     tools, texts = list(surface.by_name.values()), [row["prompt"] for row in prompts]
     named, bare = rank(tools, texts, embed), rank(tools, texts, embed, names=False)
+    fair = [not is_quoted(row["prompt"], surface.by_name[row["tool"]]) for row in prompts]
     results = [
-        RankedPrompt(
-            **row,
-            ranked=one,
-            ranked_without_names=other,
-            counted=not is_quoted(row["prompt"], surface.by_name[row["tool"]]),
-        )
-        for row, one, other in zip(prompts, named, bare, strict=True)
+        RankedPrompt(**row, ranked=named[n], ranked_without_names=bare[n], counted=fair[n])
+        for n, row in enumerate(prompts)
     ]
     return RoutingRun(
         surface=surface.name,

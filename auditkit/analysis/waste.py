@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import product
 
 from auditkit.analysis.tokens import share
 from auditkit.model.data import as_dict, child, compact, lookup, sorted_json
@@ -42,16 +43,12 @@ def _dead(schema: Schema, holder: str) -> list[str]:
 
 
 def dead_definitions(tool: ToolReading) -> list[Waste]:
-    return [
-        Waste(
-            f"{schema.pointer}/{holder}",
-            names,
-            share(tool, len(compact({name: schema.raw[holder][name] for name in names}))),
-        )
-        for schema in (tool.input, tool.output)
-        for holder in DEFINITIONS
-        if holder in schema.raw and (names := _dead(schema, holder))
-    ]
+    found = []
+    for schema, holder in product((tool.input, tool.output), DEFINITIONS):
+        if holder in schema.raw and (names := _dead(schema, holder)):
+            size = len(compact({name: schema.raw[holder][name] for name in names}))
+            found.append(Waste(f"{schema.pointer}/{holder}", names, share(tool, size)))
+    return found
 
 
 def without_dead_definitions(tool: ToolReading, only: str = "") -> Patch:
@@ -73,31 +70,23 @@ def repeated_subschema(tool: ToolReading) -> Waste | None:
     for alike in by_keys.values():
         for pointer, node in alike if len(alike) > 1 else ():
             places[sorted_json(node["properties"])].append(pointer)
-    wastes = [
-        Waste(
-            "/inputSchema",
-            sorted(p.removesuffix("/items").rpartition("/properties/")[2] for p in pointers),
-            share(tool, len(text) * (len(pointers) - 1)),
-        )
-        for text, pointers in places.items()
-        if len(pointers) > 1 and len(text) > _SMALLEST_REPEAT
-    ]
+    wastes = []
+    for text, pointers in places.items():
+        if len(pointers) > 1 and len(text) > _SMALLEST_REPEAT:
+            names = sorted(pointer.removesuffix("/items").rpartition("/properties/")[2] for pointer in pointers)
+            wastes.append(Waste("/inputSchema", names, share(tool, len(text) * (len(pointers) - 1))))
     return max(wastes, key=lambda waste: (waste.tokens, waste.names), default=None)
 
 
 def boilerplate(surface: SurfaceIndex) -> list[Waste]:
     """Sentences that are in the descriptions of many tools. `pointer` holds the sentence."""
     holders = defaultdict(list)
-    for tool in surface.by_name.values():
+    for _, tool in sorted(surface.by_name.items()):
         for sentence in set(tool.text.sentences):
             if len(sentence) >= _SMALLEST_BOILERPLATE:
                 holders[sentence].append(tool)
     wastes = [
-        Waste(
-            sentence,
-            sorted(tool.name for tool in tools),
-            sum(share(tool, len(sentence)) for tool in sorted(tools, key=lambda t: t.name)[1:]),
-        )
+        Waste(sentence, [tool.name for tool in tools], sum(share(tool, len(sentence)) for tool in tools[1:]))
         for sentence, tools in holders.items()
         if len(tools) >= 5
     ]

@@ -227,15 +227,11 @@ def run_manifest(arguments: Arguments) -> int:
     if not arguments.output:
         raise AuditError("--check needs the committed file: add -o FILE.")
     path = locate(arguments.output)
-    stale = (
-        manifest.mismatches(read_json(path), made)
-        if arguments.format == "json"
-        else ["the text differs"] * (read_text(path) != text)
-    )
-    print(
-        "".join(one_line(line) + "\n" for line in stale)
-        + f"{arguments.output} {'no longer matches' if stale else 'matches'}."
-    )
+    if arguments.format == "json":
+        stale = manifest.mismatches(read_json(path), made)
+    else:
+        stale = [] if read_text(path) == text else ["the text differs"]
+    print(*map(one_line, stale), f"{arguments.output} {'no longer matches' if stale else 'matches'}.", sep="\n")
     return 1 if stale else 0
 
 
@@ -324,7 +320,8 @@ def run_lab(arguments: Arguments) -> int:
         "--MappingKernelManager.transport_encryption=auto",
         f"--LabApp.default_url=/lab/tree/{share.FIRST_NOTEBOOK}",
     ]
-    command += arguments.jupyter + ["--allow-root"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    command += [*arguments.jupyter, "--allow-root"] if is_root else arguments.jupyter
     if os.name == "posix":
         os.execv(sys.executable, command)
     return subprocess.call(command)

@@ -17,7 +17,7 @@ from auditkit.workspace.workspace import Workspace
 
 def run_brief(arguments: Arguments) -> None:
     parts = briefs(given_audit(arguments), arguments.context, arguments.all)
-    say(told(parts) + " Add --all to have them read again." * (not parts))
+    say(told(parts) if parts else f"{told(parts)} Add --all to have them read again.")
     if not parts:
         return
     if not 0 <= arguments.part <= len(parts):

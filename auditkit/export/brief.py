@@ -36,7 +36,7 @@ def _line(value: Json) -> str:
 
 
 def _known(finding: Finding) -> list[object]:
-    state = ["the auditor dismissed it"] * (finding.status == "false-positive")
+    state = ["the auditor dismissed it"] if finding.status == "false-positive" else []
     return [finding.tool, finding.kind, finding.severity, clip(finding.message, 160), *state]
 
 
@@ -123,5 +123,6 @@ def told(parts: Sequence[Brief]) -> str:
     if not parts:
         return "A reader has seen each tool as it is now, so there is nothing to send."
     tools, tokens = sum(len(part.tools) for part in parts), sum(part.tokens for part in parts)
-    cost = f"{'' if is_exact() else 'about '}{tokens:,} tokens" + f", in {len(parts)} parts" * (len(parts) > 1)
+    cost = f"{'' if is_exact() else 'about '}{tokens:,} tokens"
+    cost += f", in {len(parts)} parts" if len(parts) > 1 else ""
     return f"The brief holds {counted(tools, 'tool')} and has {cost}."

@@ -86,7 +86,7 @@ def _entries(audit: Audit, surface: SurfaceIndex) -> list[Object]:
         does, recorded = tool.described, tool.result.successes
         formats = {p.name: as_list(p.schema.get("examples")) or examples(p.prose) for p in tool.parameters if p.shape}
         read: Object = {
-            "side_effects": sorted(does.actions - {"reads"}) + ["writes a file"] * bool(does.file_evidence),
+            "side_effects": sorted(does.actions - {"reads"}) + (["writes a file"] if does.file_evidence else []),
             "sample_prompts": tool.sample_prompts,
             "symptom_triggers": tool.triggers,
             "negative_space": tool.boundaries,
@@ -171,12 +171,8 @@ def reference(made: Manifest) -> Markdown:
         tool = Tool({sent: entry[key] for key, sent in _SENT.items()})
         names = [f"**{inline(code(p.name))}**" if p.required else inline(code(p.name)) for p in tool.parameters]
         summary = clip(parse(tool.description).opening, 200)
-        return (
-            code(tool.name),
-            summary,
-            Markdown(", ".join(names)),
-            ", ".join(map(str, entry["side_effects"])) or "reads",
-        )
+        effects = ", ".join(map(str, entry["side_effects"])) or "reads"
+        return code(tool.name), summary, Markdown(", ".join(names)), effects
 
     def others(surface: Object) -> list[tuple[str, str, str]]:
         listed = all_entries(surface)

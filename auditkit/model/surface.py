@@ -68,9 +68,9 @@ class Snapshot:
     def not_pulled(self) -> list[str]:
         """What a live server has, or may have, and the snapshot lacks: "prompts", "resources" and "pages"."""
         declared = [kind for kind in ("prompts", "resources") if kind in self.capabilities]
-        lacking = [kind for kind in declared if kind not in self.parts and self.listings.get(kind) != 0]
+        lacking: list[str] = [kind for kind in declared if kind not in self.parts and self.listings.get(kind) != 0]
         named = (address for tool in self.tools for address in page_addresses(tool).values())
-        return lacking + ["pages"] * any(address not in self.pages for address in named)
+        return lacking if all(address in self.pages for address in named) else [*lacking, "pages"]
 
     def to_json(self) -> Object:
         kept = {key: value for key, value in vars(self).items() if value or key not in _STORED_IF_SET}

@@ -63,7 +63,7 @@ def _parse(html: str) -> Markup:
 def _source(allowed: str) -> tuple[str, str, str]:
     """The scheme, host and port of an entry of a policy."""
     scheme, host, port = match.groups("") if (match := _ALLOWED.match(allowed.lower().strip())) else ("", "", "")
-    return scheme, host or "*" * bool(scheme), port.replace(":443", "")
+    return scheme, host or ("*" if scheme else ""), port.replace(":443", "")
 
 
 def host_of(allowed: str) -> str:

@@ -153,9 +153,8 @@ class Proposals:
         has_words = rewrite["description"] or rewrite["parameters"]
         if has_words and drafts.is_made(tool, as_edit(rewrite, tool)):
             return
-        parts = ["the description"] * bool(rewrite["description"]) + [codes(rewrite["parameters"])] * bool(
-            rewrite["parameters"]
-        )
+        parts = ["the description"] if rewrite["description"] else []
+        parts += [codes(rewrite["parameters"])] if rewrite["parameters"] else []
         message = f"New words for {' and '.join(parts)}." if parts else "Questions for the owner."
         key = digest(sorted_json([rewrite["description"], rewrite["parameters"], rewrite["questions"]]))
         row = self._row(answer, tool.name, key, "rewrite", " ".join([message, *rewrite["flags"]]), "Use the new words.")

@@ -29,8 +29,10 @@ class Receipt(NamedTuple):
 
     def __str__(self) -> str:
         said = [counted(self.added, "new proposal")]
-        said += [f"{self.joined} joined to a rule's finding"] * bool(self.joined)
-        said += [f"{counted(self.flagged, 'rewrite')} flagged"] * bool(self.flagged)
+        if self.joined:
+            said.append(f"{self.joined} joined to a rule's finding")
+        if self.flagged:
+            said.append(f"{counted(self.flagged, 'rewrite')} flagged")
         return "\n".join([", ".join([*said, f"{len(self.refused)} refused."]), *self.refused])
 
     def __repr__(self) -> str:
@@ -98,11 +100,13 @@ def read_parts(
     progress(told(parts))
     done: list[Receipt] = []
     for number, part in enumerate(parts, 1):
-        progress(f"Asking {reader.name}" + f", part {number} of {len(parts)}" * (len(parts) > 1) + "…")
+        progress(
+            f"Asking {reader.name}, part {number} of {len(parts)}…" if len(parts) > 1 else f"Asking {reader.name}…"
+        )
         try:
             done.append(keep(reader.ask(part.text, part.tokens), reader.name, part))
         except AuditError as error:
             kept = f" {len(done)} of {len(parts)} parts are kept; run it again for the rest."
-            raise AuditError(f"{error}{kept * bool(done)}") from None
+            raise AuditError(f"{error}{kept}" if done else str(error)) from None
     refused = [line for one in done for line in one.refused]
     return Receipt(sum(r.added for r in done), sum(r.joined for r in done), sum(r.flagged for r in done), refused)

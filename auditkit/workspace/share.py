@@ -32,7 +32,7 @@ def lay_out(target: Path) -> list[Path]:
     package = Path(__file__).parent.parent
     starter = package / "starter" if (package / "starter").is_dir() else package.parent
     # Files of our demo must not be mixed into an audit that somebody keeps under the same name.
-    parts = ["notebooks"] + ["data/demo"] * (not (target / "data/demo").exists())
+    parts = ["notebooks"] if (target / "data/demo").exists() else ["notebooks", "data/demo"]
     made = []
     for path in sorted(path for part in parts for path in (starter / part).rglob("*")):
         copy = target / path.relative_to(starter)
