@@ -271,15 +271,19 @@ def test_a_registrys_switches_take_no_value(tmp_path, monkeypatch):
         return {"type": "named", "name": name, **rest}
 
     monkeypatch.setenv("QUIET", "")
+    monkeypatch.setenv("HOST", "")
     before = [{"type": "positional", "value": "run"}, named("--rm", value="true", format="boolean"), named("--init")]
+    before.append(named("--name", value="run"))
     after = [
         named("--stdio", description="Speak stdio.", format="boolean", isRequired=True),
         named("--write", default="false", format="boolean"),
         named("--port", description="The port."),
+        named("--prefix", default=""),
+        named("--host", default="north"),
         named("--quiet", description="Log less."),
     ]
     source = started(tmp_path / "server.json", registry(runtimeArguments=before, packageArguments=after), "oci")
-    assert source.argv == ["docker", "run", "-i", "--rm", "--init", "a/b:1", "--stdio", "--quiet"]
+    assert " ".join(source.argv) == "docker run -i --rm --init --name run a/b:1 --stdio --host north --quiet"
 
 
 @pytest.mark.parametrize("version", ["$VERSION", "${VERSION}", "{{VERSION}}"])

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text
@@ -41,9 +42,8 @@ def _registry_value(setting: Object) -> str | None:
     if value is None and _is_switch(setting) and setting.get("isRequired", "format" not in setting):
         return "true"
     if value is None:
-        return (
-            "${" + _variable(setting) + "}" if setting.get("isRequired") or _variable(setting) in os.environ else None
-        )
+        is_wanted = setting.get("isRequired") or _variable(setting) in os.environ
+        return "${" + _variable(setting) + "}" if is_wanted else None
 
     def filled(match: re.Match[str]) -> str:
         return str(as_dict(as_dict(setting.get("variables")).get(match[1])).get("default", f"${{{match[1].upper()}}}"))
@@ -56,15 +56,18 @@ def _registry_pairs(settings: Json) -> list[tuple[Object, str]]:
     return [(setting, value) for setting, value in pairs if value is not None]
 
 
-def _registry_arguments(settings: Json) -> list[str]:
-    arguments = []
-    for setting, value in _registry_pairs(settings):
-        name = [as_text(setting.get("name"))] if setting.get("type") == "named" else []
-        if name and (_is_switch(setting) or "" in (value, os.environ.get(_variable(setting)))):
-            arguments += [] if value == "false" else name
-        else:
-            arguments += [*name, value]
-    return arguments
+def _argument(setting: Object, value: str) -> list[str]:
+    if setting.get("type") != "named":
+        return [value]
+    given = os.environ.get(_variable(setting), value) if value == "${" + _variable(setting) + "}" else value
+    if _is_switch(setting) or not given:
+        return [] if given == "false" or setting.get("default") == "" else [as_text(setting.get("name"))]
+    return [as_text(setting.get("name")), value]
+
+
+def _registry_arguments(settings: Json, without: Collection[str] = ()) -> list[str]:
+    arguments = (_argument(setting, value) for setting, value in _registry_pairs(settings))
+    return [part for argument in arguments if " ".join(argument) not in without for part in argument]
 
 
 def _address(transport: Object, settings: list[tuple[Object, str]]) -> Object:
@@ -95,8 +98,8 @@ def _package(package: Object) -> Object:
     kind, target = as_text(package.get("registryType")), as_text(package.get("identifier"))
     env = {as_text(s.get("name")): value for s, value in _registry_pairs(package.get("environmentVariables"))}
     runner, *flags = _RUNNERS.get(kind, [""])
-    before, after = (_registry_arguments(package.get(key)) for key in ("runtimeArguments", "packageArguments"))
-    before = [part for part in before if part not in (*flags, target, target.partition(":")[0])]  # some repeat these
+    before = _registry_arguments(package.get("runtimeArguments"), without=(*flags, target, target.partition(":")[0]))
+    after = _registry_arguments(package.get("packageArguments"))
     flags += [part for key in env for part in ("-e", key)] if kind == "oci" else []
     if package.get("version") and (kind != "oci" or ":" not in target):
         target += f"{':' if kind == 'oci' else '@'}{package['version']}"
