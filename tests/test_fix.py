@@ -148,7 +148,7 @@ def test_the_patch_applies_and_findings_get_their_line(tmp_path, cli):
     (tmp_path / "src").mkdir()
     (tmp_path / "src/server.py").write_bytes(SERVER.replace("\n", "\r\n").encode())
     workspace = pulled(tmp_path, LOANS)
-    assert "--code FOLDER" in cli("fix", workspace.path, "--format", "patch").err
+    assert "with --code" in cli("fix", workspace.path, "--format", "patch").err
     workspace.set_effect(["list_loans"], "reads")
     result = cli("fix", workspace.path, "--code", "src", "--format", "patch", "-o", "fix.patch")
     assert "`server.py:4`): set `/annotations`" in result.err

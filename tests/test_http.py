@@ -52,7 +52,11 @@ def test_credentials_do_not_follow_to_another_origin(web):
 
 @pytest.mark.parametrize(
     ("path", "cause"),
-    [("/bare", "Sign-in is needed.*401.*--header"), ("/forbidden", "Sign-in is needed.*403"), ("/broken", "HTTP 500")],
+    [
+        ("/bare", "Sign-in is needed.*401.*headers="),
+        ("/forbidden", "Sign-in is needed.*403"),
+        ("/broken", "HTTP 500.*on its side"),
+    ],
 )
 def test_a_refusal_is_named(web, path, cause):
     with pytest.raises(AuditError, match=cause):
@@ -73,11 +77,11 @@ def test_a_bearer_token_by_variable(web, cli, monkeypatch, tmp_path):
 
 
 def test_secrets_in_an_address_are_not_stored(web, tmp_path):
-    url = web().replace("//", "//me:pass-word-1@") + "/s/Zk81hQp02LmXw73TbVn64RcY/mcp?api_key=query-secret&branch=north"
+    url = web().replace("//", "//me:pass-word-1@") + "/s/Zk81hQp02LmXw73TbVn64RcY/mcp?api_key=query-secret&region=north"
     stored = all_text(auditkit.pull("audit", url).path) + auditkit.report("audit")
     assert (
         not any(secret in stored for secret in ("pass-word-1", "Zk81hQp02", "query-secret"))
-        and "branch=north" in stored
+        and "region=north" in stored
     )
 
 
@@ -172,3 +176,11 @@ def test_a_secret_goes_only_to_the_issuer_that_is_pinned(web, closed, visits):
     oauth = {"flow": "browser", "issuer": f"{web()}/issuer", "client_id": "robot", "client_secret": "s3cret-value"}
     snapshot(f"{closed}/oauth", oauth=oauth)
     assert not [path for path, _ in json.load(urlopen(f"{closed}/seen")) if path.startswith("/issuer")]
+
+
+def test_a_secret_does_not_go_to_another_host_on_the_servers_word(web, closed, visits):
+    other = web()
+    urlopen(f"{closed}/name-issuer?at={other}").close()
+    with pytest.raises(AuditError, match=f"secret sent to {other}/issuer"):
+        snapshot(f"{closed}/oauth", oauth={"flow": "browser", "client_id": "robot", "client_secret": "s3cret-value"})
+    assert not visits and "/issuer/token" not in dict(json.load(urlopen(f"{other}/seen")))

@@ -72,7 +72,7 @@ def test_what_is_meant_for_openai_goes_to_no_other_address(chat, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway: {KEY}\nauthorization: Bearer {KEY}")
     monkeypatch.setenv("OTHER", "other-key\n")
     chat.script({"status": 401}, "Yes.")
-    assert "--key-env" in failure(Endpoint(chat.url, "small"))
+    assert "`key_variable=`" in failure(Endpoint(chat.url, "small"))
     Endpoint(chat.url, "small", "OTHER").ask("Hello", 1)
     assert [request["headers"].get("authorization") for request in chat.requests] == [None, "Bearer other-key"]
     assert KEY not in json.dumps(chat.requests)

@@ -166,7 +166,7 @@ def test_a_damaged_part_is_named(damage):
 
 
 def called(**habits):
-    return call_live(plain(tools=[tool()], **habits), "get_book", {}, tool(), lambda state: None)
+    return call_live(plain(tools=[tool()], **habits), "get_book", {}, tool(), lambda: None, lambda state: None)
 
 
 def test_a_question_for_the_user_is_recorded_and_dismissed():
@@ -193,5 +193,7 @@ def test_a_question_in_place_of_a_result_is_no_failure(habits):
 
 
 def test_other_input_that_is_asked_for_is_no_success():
-    call = called(revision="2026-07-28", result={"resultType": "input_required", "requestState": "1"})
+    call = called(
+        revision="2026-07-28", result={"resultType": "input_required", "inputRequests": {"a": {"method": "roots/list"}}}
+    )
     assert call["failure"] == "protocol-error" and "elicitation" not in call

@@ -66,7 +66,7 @@ def test_noise_on_stdout_is_a_finding(banner):
 
 def test_a_missing_variable_shows_the_exit_code_and_stderr(monkeypatch):
     monkeypatch.setenv("LIBRARY_HOME", "set here, and not passed on")
-    with pytest.raises(AuditError, match=r"exited with code 1.*--env.*LIBRARY_HOME is not set"):
+    with pytest.raises(AuditError, match=r"exited with code 1.*LIBRARY_HOME is not set.*`env=`"):
         pulled(needs="LIBRARY_HOME")
     assert pulled(needs="LIBRARY_HOME", env={"LIBRARY_HOME": "${LIBRARY_HOME}"}).offered
 

@@ -8,9 +8,11 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from typing import NoReturn
 
 from auditkit.cli import commands, judging
+from auditkit.collect.progress import IN_A_COMMAND
 from auditkit.export.brief import DEFAULT_CONTEXT
 from auditkit.model.data import AuditError, one_of
 from auditkit.model.finding import SEVERITIES, STATUSES
@@ -156,6 +158,7 @@ def _parsers() -> dict[str, _Parser]:
 
 
 def _run(argv: list[str]) -> int:
+    IN_A_COMMAND.set(True)
     parsers = _parsers()
     if not argv or argv[0] in ("-h", "--help"):
         print(
@@ -186,7 +189,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         gc.disable()  # an audit makes millions of objects that all live to its end
         atexit.register(gc.freeze)
     try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
+        return copy_context().run(_run, list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

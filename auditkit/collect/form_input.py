@@ -8,16 +8,11 @@ from dataclasses import dataclass, field, replace
 from auditkit.collect.credentials import without_scheme
 from auditkit.collect.files import home_expanded, locate
 from auditkit.collect.secrets import needed_variables, secret_variable
-from auditkit.collect.sources import resolve
+from auditkit.collect.sources import SAVED, as_address, resolve
 from auditkit.model.data import AuditError, Object
 from auditkit.model.settings import Source
 
-_SAVED = (".json", ".jsonc", ".jsonl", ".toml", ".yaml", ".yml")
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh", ".exe")
-# Only this machine is taken to speak plain HTTP, since a token may go to the address.
-_ADDRESS = re.compile(
-    r"(?:(?P<near>localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])|[\w-]+(?:\.[\w-]+)+|[\w-]+(?=:\d))(?::\d+)?(?:[/?]\S*)?"
-)
 
 
 def _unquoted(text: str) -> str:
@@ -30,13 +25,13 @@ def typed_source(typed: str) -> Source:
     if re.match(r"(?i)https?://", text):
         return Source(url=text)
     path = locate(".") / home_expanded(text)
-    if text.lower().endswith(_SAVED) and (os.path.lexists(path) or " " not in text):
+    if text.lower().endswith(SAVED) and (os.path.lexists(path) or " " not in text):
         return Source(path=path)
     if not (text.endswith(_SCRIPTS) or shutil.which(text) or shutil.which(path)):
         if os.path.lexists(path):
             return Source(path=path)
-        if address := _ADDRESS.fullmatch(text):
-            return Source(url=f"{'http' if address['near'] else 'https'}://{text}")
+        if url := as_address(text):
+            return Source(url=url)
     return Source(command=typed.strip())
 
 

@@ -17,7 +17,9 @@ SPELLINGS = {
     "task_support": "taskSupport", "mime_type": "mimeType", "next_cursor": "nextCursor",
     "server_info": "serverInfo", "protocol_version": "protocolVersion",
     "resource_templates": "resourceTemplates", "uri_template": "uriTemplate",
+    "supported_versions": "supportedVersions",
 }  # fmt: skip
+_RESULT_TYPE_SINCE = "2026-07-28"
 _ENDS_EARLY = "the saved list ends on a page with a next cursor"
 _HTTP_HEAD = re.compile(r"\A(?:\s*HTTP/[\d.]+ \d{3}[^\n]*\n(?:[^\n]+\n)*\n)+")
 _EVENT_STREAM = re.compile(r"\s*(?:event|data|id|retry)?:")
@@ -92,9 +94,11 @@ def read_list(values: list[Json], where: object) -> Snapshot:
             snapshot.parts_cut.pop(part, None)
             if page.get("nextCursor", "") != "" and "tools" not in page:
                 snapshot.parts_cut[part] = _ENDS_EARLY
-        if page.get("protocolVersion") in REVISIONS:
-            snapshot.protocol = str(page["protocolVersion"])
-        snapshot.server_info = as_dict(page.get("serverInfo")) or snapshot.server_info
+        named = [page.get("protocolVersion"), *as_list(page.get("supportedVersions"))]
+        implied = _RESULT_TYPE_SINCE if "resultType" in page else ""
+        snapshot.protocol = max((v for v in REVISIONS if v in named), default=snapshot.protocol or implied)
+        info = page.get("serverInfo") or as_dict(page.get("_meta")).get("io.modelcontextprotocol/serverInfo")
+        snapshot.server_info = as_dict(info) or snapshot.server_info
         snapshot.instructions = as_text(page.get("instructions")) or snapshot.instructions
     # What a server sent is judged as it is, in whatever form.
     as_sent = any("jsonrpc" in as_dict(value) for value in batched)

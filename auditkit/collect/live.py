@@ -106,7 +106,7 @@ def pull_live(source: Source, progress: Progress) -> Snapshot:
         except AuditError:
             if not taken:  # else the tools are worth keeping, and the snapshot says what it lacks
                 raise
-        session, snapshot = taken[0]
+        session, snapshot = taken[-1]
         if "initialize" not in session.raw and anyio.current_time() < deadline - RESERVE_SECONDS:
             snapshot.handshakes = await _both_handshakes(session, deadline)
         return snapshot

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from auditkit.collect.files import decode, parse_json
-from auditkit.collect.progress import progress_line
+from auditkit.collect.progress import option, progress_line
 from auditkit.collect.secrets import Expanded
 from auditkit.model.data import MAX_BYTES, AuditError, Json, Object, as_dict, as_list, as_text, compact, digest, lookup
 from auditkit.model.settings import Source, split_command
@@ -28,7 +28,7 @@ _TOO_LONG = re.compile(
 _ABOUT_A_TOOL = re.compile(
     r"(?i)schema|\btools?[\[.]\d|(function|tool)s?[ _](name|decl|call|\\?['\"`])"
 )  # it quotes any word
-_LOWER_CONTEXT = "Lower --context, or give the model a larger context."
+_LOWER_CONTEXT = "Lower --context (`context=` in Python), or give the model a larger context."
 _RAISE_CONTEXT = "Give the model a larger context, or choose another model."
 _PING = {
     "type": "function",
@@ -60,7 +60,7 @@ def _base_address(url: str) -> str:
     if not usable:
         raise AuditError("The endpoint must be an http(s) address, such as http://localhost:11434/v1.")
     if "@" in parts.netloc or parts.query or parts.fragment:
-        raise AuditError("Give the endpoint's address without a password or a query. Name the key with --key-env.")
+        raise AuditError(f"Give the endpoint's address without a password or a query, and use {option('--key-env')}.")
     return parts.geturl().rstrip("/").removesuffix("/chat/completions")
 
 
@@ -68,7 +68,9 @@ def _read_key(variable: str) -> str:
     key = os.environ.get(variable, "").strip()
     # Neither message names the variable, as people paste the key in its place.
     if not key and variable != _OPENAI_KEY:
-        raise AuditError("The variable named by --key-env is not set. Put the key in it, and give only its name.")
+        raise AuditError(
+            f"The variable named by {option('--key-env')} is not set. Put the key in it, and give only its name."
+        )
     if not re.fullmatch(r"[!-~]*", key):
         raise AuditError("The key's variable holds a space or a character that no key has. Set it again.")
     return key
@@ -93,7 +95,9 @@ class Endpoint:
 
     def __init__(self, url: str, model: str, key_variable: str = _OPENAI_KEY, timeout: float = 600) -> None:
         if not url or not model.strip():
-            raise AuditError("Give both the endpoint's address and the model's name: --endpoint URL --model NAME.")
+            raise AuditError(
+                f"Give both the address and the model's name: {option('--endpoint')} URL and {option('--model')}."
+            )
         self.name, self._url, self._timeout = model.strip(), _base_address(url), timeout
         self.identity = digest(f"{self._url} {self.name}")
         self._host = urlsplit(self._url).netloc
@@ -189,7 +193,7 @@ class Endpoint:
         if status == 402 or (_SPENT.search(body) and not _ABOUT_A_TOOL.search(body)):
             return f"The quota at {self._host} is spent ({said}). Add credit, or use another endpoint."
         if status in (401, 403) and not self._key:
-            needed = f"Set {_OPENAI_KEY}." if self._is_openai else "Put it in a variable of its own, for --key-env."
+            needed = f"Set {_OPENAI_KEY}." if self._is_openai else f"Name its variable with {option('--key-env')}."
             return f"{self._host} asks for a key (HTTP {status}). {_OPENAI_KEY} is sent only to OpenAI. {needed}"
         if status == 401:  # its message may show a part of the key
             return f"{self._host} refused the key in {self._variable} (HTTP 401). Check the key."

@@ -12,6 +12,10 @@ from auditkit.model.text import one_line, visible
 NOTICES: ContextVar[list[str] | None] = ContextVar("NOTICES", default=None)
 # Set this in the thread that pulls. Any thread can then set the event, which ends the server and raises AuditError.
 CANCEL: ContextVar[Event | None] = ContextVar("CANCEL", default=None)
+# A form sets this to show the address at which the user signs in.
+SIGN_IN: ContextVar[Callable[[str], None] | None] = ContextVar("SIGN_IN", default=None)
+IN_A_COMMAND: ContextVar[bool] = ContextVar("IN_A_COMMAND", default=False)
+_ARGUMENTS = {"--header": "headers", "--server": "servers", "--key-env": "key_variable", "--stdio": "command"}
 
 
 def _in_notebook() -> bool:
@@ -58,6 +62,11 @@ def ask(question: str) -> str | None:
         return input().strip().lower()
     except (EOFError, NotImplementedError):  # a notebook that is run as a job has no input
         return None
+
+
+def option(flag: str) -> str:
+    """A flag of the command, or else the argument that Python has in its place."""
+    return flag if IN_A_COMMAND.get() else f"`{_ARGUMENTS.get(flag, flag[2:].replace('-', '_'))}=`"
 
 
 def advice(elsewhere: str, in_a_form: str) -> str:

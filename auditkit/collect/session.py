@@ -1,6 +1,8 @@
 """A connection to a live server through the SDK: raw results, one deadline, and failures named by their cause."""
 
 import logging
+import re
+import sys
 import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -15,11 +17,11 @@ from mcp.client import advertise
 from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError
-from mcp_types import ElicitResult
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
+from mcp_types import METHOD_NOT_FOUND, ElicitResult
 
 from auditkit.collect.process import ServerProcess
-from auditkit.collect.progress import CANCEL, advice
+from auditkit.collect.progress import CANCEL, IN_A_COMMAND, advice, option
 from auditkit.collect.secrets import Expanded
 from auditkit.collect.signin import REDIRECT_URI, authenticator
 from auditkit.collect.wire import TolerantClient
@@ -42,6 +44,11 @@ _ENVELOPE_SINCE = "2026-07-28"
 # A server may offer tools with a page only to a client that declares this.
 _APPS = ("io.modelcontextprotocol/ui", {"mimeTypes": ["text/html;profile=mcp-app"]})
 
+_MOST_SESSIONS = 4
+_LACKS_A_VARIABLE = re.compile(
+    r"(?i:environ|\benv\b|not set|api.?key|credential)|\b[A-Z]+_(?:[A-Z]+_)*(?:KEY|TOKEN|URL)\b"
+)
+
 # Its tracebacks would repeat our message, and could hold a secret.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
@@ -58,6 +65,10 @@ async def _dismiss(context: Any, params: Any) -> ElicitResult:
     return ElicitResult(action="cancel")
 
 
+class _NoFaultError(Exception):
+    """The server has ended the session, or limits the rate. Both are its right, so neither may become a finding."""
+
+
 class Session:
     """One attempt to connect. `raw` holds the last result of each method as it was sent."""
 
@@ -71,25 +82,36 @@ class Session:
         self.elicitations: list[Json] = []  # the params of each request for input from the user
         self.raw: dict[str, Object] = {}
         self.shown_to_sdk: list[Object] = []  # tools whose x-mcp-header parameters it must know to call them
-        self.connected = self.closed = False
+        self.connected = self.closed = self.may_renew = False
         self.cold_start_ms = 0
         self.redirect = ""
         self.refusal: httpx2.Response | None = None
 
-    async def _past_sign_in(self, message: Any, call_next: Any) -> Object:
-        """The SDK gives `server/discover` ten seconds, and would take a slow sign-in for an older server."""
+    async def _answer(self, message: Any, call_next: Any) -> Object:
         while True:
             try:
                 result: Object = await call_next(message)
             except RequestTimeoutError:
+                # The SDK gives `server/discover` ten seconds, and would take a slow sign-in for an older server.
                 if not (message.method == "server/discover" and self.auth and self.needs_sign_in):
                     raise
+            except MCPError as error:
+                is_lost = isinstance(error, SessionNotFoundError) and error.code != METHOD_NOT_FOUND
+                if self.is_throttled or (is_lost and self.may_renew):
+                    raise _NoFaultError from None
+                raise
             else:
                 return result
 
     async def _keep_raw(self, message: Any, call_next: Any) -> Object:
-        result = await self._past_sign_in(message, call_next)
+        result = await self._answer(message, call_next)
         self.raw[message.method] = result
+        if (
+            result.get("resultType") == "input_required"
+            and "requestState" in result
+            and not result.get("inputRequests")
+        ):
+            return result  # the server is not done yet, and the SDK asks again
         if message.method == "tools/list":
             return _ENVELOPE | {"tools": self.shown_to_sdk}
         if message.method == "initialize":  # a missing name or version must not end the audit
@@ -167,6 +189,7 @@ class Session:
                 cache=None,
                 mode=self.mode,
                 validate_tool_results=False,
+                input_required_max_rounds=sys.maxsize,  # the deadline ends them
                 extensions=[advertise(*_APPS)],
                 elicitation_callback=_dismiss,
             )
@@ -185,6 +208,10 @@ class Session:
         return self.refusal is not None and self.refusal.status_code in (401, 403)
 
     @property
+    def is_throttled(self) -> bool:
+        return self.refusal is not None and self.refusal.status_code == 429
+
+    @property
     def server_error(self) -> bool:
         return self.refusal is not None and self.refusal.is_server_error
 
@@ -194,39 +221,52 @@ class Session:
         if isinstance(first, AuditError):
             return str(first)
         if isinstance(first, PreRegistrationRequiredError):
-            where = advice("with --client-id (`client_id` under `oauth` in audit.toml)", "under “Client ID”")
+            where = advice(
+                "with --client-id" if IN_A_COMMAND.get() else "as `client_id` in `oauth=`", "under “Client ID”"
+            )
             return (
                 f"Sign-in needs a registered client. Register one with the redirect address {REDIRECT_URI}, "
                 f"and give its ID {where}."
             )
         if isinstance(first, OAuthError):
             return f"Sign-in failed: {str(first).rstrip('.')}. Check the {advice('`oauth`', 'OAuth')} settings."
+        longer = advice(option("--timeout"), "“Timeout” under “More settings” in the start form")
+        if isinstance(first, TimeoutError) and self.needs_sign_in and self.source.oauth.get("flow") == "browser":
+            return f"Sign-in was not finished in the browser within {timeout:g} s. Try again, or raise {longer}."
         if self.needs_sign_in and self.refusal is not None:
             refused = "The credentials were refused. " if self.source.oauth or self.source.headers else ""
             return f"Sign-in is needed (HTTP {self.refusal.status_code}). {refused}" + advice(
-                "Pass a token with "
-                "--header 'Authorization: Bearer ${VARIABLE}', or use OAuth (--oauth, or `oauth` in audit.toml).",
+                "Pass a token with --header 'Authorization: Bearer ${VARIABLE}', or use --oauth."
+                if IN_A_COMMAND.get()
+                else 'Give the Source headers={"Authorization": "Bearer ${VARIABLE}"}, or oauth={"flow": "browser"}.',
                 "In the start form, fill in “Token”, or choose “OAuth” under “More settings”.",
             )
         if isinstance(first, TimeoutError):
             noise = f" Its stdout held only text such as {self.process.noise[0]!r}." if self.process.noise else ""
-            which = advice("the timeout", "“Timeout” under “More settings” in the start form")
-            return f"No answer within {timeout:g} s.{noise} A first start can be slow: raise {which}."
+            return f"No answer within {timeout:g} s.{noise} A first start can be slow: raise {longer}."
         if self.process.exit_code is not None and isinstance(first, ConnectionClosedError | ConnectionError):
             said = f" It wrote {self.process.noise[0]!r} to stdout." if self.process.noise else ""
-            how = advice("with --env", "under “Token” or “Variables” in the start form")
-            return (
-                f"It exited with code {self.process.exit_code} before it answered.{said} It gets only a few "
-                f"environment variables: pass others {how}."
-            )
+            return f"It exited with code {self.process.exit_code} before it answered.{said}"
         if self.refusal is not None and self.refusal.has_redirect_location:
             return f"It redirects ({self.redirect}), and credentials do not follow. Use that address if you trust it."
         if self.refusal is not None:
-            return f"It answered HTTP {self.refusal.status_code} {self.refusal.reason_phrase}. Check the address."
+            mend = "The fault is on its side: try again later." if self.server_error else "Check the address."
+            if self.is_throttled:
+                mend = f"It limits the rate of requests: try again later, or raise {longer}."
+            return f"It answered HTTP {self.refusal.status_code} {self.refusal.reason_phrase}. {mend}"
         for cause in _leaves(first.__cause__ or first):
             if isinstance(first, httpx2.TransportError) or isinstance(cause, httpx2.TransportError | OSError):
                 return f"Cannot connect: {str(first) or type(cause).__name__}. Check the address."
         return f"The exchange failed: {str(first) or type(first).__name__}."
+
+
+def _last_words(session: Session) -> str:
+    """The end of the server's stderr, and advice on variables if it seems to lack one."""
+    said = session.expanded.redact(session.process.stderr.decode(errors="replace")).strip().splitlines()[-6:]
+    tail = clip(one_line(" ⏎ ".join(said))[::-1], 600)[::-1]
+    how = advice(f"with {option('--env')}", "under “Token” or “Variables” in the start form")
+    hint = f" ⏎ It gets only a few environment variables: pass others {how}." if _LACKS_A_VARIABLE.search(tail) else ""
+    return f" The end of its stderr: {tail}{hint}" if tail else ""
 
 
 def _attempts(source: Source) -> list[tuple[str, str]]:
@@ -245,8 +285,10 @@ async def connect(expanded: Expanded, work: Callable[[Session], Awaitable[Result
     deadline, auth = anyio.current_time() + timeout, authenticator(source)
     causes: list[str] = []
     attempts = _attempts(source)
-    for transport, mode in attempts:
+    renewals = 0
+    for position, (transport, mode) in enumerate(attempts):
         session, results = Session(expanded, transport, mode, auth), []
+        session.may_renew = renewals < _MOST_SESSIONS - 1
         # An endpoint of the other kind may never answer, so it cannot have all the time.
         share = 0.5 if not causes and len(attempts) == 3 and not source.oauth and not source.command else 1
         try:
@@ -256,18 +298,19 @@ async def connect(expanded: Expanded, work: Callable[[Session], Awaitable[Result
                     results.append(await work(session))
                     scope.deadline = min(deadline, anyio.current_time() + 2)  # for the goodbye
         except Exception as error:
-            if not results:
-                lines = session.process.stderr.decode(errors="replace").strip().splitlines()[-6:]
-                tail = clip(one_line(expanded.redact(" ⏎ ".join(lines)))[::-1], 600)[::-1]
+            if not results and not session.is_throttled and any(isinstance(e, _NoFaultError) for e in _leaves(error)):
+                attempts.insert(position + 1, (transport, mode))  # a cursor does not outlive its session: start over
+                renewals += 1
+            elif not results:
                 cause = clip(one_line(expanded.redact(session.explain(error, timeout))), 500)
-                causes.append(cause + (f" The end of its stderr: {tail}" if tail else ""))
-                if session.connected or session.needs_sign_in or causes[-1].startswith("Sign-in"):
+                causes.append(cause + _last_words(session))
+                if session.connected or session.needs_sign_in or session.is_throttled or cause.startswith("Sign-in"):
                     raise AuditError(causes[-1]) from None
                 if isinstance(error, TimeoutError) and transport == "http":
                     attempts[:] = [attempt for attempt in attempts if attempt != ("http", "legacy")]
         if results:
             return results[0]
-        if anyio.current_time() >= deadline:
+        if causes and anyio.current_time() >= deadline:
             break
     raise AuditError(causes[0] if source.url else causes[-1])
 

@@ -1,19 +1,26 @@
 """OAuth, from a source's `oauth` table."""
 
+import threading
+import webbrowser
 from collections.abc import Sequence
+from functools import cache
+from urllib.parse import urlsplit
 
 import httpx2
 from mcp.client.oauth import (
     BrowserAuth,
     ClientCredentialsAuth,
     Discovery,
+    InMemoryOAuthStore,
+    OAuthError,
     OAuthSteps,
     RegisteredClient,
     ServerSettings,
     StepContext,
 )
 
-from auditkit.model.data import AuditError, Object
+from auditkit.collect.progress import IN_A_COMMAND, SIGN_IN, advice, tell
+from auditkit.model.data import AuditError, Object, sorted_json
 from auditkit.model.settings import Source
 
 REDIRECT_URI = "http://127.0.0.1:8976/callback"  # a registered client needs one that does not change
@@ -22,15 +29,42 @@ REDIRECT_URI = "http://127.0.0.1:8976/callback"  # a registered client needs one
 class _Registered(OAuthSteps):
     """Signs in as a client that the user has registered, at the issuer that the server names or `oauth` pins."""
 
-    def __init__(self, oauth: Object) -> None:
-        self.oauth = oauth
+    def __init__(self, url: str, oauth: Object) -> None:
+        self.url, self.oauth = url, oauth
 
     async def get_client(self, ctx: StepContext, discovery: Discovery, scopes: Sequence[str], /) -> RegisteredClient:
+        issuer = discovery.authorization_server.issuer
+        is_elsewhere = urlsplit(issuer)[:2] != urlsplit(self.url)[:2]
+        if self.oauth.get("client_secret") and is_elsewhere and not self.oauth.get("issuer"):
+            how = advice("--issuer" if IN_A_COMMAND.get() else "`issuer` in `oauth=`", "“Issuer”")
+            raise OAuthError(
+                f"the server wants the client secret sent to {issuer}. If the client is there, give it as {how}",
+                reason="invalid_settings",
+            )
         return RegisteredClient(
-            issuer=discovery.authorization_server.issuer,
+            issuer=issuer,
             client_id=self.oauth["client_id"],
             client_secret=self.oauth.get("client_secret") or None,
         )
+
+
+@cache
+def _store(url: str, oauth: str) -> InMemoryOAuthStore:
+    """A source's client and tokens, which last as long as this process."""
+    return InMemoryOAuthStore()
+
+
+async def _open(url: str) -> None:
+    if show := SIGN_IN.get():
+        show(url)
+    else:
+        tell(f"Sign in with the browser. If none has opened, go to {url}")
+    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()  # some browsers block until closed
+
+
+@cache
+def _as_a_service(url: str, issuer: str, client_id: str, client_secret: str, *scopes: str) -> httpx2.Auth:
+    return ClientCredentialsAuth(url, issuer=issuer, client_id=client_id, client_secret=client_secret, scopes=scopes)
 
 
 def _in_browser(url: str, oauth: Object) -> httpx2.Auth:
@@ -44,7 +78,13 @@ def _in_browser(url: str, oauth: Object) -> httpx2.Auth:
         redirect_uri=redirect_uri,
         allow_fixed_redirect_uri=bool(redirect_uri),
     )
-    return BrowserAuth("auditkit", server_settings={url: settings}, steps=_Registered(oauth) if registered else None)
+    return BrowserAuth(
+        "auditkit",
+        store=_store(url, sorted_json(oauth)),
+        server_settings={url: settings},
+        steps=_Registered(url, oauth) if registered else None,
+        open_url=_open,
+    )
 
 
 def authenticator(source: Source) -> httpx2.Auth | None:
@@ -56,6 +96,6 @@ def authenticator(source: Source) -> httpx2.Auth | None:
             return _in_browser(source.url, oauth)
         if missing := [key for key in needed if not oauth.get(key)]:
             raise AuditError(f"OAuth client credentials need {' and '.join(missing)}.")
-        return ClientCredentialsAuth(source.url, scopes=oauth.get("scopes", []), **{key: oauth[key] for key in needed})
+        return _as_a_service(source.url, *(oauth[key] for key in needed), *oauth.get("scopes", []))
     except (ValueError, TypeError) as error:
         raise AuditError(f"The `oauth` settings cannot be used: {str(error).rstrip('.')}.") from None

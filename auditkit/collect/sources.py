@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -12,17 +12,28 @@ from urllib.parse import urlsplit
 
 from auditkit.analysis.tokens import with_tokens
 from auditkit.collect.configs import config_servers, server_source
-from auditkit.collect.files import locate, now, parse_toml, parse_yaml, read_text
-from auditkit.collect.harmless import LAUNCHERS
+from auditkit.collect.files import folder_name, locate, now, parse_toml, parse_yaml, read_text
+from auditkit.collect.harmless import LAUNCHERS, WRAPPERS
 from auditkit.collect.lists import documents, read_folder, read_list
-from auditkit.collect.progress import advice, progress_line
+from auditkit.collect.progress import advice, option, progress_line
 from auditkit.collect.secrets import origin, storable
-from auditkit.model.data import AuditError, Json, as_dict, digest, one_of, several
+from auditkit.model.data import AuditError, Json, as_dict, as_text, digest, one_of, several
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
 from auditkit.model.text import counted, numbered
 
 SourceLike = Source | str | Path
+SAVED = (".json", ".jsonc", ".jsonl", ".toml", ".yaml", ".yml")
+# Only this machine is taken to speak plain HTTP, since a token may go to the address.
+_ADDRESS = re.compile(
+    r"(?:(?P<near>localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\])|[\w-]+(?:\.[\w-]+)+|[\w-]+(?=:\d))(?::\d+)?(?:[/?]\S*)?"
+)
+
+
+def as_address(text: str) -> str:
+    """An address that was given without its scheme, or nothing."""
+    address = _ADDRESS.fullmatch(text)
+    return f"{'http' if address['near'] else 'https'}://{text}" if address else ""
 
 
 def split_name(text: str) -> tuple[str, str]:
@@ -42,7 +53,8 @@ def _default_name(source: Source) -> str:
         with suppress(ValueError):
             return urlsplit(safe.url.replace("[", "").replace("]", "")).hostname or "http"
     words = [Path(part).name for part in safe.argv if part[:1] != "-" and not re.match(r"\w+=[^=]", part)]
-    program = next((word for word in words if not LAUNCHERS.fullmatch(word) and "${" not in word), "stdio")
+    own = (word for word in words if not (LAUNCHERS.fullmatch(word) or word in WRAPPERS or "${" in word))
+    program = next(own, "stdio")
     return re.sub(r"(?<=.)(@|==).*|\.(py|m?js|ts|exe)$", "", program)[:40] or "stdio"
 
 
@@ -55,8 +67,15 @@ def as_source(given: SourceLike) -> Source:
     else:
         name, rest = ("", str(given)) if isinstance(given, Path) else split_name(given)
         source = Source(url=rest, name=name) if re.match(r"https?://", rest) else Source(path=rest, name=name)
-    if isinstance(source.command, str) and re.fullmatch(r"https?://\S+", source.command):
-        source = replace(source, command="", url=source.command)
+    word = source.command if isinstance(source.command, str) and not source.url else ""
+    text = word or (rest if isinstance(given, str) else "")
+    is_there = os.path.lexists(locate(source.cwd) / text)
+    if re.fullmatch(r"https?://\S+", word):
+        source = replace(source, command="", url=word)
+    elif word.lower().endswith(SAVED) and (is_there or " " not in word):
+        source = replace(source, command="", path=word)
+    elif re.search("[:/]", text) and not (is_there or text.endswith(SAVED)) and as_address(text):
+        source = replace(source, command="", path="", url=as_address(text))
     if source.path:
         return replace(source, path=locate(source.path))
     return replace(source, cwd=str(locate(source.cwd))) if source.command and "${" not in source.cwd else source
@@ -159,7 +178,7 @@ def from_values(source: Source, values: list[Json]) -> Source | Snapshot:
         snapshot = read_list(values, path)
         return replace(snapshot, surface=source.name, origin=snapshot.origin or path.name)
     if not source.server:
-        how = advice("with --server", "under “Server”")
+        how = advice(f"with {option('--server')}", "under “Server”")
         raise AuditError(f"{path} is a client's config. Pick from it {how}: {', '.join(entries) or '(empty)'}.")
     live = server_source(source.name, entries[one_of(f"server in {path}:", source.server, entries)], path)
     return replace(
@@ -179,7 +198,7 @@ def resolve(source: Source) -> Source | Snapshot:
         return _with_assignments(source)
     path = Path(source.path)
     if " " in path.name and not os.path.lexists(path):
-        hint = advice("To run a command, give it with --stdio, or as Source(command).", "Check the path.")
+        hint = advice(f"To run a command, give it with {option('--stdio')}.", "Check the path.")
         raise AuditError(f"There is no file {path}. {hint}")
     if path.is_dir():
         return replace(read_folder(path), surface=source.name, origin=path.name)
@@ -206,6 +225,34 @@ def fetch(source: Source, quiet: bool = False) -> Snapshot | AuditError:
         return error
     progress(f"{counted(len(snapshot.tools), 'tool')}{', cut short' if snapshot.cut_short else ''}.")
     return snapshot
+
+
+def renamed(source: Source, found: Snapshot | AuditError, name: str) -> tuple[Source, Snapshot | AuditError]:
+    """Under another name, which the variables in its origin bear too."""
+    if name == source.name or isinstance(found, AuditError):
+        return replace(source, name=name), found
+    source = replace(source, name=name)
+    return source, replace(
+        found, surface=name, origin=found.origin if source.path else origin(_with_assignments(source))
+    )
+
+
+def is_wrapped(source: Source) -> bool:
+    """Whether it has no name, and its command does not show one: `sudo -u ann …`, `docker exec …`."""
+    with suppress(AuditError):
+        return source.unnamed and not WRAPPERS.isdisjoint(Path(word).name for word in source.argv[:3])
+    return False
+
+
+def fetch_all(sources: Sequence[Source], quiet: bool = False) -> Iterator[tuple[Source, Snapshot | AuditError]]:
+    """Each source with what it gave. One that is started through a wrapper takes the name that its server gives."""
+    taken = {source.name for source in sources}
+    for source in sources:
+        found, name = fetch(source, quiet), source.name
+        if is_wrapped(source) and isinstance(found, Snapshot) and (own := as_text(found.server_info.get("name"))):
+            name = next(free for free in numbered(folder_name(own)) if free == name or free not in taken)
+            taken.add(name)
+        yield renamed(source, found, name)
 
 
 def require_one(errors: dict[str, str], sources: int) -> None:

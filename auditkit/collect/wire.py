@@ -2,11 +2,14 @@
 
 import json
 import re
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from itertools import islice
 from typing import Any
 
+import anyio
 import httpx2
 
 from auditkit.collect.files import parse_json
@@ -63,6 +66,14 @@ class _Rewritten(httpx2.AsyncByteStream):
         await self.response.aclose()
 
 
+def _retry_after(response: httpx2.Response) -> float:
+    """In seconds. The header holds those, or a date."""
+    said = response.headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(float(said) if said[:1].isdecimal() else parsedate_to_datetime(said).timestamp() - time.time(), 0.1)
+    return 0
+
+
 class TolerantClient(httpx2.AsyncClient):
     """Lets the SDK read over HTTP all that we read on stdio. The listener gets each message as it was sent."""
 
@@ -70,8 +81,19 @@ class TolerantClient(httpx2.AsyncClient):
         super().__init__(**options)
         self._listener = listener
 
+    async def _when_allowed(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        """After a 429 the request is sent again, if the wait that it asks for fits in the time that is left."""
+        for backoff in (1, 2, 4, 8):
+            response = await super().send(request, **options)
+            wait = _retry_after(response) or backoff
+            if response.status_code != 429 or anyio.current_time() + wait > anyio.current_effective_deadline():
+                return response
+            await response.aclose()
+            await anyio.sleep(wait)
+        return await super().send(request, **options)
+
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        response = await super().send(request, **options)
+        response = await self._when_allowed(request, **options)
         kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
         if not response.is_success or kind not in (_JSON, _EVENTS):
             return response

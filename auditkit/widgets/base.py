@@ -9,7 +9,7 @@ from typing import Any
 
 import ipywidgets as ui
 
-from auditkit.collect.progress import CANCEL, NOTICES
+from auditkit.collect.progress import CANCEL, NOTICES, SIGN_IN
 from auditkit.model.data import AuditError, Object
 from auditkit.model.text import visible
 from auditkit.widgets.fallback import with_fallback
@@ -64,10 +64,17 @@ class Form(ui.VBox):  # type: ignore[misc]
         """Whether a button can be pressed again once its work is done."""
         return True
 
+    def _show_sign_in(self, url: str) -> None:
+        link = (
+            f'<a href="{html.escape(url)}" target="_blank" style="text-decoration: underline">open the sign-in page</a>'
+        )
+        self.status.value = f"Sign in with the browser. If none has opened, {link}."
+
     def _work(self, act: Callable[[], str]) -> str:
         notices: list[str] = []
         NOTICES.set(notices)
         CANCEL.set(self._cancelled)
+        SIGN_IN.set(self._show_sign_in)
         asked: list[Approval] = []
         try:
             return as_html("\n".join([act(), *notices]))

@@ -8,7 +8,16 @@ from auditkit.analysis.tokens import with_tokens
 from auditkit.collect.files import folder_name, locate, now, slug, write_text
 from auditkit.collect.form_input import Access
 from auditkit.collect.progress import tell
-from auditkit.collect.sources import as_source, fetch, from_values, lists_tools, parse_values, pick_servers, servers_in
+from auditkit.collect.sources import (
+    as_source,
+    fetch_all,
+    from_values,
+    lists_tools,
+    parse_values,
+    pick_servers,
+    renamed,
+    servers_in,
+)
 from auditkit.model.data import AuditError
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
@@ -71,7 +80,7 @@ class Arrival:
         if self.upload:
             copy = path / "uploads" / slug(surface) / self.upload.path.name
             source = replace(source, path=write_text(workspace._folder.own(copy), self.upload.text))
-        found = {surface: replace(self.snapshot, surface=surface)}
+        found = {surface: renamed(self.source, self.snapshot, surface)[1]}
         pulling.keep_pulled(workspace._folder, [source], found, workspace._review.author, name=title)
         if notice := pulling.secrets_notice(source):
             tell(notice)
@@ -99,9 +108,10 @@ def receive(given: Source | Given, server: str, title: str, access: Access) -> A
         source = as_source(found)
     near, known = _home(source, title)
     source = access.added_to(pulling.completed(source, known, near) if near and known else source)
-    if isinstance(pulled := fetch(source, quiet=True), AuditError):
+    ((source, pulled),) = fetch_all([source], quiet=True)
+    if isinstance(pulled, AuditError):
         raise pulled
-    arrival = Arrival(source, pulled, near)
+    arrival = Arrival(source, pulled, near or _named(title or source.name))
     # The same command can start another program by now.
     if known and not pulling.other_product(pulled, [s for s in arrival.held if s.surface == known.name]):
         arrival.same = known.name

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from auditkit.audit.audit import Audit
+from auditkit.collect.progress import option
 from auditkit.fix.fixer import Fixer
 from auditkit.model.data import AuditError, Json, Object
 from auditkit.model.markdown import Markdown
@@ -36,7 +37,7 @@ class Fix:
         from auditkit.code import make_patch
 
         if not self._code:
-            raise AuditError("A patch needs the server's source: add --code FOLDER, or `code` to audit.toml.")
+            raise AuditError(f"A patch needs the server's source: give its folder with {option('--code')}.")
         return make_patch(code_folder(self._code), self._fixer.before.snapshot.tools, self.tools)
 
     @property

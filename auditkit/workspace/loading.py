@@ -11,8 +11,8 @@ from auditkit.audit.progress import comparable
 from auditkit.collect.documents import read_docs
 from auditkit.collect.files import locate, project_root
 from auditkit.collect.lists import tool_files
-from auditkit.collect.progress import tell
-from auditkit.collect.sources import SourceLike, as_sources, fetch, pick_servers, require_one
+from auditkit.collect.progress import option, tell
+from auditkit.collect.sources import SourceLike, as_sources, fetch_all, pick_servers, require_one
 from auditkit.model.data import AuditError, one_of, several
 from auditkit.model.evidence import Evidence
 from auditkit.model.places import Places
@@ -54,8 +54,7 @@ def load(
     stored = folder.surfaces(settings, evidence) if folder else []
     as_stored = replace(evidence)
     fresh = []
-    for source in picked:
-        found = fetch(source)
+    for source, found in fetch_all(picked):
         fresh.append(
             SurfaceIndex(Snapshot(source.name), settings, evidence, str(found))
             if isinstance(found, AuditError)
@@ -140,5 +139,5 @@ def check(
 def pick_surface(surfaces: Sequence[SurfaceIndex], name: str = "") -> SurfaceIndex:
     reached = {surface.name: surface for surface in surfaces if surface.reached}
     if not name and len(reached) != 1:
-        raise AuditError(f"Pick a surface with --surface: {', '.join(reached) or '(none was reached)'}.")
+        raise AuditError(f"Pick a surface with {option('--surface')}: {', '.join(reached) or '(none was reached)'}.")
     return reached[one_of("surface", name or next(iter(reached)), reached)]

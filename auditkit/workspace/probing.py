@@ -8,10 +8,10 @@ from typing import TypedDict
 from auditkit.analysis import calls
 from auditkit.audit.audit import Audit
 from auditkit.collect.files import now
-from auditkit.collect.progress import advice, progress_line
+from auditkit.collect.progress import IN_A_COMMAND, advice, progress_line
 from auditkit.collect.secrets import IN_ARGUMENTS, map_texts, redactor, secret_arguments
 from auditkit.collect.sources import resolve
-from auditkit.model.data import AuditError, Object, compact
+from auditkit.model.data import AuditError, Object, as_dict, compact
 from auditkit.model.evidence import Call, Probe
 from auditkit.model.settings import Source
 from auditkit.reading.index import SurfaceIndex
@@ -33,10 +33,14 @@ def _live(surfaces: list[SurfaceIndex]) -> list[SurfaceIndex]:
     return [surface for surface in surfaces if surface.snapshot.transport != "file"]
 
 
+def _needs_a_task(tool: ToolReading) -> bool:
+    return as_dict(tool.raw.get("execution")).get("taskSupport") == "required"
+
+
 def safe_calls(audit: Audit, surface: str) -> Iterator[PlannedCall]:
     for name, surfaces in audit.offered.items():
         having = [s for s in _live(surfaces) if surface in ("", s.name)]
-        if having and not calls.objection(tool := having[0].by_name[name]):
+        if having and not calls.objection(tool := having[0].by_name[name]) and not _needs_a_task(tool):
             for arguments in audit.settings.tools.get(name, {}).get("probes") or [calls.planned_arguments(tool)]:
                 if arguments is not None:
                     yield PlannedCall(tool=name, arguments=arguments, surface=having[0].name)
@@ -56,8 +60,10 @@ def callable_tool(name: str, having: list[SurfaceIndex], surface: str, allow_wri
     chosen = surface_to_call(having, surface)
     if not _live([chosen]):
         raise AuditError(f"The surface {chosen.name} is a saved list, so there is no server to call.")
+    if _needs_a_task(chosen.by_name[name]):
+        raise AuditError(f"{name} was not called: it runs only as a task, and a probe is a plain call.")
     if not allow_writes and (reason := objection(name, chosen)):
-        how = advice("Pass --allow-writes (allow_writes=True)", "Tick “Allow writes”")
+        how = advice(f"Pass {'--allow-writes' if IN_A_COMMAND.get() else '`allow_writes=True`'}", "Tick “Allow writes”")
         raise AuditError(f"{name} was not called: {reason}. {how} to call it anyway.")
     return chosen.by_name[name]
 

@@ -12,7 +12,7 @@ from auditkit.collect.documents import read_docs
 from auditkit.collect.files import folder_name, locate, slug
 from auditkit.collect.progress import ask, tell
 from auditkit.collect.secrets import storable
-from auditkit.collect.sources import SourceLike, as_source, fetch, pick_servers, require_one
+from auditkit.collect.sources import SourceLike, as_source, fetch_all, is_wrapped, pick_servers, renamed, require_one
 from auditkit.model.data import AuditError, Json, as_dict, as_text
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
@@ -62,7 +62,11 @@ def audit_with(source: Source) -> tuple[Path, Source] | None:
 def home_of(given: SourceLike, trusted: bool) -> tuple[Path, Source]:
     """Where a source goes if no folder is named: to the audit that has it, or else to a new one."""
     source = pick_servers([as_source(given)], ())[0]
-    path, known = audit_with(source) or (new_folder(source.name), None)
+    if not (home := audit_with(source)) and is_wrapped(source):
+        ((source, found),) = fetch_all([source])  # only the server can say what the folder is called
+        if isinstance(found, AuditError):
+            raise found
+    path, known = home or (new_folder(source.name), None)
     tell(f"The audit's folder is data/{path.name}.")
     return path, completed(source, known, path, trusted) if known else source
 
@@ -130,22 +134,22 @@ def _plain_settings(source: Source) -> dict[str, str]:
     return {name: value for name, value in settings.items() if not is_secret_name(name)}
 
 
-def _placed(folder: Folder, source: Source, others: set[str]) -> Source:
+def _place_of(folder: Folder, source: Source, others: Sequence[str]) -> str:
     """A source whose name we chose takes another's place only if it is that one, or if the user says so."""
     if not (source.unnamed and folder.config.is_file()):
-        return source
+        return source.name
     for known in folder.sources():
         has_its_name = re.fullmatch(rf"{re.escape(source.name)}(-\d+)?", known.name)
         if has_its_name and trust.is_same(known, source) and _plain_settings(known) == _plain_settings(source):
-            return replace(source, name=known.name)
+            return known.name
     if source.name not in folder.settings().surfaces:
-        return source
+        return source.name
     clash = f"{folder.path} already has a surface {source.name}, from another source."
     answer = ask(f"{clash}\nIs this [a]nother surface, or a new [v]ersion of it?") or ""
     if answer in ("a", "another", "another surface"):
-        return replace(source, name=free_name(folder, source.name, others))
+        return free_name(folder, source.name, others)
     if answer in ("v", "version", "new version"):
-        return source
+        return source.name
     raise AuditError(
         f"{clash} Nothing was changed. Name this source (NAME=SOURCE, or `name=`): {source.name} for a new version, "
         "or a new name for another surface."
@@ -165,13 +169,16 @@ def pull_into(
     """Pull the given sources, or else all that the folder knows. `chosen` are settings for audit.toml."""
     if given and folder.config.is_file():
         folder.settings()  # a fault in it should show before a slow pull
-    given = [_placed(folder, source, {other.name for other in given}) for source in given]
     stored = [] if given else folder.sources()
     trust.require([*map(trust.approval, stored)], folder.config, trusted)
-    found = {source.name: fetch(source, quiet) for source in given or stored}
-    errors = {name: str(result) for name, result in found.items() if isinstance(result, AuditError)}
+    pulled = list(fetch_all(given or stored, quiet))
+    errors = {source.name: str(result) for source, result in pulled if isinstance(result, AuditError)}
     if given:
-        require_one(errors, len(found))  # a mistyped source leaves no trace
+        require_one(errors, len(pulled))  # a mistyped source leaves no trace
+        names = [source.name for source, _ in pulled]
+        pulled = [renamed(source, result, _place_of(folder, source, names)) for source, result in pulled]
+        given = [source for source, _ in pulled]
+    found = {source.name: result for source, result in pulled}
     notices = [] if quiet else list(_notices(folder, given, found))
     keep_pulled(folder, given, found, auditor, **chosen)
     for notice in notices:

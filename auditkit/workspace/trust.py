@@ -145,7 +145,7 @@ def require(approvals: list[Approval | None], config: Path, trust: bool) -> None
     )
     answer = "yes" if trust else ask(f"{question}\nDo you trust it? [y/N]")
     if answer is None:
-        how = advice("If you trust it, pass --trust (trust=True), once.", "If you trust it, press “Trust”.")
+        how = advice("If you trust it, pass --trust or `trust=True`, once.", "If you trust it, press “Trust”.")
         raise UntrustedError(f"{question}\nNothing was run. {how}", open_ones)
     if answer not in ("y", "yes"):
         raise AuditError("Nothing was run.")

@@ -91,6 +91,8 @@ def answer(method, params):
     if method == "tools/call":
         if "log" in habits:
             Path(habits["log"]).write_text(params["name"])
+        if (rounds := int(params.get("requestState", 0))) < habits.get("rounds", 0):
+            return {"resultType": "input_required", "requestState": str(rounds + 1)}
         if "asks" in habits and "elicitation" in client:
             send({"id": "asked", "method": "elicitation/create", "params": habits["asks"]})
             return {"content": [{"type": "text", "text": json.dumps(json.loads(input()).get("result"))}]}

@@ -5,13 +5,14 @@ import gzip
 import hashlib
 import json
 import queue
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 TOKEN = "tok-5f1d9c77a0b3e2"
 CLIENTS = {"registered": None, "desk": None, "robot": "s3cret-value"}  # the first is the one that registers itself
 ENDPOINTS = ["authorization", "token", "registration"]
-events, seen, authorized = queue.Queue(), [], {}
+events, seen, authorized, refusals, issuers = queue.Queue(), [], {}, [], []
 
 
 def reply(request, more=""):
@@ -57,6 +58,21 @@ class Handler(BaseHTTPRequestHandler):
                 return self.send(400, {"error": "invalid_grant"})
         return self.send(200, {"access_token": TOKEN, "token_type": "Bearer"})
 
+    def paged(self, request, query):
+        """Two pages. The first requests for the one that `page` names are refused with `status`."""
+        body, page = reply(request), (request.get("params") or {}).get("cursor", "1")
+        if request["method"] == "tools/list":
+            if page == query["page"][0] and len(refusals) < int(query["times"][0]):
+                refusals.append((time.time(), self.headers["Mcp-Session-Id"]))
+                return self.send(int(query["status"][0]), Retry_After=query.get("wait", ["1"])[0])
+            if query["status"] == ["404"] and self.headers["Mcp-Session-Id"] in [lost for _, lost in refusals]:
+                return self.send(404)
+            if query["status"] == ["429"] and refusals and time.time() < refusals[-1][0] + 1:
+                return self.send(403)
+            body["result"]["tools"][0]["name"] = f"get_{page}"
+            body["result"] |= {"nextCursor": "2"} if page == "1" else {}
+        return self.send(200, body, Mcp_Session_Id=f"session-{len(refusals)}")
+
     def do_GET(self):
         url, base = urlsplit(self.path), f"http://{self.headers['Host']}"
         if url.path != "/seen":
@@ -76,8 +92,11 @@ class Handler(BaseHTTPRequestHandler):
         elif url.path == "/close-registration":
             ENDPOINTS.remove("registration")
             self.send(200)
+        elif url.path == "/name-issuer":
+            issuers.append(query["at"])
+            self.send(200)
         elif url.path == "/odd/place":  # only the challenge leads here
-            self.send(200, {"resource": f"{base}/oauth", "authorization_servers": [f"{base}/issuer"]})
+            self.send(200, {"resource": f"{base}/oauth", "authorization_servers": [f"{[base, *issuers][-1]}/issuer"]})
         elif url.path == "/.well-known/oauth-authorization-server/issuer":
             endpoints = {f"{name}_endpoint": f"{base}/issuer/{name}" for name in ENDPOINTS}
             grants = ["authorization_code", "client_credentials"]
@@ -118,6 +137,8 @@ class Handler(BaseHTTPRequestHandler):
             if "id" in request:
                 events.put([reply(request, "\ud83d")])
             return self.send(202)
+        if url.path == "/paged":
+            return self.paged(request, parse_qs(url.query))
         if url.path == "/huge":
             return self.send(
                 200, f"data: {json.dumps(reply(request, 'word ' * 400_000))}\n\n", Content_Type="text/event-stream"
