@@ -14,13 +14,31 @@ if TYPE_CHECKING:
     from auditkit.workspace.compare import diff
     from auditkit.workspace.fleet import audit_fleet
     from auditkit.workspace.loading import check
-    from auditkit.workspace.outputs import manifest, report, show, starter_prompts
+    from auditkit.workspace.outputs import chart, manifest, report, show, starter_prompts
     from auditkit.workspace.share import binder_link
     from auditkit.workspace.workspace import Workspace, pull
 
 __all__ = [
-    "Audit", "AuditError", "Fault", "Source", "Workspace", "audit_fleet", "binder_link", "check", "diff",
-    "list_servers", "manifest", "probe_form", "pull", "report", "rule", "show", "start", "starter_prompts", "workbench",
+    "Audit",
+    "AuditError",
+    "Fault",
+    "Source",
+    "Workspace",
+    "audit_fleet",
+    "binder_link",
+    "chart",
+    "check",
+    "diff",
+    "list_servers",
+    "manifest",
+    "probe_form",
+    "pull",
+    "report",
+    "rule",
+    "show",
+    "start",
+    "starter_prompts",
+    "workbench",
 ]  # fmt: skip
 
 # Each is imported on first use, so that a command never pays for the widgets.
@@ -30,7 +48,7 @@ _HOMES = {
     "check": "workspace.loading", "diff": "workspace.compare", "list_servers": "collect.sources",
     "manifest": "workspace.outputs", "probe_form": "widgets.forms", "pull": "workspace.workspace",
     "report": "workspace.outputs", "rule": "rules.base", "show": "workspace.outputs", "start": "widgets.forms",
-    "starter_prompts": "workspace.outputs", "workbench": "widgets.workbench",
+    "starter_prompts": "workspace.outputs", "workbench": "widgets.workbench", "chart": "workspace.outputs",
 }  # fmt: skip
 
 

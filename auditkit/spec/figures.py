@@ -28,7 +28,6 @@ STATES = {
     "likely": ("(✗)", "Perhaps missed"),
     "accepted": ("~", "Accepted"),
 }
-_BAR = dict(zip(TOKEN_PARTS, "█▒░", strict=True))
 _TRANSPORTS = {"file": "saved list", "stdio": "stdio", "http": "Streamable HTTP", "sse": "legacy SSE"}
 _FOLDERS = re.compile(r"(?<![\w:/.])(?:[A-Za-z]:|~|\.\.)?[\\/](?:[^\s\\/]+[\\/])+")
 _WHOLE_TABLE = 30  # rows; a longer table shows only its top
@@ -170,7 +169,10 @@ def scorecard(audit: Audit) -> Markdown:
 
 
 def _parts(tokens: Sequence[Tokens]) -> list[int]:
-    return [sum(counts["total"] for counts in tokens), *(sum(counts[part] for counts in tokens) for part in _BAR)]
+    return [
+        sum(counts["total"] for counts in tokens),
+        *(sum(counts[part] for counts in tokens) for part in TOKEN_PARTS),
+    ]
 
 
 def surface_tokens(audit: Audit) -> Markdown:
@@ -186,21 +188,11 @@ def surface_tokens(audit: Audit) -> Markdown:
 
 
 def tool_tokens(audit: Audit) -> Markdown:
-    """The largest tools, each with a bar."""
     tools = sorted(
         (tool.definition for tool in audit.graded.values()), key=lambda tool: (-tool.tokens["total"], tool.name)
     )
-    scale = 30 / max([1, *(tool.tokens["total"] for tool in tools[:1])])
-    rows = [
-        (
-            code(tool.name),
-            *_parts([tool.tokens]),
-            "".join(mark * round(tool.tokens[part] * scale) for part, mark in _BAR.items()),
-        )
-        for tool in tools[: 10 if len(tools) > 15 else None]
-    ]
-    total = "Tokens" if audit.tokens_exact else "Tokens (estimate)"
-    return table(("Largest tools", total, "█ Description", "▒ Input", "░ Output", "Chart"), rows)
+    rows = [(code(tool.name), *_parts([tool.tokens])) for tool in tools[:10]]
+    return table(("Largest tools", "Tokens", "Description", "Input schema", "Output schema"), rows)
 
 
 def savings(costs: Costs, surface: Surface) -> list[str]:

@@ -33,6 +33,8 @@ from auditkit.workspace.workspace import Workspace
 if TYPE_CHECKING:
     import pandas
 
+    from auditkit.export.charts import Chart
+
 _SUMMARY_VERSION = 1
 _FIGURES = (*SEVERITIES, "tools", "tokens")
 _FOLDERS = re.compile(r"""(?<![\w:/.~])(?:[A-Za-z]:)?[/\\](?:[^\s/\\'"]+[/\\]){2,}""")
@@ -149,6 +151,15 @@ class Fleet:
             .set_index("server")
             .astype(dict.fromkeys(_FIGURES, "Int64"))
         )
+
+    def chart(self) -> "Chart":
+        """A picture of each server's open findings, by severity."""
+        from auditkit.export.charts import HEAT, bars
+
+        rows = {
+            one["server"]: [one[severity] for severity in SEVERITIES] for one in self._summaries if not one["error"]
+        }
+        return bars("Open findings, the most urgent server first", rows, list(SEVERITIES), HEAT)
 
     def _colliding(self) -> list[tuple[str, list[str]]]:
         owners = defaultdict(list)

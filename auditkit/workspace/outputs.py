@@ -3,17 +3,21 @@
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from auditkit.audit.audit import Audit
 from auditkit.collect.files import locate
 from auditkit.collect.progress import tell
 from auditkit.export import manifest as manifests
-from auditkit.model.data import pretty
+from auditkit.model.data import one_of, pretty
 from auditkit.model.markdown import Markdown, fenced, inline
 from auditkit.spec import document
 from auditkit.workspace.guard import write_output
 from auditkit.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from auditkit.export.charts import Chart
 
 Auditable = Audit | Workspace | str | Path
 
@@ -57,6 +61,14 @@ def show(subject: Auditable, view: str) -> Markdown:
     errors = tuple(surface.error for surface in audit.surfaces if surface.error and view != "verdict")
     warnings = [f"⚠ {inline(note)}" for note in audit.caveats if note.endswith(errors)]
     return Markdown("\n\n".join([*warnings, document.part(audit, view)]))
+
+
+def chart(subject: Auditable, view: str) -> "Chart":
+    """A picture: `tokens`, by tool and by part of the definition, or `routing`, the tools that a search mixes up."""
+    from auditkit.export import charts  # Matplotlib is slow to load
+
+    views = {"tokens": charts.tokens, "routing": charts.routing}
+    return views[one_of("view", view, views)](audit_of(subject))
 
 
 def manifest(subject: Auditable, to: str | Path | None = None) -> manifests.Manifest:
