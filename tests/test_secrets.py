@@ -259,3 +259,8 @@ def test_a_doubtful_value_that_the_server_logs():
     with pytest.raises(AuditError, match=r"\$\{SHOP_P_VALUE\}") as raised:
         auditkit.check(Source([sys.executable, "-c", "import sys; sys.exit(sys.argv[2])", "-p", "summer"], name="shop"))
     assert "summer" not in str(raised.value)
+
+
+def test_a_file_that_is_not_there_yet_in_a_folder_with_an_odd_name(tmp_path):
+    (folder := tmp_path / "文件 (copy 2)").mkdir()
+    assert not storable(Source(["node", str(folder / "server.js")])).doubtful

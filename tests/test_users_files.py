@@ -106,3 +106,12 @@ def test_commands_that_differ_only_in_a_doubtful_value_are_two_sources():
     with pytest.raises(AuditError, match="already has a surface"):
         workspace.pull(Source(north.command, env={"API_VERSION": "2"}))
     assert len(auditkit.check(north, south).surfaces) == 2
+
+
+def test_a_diff_with_a_partial_list_compares_what_both_hold(tmp_path):
+    full = save(
+        tmp_path / "full.json", tool(parameters={"isbn": {"type": "string"}}, annotations={"readOnlyHint": True})
+    )
+    names = put("names.json", json.dumps([{"name": "get_book", "description": "Returns a book."}]))
+    found = auditkit.diff(full, names)
+    assert [change.pointer for change in found.changes] == ["/description"] and "`inputSchema`" in found.summary

@@ -59,7 +59,8 @@ class Sieve:
         return "".join(r if n % 2 or says_nothing.fullmatch(r) else self.hide(label, r) for n, r in enumerate(runs))
 
     def _is_path(self, text: str) -> bool:
-        if text and os.path.lexists(Path(self.cwd, text)):
+        folder, _, name = text.replace("\\", "/").rpartition("/")
+        if text and os.path.lexists(Path(self.cwd, folder if folder and _is_plain(name) else text)):
             return True
         return bool(_PATH.fullmatch(_blanked(text))) and _is_plain(text, r"[ ./\\_~-]|(?<=^\w):")
 

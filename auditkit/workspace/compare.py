@@ -7,8 +7,9 @@ from auditkit.analysis.prompts_resources import offered, part_changes
 from auditkit.analysis.protections import LOSSES
 from auditkit.audit.engine import run_rules
 from auditkit.collect.sources import SourceLike
-from auditkit.model.data import Object
+from auditkit.model.data import Object, steps
 from auditkit.model.markdown import Markdown, inline, table
+from auditkit.model.surface import CONSTRAINTS
 from auditkit.model.text import code, codes, counted
 from auditkit.reading.index import SurfaceIndex
 from auditkit.workspace.loading import load, pick_surface
@@ -76,6 +77,11 @@ def diff(old: SourceLike, new: SourceLike, *, surface: str = "") -> Diff:
     if before.snapshot.transport == after.snapshot.transport == "file":
         had, has = ({"instructions": ""} | stated for stated in (had, has))
     found = sorted(changes(before, after) + part_changes(had, has), key=lambda change: not change.breaking)
+    # What only one of two kinds of file can hold has not changed.
+    unsaid = {
+        "inputSchema" if key == CONSTRAINTS else key for key in {*before.snapshot.unsaid} ^ {*after.snapshot.unsaid}
+    }
+    found = [change for change in found if unsaid.isdisjoint(steps(change.pointer)[:1])]
     was, now = run_rules([before]).verdicts, run_rules([after]).verdicts
     tools = [
         {
@@ -92,6 +98,6 @@ def diff(old: SourceLike, new: SourceLike, *, surface: str = "") -> Diff:
     }
     sides = (("old", before), ("new", after))
     caveats = [f"The {side} list was cut short: {s.snapshot.cut_short}." for side, s in sides if s.snapshot.cut_short]
-    if one_sided := sorted(key for key in had.keys() ^ has.keys() if (had | has)[key]):
+    if one_sided := sorted(unsaid.union(key for key in had.keys() ^ has.keys() if (had | has)[key])):
         caveats.append(f"Not compared, as only one side has them in full: {codes(one_sided)}.")
     return Diff(found, tools, tokens, caveats)
