@@ -1,127 +1,204 @@
-"""What a key in the workbench applies to, with two views on one folder."""
+"""What an action in the workbench applies to, with two views on one folder."""
+
+import json
 
 import pytest
-from helpers import first, save
+from helpers import first, save, tool
+from view import View
 
-from auditkit import AuditError, Workspace
-from auditkit.widgets.requests import Desk
+import auditkit
+from auditkit import AuditError
 
 
-class View:
-    """A browser that looks only when it is told to."""
+@pytest.fixture
+def one(workspace):
+    return View(workspace)
 
-    def __init__(self, workspace):
-        self.desk = Desk(Workspace(workspace.path))
-        self.look()
 
-    def look(self):
-        self.rows = [row for row in self.desk.state()["rows"] if row["rule"] == "no-trigger"]
+@pytest.fixture
+def other(workspace):
+    return View(workspace)
 
-    def press(self, value, members=slice(None), group=True):
-        seen = {row["id"]: row["stamp"] for row in self.rows[members]}
-        key = "severity" if value.startswith("P") else "status"
-        return self.desk.answer("decide", {"seen": seen, "key": key, "value": value, "group": group and len(seen) > 1})
 
-    def note(self, text):
-        return self.desk.answer("note", {"ids": [self.rows[0]["id"]], "text": text, "was": self.rows[0]["note"]})
+def rows(view):
+    return sorted(view.of("no-trigger"), key=lambda row: row["tool"])
 
-    def undo(self):
-        return self.desk.answer("undo", {})
+
+def said(workspace, part):
+    return [getattr(f, part) for f in sorted(workspace.audit.all, key=lambda f: f.tool or "") if f.rule == "no-trigger"]
 
 
 def statuses(workspace):
-    return "".join(
-        f.status[0] for f in sorted(workspace.audit.all, key=lambda f: f.tool or "") if f.rule == "no-trigger"
-    )
+    return "".join(status[0] for status in said(workspace, "status"))
 
 
-def test_a_group_key_leaves_what_another_view_decided(workspace):
-    one, other = View(workspace), View(workspace)
-    one.press("false-positive", slice(1))
-    assert "on 5 findings. 1 decided earlier kept their own" in other.press("confirmed")
-    assert statuses(workspace) == "fccccc"
+def repull(workspace, tools):
+    workspace.pull(save(workspace.path.parent / "library.json", *tools))
 
 
-def test_a_key_on_what_has_changed_unseen_is_refused(workspace):
-    one, other = View(workspace), View(workspace)
-    one.press("false-positive", slice(1))
-    with pytest.raises(AuditError, match="made elsewhere"):
-        other.press("confirmed", slice(1))
+def test_a_group_key_leaves_what_another_view_decided(workspace, one, other):
+    one.press("false-positive", rows(one)[:1])
+    assert one.press("accepted", rows(one)[1:4], group=True) == 3
+    assert other.press("confirmed", rows(other), group=True) == 2
+    assert statuses(workspace) == "faaacc"
+
+
+def test_a_key_on_what_has_changed_unseen_is_refused(workspace, one, other):
+    one.press("false-positive", rows(one)[:1])
+    with pytest.raises(AuditError, match="changed meanwhile"):
+        other.press("confirmed", rows(other)[:1])
     other.look()
-    other.press("confirmed", slice(1))
-    other.press("accepted", slice(1))  # its own decision need not have come back first
+    other.press("confirmed", rows(other)[:1])
+    other.press("accepted", rows(other)[:1])  # its own decision need not have come back first
     assert statuses(workspace) == "aooooo"
 
 
 @pytest.mark.parametrize("as_group", [False, True])
-def test_a_group_key_leaves_a_selection_and_a_filtered_part(workspace, as_group):
-    view = View(workspace)
-    view.press("accepted", slice(2), group=as_group)
-    ids = [row["id"] for row in view.rows]
-    assert view.desk.detail(group=ids)["settles"] == {"status": 4, "severity": 6}
-    assert "on 4 findings" in view.press("confirmed")
-    assert "on 4 findings" in view.press("false-positive")  # a change of mind reaches the same members
+def test_a_group_key_leaves_a_selection_and_a_filtered_part(workspace, one, as_group):
+    one.press("accepted", rows(one)[:2], group=as_group)
+    assert one.press("confirmed", rows(one), group=True) == 4
+    assert one.press("false-positive", rows(one), group=True) == 4  # a change of mind reaches the same members
     assert statuses(workspace) == "aaffff"
 
 
-def test_a_group_that_was_decided_one_by_one_stays(workspace):
-    view = View(workspace)
-    for n in range(6):
-        view.press("accepted", slice(n, n + 1))
-    assert view.press("confirmed").startswith("Nothing changed") and statuses(workspace) == "aaaaaa"
-    view.press("open", slice(1))
-    assert not first(workspace, "no-trigger").decided and "on 1 finding" in view.press("confirmed")
+def test_a_member_with_any_decision_is_left_alone_by_all_that_its_group_is_told(workspace, one):
+    members = rows(one)
+    one.press("P0", members[:1])
+    one.press("confirmed", members[1:2])
+    one.act("note", members[2:3], text="Real.", was="")
+    one.act("reword", members[3:4], part="fix", text="Mine.")
+    before = [f for f in workspace.audit.all if f.id in [member["id"] for member in members[:4]]]
+    assert one.press("false-positive", members, group=True) == one.press("P3", members, group=True) == 2
+    one.act("note", members, group=True, text="Noise.", was="")
+    one.act("reword", members, group=True, part="fix", text="Ours.")
+    assert [f for f in before if f not in workspace.audit.all] == []
+    assert said(workspace, "note") == ["", "", "Real.", "", "Noise.", "Noise."]
+    one.press("open", members[1:2])
+    one.look()
+    assert one.press("accepted", rows(one), group=True) == 3
 
 
-def test_a_note_is_added_to_one_that_was_not_seen(workspace):
-    one, other = View(workspace), View(workspace)
-    one.note("Ask the owner.")
-    assert "added to 1 other note" in other.note("Seen in the logs.")
-    assert first(workspace, "no-trigger").note == "Ask the owner.\nSeen in the logs."
-    other.look()
-    other.note("Settled.")
-    assert first(workspace, "no-trigger").note == "Settled."
+def test_texts_that_differ_are_not_offered_as_the_groups(one):
+    ids = [row["id"] for row in one.rows]
+    assert "message" in one.act("detail", ids=ids)["differing"] and not one.act("detail", ids=ids[:1])["differing"]
 
 
-def test_a_rewording_does_not_replace_one_that_was_not_seen(workspace):
-    View(workspace).desk.answer("reword", {"part": "verdict", "text": "Ship it.", "was": "draft"})
-    with pytest.raises(AuditError, match="Ship it"):
-        View(workspace).desk.answer("reword", {"part": "verdict", "text": "Hold it.", "was": "draft"})
+def test_a_note_is_added_to_one_that_was_not_seen(workspace, one, other):
+    one.act("note", rows(one)[:1], text="Ask the owner.", was="")
+    assert "added to 1 other note" in other.act("note", rows(other)[:1], text="Seen in the logs.", was="")["remark"]
+    assert said(workspace, "note")[0] == "Ask the owner.\nSeen in the logs."
 
 
-def test_undo_takes_back_what_this_view_did_and_says_so(workspace):
-    one, other = View(workspace), View(workspace)
-    one.press("accepted", slice(1))
-    other.press("confirmed", slice(1, 2))
-    assert one.undo() == "Undone: accepted, on 1 finding of delete_loan."
-    assert one.undo() == "There is nothing to undo in this view." and statuses(workspace) == "ocoooo"
-    workspace.undo()
-    assert statuses(workspace) == "oooooo" and "nothing to undo" in other.undo()
-
-
-def test_two_views_edit_one_own_finding(workspace):
-    workspace.add_finding("It is slow.", tools="get_book")
-
-    def edit(**changes):
-        was = {key: "It is slow." if key == "message" else "" for key in changes}
-        View(workspace).desk.answer(
-            "edit_own", {"finding": first(workspace, "auditor").id, "changes": changes, "was": was}
-        )
-
-    edit(message="It times out.")
-    edit(why="Agents retry.")
-    with pytest.raises(AuditError, match="edited elsewhere"):
-        edit(message="It hangs.")
-    assert (first(workspace, "auditor").message, first(workspace, "auditor").why) == ("It times out.", "Agents retry.")
-
-
-def test_a_rewrite_of_what_has_changed_meanwhile_is_refused(workspace, library):
-    desk = View(workspace).desk
-    about = desk.detail(tool="get_book")
-    keep = {"tool": "get_book", "edit": {"description": "Gives a book.", **about["parts"]}, "stamp": about["stamp"]}
-    assert desk.answer("keep_fix", keep) == desk.answer("keep_fix", keep) == "Saved: the rewrite of get_book."
-    library[2]["inputSchema"]["properties"]["isbn"] = {"type": "string"}
-    workspace.pull(save(workspace.path.parent / "library.json", *library))
+def test_a_rewording_does_not_replace_one_that_was_not_seen(one, other):
+    section = [{"id": "", "stamp": one.summary["verdict"]["stamp"]}]
+    one.act("reword", section, topic="verdict", part="verdict", text="Ship it.")
     with pytest.raises(AuditError, match="changed meanwhile"):
-        desk.answer("keep_fix", keep)
-    assert workspace.stale[0].words == "Gives a book."
+        other.act("reword", section, topic="verdict", part="verdict", text="Hold it.")
+
+
+def test_undo_and_redo_are_each_views_own(workspace, one, other):
+    one.press("accepted", rows(one)[:1])
+    one.press("accepted", rows(one)[1:2])
+    other.press("confirmed", rows(other)[2:3])
+    assert [bool(one.act("undo")) for _ in range(3)] == [True, True, False] and statuses(workspace) == "oocooo"
+    assert not other.act("redo") and one.act("redo") and statuses(workspace) == "aocooo"
+    one.press("false-positive", rows(one)[5:])
+    assert not one.act("redo") and statuses(workspace) == "aocoof"
+
+
+def test_a_row_of_an_added_finding_is_one_tool(workspace, one, library):
+    def own():
+        return {f.tool: bool(f.caution) for f in workspace.audit.all if f.rule == "auditor"}
+
+    def row(name):
+        one.look()
+        return [row for row in one.of("auditor") if row["tool"] == name]
+
+    workspace.add_finding("They leak.", tools=["get_book", "get_shelf", "get_member", "get_fine", "delete_loan"])
+    repull(workspace, [library[0], *(t | {"description": t["description"] + " Fast."} for t in library[2:])])
+    one.act("mark_fixed", row("get_book"))
+    one.act("withdraw", row("get_shelf"), whole=False)
+    one.act("reaffirm", row("get_member"))
+    with pytest.raises(AuditError, match="delete_loan"):
+        one.act("reaffirm", row(None))
+    assert own() == {"get_member": False, "get_fine": True, None: True}
+    assert [f.tool for f in workspace.audit.resolved if f.rule == "auditor"] == ["get_book"]
+
+
+def test_a_tool_that_joins_a_reworded_finding_gets_its_words_and_severity(workspace):
+    workspace.add_finding("It is slow.", tools="get_book")
+    workspace.reword("message", "It hangs.", "auditor")
+    workspace.decide("auditor", severity="P0")
+    workspace.edit_finding(first(workspace, "auditor").id, tools=["get_book", "get_fine"])
+    assert [(f.severity, f.message) for f in workspace.audit.all if f.rule == "auditor"] == [("P0", "It hangs.")] * 2
+
+
+@pytest.mark.parametrize("again", ["reaffirm", "overrule"])
+def test_a_failed_verdict_keeps_its_finding(workspace, library, again):
+    workspace.overrule("get_book", "negative-space", "fail")
+    workspace.decide("auditor", severity="P0", note="Seen.")
+    workspace.reword("message", "It overlaps.", "auditor")
+    before = first(workspace, "auditor")
+    library[2]["description"] = "Get one book."
+    repull(workspace, library)
+    if again == "reaffirm":
+        workspace.reaffirm(workspace.stale[0].id)
+    else:
+        workspace.overrule("get_book", "negative-space", "fail")
+    after = first(workspace, "auditor")
+    assert (after.id, after.severity, after.note, after.message) == (before.id, "P0", "Seen.", "It overlaps.")
+
+
+def test_a_note_leaves_a_reopened_decision_to_be_reaffirmed(workspace, library):
+    workspace.decide("default-differs", status="accepted", note="Known.")
+    library[0]["inputSchema"]["properties"]["limit"]["default"] = 99
+    repull(workspace, library)
+    workspace.decide("default-differs", note="Asked again.")
+    assert first(workspace, "default-differs").earlier.startswith("accepted, Known.")
+    workspace.reaffirm(first(workspace, "default-differs").id)
+    after = first(workspace, "default-differs")
+    assert (after.status, after.note, after.earlier) == ("accepted", "Known.\nAsked again.", "")
+
+
+def test_withdrawing_stale_words_leaves_them_where_they_hold(workspace, library):
+    workspace.reword("why", "Desk staff said so.", "no-trigger")
+    library[2]["description"] = "Get one book."
+    repull(workspace, library)
+    workspace.withdraw(workspace.stale[0].id)
+    assert said(workspace, "why").count("Desk staff said so.") == 5 and not workspace.stale
+
+
+def test_a_parameter_is_renamed_with_our_draft_of_its_words(tmp_path):
+    span = {"enum": ["week", "month"], "default": "week", "description": "How long."}
+    view = View(auditkit.pull("audit", save(tmp_path / "a.json", tool(parameters={"span": span}))))
+    parts = view.act("detail", ids=[], tool="get_book")["parts"]
+    edit = parts | {"inputSchema": parts["inputSchema"].replace('"span"', '"period"'), "parameters": {"span": "Left."}}
+    words = view.act("try_fix", tool="get_book", edit=edit)["edit"]["parameters"]
+    assert list(words) == ["period"] and "week" in words["period"]
+    refused = view.act("try_fix", tool="get_book", edit=parts | {"parameters": {"span": "How long."}})
+    assert refused["patch"] == []
+
+
+def test_a_stale_rewrite_is_loaded_adjusted_and_withdrawn(workspace, one, library):
+    shown = one.act("detail", ids=[], tool="get_book")
+    one.on_tool("keep_fix", "get_book", "rewrite", edit={"description": "Gives a book."})
+    library[2]["inputSchema"]["properties"]["isbn"] = {"type": "string"}
+    repull(workspace, library)
+    with pytest.raises(AuditError, match="changed meanwhile"):
+        one.act("keep_fix", [{"id": "get_book", "stamp": shown["stamps"]["rewrite"]}], topic="rewrite", edit={})
+    about = one.act("detail", ids=[], tool="get_book")
+    assert about["kept"]["stale"] and about["draft"]["description"] == "Gives a book."
+    one.on_tool("keep_fix", "get_book", "rewrite", edit={"description": "Gives the book.", **about["parts"]})
+    assert "Gives the book." in json.dumps(workspace.fix().tools) and not workspace.stale
+    one.on_tool("withdraw", "get_book", "rewrite", statement=one.act("detail", ids=[], tool="get_book")["kept"]["id"])
+    assert not workspace.audit.decisions.rewrites
+
+
+def test_agreeing_with_the_rows_shown_leaves_a_stated_effect(workspace, one):
+    shown = one.act("effects")
+    workspace.set_effect("get_book", "writes")
+    one.act("agree", shown, group=True, topic="effect", shown={row["id"]: row["does"] for row in shown})
+    stated = {row["id"]: row["does"] for row in one.act("effects") if row["ground"] == "auditor"}
+    assert len(stated) == 6 and (stated["get_book"], stated["delete_loan"]) == ("writes", "destroys")
+    one.act("undo")
+    assert list(workspace.audit.evidence.effects) == ["get_book"]

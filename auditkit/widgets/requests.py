@@ -1,44 +1,41 @@
-"""What the workbench asks of the kernel. The kernel, not the browser, works out what a key applies to."""
+"""What a view of the workbench asks of the kernel, which keeps nothing of any view.
+
+An action names its subjects, each with the stamp that was shown. It is one step, whose name starts with the view's.
+"""
 
 import base64
-import uuid
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from threading import Event
 
-from markdown_it import MarkdownIt
-
-from auditkit.collect.files import parse_json, project_root, relative, slug, write_text
+from auditkit.collect.files import parse_json, project_root, relative, slug
 from auditkit.export.brief import told
 from auditkit.fix.trial import Trial
 from auditkit.model.data import AuditError, Json, Object, one_of, pretty
+from auditkit.model.edit import patched
 from auditkit.model.finding import Finding
 from auditkit.model.text import counted
-from auditkit.review.events import Undo
-from auditkit.widgets.screen import EDITABLE_PARTS, Screen
+from auditkit.review import events, rewrites
+from auditkit.widgets import screen
+from auditkit.workspace.guard import write_output
 from auditkit.workspace.log import STEP
 from auditkit.workspace.outputs import report
 from auditkit.workspace.share import zipped
 from auditkit.workspace.workspace import Workspace
 
-# Each of these takes `saying`: the words for it in the status line, and later for its undo.
-_PLAIN_WRITES = ("add_finding", "edit_finding", "withdraw", "reaffirm", "overrule", "set_quality")
-_WRITES = ("decide", "note", "reword", "edit_own", "keep_fix")
-_OTHERS = (
-    "state",
-    "refresh",
-    "shown",
-    "detail",
-    "try_fix",
-    "undo",
-    "brief",
-    "propose",
-    "stop",
-    "export",
-    "fix",
-    "download",
-)
+# The methods of a workspace that are actions as they are, each with the argument that takes the subjects.
+_PASSED_ON = {
+    "decide": "findings",
+    "mark_fixed": "findings",
+    "reword": "of",
+    "withdraw": "statement",
+    "reaffirm": "statement",
+    "set_effect": "tools",
+    **dict.fromkeys(["add_finding", "edit_finding", "overrule", "set_quality"], ""),
+}
+_ACTIONS = ("note", "agree", "keep_fix")
+_QUESTIONS = ("detail", "effects", "try_fix", "brief", "propose", "stop", "export", "fix", "download")
 
 
 def export_path(workspace: Workspace) -> Path:
@@ -46,146 +43,107 @@ def export_path(workspace: Workspace) -> Path:
     return root / "exports" / slug(workspace.path.name) / "audit-spec.md"
 
 
-def _of(findings: list[Finding]) -> str:
-    tools = {finding.tool for finding in findings}
-    return counted(len(findings), "finding") + (
-        f" of {findings[0].tool}" if len(tools) == 1 and findings[0].tool else ""
-    )
-
-
-class Desk:
+class Requests:
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self._screen = workspace, Screen(workspace)
-        self.listed: list[str] | None = None  # the ids in the table, in its order
-        self._done: list[tuple[str, list[str]]] = []  # what this view did: in words, and the events
-        self._groups: dict[str, set[str]] = {}  # by this view's decision on a group: all that the group held
-        self._writing = False
-        self._stopped = Event()
+        self.workspace, self._stopped = workspace, Event()
 
-    def answer(self, action: str, arguments: Object) -> Json:
-        if one_of("request", action, _PLAIN_WRITES + _WRITES + _OTHERS) in _OTHERS:
-            return getattr(self, action)(**arguments)
-        given, self._step = dict(arguments), uuid.uuid4().hex[:12]
-        saying, token = given.pop("saying", "your statement"), STEP.set(self._step)
-        self._screen.own_events.add(self._step)
+    def answer(self, request: Object) -> Json:
+        action = one_of("request", request["action"], [*_PASSED_ON, *_ACTIONS, *_QUESTIONS, "undo", "redo"])
+        if action in _QUESTIONS:
+            return getattr(self, action)(**request["arguments"])
+        token = STEP.set(f"{request['view']}.{request['id']}")
         try:
-            said = getattr(self if action in _WRITES else self.workspace, action)(**given) or saying
+            return getattr(self, action)(request["view"]) if action in ("undo", "redo") else self._act(action, request)
         finally:
             STEP.reset(token)
-        if saved := self.workspace._review.last_step(self._step):
-            self._done.append((said.partition(". ")[0], [saved]))
-        return f"Saved: {said}." if saved else f"{said}."
 
-    def state(self) -> Object:
-        return self._screen.state()
+    def _findings(self) -> dict[str, Finding]:
+        audit = self.workspace.audit
+        return {finding.id: finding for finding in audit.all + audit.resolved}
 
-    def update(self) -> Object | None:
-        return None if self._writing else self._screen.update()
+    def _subjects(self, request: Object) -> list[str]:
+        """`group` has the steps in which this view spoke of the whole group. Any other sets a member apart."""
+        audit, topic, group = self.workspace.audit, request.get("topic"), request.get("group")
+        findings, named = self._findings(), []
+        for name, shown in request.get("seen", {}).items():
+            if topic:
+                now = screen.topic_stamp(audit, topic, name)
+            else:
+                now = screen.finding_stamp(audit, findings[name]) if name in findings else ["gone"]
+            if group is not None and not {*shown[1:], *now[1:]} <= set(group):
+                continue
+            unseen = [step for step in now[1:] if step not in shown and not step.startswith(request["view"])]
+            if now[0] != shown[0] or (unseen and request["action"] != "note"):  # a note replaces nothing unseen
+                raise AuditError("It has changed meanwhile, in another view or by a pull. Look once more.")
+            named.append(name)
+        return named
 
-    def refresh(self) -> None:
-        """Each request is followed by an update, so there is nothing more to do."""
+    def _act(self, action: str, request: Object) -> Object:
+        named, arguments, remark = self._subjects(request), request["arguments"], None
+        if named and action in _ACTIONS:
+            remark = getattr(self, action)(named, **arguments)
+        elif named or not request.get("seen"):
+            subjects = {_PASSED_ON[action]: named} if _PASSED_ON[action] else {}
+            getattr(self.workspace, action)(**subjects | arguments)
+        return {"named": named, "remark": remark}
 
-    def shown(self, ids: list[str]) -> None:
-        self.listed = ids
+    def undo(self, view: str) -> str:
+        """Gives the step that was undone, if there is one."""
+        if step := self.workspace._review.last_step(view):
+            self.workspace._record(events.Undo(step))
+        return step
 
-    def _findings(self, ids: list[str]) -> list[Finding]:
-        known = {finding.id: finding for finding in self.workspace.audit.all}
-        return [known[id_] for id_ in ids if id_ in known]
-
-    def _set_apart(self, group: list[Finding], key: str) -> set[str]:
-        """The members that a key on their group leaves alone: all that were decided, except by such a key here."""
-        judgement, ids, apart = self.workspace.audit.decisions, {finding.id for finding in group}, set()
-        covers = {event for event, held in self._groups.items() if ids <= held}
-        for finding in group:
-            decision = judgement.decision(finding)
-            if key in decision and getattr(decision[key], key) != "open":
-                if decision[key].step not in covers:
-                    apart.add(finding.id)
-            elif key == "status" and finding.status == "false-positive":  # its verdict was overruled
-                apart.add(finding.id)
-        return apart
-
-    def decide(self, seen: dict[str, str], key: str, value: str, group: bool = False) -> str:
-        """`seen` has the stamp of each finding under the cursor or selected."""
-        members = self._findings(list(seen))
-        apart = self._set_apart(members, key) if group else set()
-        targets = [finding for finding in members if finding.id not in apart]
-        if len(members) < len(seen) or any(seen[id_] != stamp for id_, stamp in self._screen.stamps(targets).items()):
-            raise AuditError("A decision made elsewhere has come in, or the evidence has changed. Look once more.")
-        if not targets:
-            return f"Nothing changed: each of these {len(members)} has its own {key}. Select them with x to change it"
-        self.workspace.decide(
-            [finding.id for finding in targets], **{one_of("key", key, ("severity", "status")): value}
-        )
-        if group:
-            self._groups[self._step] = set(seen)
-        return f"{value}, on {_of(targets)}" + f". {len(apart)} decided earlier kept their own" * bool(apart)
+    def redo(self, view: str) -> str:
+        if undo := self.workspace._review.last_undo(view):
+            self.workspace._record(events.Undo(undo.step))
+        return undo.target if undo else ""
 
     def note(self, ids: list[str], text: str, was: str) -> str:
         """`was` is the note that the user had before them. Any other stays, with theirs after it."""
-        if not (findings := self._findings(ids)):
-            raise AuditError("The finding is no longer there.")
-        notes, kept = defaultdict(list), 0
-        for finding in findings:
+        findings, notes, kept = self._findings(), defaultdict(list), 0
+        for finding in map(findings.__getitem__, ids):
             is_unseen = finding.note != was and finding.note not in text
             kept += is_unseen
             added = text.removeprefix(was).strip() if was and finding.note.startswith(was) else text
             notes[f"{finding.note}\n{added}".strip() if is_unseen else text].append(finding.id)
         for note, having in notes.items():
             self.workspace.decide(having, note=note)
-        return f"the note, on {_of(findings)}" + f". It was added to {counted(kept, 'other note')}" * bool(kept)
+        return f"It was added to {counted(kept, 'other note')}." if kept else ""
 
-    def reword(self, part: str, text: str, was: str, of: str | list[str] = "") -> str:
-        said = self.workspace.audit.decisions.texts.get((part, of if isinstance(of, str) else of[0]), was)
-        if said not in (was, text):
-            raise AuditError(f"It was reworded elsewhere meanwhile, to: {said}")
-        self.workspace.reword(part, text, of)
-        return "your words" if text.strip() else "the draft is back"
+    def agree(self, tools: list[str], shown: dict[str, str]) -> None:
+        self.workspace._state(*(events.SetEffect(tool, shown[tool]) for tool in tools))
 
-    def undo(self) -> str:
-        standing = {event.step for event in self.workspace.audit.review.events}
-        while self._done and standing.isdisjoint(self._done[-1][1]):
-            self._done.pop()
-        if not self._done:
-            return "There is nothing to undo in this view."
-        for event in standing.intersection(self._done[-1][1]):
-            self.workspace._record(Undo(event))
-        return f"Undone: {self._done.pop()[0]}."
+    def keep_fix(self, tools: list[str], edit: Object) -> None:
+        self.try_fix(tools[0], edit, keep=True)
 
-    def detail(self, finding: str = "", tool: str = "", group: list[str] | None = None) -> Object:
-        audit = self.workspace.audit
-        found = next((f for f in audit.all + audit.resolved if f.id == finding), None)
-        about = self._screen.about_finding(found) if found else {}
+    def detail(self, ids: list[str], tool: str = "") -> Object:
+        audit, known = self.workspace.audit, self._findings()
+        members = [known[id_] for id_ in ids if id_ in known]
+        about = screen.about_findings(audit, members) if members else {}
         if tool in audit.offered:
-            about |= self._screen.about_tool(tool, found.surfaces if found else ())
-        if members := self._findings(group or []):
-            about["settles"] = {
-                key: len(members) - len(self._set_apart(members, key)) for key in ("severity", "status")
-            }
+            about |= screen.about_tool(audit, tool, members[0].surfaces if members else ())
         return about
 
+    def effects(self) -> list[Object]:
+        return screen.effects(self.workspace.audit)
+
     def try_fix(self, tool: str, edit: Object, keep: bool = False) -> Trial:
-        """The annotations and the schemas come as the text that was typed."""
-        names = dict(zip(EDITABLE_PARTS, ("annotations", "input_schema", "output_schema"), strict=True))
-        given = {
-            names.get(key, key): parse_json(value.strip() or "{}", key) if key in names else value
-            for key, value in edit.items()
-        }
-        return self.workspace.try_fix(tool, keep=keep, **given)
-
-    def edit_own(self, finding: str, changes: Object, was: Object) -> str:
-        """Only the boxes that were changed come, each with what it held before."""
-        now = self.detail(finding)
-        if any(now.get(key, was[key]) not in (was[key], changes[key]) for key in changes):
-            raise AuditError("The finding was edited elsewhere meanwhile. Your words are kept here: look once more.")
-        self.workspace.edit_finding(finding, **changes)
-        return "your finding"
-
-    def keep_fix(self, tool: str, edit: Object, stamp: str) -> str:
-        if stamp != self._screen.tool_stamp(tool):
-            raise AuditError("The tool or its rewrite has changed meanwhile. Your words are kept here: look once more.")
-        self.try_fix(tool, edit, keep=True)
-        return f"the rewrite of {tool}"
+        """The annotations and the schemas come as the text that was typed, and the parameters' words go on top."""
+        given, definition = dict(edit), self.workspace.audit.fingerprints.tools[self.workspace._tool(tool)]
+        parts = {key: parse_json(given.pop(key).strip() or "{}", key) for key in screen.EDITABLE_PARTS if key in edit}
+        if parts.get("inputSchema"):
+            typed = definition.surface.view(definition.raw | parts)
+            paths = {field.path for field in typed.fields}
+            words = {path: text for path, text in given.pop("parameters", {}).items() if path in paths}
+            parts["inputSchema"] = patched(typed.raw, rewrites.worded(typed, None, words))["inputSchema"]
+        return self.workspace.try_fix(
+            tool,
+            annotations=parts.get("annotations"),
+            input_schema=parts.get("inputSchema"),
+            output_schema=parts.get("outputSchema"),
+            keep=keep,
+            **given,
+        )
 
     def brief(self, context: int, everything: bool) -> Object:
         parts = self.workspace.brief(context=context, everything=everything)
@@ -210,9 +168,8 @@ class Desk:
         """Write the files to the exports folder. The first is shown."""
         folder, (name, text) = export_path(self.workspace).parent, next(iter(files.items()))
         for file, content in files.items():
-            write_text(folder / file, content)
-        html = MarkdownIt("js-default").render(text)
-        return {"path": relative(folder / name, project_root()), "files": files, "html": html}
+            write_output(folder / file, content, self.workspace.audit.settings.inputs, we_named_it=True)
+        return {"path": relative(folder / name, project_root()), "files": files, "html": screen.as_html(text)}
 
     def export(self, summary: bool = False) -> Object:
         return self._page({"audit-summary.md" if summary else "audit-spec.md": report(self.workspace, summary=summary)})

@@ -1,6 +1,7 @@
 """The workbench widget."""
 
 import time
+import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -15,8 +16,9 @@ from auditkit.audit.audit import frame
 from auditkit.model.data import AuditError, Json, Object, compact, one_of, several
 from auditkit.model.markdown import inline, table
 from auditkit.model.text import code, counted
+from auditkit.widgets import screen
 from auditkit.widgets.fallback import with_fallback
-from auditkit.widgets.requests import Desk
+from auditkit.widgets.requests import Requests
 from auditkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 PARTS = ("overview", "findings", "export")
 _STATIC = Path(__file__).with_name("static")
-_SCRIPTS = ("dom", "store", "overview", "findings", "detail", "editors", "rewrite", "reader", "main")
+_SCRIPTS = ("dom", "store", "overview", "findings", "detail", "editors", "rewrite", "reader", "effects", "main")
 _WATCH_SECONDS = 1.0
 _FALLBACK_ROWS = 50
 
@@ -36,15 +38,16 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
     _esm = "\n".join((_STATIC / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
     _css = (_STATIC / "workbench.css").read_text(encoding="utf-8")
     parts = traitlets.List(traitlets.Unicode()).tag(sync=True)
-    filters = traitlets.Dict().tag(sync=True)
+    family = traitlets.Unicode().tag(sync=True)  # in a page, the different parts of a family share their filters
 
-    def __init__(self, workspace: Workspace, parts: Sequence[str]) -> None:
-        super().__init__(parts=[one_of("part", part, PARTS) for part in parts])
-        self.workspace, self._desk = workspace, Desk(workspace)
+    def __init__(self, workspace: Workspace, parts: Sequence[str], family: str = "") -> None:
+        super().__init__(parts=[one_of("part", part, PARTS) for part in parts], family=family or uuid.uuid4().hex)
+        self.workspace, self._requests = workspace, Requests(workspace)
+        self._told = workspace.audit  # read here, so that a fault in the folder shows in the cell
+        self._listed: list[str] | None = None  # the ids in the table that was last arranged, in its order
         self._busy = RLock()  # a kernel may answer the browser while a cell runs
         self._views: set[str] = set()
         self._watcher: Thread | None = None
-        workspace.audit  # noqa: B018  (a fault in the folder should show in the cell, not in the browser)
         workspace._watch(self._tell)
         self.on_msg(self._hear)
 
@@ -53,8 +56,16 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
 
     def _tell(self) -> None:
         with self._busy:
-            if update := self._desk.update():
-                self._post({"update": update})
+            if self._views and (audit := self.workspace.audit) is not self._told:
+                self._post({"update": screen.update(self.workspace, self._told, audit)})
+                self._told = audit
+
+    def _state(self) -> Object:
+        """For a new view. The others first hear of what has changed."""
+        self._tell()
+        if not self._views:
+            self._told = self.workspace.audit
+        return screen.whole(self.workspace, self._told)
 
     def _watch_folder(self) -> None:
         """While a view is open, tell it what other kernels and programs write."""
@@ -69,20 +80,23 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
         except Exception as error:  # whatever the cause, a failure must not look like a success
             reply = {"error": str(error) if isinstance(error, AuditError) else repr(error)}
         with suppress(AuditError, OSError):
-            self._tell()
+            if request["action"] != "state":  # no update may overtake the state that it builds on
+                self._tell()
         self._post({"reply": request["id"], **reply})
 
     def _hear(self, _widget: object, request: Object, _buffers: object) -> None:
-        action, arguments = request["action"], request["arguments"]
+        action, arguments, view = request["action"], request["arguments"], request["view"]
         if action == "read":  # it takes minutes, and the table must go on working
-            read = partial(self._desk.read, arguments, lambda text: self._post({"progress": text}))
+            read = partial(self._requests.read, arguments, lambda text: self._post({"progress": text, "view": view}))
             Thread(target=self._reply, args=(request, read), daemon=True).start()
         elif action == "close":
-            self._views.discard(request["view"])
+            self._views.discard(view)
+        elif action == "shown":
+            self._listed = arguments["ids"]
         else:
             with self._busy:
-                self._reply(request, partial(self._desk.answer, action, arguments))
-            self._views.add(request["view"])
+                self._reply(request, self._state if action == "state" else partial(self._requests.answer, request))
+                self._views.add(view)
             if not self._watcher or not self._watcher.is_alive():
                 self._watcher = Thread(target=self._watch_folder, daemon=True)
                 self._watcher.start()
@@ -91,14 +105,12 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
     def view(self) -> "pandas.DataFrame":
         audit = self.workspace.audit
         known = {finding.id: finding for finding in audit.all + audit.resolved}
-        shown = [f.id for f in audit.all if not f.hidden] if self._desk.listed is None else self._desk.listed
+        shown = [f.id for f in audit.all if not f.hidden] if self._listed is None else self._listed
         return frame([known[id_] for id_ in shown if id_ in known])
 
     def part(self, name: str) -> "Workbench":
         """The overview, the findings or the export alone, sharing this workbench's filters."""
-        alone = Workbench(self.workspace, [name])
-        traitlets.link((self, "filters"), (alone, "filters"))
-        return alone
+        return Workbench(self.workspace, [name], self.family)
 
     def _repr_mimebundle_(self, **_: Any) -> Object:
         audit = self.workspace.audit

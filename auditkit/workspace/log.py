@@ -17,6 +17,7 @@ from auditkit.collect.files import slug
 from auditkit.model.data import AuditError, Object, as_dict, digest
 from auditkit.review.events import CHOICES, KINDS, Event, Undo, standing
 from auditkit.review.record import Review
+from auditkit.workspace.folder import Folder
 
 REVIEW_VERSION = 1
 STEP = ContextVar("STEP", default="")  # a view of the workbench names its own steps, so that it can undo only those
@@ -100,7 +101,7 @@ class Log:
         """Put the events of one step on disk, or raise."""
         from filelock import FileLock
 
-        path = self.folder / f"{slug(self.author)}.jsonl"
+        path = Folder(self.folder.parent).own(self.folder / f"{slug(self.author)}.jsonl")
         time, step = self._next_time(), STEP.get() or _new_id()
         try:
             lines = [_line(replace(event, id=_new_id(), time=time, author=self.author, step=step)) for event in events]

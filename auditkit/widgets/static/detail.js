@@ -2,9 +2,9 @@
 
 const HELP = [
   ["↓ ↑ or j k", "move; with Shift, select"], ["→ ← or Enter", "open or close a group"], ["x", "select this row"], ["Esc", "clear the selection"],
- 
   ["0 1 2 3", "set the severity"], ["c", "confirmed: true, and to be fixed"], ["a", "accepted: true, and stays as it is"],
-  ["f", "false positive"], ["o", "open again"], ["n", "write a note; Enter saves it"], ["u", "undo what you last did here"], ["/", "search"], ["?", "this help"],
+  ["f", "false positive"], ["o", "open again"], ["n", "write a note; Enter saves it"], ["u", "undo what you last did here; with Shift, redo"],
+  ["/", "search"], ["?", "this help"],
 ];
 
 function definitionView(definition, pointer, evidence) {
@@ -36,76 +36,96 @@ function detailPane(store, table) {
   const more = h("div.more");
   const note = h("textarea", { rows: 1, placeholder: "Note  n", "aria-label": "Note" });
   const controls = h("div.decision");
-  const settles = h("p.quiet");
   const lasting = {}; // panels that outlive a change of tab or row
   let mode = "finding", current = {}, drawn = "", noteFor = null, asked = 0;
 
-  const noteKey = (rows) => `note ${rows[0].id} ${rows.length}`;
-  const common = (rows, key) => (rows.every((row) => row[key] === rows[0][key]) ? rows[0][key] : "");
+  const noteKey = ({ rows }) => `note ${rows[0].id} ${rows.length}`;
+  const common = (rows, key) => (rows.every((row) => row[key] === rows[0]?.[key]) && rows[0]?.[key]) || "";
+  // What the pane shows of a group is what its keys reach, or else all of it.
+  const shownOf = (target) => (store.reached(target).length ? store.reached(target) : target.rows);
 
   async function saveNote() {
-    const { rows, was } = noteFor, text = note.value;
-    noteFor.was = text;
-    if (text !== was && !(await store.save("note", { ids: rows.map((row) => row.id), text, was }))) return;
-    if (store.draft(noteKey(rows)) === text) store.draft(noteKey(rows), null);
+    const writing = noteFor, { target, was } = writing, text = note.value;
+    writing.was = text;
+    if (text !== was && !(await store.save("the note", "note", { text, was }, target))) return void (writing.was = was);
+    if (store.draft(noteKey(target)) === text) store.draft(noteKey(target), null);
     store.whenStill(show);
   }
   note.onfocus = () => {
-    const { rows } = table.targets();
-    noteFor = { rows, was: common(rows, "note") };
+    const target = table.target();
+    noteFor = note.readOnly ? null : { target, was: common(shownOf(target), "note") };
   };
-  note.oninput = () => store.draft(noteKey(noteFor.rows), note.value);
+  note.oninput = () => noteFor && store.draft(noteKey(noteFor.target), note.value);
   note.onblur = () => {
     if (noteFor) saveNote();
     noteFor = null;
   };
   note.onkeydown = (event) => {
-    if (isSaveKey(event)) return saveNote();
+    if (isSaveKey(event)) return noteFor && saveNote();
     if (event.key !== "Escape" && (event.key !== "Enter" || event.shiftKey || event.isComposing)) return;
     event.preventDefault();
     event.stopPropagation();
-    if (event.key === "Escape") store.draft(noteKey(noteFor.rows), (note.value = noteFor.was));
+    if (event.key === "Escape" && noteFor) store.draft(noteKey(noteFor.target), (note.value = noteFor.was));
     table.focus();
     table.unpick();
   };
 
-  function drawControls(rows) {
-    const [row] = rows;
+  // The box is there even with nothing to note, so that words typed after `n` never run as keys.
+  function drawNote({ target, rows, row }) {
+    if (document.activeElement === note) return;
+    note.readOnly = !row || row.change === "resolved";
+    note.placeholder = note.readOnly ? "There is no open finding here to write a note on" : "Note  n";
+    note.value = note.readOnly ? "" : store.draft(noteKey(target)) ?? common(rows, "note");
+    note.classList.toggle("ak-unsaved", !note.readOnly && note.value !== common(rows, "note"));
+  }
+
+  function reach({ rows, group }, reached) {
+    const decided = rows.filter((row) => row.stamp.length > 1).length, left = rows.length - reached;
+    if (!group) return `A key changes all ${rows.length} selected${decided ? `, also the ${decided} decided earlier` : ""}.`;
+    if (!reached) return `Each of these ${left} has a decision of its own. Select them with x to change it.`;
+    return left ? `A key here settles ${reached}, and leaves the ${left} decided earlier.` : `A key here settles ${count(reached, "finding")}.`;
+  }
+
+  function drawControls({ target, rows, row }) {
+    if (!row) return fill(controls, h("p.quiet", null, table.isLost() ? "The row under the cursor has gone or changed. Pick a row." : "No finding matches the filters."));
     const choice = (key, value, hint) => button(value, () => table.decide(key, value),
-      { "aria-pressed": String(common(rows, key) === value && (key === "severity" || common(rows, "decided"))), title: `Key: ${hint}` });
-    const warning = (text) => h("p.caveat", null, "⚠ ", prose(text), " ",
-      once("It still holds", () => store.save("reaffirm", { statement: row.id, saying: "it still holds" })));
-    const draft = store.draft(noteKey(rows));
-    if (!noteFor) note.value = draft ?? common(rows, "note");
-    note.classList.toggle("ak-unsaved", !noteFor && note.value !== common(rows, "note"));
-    settles.hidden = rows.length < 2;
-    fill(controls, settles,
+      { "aria-pressed": String(common(rows, key) === value && (key === "severity" || common(rows, "decided") === true)), title: `Key: ${hint}` });
+    // The button is for the rows that have this very warning.
+    const warning = (key, text, canHold) => {
+      const alike = aim(rows.filter((other) => other[key] === row[key]));
+      const label = alike.rows.length > 1 ? `It still holds, on ${alike.rows.length}` : "It still holds";
+      return h("p.caveat", null, "⚠ ", prose(text), " ", canHold && once(label, () => store.save("it still holds", "reaffirm", {}, alike)));
+    };
+    fill(controls,
+      target.rows.length > 1 && h("p.quiet", null, `${reach(target, store.reached(target).length)} The first:`),
       h("p.message", null, row.tool && [h("code", null, visible(row.tool)), " "], prose(row.message)),
-      row.earlier && warning(`The evidence has changed since this decision: ${row.earlier}`),
-      row.caution && (row.proposal ? h("p.caveat", null, "⚠ ", prose(row.caution)) : warning(row.caution)),
+      row.earlier && warning("earlier", `The evidence has changed since this decision: ${row.earlier}`, true),
+      row.caution && warning("caution", row.caution, row.tool && !row.proposal),
+      row.dispute && h("p.caveat", null, prose(row.dispute), !row.decided && h("i", null, " Press f if it is right, or c to keep the finding.")),
       row.change === "resolved" ? h("p.quiet", null, "Fixed since the last audit.") : h("div.bar", null,
         h("span.choices", null, SEVERITIES.map((severity, n) => choice("severity", severity, n))),
         h("span.choices", null, Object.entries(STATUS_KEYS).map(([key, status]) => choice("status", status, key)))));
   }
 
-  function ownButtons(row, about) {
-    const edit = (fixed, saying) => () => store.save("edit_finding", { finding: row.id, fixed, saying });
+  // A row is one tool. Only Edit reaches the finding's other tools, and its form says so.
+  function ownButtons({ target, row }, about) {
+    const reached = store.reached(target).length, many = target.rows.length > 1 ? `, on ${reached}` : "";
+    const act = (label, saying, action, args) => reached > 0 && once(label + many, () => store.save(saying, action, args, target));
     return h("div.bar", null,
-      about.own_tools && [button("Edit", () => toggle("own", true)),
-        row.change === "resolved" ? once("It is not fixed", edit(false, "it is open again")) : once("Mark as fixed", edit(true, "it is fixed"))],
-      once("Withdraw", () => store.save("withdraw", { statement: row.id, saying: "your finding is withdrawn" })));
+      about.own_tools && button("Edit", () => toggle("own", true)),
+      target.rows.every((one) => one.added_in) && (row.change === "resolved"
+        ? act("It is not fixed", "it is open again", "mark_fixed", { fixed: false }) : act("Mark as fixed", "it is fixed", "mark_fixed", {})),
+      act("Withdraw", "withdrawn", "withdraw", { whole: false }));
   }
 
-  function drawMore({ row, rows }, about) {
+  function drawMore(subject, about) {
+    const { row, target } = subject;
     const past = (event) => h("li", null, `${event.time.slice(0, 16).replace("T", " ")} UTC, ${visible(event.author)}: `,
       visible([event.severity, event.status, event.note].filter(Boolean).join(", ")), event.members > 1 && ` (with ${event.members - 1} more)`);
     const definition = "definition" in about && !about.rewrite && definitionView(about.definition, about.pointer, about.evidence);
-    const { status, severity } = about.settles || { status: rows.length, severity: rows.length };
-    settles.textContent = `${status === rows.length && severity === status ? `A decision here settles ${count(status, "finding")}`
-      : `Of these ${rows.length}, a status here settles ${status} and a severity ${severity}`}. The first:`;
     const edits = { safe: " “Make the fix” makes this edit.", suggested: " “Make the fix” makes this edit once you confirm the finding." };
     fill(more,
-      row.rule === "auditor" && ownButtons(row, about),
+      target.rows.every((one) => one.rule === "auditor") && ownButtons(subject, about),
       about.reader && h("p.quiet", null, row.proposal ? `Proposed by ${visible(about.reader)}. It counts only if you confirm it.`
         : ["A reader found it too. ", prose(about.reader)]),
       about.rewrite ? rewriteView(store, row.tool, about) : h("p", null, h("b", null, "Fix. "), prose(about.fix), h("span.quiet", null, edits[about.edit])),
@@ -123,46 +143,46 @@ function detailPane(store, table) {
     if (!(mode in EDITORS)) return;
     // An editor is drawn again when what it shows has changed, but never under the user's hands.
     const which = JSON.stringify([mode, subject.tool, mode !== "fix" && mode !== "tool" && subject.rows.map((row) => row.id)]);
-    const shows = which + JSON.stringify([about, store.tools.get(subject.tool), store.summary.verdict, store.summary.headline, subject.row?.severity]);
-    const isTyping = body.contains(document.activeElement) && document.activeElement.matches("textarea");
-    if (drawn === shows || (isTyping && drawn.startsWith(which))) return;
-    const hadFocus = body.contains(document.activeElement), top = drawn.startsWith(which) ? body.scrollTop : 0;
+    const shows = which + JSON.stringify([about, store.tools.get(subject.tool), store.summary.verdict, store.summary.headline, subject.target.seen]);
+    if (drawn === shows || (body.contains(document.activeElement) && document.activeElement.matches("textarea"))) return;
+    const isNew = !drawn.startsWith(which);
+    const hadFocus = body.contains(document.activeElement), top = isNew ? 0 : body.scrollTop;
     drawn = shows;
-    fill(body, EDITORS[mode](store, { ...subject, about, done: () => toggle("finding", true) }));
+    const done = (step) => (toggle("finding", true), step && store.whenStill(() => table.isLost() && table.showAdded(subject.row.added_in)));
+    fill(body, EDITORS[mode](store, { ...subject, about, done }));
     body.scrollTop = top;
-    if (hadFocus) table.focus();
+    if (isNew && mode === "own") (body.querySelector("[data-first]") || table).focus();
+    else if (hadFocus) table.focus();
   }
 
   const fetchAbout = debounce(async () => {
-    const subject = current, turn = ++asked, { row, rows, tool, group } = subject;
-    const about = await store.ask("detail", { finding: row?.id || "", tool: tool || "", group: group ? rows.map((r) => r.id) : [] }).catch(() => null);
+    const subject = current, turn = ++asked;
+    const about = await store.ask("detail", { ids: subject.rows.map((row) => row.id), tool: subject.tool || "" }).catch(() => null);
     store.whenStill(() => about && turn === asked && subject === current && drawAbout(subject, about));
   }, 30);
 
   function panel(rows) {
-    if (mode === "add") return findingForm(store, { tools: distinct(rows.map((row) => row.tool)), done: () => (table.unpick(), toggle("finding", true)) });
+    const done = (step) => (toggle("finding", true), step && table.showAdded(step));
+    if (mode === "add") return findingForm(store, { tools: distinct(rows.map((row) => row.tool)), done });
     if (mode === "reader") return (lasting.reader ??= readerPanel(store)).open();
     return [h("dl.help", null, HELP.map(([key, meaning]) => [h("dt", null, key), h("dd", null, meaning)])),
-      h("p.quiet", null, "A key on a group settles the members that were not decided before. To change those too, select them first.")];
+      h("p.quiet", null, "A key, a note or a rewording on a group leaves alone each member that has a decision of its own. To change those too, select them first.")];
   }
 
   function show() {
-    const { rows, group } = table.targets(), [row] = rows, tool = row?.tool || store.filters.tool;
-    if (current.row?.id !== row?.id || current.rows?.length !== rows.length) {
-      fill(more);
-      settles.textContent = "\u00a0";
-    }
-    current = { row, rows, tool, group };
+    const target = table.target(), rows = shownOf(target), [row] = rows, tool = row?.tool || store.filters.tool;
+    if (current.row?.id !== row?.id || current.rows?.length !== rows.length) fill(more);
+    current = { target, rows, row, tool };
     const tab = (name, label) => button(label, () => toggle(name, true), { "aria-pressed": String(mode === name) });
     fill(tabs, h("span.choices", null, tab("finding", "Finding"), tab("text", "Reword"), tab("tool", "Tool"), tab("fix", "Try a fix")));
     if (mode === "finding") {
-      if (drawn !== (row ? "finding" : "")) fill(body, row && [controls, note, more]);
-      drawn = row ? "finding" : "";
-      if (row) drawControls(rows);
-      else fill(body, h("p.quiet", null, "No finding matches the filters."));
+      if (drawn !== mode) fill(body, controls, note, more);
+      drawn = mode;
+      drawControls(current);
+      drawNote(current);
     } else if (drawn !== mode && !(mode in EDITORS)) {
       drawn = mode;
-      fill(body, panel(rows));
+      fill(body, panel(target.rows));
     }
     fetchAbout();
   }

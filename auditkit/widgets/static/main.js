@@ -67,7 +67,6 @@ function render({ model, el }) {
   for (const end of ["pointerup", "pointercancel", "blur"]) {
     addEventListener(end, (event) => (end !== "blur" || event.target === window) && setTimeout(() => store.release()), { signal, capture: true });
   }
-  addEventListener("focus", () => store.ask("refresh").catch(() => {}), { signal });
 
   el.append(root);
   store.load().then(

@@ -29,14 +29,20 @@ function overview(store) {
   function draw() {
     const { name, headline, verdict, counts, decided, total, hidden, waiting, resolved, caveats, stale } = store.summary;
     const chip = (label, filters) => button(label, () => toggle(filters));
-    const staleLine = ({ id, text, words, can_reaffirm }) => h("li", null, prose(text), words && h("q", null, visible(words)), " ",
-      can_reaffirm && once("Reaffirm", () => store.save("reaffirm", { statement: id, saying: "it still holds" })), " ",
-      once("Withdraw", () => store.save("withdraw", { statement: id, saying: "it is withdrawn" })));
+    const staleLine = ({ id, text, words, can_reaffirm, stamp }) => {
+      const act = (label, action, saying) => once(label, () => store.save(saying, action, {}, aimAtTopic("stale", id, stamp)));
+      return h("li", null, prose(text), words && h("q", null, visible(words)), " ",
+        can_reaffirm && act("Reaffirm", "reaffirm", "it still holds"), " ", act("Withdraw", "withdraw", "it is withdrawn"));
+    };
+    const disputed = store.rows.filter(STATES.disputed).length;
+    // The auditor's own verdict is rendered in the kernel, with all HTML escaped.
+    const said = verdict.text ? Object.assign(h("div.passage"), { innerHTML: verdict.html }) : prose(headline);
     fill(head,
-      h("p.headline", null, h("b", null, visible(name)), " ", prose(verdict || headline)),
+      h("div.headline", null, h("b", null, visible(name)), " ", said),
       h("div.bar", null,
         SEVERITIES.map((severity) => chip([badge(severity), ` ${counts[severity]}`], { severity, status: "to fix" })),
         waiting > 0 && chip(`${waiting} proposed`, { status: "proposed" }),
+        disputed > 0 && chip(`${disputed} disputed`, { status: "disputed" }),
         hidden > 0 && chip(`${hidden} hidden`, { confidence: "low", status: "undecided" }),
         resolved > 0 && chip(`${resolved} fixed`, { change: "resolved" }),
         h("span.spacer"),
