@@ -37,12 +37,16 @@ class Lab:
             notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(c) for c in cells], metadata=kernel)
             (self.root / "notebooks").mkdir(exist_ok=True)
             nbformat.write(notebook, self.root / name)
+        page = self.visit(name, size)
+        self.run_all(page)
+        return page
+
+    def visit(self, name, size=(1280, 1100)):
         page = self.browser.new_page(viewport={"width": size[0], "height": size[1]})
         page.set_default_timeout(60_000)
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.goto(f"{self.url}/lab/workspaces/{uuid.uuid4().hex}/tree/{name}?reset&token=test")
-        self.run_all(page)
         return page
 
     def command(self, page, name, arguments=None):
@@ -54,7 +58,8 @@ class Lab:
 
 
 @contextmanager
-def running_lab(root):
+def running_lab(root, browser=None, through=()):
+    """`through` is a program that starts the server, as Binder's `start` does."""
     from playwright.sync_api import sync_playwright
 
     port, settings = free_port(), root / ".jupyter/settings"
@@ -73,7 +78,7 @@ def running_lab(root):
     ]  # fmt: skip
     with (root / ".jupyter/log").open("w") as log:
         server = subprocess.Popen(
-            [sys.executable, "-m", "auditkit", "lab", root, "--", *options], stdout=log, stderr=log
+            [*through, sys.executable, "-m", "auditkit", "lab", root, "--", *options], stdout=log, stderr=log
         )
     url = f"http://127.0.0.1:{port}"
     try:
@@ -83,6 +88,9 @@ def running_lab(root):
                 break
             except OSError:
                 time.sleep(0.1)
+        if browser:
+            yield Lab(root, url, browser)
+            return
         with sync_playwright() as playwright:
             yield Lab(root, url, playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS))
     finally:

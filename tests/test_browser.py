@@ -1,16 +1,18 @@
 """The workbench in real JupyterLab."""
 
+import copy
 import io
 import json
 import os
 import re
 import shlex
+import subprocess
 import sys
 import uuid
 import zipfile
 
 import pytest
-from helpers import first, save, tool
+from helpers import ROOT, first, save, tool
 from lab import CHROMIUM, running_lab
 from playwright.sync_api import expect
 
@@ -38,9 +40,19 @@ class Bench:
         self.lab, name = lab, name or uuid.uuid4().hex[:6]
         self.source = save(lab.root / f"{name}.json", *tools)
         self.workspace = auditkit.pull(lab.root / "data" / name, self.source)
-        self.page = lab.open(f"import auditkit as ak\nbench = ak.workbench('data/{name}')\nbench", *cells)
+        self.show(lab.open(f"import auditkit as ak\nbench = ak.workbench('data/{name}')\nbench", *cells))
+
+    def show(self, page):
+        self.page = page
         self.rows = self.page.locator('[data-auditkit="findings"] .ak-row')
         expect(self.rows.first).to_be_visible()
+
+    def second_page(self):
+        """The same running notebook in another tab, so that both have one kernel and one widget."""
+        self.lab.command(self.page, "docmanager:save")
+        other = copy.copy(self)
+        other.show(self.lab.visit(self.page.evaluate("window.jupyterapp.shell.currentWidget.context.path")))
+        return other
 
     def find(self, words):
         self.page.get_by_label("Search", exact=True).fill(words)
@@ -114,12 +126,15 @@ def test_a_group_decision_one_set_apart_and_undo(bench):
     for key in ("ArrowRight", "j"):
         bench.press(key)
     bench.press("f", "on 1 finding")
-    for key in ("j", "n", "x", "Enter", "Home"):  # a note on another member must not set its status apart
+    for key in ("j", "0", "Home", "a", "n", "x", "Enter"):  # with no wait for the kernel
         bench.press(key)
-    bench.press("a", "on 6 findings")
-    assert statuses() == ["accepted"] * 6 + ["false-positive"]
+    bench.says("the note, on 5 findings. 2 decided earlier kept their own")
+    assert statuses() == ["accepted"] * 5 + ["false-positive", "open"]
     expect(bench.page.locator(".ak-summary")).to_contain_text("7 of ")
-    bench.press("u", "Undone: accepted, on 6 findings.")
+    bench.press("u", "Undone: the note")
+    bench.press("u", "Undone: accepted, on 5 findings.")
+    bench.press("Shift+U", "Redone: accepted, on 5 findings.")
+    bench.press("u", "Undone: accepted")
     assert statuses() == ["false-positive"] + ["open"] * 6
     for key in ("j", "Shift+ArrowDown", "1"):
         bench.press(key)
@@ -192,13 +207,153 @@ def test_two_notebooks_on_one_folder(lab, library):
     one.find("no-trigger get_book")
     one.press("f", "Saved: false-positive")
     expect(other.rows.first).to_contain_text("1 decided")
-    expect(other.page.locator(".ak-decision")).to_contain_text("a status here settles 5")
+    expect(other.page.locator(".ak-decision")).to_contain_text("A key here settles 5")
     other.press("c", "on 5 findings")
     one.press("u", "Undone: false-positive")
     assert sorted(f.status for f in one.workspace.audit.all if f.rule == "no-trigger") == ["confirmed"] * 5 + ["open"]
     for bench in (one, other):
         lab.command(bench.page, "kernelmenu:shutdown")
         bench.page.close()
+
+
+def test_two_pages_on_one_kernel(bench):
+    def no_trigger():
+        return [(f.status, f.note) for f in bench.workspace.audit.all if f.rule == "no-trigger"]
+
+    other = bench.second_page()
+    bench.find("no-trigger")
+    bench.press("f", "on 7 findings")
+    bench.press("n")
+    bench.page.keyboard.type("Noise.")
+    bench.press("Enter", "Saved: the note")
+    other.find("no-trigger")
+    other.press("u", "nothing to undo")
+    other.press("c", "Nothing changed")
+    other.find("default-differs")
+    other.press("a", "Saved: accepted")
+    expect(bench.page.get_by_label("Search", exact=True)).to_have_value("no-trigger")
+    assert no_trigger() == [("false-positive", "Noise.")] * 7
+    bench.press("c", "confirmed, on 7 findings")
+    other.press("u", "Undone: accepted")
+    assert no_trigger() == [("confirmed", "Noise.")] * 7
+    # A row that goes from under the cursor hands the cursor to no other.
+    bench.workspace.add_finding("It is slow.", tools="get_book", severity="P0")
+    for view in (bench, other):
+        view.page.get_by_label("Search", exact=True).fill("")
+        view.rows.filter(has_text="It is slow.").click()
+    other.click("Withdraw")
+    expect(bench.page.locator(".ak-decision")).to_contain_text("has gone or changed")
+    bench.press("f", "Nothing changed")
+    other.page.close()
+
+
+def test_a_part_in_another_cell_shares_the_filters(lab, library):
+    bench = Bench(lab, library, "bench.part('overview')")
+    bench.page.locator(".ak-heat-name", has_text="get_fine").nth(1).click()
+    expect(bench.page.get_by_label("Tool", exact=True)).to_have_value("get_fine")
+
+
+def test_words_typed_on_an_empty_table_do_not_run_as_keys(bench):
+    bench.find("default-differs")
+    bench.press("a", "Saved: accepted")
+    bench.page.get_by_label("Search", exact=True).fill("no such words")
+    for key in ("Enter", "n", *"unused", "Enter", "c"):
+        bench.press(key)
+    bench.says("pick a finding first")
+    assert first(bench.workspace, "default-differs").status == "accepted"
+
+
+def test_ticking_a_row_moves_no_row_and_a_left_form_keeps_no_tools(bench):
+    tools = bench.page.get_by_label("Tools, separated")
+    bench.find("no-trigger")
+    box = bench.rows.first.bounding_box()
+    bench.rows.first.get_by_label("Select").click()
+    expect(bench.page.locator(".ak-shown")).to_have_text("7 selected")
+    assert bench.rows.first.bounding_box() == box
+    bench.click("Add a finding")
+    tools.fill("get_fine")
+    bench.click("Finding")
+    bench.find("default-differs")
+    bench.click("Add a finding")
+    expect(tools).to_have_value("list_loans")
+
+
+def test_the_auditors_verdict_is_rendered(bench):
+    bench.workspace.reword("verdict", f"Ship it **after**:\n- the fines\n- the loans {HTML}")
+    expect(bench.page.locator(".ak-headline strong")).to_have_text("after")
+    expect(bench.page.locator(".ak-headline li")).to_have_count(2)
+    assert bench.page.locator(".ak-workbench img").count() == 0
+
+
+def test_a_shared_parameter_is_corrected_renamed_and_withdrawn(lab):
+    span = {"span": {"enum": ["week", "month"], "default": "week"}}
+    bench = Bench(lab, [tool(f"get_{thing}", f"Get a {thing}.", span) for thing in ("book", "shelf", "fine")])
+    page = bench.page
+    bench.find("get_book no-trigger")
+    bench.click("Try a fix")
+    page.get_by_label("Give a shared").check()
+    page.get_by_label("span", exact=True).fill("How long a loan lasts.")
+    bench.workspace.decide("no-trigger", severity="P1")  # this draws the editor again
+    expect(bench.rows.first).to_contain_text("P1")
+    bench.click("Tool")
+    bench.click("Try a fix")
+    bench.click("Keep for the report")
+    bench.says("Saved: the rewrite")
+    assert len(bench.workspace.audit.decisions.rewrites) == 3
+    bench.click("Withdraw")
+    expect(page.get_by_label("span", exact=True)).to_have_value(re.compile("One of week"))
+    schema = page.get_by_label("Input schema")
+    schema.fill(schema.input_value().replace('"span"', '"period"'))
+    expect(page.get_by_label("period", exact=True)).to_have_value(re.compile("One of week"))
+    expect(page.get_by_label("span", exact=True)).to_be_hidden()
+    bench.click("Keep for the report")
+    bench.says("Saved: the rewrite")
+    assert list(bench.workspace.fix().tools[0]["inputSchema"]["properties"]) == ["period"]
+
+
+def test_effects_are_stated_with_one_key(bench):
+    def stated():
+        return {name: effect.does for name, effect in bench.workspace.audit.evidence.effects.items()}
+
+    bench.click("Effects")
+    bench.page.get_by_label("Search the tools").fill("get_fine")
+    expect(bench.page.locator(".ak-effects .ak-row")).to_have_count(1)
+    bench.press("Enter")
+    bench.press("d", "destroys, for get_fine")
+    bench.page.get_by_label("Search the tools").fill("loan")
+    bench.press("Enter")
+    bench.press("Shift+A", "for 2 tools")
+    assert stated() == {"get_fine": "destroys", "delete_loan": "destroys", "list_loans": "reads"}
+    expect(bench.page.locator(".ak-effects")).to_contain_text("3 of 7 tools stated")
+    bench.press("u", "Undone")
+    assert stated() == {"get_fine": "destroys"}
+    bench.click("Findings")
+    bench.find("get_fine destr")
+    expect(bench.page.locator(".ak-decision")).to_contain_text("get_fine")
+
+
+def test_a_visitor_decides_as_on_binder_and_takes_the_folder_home(lab, tmp_path, cli):
+    clone, scripts = tmp_path / "clone", f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
+    subprocess.run(["git", "clone", "-q", ROOT, clone], check=True)
+    subprocess.run(["git", "remote", "set-url", "origin", "https://example.org/shop/audits"], cwd=clone, check=True)
+    assert "data/demo/workbench.ipynb" in auditkit.binder_link(clone / "data/demo")
+    subprocess.run(["./postBuild"], cwd=clone, env=os.environ | {"PATH": scripts}, check=True)
+    with running_lab(clone, lab.browser, through=[clone / "start"]) as binder:
+        page = binder.open(name="data/demo/workbench.ipynb")
+        page.locator(".ak-row", has_text="undecided").first.click()
+        for key in ("a", "n", *"Seen.", "Enter"):
+            page.keyboard.press(key)
+        expect(page.locator(".ak-status")).to_contain_text("Saved: the note")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download the audit folder").click()
+        zipfile.ZipFile(download.value.path()).extractall(tmp_path / "home/data")
+        page.close()
+    spec = cli("report", tmp_path / "home/data/demo").out
+    assert "Seen." in spec and spec == auditkit.report(clone / "data/demo")
+    home = lab.open(f"import auditkit\nauditkit.workbench({str(tmp_path / 'home/data/demo')!r})")
+    home.get_by_label("Search", exact=True).fill("Seen. accepted")
+    expect(home.locator(".ak-row").first).to_contain_text("accepted ✎")
+    home.close()
 
 
 @pytest.mark.parametrize(("tab", "label"), [("Finding", "Note"), ("Reword", "What is needed")])
@@ -276,6 +431,7 @@ def test_an_own_finding_is_added_once_to_each_selected_tool_and_edited(bench):
     bench.page.get_by_label("What is wrong").fill("They are slow.")
     bench.page.get_by_role("button", name="Add", exact=True).dblclick()
     bench.says("Saved: your finding")
+    expect(bench.page.locator(".ak-row[aria-current]")).to_contain_text("7 × They are slow.")
     bench.find("slow")
     bench.click("Edit")
     bench.page.get_by_label("Tools, separated").fill("get_book")
