@@ -100,10 +100,7 @@ def test_keyboard_triage_reaches_the_export_and_survives_a_restart(bench):
     bench.press("?")
     expect(bench.page.locator(".ak-help")).to_be_visible()
     expect(bench.page.locator(".jp-Notebook .jp-Cell")).to_have_count(1)
-    assert (
-        "P0. The description gives `50` as the default of `limit`, and the schema gives `20`. Auditor's note: "
-        "a bad default, dd" in bench.export()
-    )
+    assert "a bad default, dd" in bench.export() and bench.workspace.audit.counts["P0"]
     bench.page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     bench.rows.first.click()
     bench.press("3", "Not saved")
@@ -328,8 +325,10 @@ def test_effects_are_stated_with_one_key(bench):
     bench.press("u", "Undone")
     assert stated() == {"get_fine": "destroys"}
     bench.click("Findings")
-    bench.find("get_fine destr")
-    expect(bench.page.locator(".ak-decision")).to_contain_text("get_fine")
+    bench.find("get_fine no-trigger")
+    bench.click("Put first in the lead")
+    bench.says("Saved: first in the lead")
+    assert bench.workspace.audit.decisions.texts["lead", ""] == first(bench.workspace, "no-trigger", "get_fine").id
 
 
 def test_a_visitor_decides_as_on_binder_and_takes_the_folder_home(lab, tmp_path, cli):

@@ -52,7 +52,7 @@ class Decisions:
 
     def _holds(self, statement: Statement) -> bool:
         now, saw, target = self._now, statement.saw, statement.target
-        if isinstance(statement, Replace):
+        if isinstance(statement, Replace) or statement.topic == "lead":  # neither is about what was seen
             return True
         if statement.topic in FINDING_PARTS:
             finding = self._proposals.findings.get(target) or now.findings.get(target)

@@ -34,7 +34,7 @@ _PASSED_ON = {
     "set_effect": "tools",
     **dict.fromkeys(["add_finding", "edit_finding", "overrule", "set_quality"], ""),
 }
-_ACTIONS = ("note", "agree", "keep_fix")
+_ACTIONS = ("note", "agree", "keep_fix", "put_first")
 _QUESTIONS = ("detail", "effects", "try_fix", "brief", "propose", "stop", "export", "fix", "download")
 
 
@@ -112,6 +112,11 @@ class Requests:
 
     def agree(self, tools: list[str], shown: dict[str, str]) -> None:
         self.workspace._state(*(events.SetEffect(tool, shown[tool]) for tool in tools))
+
+    def put_first(self, ids: list[str]) -> None:
+        audit = self.workspace.audit
+        ahead, known = audit.decisions.texts.get(("lead", ""), "").split(), {finding.id for finding in audit.all}
+        self.workspace.order_lead(id_ for id_ in ids + ahead if id_ in known)
 
     def keep_fix(self, tools: list[str], edit: Object) -> None:
         self.try_fix(tools[0], edit, keep=True)

@@ -243,6 +243,10 @@ class Statements:
         saw = {"findings": {finding.id: finding.digest for finding in members}}
         return self._record(events.Reword(members[0].id, part, text, saw=saw))
 
+    def order_lead(self, findings: str | Iterable[str]) -> None:
+        """Put the causes of these findings first in the lead, in this order. With none, our own order is back."""
+        self._state(events.Reword("", "lead", " ".join(dict.fromkeys(f.id for f in self._named(findings)))))
+
     def undo(self) -> None:
         """Take back your last decision."""
         if not (step := self._review.last_step()):

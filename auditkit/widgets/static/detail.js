@@ -133,6 +133,7 @@ function detailPane(store, table) {
       about.location && h("p.quiet", null, "At ", h("code", null, visible(about.location))),
       about.evidence && (!definition || row.rule === "auditor") && h("p", null, h("b", null, "Evidence. "), visible(about.evidence)),
       definition,
+      row.is_open && h("div.bar", null, once("Put first in the lead", () => store.save("first in the lead", "put_first", {}, aim([row])))),
       about.history.length > 0 && h("ul.history", null, about.history.map(past)));
     const mark = definition && (definition.querySelector("mark") || definition.querySelector(".ak-marked"));
     if (mark) definition.scrollTop = mark.offsetTop - 30;
