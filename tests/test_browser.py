@@ -10,6 +10,7 @@ import subprocess
 import sys
 import uuid
 import zipfile
+from pathlib import Path
 
 import pytest
 from helpers import ROOT, first, save, tool
@@ -332,7 +333,7 @@ def test_effects_are_stated_with_one_key(bench):
 
 
 def test_a_visitor_decides_as_on_binder_and_takes_the_folder_home(lab, tmp_path, cli):
-    clone, scripts = tmp_path / "clone", f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
+    clone, scripts = tmp_path / "clone", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(["git", "clone", "-q", ROOT, clone], check=True)
     subprocess.run(["git", "remote", "set-url", "origin", "https://example.org/shop/audits"], cwd=clone, check=True)
     assert "data/demo/workbench.ipynb" in auditkit.binder_link(clone / "data/demo")
