@@ -185,7 +185,8 @@ DOUBTFUL = [
     Source("python server.py Summer2026"),
     Source("python -m shop summer"),
     Source("server --db Summer26 --login=ann/Summer2026 --Summer2026"),
-    Source("server ${WHERE:-Summer2026} -p ${P:-summer}"),
+    Source("server ${WHERE:-Summer2026} -p ${P:-summer} ${Q:=summer}"),
+    Source("server --licence summer --conn 'ann summer' summer-server https://a.invalid/s/summer/mcp"),
     Source("server /Summer2026+x 'summer is here' summer@2026 summer=="),
     Source(["sh", "-c", "cd /tmp && server -p 'Summer 2026' | tee log"]),
     Source(["server", "--config", '{"at": "${HOME}", "magic": "Summer2026"}']),
@@ -224,12 +225,13 @@ def test_the_default_of_a_secret_is_a_secret(source):
         Source("uv run --with httpx --directory /srv/shop shop.py serve --toolsets repos,issues"),
         Source("docker run -i --rm -e GITHUB_TOKEN -v /srv/a:/data ghcr.io/a/b:1.2 stdio"),
         Source("env LOG_LEVEL=debug unshare -n python3 -m shop.server --v2"),
+        Source("python -m shop"),
         Source("${python} -m auditkit.demo --http ${port}", url="http://127.0.0.1:${port}/mcp"),
-        Source("server postgresql://reader@db.invalid:5432/loans?sslmode=require ${AWS_REGION:-us-east-1}"),
+        Source("server postgresql://reader@db.invalid:5432/loans?sslmode=require --at ${AWS_REGION:-us-east-1}"),
         Source("server", env={"DO_NOT_TRACK": "1", "NODE_ENV": "production", "API_URL": "https://a.invalid/v1"}),
         Source(url="https://a.invalid:8443/@team/v1/mcp/", headers={"Authorization": "Bearer ${A}"}),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_is_known_to_be_harmless_is_stored_as_given(source):
     assert storable(source) == source

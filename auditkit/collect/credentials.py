@@ -28,7 +28,6 @@ _FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
 _LOGIN = re.compile(r"(?:-u|--(?:proxy-)?user|--login)=(?!\d+:|([^:]+):\1$)[^:]+:(?!//)(.+)")
 _KEY = re.compile(r"""(?<![\w/@-])([\w-]+)["']?\s*(?:=(?!=\d)|:(?!//))\s*""")
 _HOST = r"(?:[\w.\0-]+|\[[\da-fA-F:]+\])(?::[\d\0]+)?"
-_PLAIN_PIECE = re.compile(r"(?:[a-z]{,20}|[A-Z]{,20}|(?:[A-Z][a-z]{2,20})+)(?:\d{1,2}[a-z]?)?|\d{,6}")
 
 
 def name_words(name: str) -> list[str]:
@@ -44,12 +43,6 @@ def is_secret_name(name: str) -> bool:
 
 def is_path(value: str) -> bool:
     return len(value) > 1 and Path(value).is_absolute() and os.path.lexists(value)
-
-
-def looks_plain(value: str) -> bool:
-    """Short, or a path, or words and small numbers, such as `us-east-1`."""
-    pieces = re.split(r"[ ,./:_-]", value)
-    return len(value) < 8 or os.path.lexists(value) or all(map(_PLAIN_PIECE.fullmatch, pieces))
 
 
 def user_info(address: str) -> str:

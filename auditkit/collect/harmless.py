@@ -9,12 +9,12 @@ from pathlib import Path
 from auditkit.collect.credentials import SHELL_WORD, is_secret_name, name_words, user_info
 from auditkit.model.settings import Source
 
-PLACEHOLDER = re.compile(r"(\$\{[^}]*\})")
+PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
 LAUNCHERS = re.compile(
     r"(?i)(npx|npm|uvx?|bunx?|deno|node|tsx|pipx|pnpm|yarn|py(thon[\d.]*)?|\$\{python\}|docker|podman|run|dlx)(\.\w+)?"
 )
 WRAPPERS = frozenset("env unshare sudo doas nice nohup timeout exec ssh wsl cmd sh bash zsh".split())
-_COMMANDS = frozenset("tool compose serve server start mcp stdio http sse /c && -- -jar -port -transport".split())
+_COMMANDS = frozenset("run tool compose serve server start mcp stdio http sse python node /c && -- -jar".split())
 # The options of launchers and wrappers that have a value, which so is not yet the package.
 _WITH_A_VALUE = frozenset("-e -p -v -w --env --from --with --package --python --directory --name --network".split())
 # A word under another name may be a password: `DB_LOGIN=swordfish`.
@@ -24,11 +24,13 @@ _SETTINGS = frozenset(
 )
 _FLAG = re.compile(r"--[a-z][a-zA-Z]*\d?(?:[._-][a-zA-Z]+\d?)*|-[A-Za-z]|-(?:it|rn|lc)")
 _PACKAGE = re.compile(r"(?:\w+:)?@?[a-z][a-z\d._/-]*(?:\[[\w,-]+\])?(?:(?:@|[=>~]=|:)(?:[a-z]*[\d.]*|\^?v?\d[\w.-]*))?")
-_OF_A_SERVER = re.compile(r"^@[\w.-]+/|(?:^|[/_.-])(?:mcp|server)(?:[/_.@-]|$)")
-_PIECE = re.compile(r"[a-z]{,20}|[A-Z]{,20}|[A-Z][a-z]{1,20}|[vV]?\d{1,2}|[a-z]\d|\x00")
+_OF_A_SERVER = re.compile(r"^@[\w.-]+/|(?:^|[/_.-])mcp(?:[/_.@-]|$)")
+# What follows such a name is no known secret, and no known setting either.
+_MAY_NAME_A_SECRET = re.compile(r"(?i)pass|licen[cs]e|code|login|seed|salt|session|^[sk]$")
+_PIECE = re.compile(r"[a-z]{,14}|[A-Z]{,14}|[A-Z][a-z]{1,14}|[vV]?\d{1,2}|[a-z]\d|\x00")
 _NUMBER = re.compile(r"-?\d{1,5}(?:[.:]\d{1,5}){,4}[a-z]{,2}|\d{4}-\d\d-\d\d|(?i:true|false|yes|no|on|off|none|null)")
 _PATH = re.compile(r"(?:[.~\0]{,2}|[A-Za-z]:)[/\\].*|.*\.(?:py|[cm]?[jt]s|jar|sh|exe|json|toml|ya?ml|txt|db|sqlite3?)")
-_ADDRESS = re.compile(r"([a-z][\w+:]*://)(?:[\w.\0-]*|\[[\da-fA-F:]+\])(?::[\d\0]+)?")
+_ADDRESS = re.compile(r"(?i)([a-z][\w+:]*://)(?:[\w.\0-]*|\[[\da-fA-F:]+\])(?::[\d\0]+)?")
 _DEMO = re.compile(r"\$\{python\}\x00-m\x00auditkit\.demo(\x00--next|\x00--http\x00\$\{port\})*")
 
 
@@ -41,9 +43,18 @@ def _blanked(text: str) -> str:
     return PLACEHOLDER.sub("\0", text)
 
 
-def _is_plain(text: str, separators: str = "[ ,./_-]") -> bool:
+def _is_plain(text: str, separators: str = "[,./_-]") -> bool:
     """Words, and numbers too small to be a password: `us-east-1`."""
     return all(map(_PIECE.fullmatch, re.split(separators, _blanked(text))))
+
+
+def looks_plain(value: str) -> bool:
+    """Short, or a path, or plain words. Where a server says such a thing, it is no echo of a secret."""
+    return len(value) < 8 or os.path.lexists(value) or _is_plain(re.sub(r"\b\d{1,6}\b", "", value), "[ ,./:_-]")
+
+
+def _is_suspect(name: str) -> bool:
+    return is_secret_name(name) or bool(_MAY_NAME_A_SECRET.search(name))
 
 
 @dataclass
@@ -56,7 +67,10 @@ class Sieve:
     def _hidden(self, label: str, text: str) -> str:
         runs = PLACEHOLDER.split(text)
         says_nothing = re.compile(r"(?i)\W{,3}|(?:bearer|basic|token) +" if len(runs) > 1 else "")
-        return "".join(r if n % 2 or says_nothing.fullmatch(r) else self.hide(label, r) for n, r in enumerate(runs))
+        return "".join(
+            f"${{{run}}}" if n % 2 else run if says_nothing.fullmatch(run) else self.hide(label, run)
+            for n, run in enumerate(runs)
+        )
 
     def _is_path(self, text: str) -> bool:
         folder, _, name = text.replace("\\", "/").rpartition("/")
@@ -94,6 +108,7 @@ class Sieve:
                 pieces += [piece[1], self.setting(piece[1][1:-1], value)]
             else:
                 is_plain = (piece[3] or "").startswith("/") and _is_plain(value, "[.@_-]")
+                is_plain = is_plain and not (len(pieces) > 3 and _is_suspect(pieces[-1]) and value not in _COMMANDS)
                 pieces += [piece[3] or "", value if is_plain else self._hidden("path", value)]
         return "".join(pieces)
 
@@ -112,7 +127,7 @@ class Sieve:
             return word  # the name of a variable to pass on
         if flag in ("-v", "--volume") and _is_plain(word, "[:/._-]"):
             return word
-        return self._value(flag or "argument", word, flag.startswith("--") and not is_secret_name(flag))
+        return self._value(flag or "argument", word, flag.startswith("--") and not _is_suspect(flag))
 
     def arguments(self, argv: Sequence[str]) -> list[str]:
         kept: list[str] = []
@@ -123,9 +138,10 @@ class Sieve:
             if Path(previous).name in WRAPPERS and before in ("-c", "-lc") and " " in word:
                 kept.append(self._script(word))
                 program_is_next = False
-            elif _FLAG.fullmatch(word) or word in _COMMANDS:
+            elif _FLAG.fullmatch(word) or (word in _COMMANDS and before != "-p"):
                 kept.append(word)
-                program_is_next = word == "&&" or (program_is_next and bool(before) and word not in ("server", "mcp"))
+                program_is_next &= starts_another or word.startswith(("-", "/")) or word in ("tool", "compose")
+                program_is_next |= word == "&&"
             elif program_is_next and (starts_another or _PACKAGE.fullmatch(word) or not (before or "=" in word)):
                 kept.append(word)
                 program_is_next = starts_another or before in _WITH_A_VALUE

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 
 from auditkit.collect import credentials
 from auditkit.collect.files import read_text
-from auditkit.collect.harmless import LAUNCHERS, Sieve
+from auditkit.collect.harmless import LAUNCHERS, PLACEHOLDER, Sieve, looks_plain
 from auditkit.collect.packages import variable_name
 from auditkit.collect.progress import advice
 from auditkit.model.data import AuditError, Json, as_dict
@@ -23,8 +23,7 @@ from auditkit.model.settings import Source
 from auditkit.model.text import numbered
 from auditkit.reading.secrets import secrets_in
 
-_PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
-_DEFAULT = re.compile(r"\$\{(?:env:)?(\w+):-([^}]+)\}")
+_DEFAULT = re.compile(r"\$\{(?:env:)?(\w+):[-=]([^}]+)\}")
 IN_ARGUMENTS = re.compile(r"\$\$\{|\$\{([A-Za-z_]\w*)\}")  # of a probe, where `$${` stands for `${`
 _SAYS_NOTHING = ("", "true", "false", "0", "1", "none", "null")
 
@@ -48,7 +47,7 @@ def _settable(name: str) -> str:
 
 
 def variables(source: Source) -> list[str]:
-    return list(dict.fromkeys(name.removeprefix("env:") for name in _PLACEHOLDER.findall(repr(source.to_table()))))
+    return list(dict.fromkeys(name.removeprefix("env:") for name in PLACEHOLDER.findall(repr(source.to_table()))))
 
 
 def needed_variables(source: Source) -> list[str]:
@@ -64,7 +63,7 @@ def secret_variable(label: str) -> str:
 def clear_secrets(source: Source) -> dict[str, str]:
     """The secrets that a source holds in the clear, each with the variable that should hold it."""
     named = variables(source)
-    blanked = _rewritten(source, lambda text: _PLACEHOLDER.sub("\0", text))
+    blanked = _rewritten(source, lambda text: PLACEHOLDER.sub("\0", text))
     settings = [*blanked.env.items(), *blanked.headers.items(), ("url", blanked.url)]
     settings.append(("client_secret", blanked.oauth.get("client_secret", "")))
     candidates = [pair for setting in settings for pair in credentials.in_setting(*setting)]
@@ -124,14 +123,15 @@ def redactor(secrets: Mapping[str, str]) -> Callable[[str], str]:
 
 def _without_defaults(source: Source) -> Source:
     """The source with `${NAME}` for each `${NAME:-default}` whose default is a secret, or may be one."""
-    known = clear_secrets(_rewritten(source, lambda text: _DEFAULT.sub(r"\2", text)))
+    filled = _rewritten(source, lambda text: _DEFAULT.sub(r"\2", text))
+    known, in_doubt = clear_secrets(filled), _without_doubtful(filled).doubtful.values()
     secrets, doubtful = dict(source.secrets), dict(source.doubtful)
 
     def stripped(match: re.Match[str]) -> str:
         name, default = match.groups()
         found = [*known, *(value for _, value in credentials.in_setting(name, default))]
         is_secret = any(secret and secret in default for secret in found)
-        is_harmless = not is_secret and Sieve(source.cwd, lambda *_: "").setting(name, default) == default
+        is_harmless = not is_secret and not any(value in default or default in value for value in in_doubt)
         if is_harmless or default.lower() in _SAYS_NOTHING or credentials.is_path(default):
             return match[0]
         if not os.environ.get(name):
@@ -169,7 +169,7 @@ def storable(source: Source) -> Source:
 
     The values are in its `secrets`, which stay off the disk, and in its `doubtful`, which stay out of the audit.
     """
-    source = _without_defaults(source)
+    source = _without_defaults(source) if _DEFAULT.search(repr(source.to_table())) else source
     found = clear_secrets(source)
     safe = _without_doubtful(_rewritten(source, redactor(found)))
     used = variables(safe)
@@ -242,7 +242,7 @@ class Expanded:
         self._typed, self._remembered = source.secrets, source.doubtful
         self._unset: list[str] = []
         self._secrets: dict[str, str] = {}
-        filled = _rewritten(source, lambda text: _PLACEHOLDER.sub(self._value, text))
+        filled = _rewritten(source, lambda text: PLACEHOLDER.sub(self._value, text))
         self._sent = secret_arguments(arguments)
         self.arguments = map_texts(arguments, lambda text: IN_ARGUMENTS.sub(self._argument, text))
         if self._unset:
@@ -255,7 +255,7 @@ class Expanded:
         doubtful = {value: name for name, value in source.doubtful.items() if len(value) > 3}
         self.source = replace(filled, url=_usable(filled.url))
         self._anywhere = redactor(doubtful | self._sent | secrets)
-        secrets = {value: name for value, name in doubtful.items() if not credentials.looks_plain(value)} | secrets
+        secrets = {value: name for value, name in doubtful.items() if not looks_plain(value)} | secrets
         self._in_definitions = redactor({s: n for s, n in secrets.items() if not re.fullmatch(r"[a-z]{,10}|.{,5}", s)})
 
     def _argument(self, match: re.Match[str]) -> str:
@@ -266,7 +266,7 @@ class Expanded:
         return value
 
     def _value(self, match: re.Match[str]) -> str:
-        name, has_default, default = match[1].removeprefix("env:").partition(":-")
+        name, has_default, default = match[1].removeprefix("env:").replace(":=", ":-", 1).partition(":-")
         if name == "port" and name not in self._given:
             self._given[name] = str(_free_port())
         if name in self._given:
@@ -277,7 +277,7 @@ class Expanded:
             if not has_default and name not in os.environ and name not in self._remembered:
                 self._unset.append(_settable(name))
             return self._remembered.get(name, default)
-        is_secret = name in self._typed or credentials.is_secret_name(name) or not credentials.looks_plain(value)
+        is_secret = name in self._typed or credentials.is_secret_name(name) or not looks_plain(value)
         if is_secret and value.lower() not in _SAYS_NOTHING and not credentials.is_path(value):
             self._secrets[value] = name
         return value

@@ -48,24 +48,22 @@ def _write(path: Path, **entries: Json) -> None:
         )
 
 
-def identity(source: Source) -> list[str]:
+def _identity(safe: Source) -> list[str]:
     """Which server a source leads to, as far as its stored form tells."""
-    safe = storable(source)
     places = (str(Path(place).resolve()) if place else "" for place in (safe.path, safe.cwd if safe.command else ""))
     return [*safe.argv, safe.url, safe.server, *places]
 
 
 def is_same(known: Source, given: Source) -> bool:
     """Whether two sources are one way in to one server. What opens it, such as a token, may differ."""
-    if identity(known) != identity(given := replace(given, name=known.name)):
-        return False
-    theirs, ours = (storable(replace(source, env={}, headers={})).doubtful for source in (known, given))
-    return all(theirs.get(name, value) == value for name, value in ours.items())
+    theirs, ours = (storable(replace(source, name=known.name, env={}, headers={})) for source in (known, given))
+    conflicts = (theirs.doubtful.get(name, value) != value for name, value in ours.doubtful.items())
+    return _identity(theirs) == _identity(ours) and not any(conflicts)
 
 
 def _values_file(folder: Path, source: Source) -> Path:
     """By folder and server, so that a value never goes to another server that names the same variable."""
-    return _file("values", [str(folder.resolve()), source.name, identity(source)])
+    return _file("values", [str(folder.resolve()), source.name, _identity(source)])
 
 
 def keep_values(folder: Path, safe: Source) -> None:
