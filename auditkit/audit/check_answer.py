@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from auditkit.analysis.protections import lost_protections
@@ -35,6 +35,7 @@ _SEVERITY_WORDS = {level: level for level in SEVERITIES} | {
     "LOW": "P3",
 }
 _READERS_KINDS = [kind for kind in KINDS if kind not in ("auditor", "custom")]
+InCode = Callable[[str, str], str]  # from a file and a quote to FILE:LINE, if the quote is there
 
 
 class _RefusedError(Exception):
@@ -101,7 +102,7 @@ def _names(given: Json) -> list[str]:
     return list(dict.fromkeys(filter(None, (name.strip("` ") for name in names))))
 
 
-def _claim(entry: Object, audit: Audit) -> Claim:
+def _claim(entry: Object, audit: Audit, in_code: InCode) -> Claim:
     severity, kind = _text(entry, "severity").upper(), _text(entry, "kind").lower().replace("_", "-")
     claim = Claim(
         tools=_names(entry.get("tools") or entry.get("tool")),
@@ -113,6 +114,8 @@ def _claim(entry: Object, audit: Audit) -> Claim:
         harm=_text(entry, "harm"),
         fix=_text(entry, "fix") or "Fix it as the finding describes.",
     )
+    if _text(entry, "file") and (place := in_code(_text(entry, "file"), claim["quote"])):
+        claim["place"] = place
     if reason := objection(claim, audit.surfaces) if claim["problem"] else "it states no problem":
         raise _RefusedError(reason)
     return claim
@@ -169,7 +172,13 @@ def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
 
 
 def check_answer(
-    given: Object, audit: Audit, reader: str, at: str, read: Sequence[str], seen: Fingerprints | None = None
+    given: Object,
+    audit: Audit,
+    reader: str,
+    at: str,
+    read: Sequence[str],
+    seen: Fingerprints | None = None,
+    in_code: InCode = lambda *_: "",
 ) -> Answer:
     """What holds of a parsed answer, and why the rest does not. `seen` is what the brief showed, if it was older."""
     answer = Answer(reader=reader, at=at, read=list(read), saw={}, findings=[], verdicts=[], rewrites=[], refused=[])
@@ -180,7 +189,7 @@ def check_answer(
                 if not isinstance(entry, dict):
                     raise _RefusedError("it is not an object")
                 if part == "findings":
-                    answer["findings"].append(_claim(entry, audit))
+                    answer["findings"].append(_claim(entry, audit, in_code))
                 elif part == "verdicts":
                     answer["verdicts"].append(_verdict(entry, audit))
                 else:

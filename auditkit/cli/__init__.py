@@ -106,6 +106,7 @@ def _parsers() -> dict[str, _Parser]:
         add = parsers[name].add_argument
         add("--context", type=int, default=DEFAULT_CONTEXT, metavar="TOKENS", help="the reader's (default 100,000)")
         add("--all", action="store_true", help="also the tools that were read and have not changed")
+        add("--with-code", action="store_true", help="show the reader the handlers' code too")
     command(
         judging.run_fix,
         "Write the corrected definitions, or a patch to the server's code.",
@@ -139,7 +140,7 @@ def _parsers() -> dict[str, _Parser]:
         add("--endpoint", default="", metavar="URL", help="ask a model at this OpenAI-compatible address")
         add("--model", default="", metavar="NAME")
         add("--key-env", default="", metavar="NAME", help="the variable that holds the endpoint's key")
-    for name in ("check", "pull", "fix"):
+    for name in ("check", "pull", "fix", "brief"):
         parsers[name].add_argument(
             "--code", default="", help="the server's code, which is only read: a folder, npm:NAME or pypi:NAME"
         )

@@ -11,12 +11,23 @@ from auditkit.model.text import counted, one_line
 from auditkit.workspace.answers import Receipt
 from auditkit.workspace.fixing import Fix
 from auditkit.workspace.folder import Folder
-from auditkit.workspace.places import code_folder, stored_code
+from auditkit.workspace.places import code_folder, lines_for_reader, stored_code
 from auditkit.workspace.workspace import Workspace
 
 
+def _folders(arguments: Arguments) -> list[Path]:
+    return [path for source in arguments.sources if ((path := locate(source)) / "audit.toml").is_file()]
+
+
+def _code(arguments: Arguments) -> Path | None:
+    stored = (stored_code(Folder(path)) for path in _folders(arguments))
+    return code_folder(arguments.code) if arguments.code else next(stored, None)
+
+
 def run_brief(arguments: Arguments) -> None:
-    parts = briefs(given_audit(arguments), arguments.context, arguments.all)
+    audit = given_audit(arguments)
+    code = lines_for_reader(_code(arguments), audit.surfaces) if arguments.with_code else None
+    parts = briefs(audit, arguments.context, arguments.all, code)
     say(told(parts) if parts else f"{told(parts)} Add --all to have them read again.")
     if not parts:
         return
@@ -44,18 +55,17 @@ def run_propose(arguments: Arguments) -> None:
 
 
 def run_read(arguments: Arguments) -> None:
-    reader = {key: getattr(arguments, key) for key in ("command", "endpoint", "model", "context")}
+    reader = {key: getattr(arguments, key) for key in ("command", "endpoint", "model", "context", "with_code")}
     _show(Workspace(arguments.folder).read(**reader, key_variable=arguments.key_env, everything=arguments.all))
 
 
 def run_fix(arguments: Arguments) -> None:
-    folders = [path for source in arguments.sources if ((path := locate(source)) / "audit.toml").is_file()]
+    folders = _folders(arguments)
     more = arguments.docs or arguments.clients or arguments.protocol
     if folders and len(arguments.sources + arguments.stdio) == 1 and not more:
         fix = Workspace(folders[0]).fix(surface=arguments.surface, code=arguments.code)
     else:
-        code = code_folder(arguments.code) if arguments.code else stored_code(Folder(folders[0])) if folders else None
-        fix = Fix(given_audit(arguments), arguments.surface, code)
+        fix = Fix(given_audit(arguments), arguments.surface, _code(arguments))
     if arguments.format != "patch":
         emit(as_json(fix.to_json()) if arguments.format == "json" else fix.markdown, arguments)
         return

@@ -1,8 +1,9 @@
 """Each tool's handler in a folder of code, and the facts that it shows."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from auditkit.code.entries import Entries
@@ -14,13 +15,14 @@ from auditkit.code.syntax import File, Syntax
 from auditkit.code.tracer import Program
 from auditkit.code.values import Mark
 from auditkit.model.data import as_text
-from auditkit.model.handler import CodeFacts, Fact, Handler
+from auditkit.model.handler import CodeFacts, Fact, Handler, Lines
 from auditkit.model.surface import Surface
 from auditkit.model.text import clip, codes
 from auditkit.model.tool import Tool
 from auditkit.reading.secrets import is_secret_name, secrets_in_text
 
 _LONGEST_MEAN_LINE = 300  # of code that is not minified
+_MOST_LINES = 2_000  # that a reader is shown of one tool
 _MOST_FAILURES = 20  # that are kept of one tool; of any other fact one is enough
 _LONG_KEY = re.compile(r"""(?<=["'`])(?=[\w+/=-]*\d)(?=[\w-]*[A-Za-z0-9+]{20})[\w+/=-]+(?=["'`])""")
 # A name, and the text that it is given or falls back to.
@@ -36,6 +38,15 @@ def without_secrets(text: str) -> str:
         text = text.replace(secret.value, "•••" + "\n" * secret.value.count("\n"))
     text = _NAMED_TEXT.sub(lambda m: m[0].removesuffix(m[2]) + "•••" if is_secret_name(m[1]) else m[0], text)
     return _LONG_KEY.sub("•••", text)
+
+
+def place_of_quote(project: Project, name: str, said: str) -> str:
+    """FILE:LINE, if that file has the quote as a reader was shown it. Only its spacing may differ."""
+    file = project.files.get(re.sub(r"^\./|:\d+.*", "", name))
+    words = re.findall(r"\w+|\S", re.sub(r"(?m)^\s*\d+\| ", "", said))
+    text = without_secrets(file.data.decode()) if file else ""
+    found = re.search(r"\s*".join(map(re.escape, words)), text)
+    return f"{file.name}:{text.count(chr(10), 0, found.start()) + 1}" if file and words and found else ""
 
 
 def place_of(syntax: Syntax) -> str:
@@ -116,6 +127,17 @@ class Handlers:
         read = hidden._replace(kind="read")
         takers = (t for _, t in self.found.values() if any(p.name == hidden.argument for p in t.tool.parameters))
         return any(read in traced.trace.seen for traced in takers)
+
+    def lines(self) -> dict[str, Lines]:
+        """By tool: its handler and the functions that it calls, the nearest first."""
+        texts = cache(lambda file: without_secrets(file.data.decode()).split("\n"))
+        shown: dict[str, Lines] = defaultdict(dict)
+        for name, (_, traced) in self.found.items():
+            for syntax in traced.trace.entered:
+                numbers = range(syntax.line, syntax.node.end_point[0] + 2)
+                if len(shown[name]) + len(numbers) <= _MOST_LINES:
+                    shown[name] |= {(syntax.file.name, n): texts(syntax.file)[n - 1].rstrip() for n in numbers}
+        return shown
 
     def prints(self) -> list[Fact]:
         """What is printed to stdout as the server starts to serve over stdio."""

@@ -82,10 +82,13 @@ def _faulty_recipe_tools(server: MCPServer[Any], kitchen: Kitchen, fixed: bool) 
         grams = {name: round(amount * servings / recipe.servings, 1) for name, amount in recipe.grams.items()}
         return Scaled(title=recipe.title, servings=servings, grams=grams)
 
-    # No annotations, no parameter descriptions, and an open record.
+    # No annotations, no parameter descriptions, and an open record. Its handler returns a failure as a success.
     @server.tool(structured_output=False, description="Update a recipe.")
     def update_recipe(recipe_id: str, changes: dict[str, Any]) -> str:
-        kitchen.recipes[recipe_id] = Recipe(**kitchen.recipe(recipe_id).model_dump() | changes)
+        try:
+            kitchen.recipes[recipe_id] = Recipe(**kitchen.recipe(recipe_id).model_dump() | changes)
+        except ValueError as error:
+            return f"Could not update {recipe_id}: {error}"
         return "Updated."
 
     # Without its optional filter it empties the whole list, and nothing says so.
@@ -106,7 +109,7 @@ def _faulty_recipe_tools(server: MCPServer[Any], kitchen: Kitchen, fixed: bool) 
 
 
 def _faulty_planning_tools(server: MCPServer[Any], kitchen: Kitchen, hosted: bool, fixed: bool) -> None:
-    # It offers a value that the enum refuses, and names a tool that was renamed.
+    # It offers a value that the enum refuses, and names a tool that was renamed. Its handler ignores `meal`.
     @server.tool(
         annotations=ADDS, structured_output=False, description="Put a recipe on the calendar. Call find_recipes first."
     )
@@ -115,8 +118,8 @@ def _faulty_planning_tools(server: MCPServer[Any], kitchen: Kitchen, hosted: boo
         date: Annotated[str, Field(description="The day to cook it on.")],
         meal: Annotated[Literal["lunch", "dinner"], Field(description="One of 'breakfast', 'lunch' or 'dinner'.")],
     ) -> str:
-        kitchen.plan.setdefault(f"{date} {meal}", kitchen.recipe(recipe_id).recipe_id)
-        return f"Planned: {kitchen.plan[f'{date} {meal}']}."
+        planned = kitchen.plan.setdefault(f"{date} dinner", kitchen.recipe(recipe_id).recipe_id)
+        return f"Planned: {planned}."
 
     # A wrapper round one blob.
     @server.tool(name="list_meals" if fixed else None, annotations=READS, description="Show the meals on the calendar.")

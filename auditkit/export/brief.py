@@ -1,20 +1,22 @@
 """What a reader needs: the task, the definitions, what is known already, and the form of the answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from auditkit.analysis.tokens import count, is_exact
 from auditkit.audit.audit import Audit
 from auditkit.model.data import AuditError, Json, compact, digest
 from auditkit.model.finding import Finding, is_routine
+from auditkit.model.handler import Lines
 from auditkit.model.surface import Surface
-from auditkit.model.text import clip, counted, escaped_in_json
+from auditkit.model.text import clip, counted, escaped_in_json, visible
 from auditkit.reading.tool import ToolReading
 from auditkit.review.quotes import beside_tools, briefed
 
 DEFAULT_CONTEXT = 100_000
 _ANSWER_SHARE = 0.25  # of the context
 _MOST_ENTRIES = 50  # of prompts or resources: a server may list each of its files
+_LONGEST_LINE = 500
 _JUDGED_BADLY = ("negative-space", "clear-description")
 
 
@@ -57,7 +59,18 @@ def _beside(surface: Surface) -> Iterator[str]:
         yield _line({key: briefed(value)})
 
 
-def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool) -> Brief:
+def _listing(tools: Sequence[ToolReading], code: Mapping[str, Lines]) -> list[str]:
+    """The code of these tools, each line once."""
+    lines = {place: text for tool in tools for place, text in code.get(tool.name, {}).items()}
+    listing = []
+    for file, number in sorted(lines):
+        if (file, number - 1) not in lines:
+            listing.append(f"File {_line(file)}:")
+        listing.append(f"{number}| {visible(clip(lines[file, number].expandtabs(2), _LONGEST_LINE))}")
+    return listing
+
+
+def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool, code: Mapping[str, Lines]) -> Brief:
     from auditkit.spec.document import template  # every command loads this module, and few need Jinja
 
     names, entries = [tool.name for tool in tools], [_entry(audit, tool) for tool in tools]
@@ -65,9 +78,12 @@ def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool)
     others = [tool for name, tool in audit.fingerprints.tools.items() if name not in held]
     beside = [line for surface in audit.surfaces if first for line in _beside(surface)]
     definitions = [line for lines, _ in entries for line in lines]
+    listing = _listing(tools, code)
     text = template("brief.txt").render(
         # The server cannot know the mark, since it is made from the server's own text.
-        mark=digest("".join([*definitions, *beside])),
+        mark=digest("".join([*definitions, *beside, *listing])),
+        code=listing,
+        handlers=_line({name: audit.handler(name) for name in names if name in code}),
         definitions=definitions,
         beside=list(dict.fromkeys(beside)),
         index=[_line([t.name, clip(t.text.opening, 70)] if gists else t.name) for t in others],
@@ -88,34 +104,40 @@ def _families(tools: Sequence[ToolReading]) -> list[list[ToolReading]]:
     return sorted(families.values(), key=lambda family: min(tool.name for tool in family))
 
 
-def briefs(audit: Audit, context: int = DEFAULT_CONTEXT, everything: bool = False) -> list[Brief]:
-    """One brief for the tools that no reader has seen as they are, or several if one would not fit the context."""
+def briefs(
+    audit: Audit, context: int = DEFAULT_CONTEXT, everything: bool = False, code: Mapping[str, Lines] | None = None
+) -> list[Brief]:
+    """One brief for the tools that no reader has seen as they are, or several if one would not fit the context.
+
+    No code is in it but the `code` that is given here.
+    """
+    code = code or {}
     tools = [audit.fingerprints.tools[name] for name in (audit.offered if everything else audit.proposals.unread)]
     if not tools and (audit.offered or audit.review.answers):
         return []
     most = int(context * (1 - _ANSWER_SHARE))
-    if (whole := _write(audit, tools, True, True)).tokens <= most:
+    if (whole := _write(audit, tools, True, True, code)).tokens <= most:
         return [whole]
-    gists = _write(audit, [], True, True).tokens < most / 2
-    room = most - _write(audit, [], True, gists).tokens
+    gists = _write(audit, [], True, True, code).tokens < most / 2
+    room = most - _write(audit, [], True, gists, code).tokens
     # A tool's name stands up to four times beside its definition.
     sizes = {
         t.name: count("\n".join([*(entry := _entry(audit, t))[0], *entry[1], *[_line(t.name)] * 4])) for t in tools
     }
-    if room < max(sizes.values(), default=1):
-        needed = int((most - room + max(sizes.values(), default=1)) / (1 - _ANSWER_SHARE)) + 1
+
+    def size(part: Sequence[ToolReading]) -> int:
+        return sum(sizes[tool.name] for tool in part) + count("\n".join(_listing(part, code)))
+
+    if room < (largest := max((size([tool]) for tool in tools), default=1)):
+        needed = int((most - room + largest) / (1 - _ANSWER_SHARE)) + 1
         raise AuditError(f"A context of {context:,} tokens is too small for this server. It needs at least {needed:,}.")
     parts: list[list[ToolReading]] = [[]]
-    used = 0
     for family in _families(tools):
-        for group in [family] if sum(sizes[tool.name] for tool in family) <= room else [[tool] for tool in family]:
-            size = sum(sizes[tool.name] for tool in group)
-            if used + size > room:
+        for group in [family] if size(family) <= room else [[tool] for tool in family]:
+            if size(parts[-1] + group) > room:
                 parts.append([])
-                used = 0
             parts[-1] += group
-            used += size
-    return [_write(audit, part, number == 0, gists) for number, part in enumerate(parts)]
+    return [_write(audit, part, number == 0, gists, code) for number, part in enumerate(parts)]
 
 
 def told(parts: Sequence[Brief]) -> str:

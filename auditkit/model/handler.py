@@ -1,7 +1,7 @@
 """What a server's code shows, in terms that are the same for every language. It is stored as JSON with these keys."""
 
 import re
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from auditkit.model.data import Json, as_dict, as_list
 
@@ -30,6 +30,9 @@ FACT_KINDS = {
 # A way to write -> the effect that it proves.
 WRITES = dict.fromkeys(("remove", "DELETE", "drop"), "destroys")
 WRITES |= dict.fromkeys(("overwrite", "append", "PUT", "PATCH", "insert", "update"), "writes")
+
+
+Lines = dict[tuple[str, int], str]  # of code, by file and number. They are shown to a reader, and never stored
 
 
 class Fact(TypedDict):
@@ -64,6 +67,7 @@ class CodeFacts(TypedDict):
     handlers: dict[str, Handler]  # by tool. One that was not found is left out
     unlisted: dict[str, Fact]  # the tools that the code registers and the server did not list
     prints: list[Fact]  # as the server starts
+    gone_quotes: NotRequired[list[str]]  # what a reader quoted, and the code no longer has
     notes: list[str]  # what could not be read, and how the code seems to differ from the server
 
 

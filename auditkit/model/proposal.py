@@ -1,6 +1,6 @@
 """What is kept of a reader's answer. It is stored as JSON with these keys."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from auditkit.model.data import Object
 
@@ -14,6 +14,7 @@ class Claim(TypedDict):
     problem: str
     harm: str
     fix: str
+    place: NotRequired[str]  # FILE:LINE, if the quote is of code
 
 
 class ClaimedVerdict(TypedDict):

@@ -45,7 +45,7 @@ def _renamed(answer: Answer, names: Mapping[str, str]) -> Answer:
 
 
 def _place(claim: Claim, definition: Object, tool: ToolReading | None) -> tuple[str, str]:
-    pointer, words = find_quote(claim["quote"], definition) or ("", "")
+    pointer, words = ("place" not in claim and find_quote(claim["quote"], definition)) or ("", "")
     named = [found.pointer for name in claim["parameters"] if tool and (found := find_parameter(name, tool))]
     holder = next((place for place in named if pointer.startswith(f"{place}/")), None)
     return holder or next(iter(named), pointer), words or claim["quote"]
@@ -123,7 +123,7 @@ class Proposals:
             pointer, evidence = _place(claim, definition, tool)
             row = row._replace(
                 kind=claim["kind"], severity=claim["severity"], pointer=pointer, evidence=evidence, why=claim["harm"],
-                weight=-rank,
+                weight=-rank, location=claim.get("place", ""),
             )  # fmt: skip
             if name and not tool:
                 gone = f"It was written of {code(name)}, which is no longer offered."

@@ -85,6 +85,9 @@ def objection(claim: Claim, surfaces: Sequence[Surface]) -> str:
     for name in claim["parameters"]:
         if not any(find_parameter(name, tool) for tool in tools):
             return f"there is no parameter {code(name)}"
+    if "place" in claim:
+        is_gone = any(s.code and claim["quote"] in s.code.get("gone_quotes", ()) for s in surfaces)
+        return "the code no longer has the quote" if is_gone else ""
     definitions = [tool.sent for tool in tools] + [beside_tools(s) for s in surfaces if not claim["tools"]]
     if claim["quote"] and not any(find_quote(claim["quote"], definition) for definition in definitions):
         return f"the quote {quote(claim['quote'], 60)} is not there"

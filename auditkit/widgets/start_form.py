@@ -10,6 +10,7 @@ import ipywidgets as ui
 
 from auditkit.collect.files import decode, locate, read_text, relative
 from auditkit.collect.form_input import Access, typed_pairs, typed_source
+from auditkit.collect.published import package_run_by
 from auditkit.collect.secrets import origin
 from auditkit.model.data import MAX_BYTES, AuditError
 from auditkit.model.settings import DEFAULT_TIMEOUT
@@ -89,14 +90,21 @@ class StartForm(Form):
         self.source = ui.Text(description="Command or address", placeholder=_EXAMPLES, **WIDE)
         self.upload = ui.FileUpload(description="or a file", layout=_INDENTED)
         self.server = ui.Dropdown(description="Server", **WIDE)
+        self.published = ui.Checkbox(
+            description="Also get the package's code, and read it", indent=False, layout=_INDENTED | {"width": "auto"}
+        )
+        self.code = ui.Text(
+            description="Code folder", placeholder="if you have the server's code; it is only read", **WIDE
+        )
         self._access, self.result, self.pull = _AccessBoxes(), ui.VBox(), self.button("Pull", self._pull)
         self.source.observe(self._typed, "value")
         self.upload.observe(self._uploaded, "value")
         self.server.observe(self._access.clear, "value")
+        self.server.observe(self._offer_code, "value")
         self._list({})
         warning = "A command runs that program on this machine. A file is a saved tool list or a client's config."
         self.children = [
-            *(self.name, self.source, self.upload, self.server, self._access),
+            *(self.name, self.source, self.upload, self.server, self.published, self.code, self._access),
             *(ui.HTML(as_html(warning, QUIET)), self.pull, self.outcome, self.result),
         ]
 
@@ -107,6 +115,11 @@ class StartForm(Form):
         self.server.options = [(one_line(f"{name}: {how}"), name) for name, how in servers.items()]
         self.server.index = 0 if servers else None
         reveal(self.server, servers)
+        self._offer_code()
+
+    def _offer_code(self, _: object = None) -> None:
+        command = (self.server.label or "").partition(": ")[2] or self.source.value
+        reveal(self.published, package_run_by(command.split()))
 
     def _typed(self, _: object) -> None:
         self._upload, self.source.placeholder = None, _EXAMPLES
@@ -141,6 +154,7 @@ class StartForm(Form):
         self._access.mark_as_sent()
         arrival = receive(given, self.server.value or "", title, access)
         self._access.clear()
+        arrival.code = self.code.value.strip() or (package_run_by(arrival.source.argv) if self.published.value else "")
         if not arrival.near:
             return self._open(arrival.as_new_audit(title))
         if arrival.same:
@@ -172,6 +186,7 @@ class StartForm(Form):
         )
 
     def _open(self, workspace: Workspace) -> str:
+        self.code.value = ""  # it is this server's, and the audit remembers it
         self._show(workspace)
         self.name.options = list(audits())
         return f"Pulled into {relative(workspace.path, locate('.'))}."

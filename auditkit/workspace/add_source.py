@@ -23,6 +23,7 @@ from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
 from auditkit.workspace import pulling
 from auditkit.workspace.folder import Folder
+from auditkit.workspace.places import code_setting
 from auditkit.workspace.workspace import Workspace
 
 
@@ -60,6 +61,7 @@ class Arrival:
     near: Path | None
     same: str = ""
     upload: Given | None = field(default=None, repr=False)
+    code: str = ""  # a folder, or a published package
 
     @property
     def held(self) -> list[Snapshot]:
@@ -77,11 +79,12 @@ class Arrival:
 
     def _keep(self, path: Path, surface: str, title: str = "") -> Workspace:
         workspace, source = Workspace(path), replace(self.source, name=surface)
+        code = self.code and code_setting(self.code, path)
         if self.upload:
             copy = path / "uploads" / slug(surface) / self.upload.path.name
             source = replace(source, path=write_text(workspace._folder.own(copy), self.upload.text))
         found = {surface: renamed(self.source, self.snapshot, surface)[1]}
-        pulling.keep_pulled(workspace._folder, [source], found, workspace._review.author, name=title)
+        pulling.keep_pulled(workspace._folder, [source], found, workspace._review.author, name=title, code=code)
         if notice := pulling.secrets_notice(source):
             tell(notice)
         return workspace

@@ -14,6 +14,7 @@ from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.proposals import FLAGGED
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.history import Past
+from auditkit.workspace.places import quote_finder, stored_code
 from auditkit.workspace.snapshot_order import moment
 
 _MOST_PULLS = 20  # between a brief and its answer
@@ -65,7 +66,9 @@ def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, brief: Bri
         parts = briefs(audit)
         read = parts[0].tools if len(parts) == 1 else []
     seen = _as_briefed(folder, audit, brief.version if brief else given["version"])
-    answer = check_answer(given, audit, clip(one_line(reader), 80) or "a model", moment(), read, seen)
+    answer = check_answer(
+        given, audit, clip(one_line(reader), 80) or "a model", moment(), read, seen, quote_finder(stored_code(folder))
+    )
     said = sorted_json([answer["findings"], answer["verdicts"], answer["rewrites"]])
     known = (
         old

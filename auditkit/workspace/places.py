@@ -1,7 +1,8 @@
 """Reading a server's code or saved list for the place and the handler of each tool, and keeping what that shows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from auditkit.collect.files import locate, project_root, read_text, relative
@@ -9,10 +10,12 @@ from auditkit.collect.progress import tell
 from auditkit.collect.published import cached_package, fetch_package, is_published
 from auditkit.model.data import AuditError
 from auditkit.model.evidence import Evidence
-from auditkit.model.handler import CodeFacts
+from auditkit.model.handler import CodeFacts, Lines
 from auditkit.model.places import Places
 from auditkit.model.surface import Surface
 from auditkit.workspace.folder import Folder
+
+_PACKAGE = Path(__file__).resolve().parent.parent
 
 
 def code_folder(given: str | Path) -> Path:
@@ -34,6 +37,7 @@ def stored_code(folder: Folder) -> Path | None:
     """Nothing is fetched: a published package is where the last pull put it."""
     if is_published(code := folder.settings().code):
         return cached_package(code)
+    code = code.replace("${auditkit}", str(_PACKAGE))  # for the demo
     return (folder.path / Path(code).expanduser()).resolve() if code else None
 
 
@@ -42,7 +46,9 @@ def in_code(surface: Surface, code: Path, start: Path) -> Places:
 
     found = find_places(code, surface.snapshot.tools)
     tools = {name: {at: f"{file}:{line}" for at, (file, line) in places.items()} for name, places in found.items()}
-    root = "" if code.parent == cached_package("").parent else relative(code, start)  # the cache is this machine's
+    root = (
+        "" if code.parent in (cached_package("").parent, _PACKAGE) else relative(code, start)
+    )  # they differ by machine
     return Places(surface=surface.name, in_code=True, root=root, tools=tools)
 
 
@@ -55,6 +61,30 @@ def read_handlers(code: Path, surfaces: Sequence[Surface]) -> list[CodeFacts]:
     for note in dict.fromkeys(note for facts in found for note in facts["notes"]):
         tell(note)
     return found
+
+
+def lines_for_reader(code: Path | None, surfaces: Sequence[Surface]) -> dict[str, Lines]:
+    from auditkit.code.handlers import Handlers
+    from auditkit.code.project import Project
+
+    if not code:
+        raise AuditError("The audit has no code to show. Pull it with --code first.")
+    return Handlers(Project(code), [tool for surface in surfaces for tool in surface.tools]).lines()
+
+
+def quote_finder(code: Path | None) -> Callable[[str, str], str]:
+    """From a file and a quote to its place. The code is read when the first quote is looked for."""
+    from auditkit.code.handlers import place_of_quote
+    from auditkit.code.project import Project
+
+    project = cache(Project)
+    return lambda file, said: place_of_quote(project(code), file, said) if code and code.is_dir() else ""
+
+
+def _gone_quotes(folder: Folder, code: Path) -> list[str]:
+    files, find = sorted(folder.path.glob("evidence/proposals/*.json")), quote_finder(code)
+    claims = (c for path in files for a in folder.read(f"proposals/{path.stem}") for c in a.get("findings", ()))
+    return [claim["quote"] for claim in claims if "place" in claim and not find(claim["place"], claim["quote"])]
 
 
 def in_list(surface: str, path: Path, start: Path) -> Places:
@@ -84,7 +114,8 @@ def keep_places(folder: Folder, changed: Collection[str]) -> None:
     if code:
         surfaces = folder.surfaces(folder.settings(), Evidence())
         places |= {surface.name: in_code(surface, code, folder.path) for surface in surfaces}
-        folder.write("code", read_handlers(code, surfaces))
+        gone = _gone_quotes(folder, code)
+        folder.write("code", [facts | {"gone_quotes": gone} for facts in read_handlers(code, surfaces)])
     elif not folder.settings().code:
         folder.write("code", [])
     if (entries := [entry for entry in places.values() if entry.get("tools")]) != stored:

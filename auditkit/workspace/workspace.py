@@ -26,7 +26,7 @@ from auditkit.workspace.answers import Receipt, keep_answer, read_parts, receipt
 from auditkit.workspace.choosing import choose
 from auditkit.workspace.fixing import Fix
 from auditkit.workspace.loading import pick_surface
-from auditkit.workspace.places import code_setting, keep_places, refresh_published, stored_code
+from auditkit.workspace.places import code_setting, keep_places, lines_for_reader, refresh_published, stored_code
 from auditkit.workspace.pulling import home_of, pull_into
 from auditkit.workspace.reviewing import Statements
 
@@ -109,9 +109,12 @@ class Workspace(Statements):
             self._state(trial.as_rewrite(definition, edit), *others)
         return outcome
 
-    def brief(self, *, context: int = DEFAULT_CONTEXT, everything: bool = False) -> list[Brief]:
+    def brief(
+        self, *, context: int = DEFAULT_CONTEXT, everything: bool = False, with_code: bool = False
+    ) -> list[Brief]:
         """What a reader needs, for the tools that none has read as they are now. It has several parts if it is long."""
-        return briefs(self.audit, context, everything)
+        code = lines_for_reader(stored_code(self._folder), self.audit.surfaces) if with_code else None
+        return briefs(self.audit, context, everything, code)
 
     def propose(self, answer: str | Path | Object, *, reader: str = "") -> Receipt:
         """Check a reader's answer, and keep what holds as proposals. Give the text, the parsed JSON, or a file."""
@@ -140,13 +143,15 @@ class Workspace(Statements):
         key_variable: str = "",
         context: int = DEFAULT_CONTEXT,
         everything: bool = False,
+        with_code: bool = False,
         progress: Callable[[str], None] = tell,
     ) -> Receipt:
         """Send the brief to your own program or to an OpenAI-compatible endpoint, and keep what holds of the answer."""
         if bool(command) == bool(endpoint or model):
             raise AuditError("Give either a command, or an endpoint and a model.")
         reader = Command(command) if command else Endpoint(endpoint, model, key_variable)
-        return read_parts(reader, self.brief(context=context, everything=everything), self._keep_answer, progress)
+        parts = self.brief(context=context, everything=everything, with_code=with_code)
+        return read_parts(reader, parts, self._keep_answer, progress)
 
     def fix(self, *, surface: str = "", code: str | Path = "") -> Fix:
         """The corrected definitions. `code` is the folder of the server's source, which is remembered and only read."""
