@@ -1,5 +1,6 @@
 """The published code of a package, unpacked into the cache. None of it is installed, built or run."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -31,7 +32,8 @@ def is_published(code: str | Path) -> bool:
 
 def cached_package(address: str) -> Path:
     """Where it is, if it has been fetched."""
-    return user_cache_path("auditkit", appauthor=False) / "code" / f"{slug(address)[:80]}-{digest(address)[:8]}"
+    cache = Path(os.environ.get("AUDITKIT_CACHE") or user_cache_path("auditkit", appauthor=False))
+    return cache / "code" / f"{slug(address)[:80]}-{digest(address)[:8]}"
 
 
 def _download(registry: str, package: str, folder: str) -> Path:

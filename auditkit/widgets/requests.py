@@ -21,6 +21,7 @@ from auditkit.widgets import screen
 from auditkit.workspace.guard import write_output
 from auditkit.workspace.log import STEP
 from auditkit.workspace.outputs import report
+from auditkit.workspace.places import lines_around, stored_code
 from auditkit.workspace.share import zipped
 from auditkit.workspace.workspace import Workspace
 
@@ -125,6 +126,8 @@ class Requests:
         audit, known = self.workspace.audit, self._findings()
         members = [known[id_] for id_ in ids if id_ in known]
         about = screen.about_findings(audit, members) if members else {}
+        if members and (line := screen.line_of_code(audit, members[0])):
+            about["lines"] = lines_around(stored_code(self.workspace._folder), members[0].location, line)
         if tool in audit.offered:
             about |= screen.about_tool(audit, tool, members[0].surfaces if members else ())
         return about
@@ -150,8 +153,8 @@ class Requests:
             **given,
         )
 
-    def brief(self, context: int, everything: bool) -> Object:
-        parts = self.workspace.brief(context=context, everything=everything)
+    def brief(self, context: int, everything: bool, with_code: bool = False) -> Object:
+        parts = self.workspace.brief(context=context, everything=everything, with_code=with_code)
         return {"told": told(parts), "parts": [part.text for part in parts]}
 
     def propose(self, answer: str, reader: str) -> str:

@@ -66,6 +66,7 @@ def _summary(audit: Audit) -> Object:
         "waiting": audit.waiting,
         "resolved": len(audit.resolved),
         "caveats": audit.caveats,
+        "has_code": bool(audit.code),
         "stale": [stale._asdict() | {"stamp": [audit.fingerprints.server]} for stale in audit.stale],
     }
 
@@ -128,6 +129,14 @@ def about_findings(audit: Audit, members: list[Finding]) -> Object:
     return about
 
 
+def line_of_code(audit: Audit, finding: Finding) -> str:
+    """The line of a handler that shows the finding, if one does."""
+    if finding.rule == READER_RULE:
+        return finding.evidence.partition("\n")[0] if finding.location else ""
+    facts = (fact for code in audit.code for handler in code["handlers"].values() for fact in handler["facts"])
+    return next((fact["line"] for fact in facts if fact["place"] == finding.location), "")
+
+
 def about_tool(audit: Audit, name: str, surfaces: tuple[str, ...]) -> Object:
     """“Try a fix” starts from the rewrite that holds, or else from a stale one, or else from our draft."""
     decisions, tool = audit.decisions, audit.fingerprints.tools[name]
@@ -140,6 +149,7 @@ def about_tool(audit: Audit, name: str, surfaces: tuple[str, ...]) -> Object:
     return {
         "definition": next((s for s in audit.offered[name] if s.name in surfaces), tool.surface).by_name[name].sent,
         "stamps": {topic: topic_stamp(audit, topic, name) for topic in topics},
+        "handler": audit.handler(name) if audit.code else None,
         "overruled": [topic for topic in topics if (topic, name) in decisions.said.latest],
         "tool_why": decisions.texts.get(("tool-why", name), ""),
         "shared": {path: len(tools) for path, tools in sharing(audit, tool).items()},

@@ -15,6 +15,7 @@ from auditkit.model.places import Places
 from auditkit.model.surface import Surface
 from auditkit.workspace.folder import Folder
 
+_LINES_AROUND = 4
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
@@ -79,6 +80,20 @@ def quote_finder(code: Path | None) -> Callable[[str, str], str]:
 
     project = cache(Project)
     return lambda file, said: place_of_quote(project(code), file, said) if code and code.is_dir() else ""
+
+
+def lines_around(code: Path | None, place: str, line: str) -> list[tuple[int, str]]:
+    """A stored line of code with its number, and its neighbours if the code is at hand and still has it there."""
+    from auditkit.code.handlers import without_secrets
+
+    file, _, written = place.rpartition(":")
+    number = int(written)
+    with suppress(OSError, ValueError, IndexError):
+        if code and (path := (code / file).resolve()).is_relative_to(code) and path.is_file():
+            lines = without_secrets(path.read_text(encoding="utf-8")).split("\n")
+            if line.rstrip("…") in lines[number - 1]:
+                return [(n, text[:200]) for n, text in enumerate(lines, 1) if abs(n - number) <= _LINES_AROUND]
+    return [(number, line)]
 
 
 def _gone_quotes(folder: Folder, code: Path) -> list[str]:

@@ -30,6 +30,18 @@ function definitionView(definition, pointer, evidence) {
   return h("div.definition", null, members(Object(definition), ""));
 }
 
+function codeView({ lines, location }) {
+  const indent = Math.min(...lines.map(([, text]) => text.search(/\S/)).filter((at) => at >= 0));
+  return h("div.code", null, lines.map(([number, text]) => h(location.endsWith(`:${number}`) ? "div.marked" : "div", null,
+    h("span.key", null, `${number}`.padEnd(5)), visible(text.slice(indent).replaceAll("\t", "  ")))));
+}
+
+// Nothing, where the audit has no code.
+function handlerView({ handler }) {
+  return typeof handler === "string"
+    && h("p.quiet", null, handler ? ["Its handler is at ", h("code", null, visible(handler))] : "No handler was found for it, so its code was not checked.");
+}
+
 function detailPane(store, table) {
   const tabs = h("div.bar.header");
   const body = h("div.detail-body");
@@ -131,7 +143,8 @@ function detailPane(store, table) {
       about.rewrite ? rewriteView(store, row.tool, about) : h("p", null, h("b", null, "Fix. "), prose(about.fix), h("span.quiet", null, edits[about.edit])),
       about.why && h("p.quiet", null, h("b", null, "Why. "), prose(about.why), !row.proposal && ` (${row.confidence} confidence)`),
       about.location && h("p.quiet", null, "At ", h("code", null, visible(about.location))),
-      about.evidence && (!definition || row.rule === "auditor") && h("p", null, h("b", null, "Evidence. "), visible(about.evidence)),
+      about.lines ? codeView(about) : handlerView(about),
+      about.evidence && !about.lines && (!definition || row.rule === "auditor") && h("p", null, h("b", null, "Evidence. "), visible(about.evidence)),
       definition,
       row.is_open && h("div.bar", null, once("Put first in the lead", () => store.save("first in the lead", "put_first", {}, aim([row])))),
       about.history.length > 0 && h("ul.history", null, about.history.map(past)));

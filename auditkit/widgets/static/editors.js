@@ -80,6 +80,7 @@ function toolEditor(store, { tool, about }) {
   };
   return [
     h("p.message", null, h("code", null, visible(tool))),
+    handlerView(about),
     choose("quality", ["strong", "good", "medium", "thin", "weak"], quality, "set_quality", (chosen) => ({ tool, quality: chosen })),
     savedText(store, "Why this tool matters, for the report", about.tool_why, { part: "tool-why", of: tool }, target("tool-why")),
     Object.keys(store.principles).map((principle, n) =>

@@ -6,6 +6,8 @@ function readerPanel(store) {
   const cost = h("p"), copies = h("div.bar"), result = h("p.result", { role: "status" });
   const context = line("The reader's context, in tokens", "", { type: "number", value: 100000, min: 1000, onchange: () => refresh() });
   const everything = h("input", { type: "checkbox", onchange: () => refresh() });
+  const withCode = h("input", { type: "checkbox", onchange: () => refresh() });
+  const codeChoice = h("label", null, withCode, " Also the handlers' code, which then leaves this machine with the brief");
   const answer = field(store, "answer", "The answer, as it came", "", 3);
   const name = line("Who answered", "a model");
   const reader = {
@@ -14,7 +16,7 @@ function readerPanel(store) {
     model: line("Model", ""),
     key_variable: line("Variable with the key", "its name, not the key"),
   };
-  const options = () => ({ context: Number(context.value), everything: everything.checked });
+  const options = () => ({ context: Number(context.value), everything: everything.checked, with_code: withCode.checked });
   const tell = (text, failed) => {
     result.textContent = visible(text);
     result.classList.toggle("ak-failed", Boolean(failed));
@@ -50,8 +52,8 @@ function readerPanel(store) {
 
   const node = h("div.stack", null,
     h("p.quiet", null, "A model finds faults that rules miss. Its claims are checked against the definitions, and count only if you confirm them."),
-    cost, h("label", null, everything, " Also the tools that were read before"), copies, answer.node, labelled(name), h("div.bar", null, check), result,
+    cost, h("label", null, everything, " Also the tools that were read before"), codeChoice, copies, answer.node, labelled(name), h("div.bar", null, check), result,
     h("details", null, h("summary", null, "Send it from here"), h("div.stack", null, Object.values(reader).map(labelled), h("div.bar", null, send, stop))),
     h("details", null, h("summary", null, "Split a long brief"), labelled(context)));
-  return { open: () => (refresh(), node) };
+  return { open: () => ((codeChoice.hidden = !store.summary.has_code), (withCode.checked = false), refresh(), node) };
 }
