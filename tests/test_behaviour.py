@@ -12,6 +12,7 @@ from auditkit import AuditError
 from auditkit.analysis import calls
 from auditkit.audit.engine import run_rules
 from auditkit.collect.routing_prompts import read_prompts
+from auditkit.reading.results import result_of
 from auditkit.rules import RULES
 
 READS = {"readOnlyHint": True}
@@ -165,7 +166,7 @@ def test_an_error_that_is_sent_as_a_success(said, outcome):
     made = audit(result=text(said))
     assert made.evidence.probes[0]["outcome"] == outcome
     assert any(finding.subject == "unmarked" for finding in made.all) == (outcome != "ok")
-    assert outcome == "ok" or made.surfaces[0].tools[0].result.seen_schema == {}
+    assert outcome == "ok" or result_of(made.surfaces[0].tools[0]).seen_schema == {}
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import auditkit
 from auditkit.analysis.calls import objection
 from auditkit.audit.engine import run_rules
 from auditkit.model.effect import Effect
+from auditkit.reading.effects import effect_of
 
 READ_ONLY = {"readOnlyHint": True}
 
@@ -95,7 +96,7 @@ def test_a_reader_keeps_its_mark_and_needs_no_consent(name, description, paramet
     ],
 )
 def test_of_words_and_mark_the_more_harmful_holds(name, description, marks, effect):
-    assert read(name, description, annotations=marks).effect[:2] == effect
+    assert effect_of(read(name, description, annotations=marks))[:2] == effect
 
 
 def fixed_marks(workspace):

@@ -5,6 +5,7 @@ import re
 import pytest
 from helpers import ROOT, surface
 
+from auditkit.reading.actions import described
 from auditkit.reading.text import parse
 from auditkit.reading.vocabulary import DATA, VERBS, cues, stem
 
@@ -22,7 +23,7 @@ def test_a_cue_holds_on_its_examples(name):
 
 @pytest.mark.parametrize("section", ["cues", "words", "stems", "synonyms"])
 def test_each_entry_is_used_and_each_use_has_an_entry(section):
-    used = set(re.findall(rf"(?<!\w\.)\b(?:vocabulary\.)?{section}\.(\w+)", SOURCE))
+    used = set(re.findall(rf"(?<!\w\.)\b(?:vocabulary\.)?{section}\.(?!(?:pop|append|extend|index)\()(\w+)", SOURCE))
     assert used == DATA[section].keys() - ({"number"} if section == "words" else set())
 
 
@@ -31,8 +32,8 @@ def test_a_verb_does_what_its_row_says(word):
     verb = VERBS[word]
     assert all(re.search(rf"\b{label}\b", LEGEND) for label in (verb.does, *verb.hazards, *verb.traits))
     name = f"{word}_book" if word.isascii() else "tool"
-    effect = surface({"name": name, "description": f"{word} one book."}).tools[0].described
-    assert effect.action == verb.does
+    read = surface({"name": name, "description": f"{word} one book."}).tools[0]
+    assert described(read).action == verb.does
 
 
 @pytest.mark.parametrize("forms", ["create creates created creating", "id ids", "query queries", "status statuses"])

@@ -3,8 +3,9 @@
 from auditkit.analysis.validation import value_errors
 from auditkit.model.data import Json, plain, sorted_json
 from auditkit.model.text import ALL, listing
-from auditkit.reading.parameters import ParameterReading
+from auditkit.reading.handoffs import handoff_of
 from auditkit.reading.stated_values import facts_not_in, has_doubtful_default
+from auditkit.reading.tool import ParameterReading
 from auditkit.reading.vocabulary import stem
 
 _LONGEST_SENTENCE = 300
@@ -53,7 +54,7 @@ def _fits(value: Json, parameter: ParameterReading) -> bool:
 
 
 def source_sentence(parameter: ParameterReading) -> str:
-    if parameter.kind != "id" or parameter.handoff.sourced or not (sure := parameter.handoff.sure_sources[:2]):
+    if parameter.kind != "id" or handoff_of(parameter).sourced or not (sure := handoff_of(parameter).sure_sources[:2]):
         return ""
     return _sayable(f"Get it from {listing(sure, last='or')}.", parameter)
 
@@ -62,7 +63,7 @@ def has_plain_source(parameter: ParameterReading) -> bool:
     """Whether there is no choice to make: few tools are seen to give the ID, and each is named after its thing."""
     if parameter.kind != "id":
         return False
-    passed, tools = parameter.handoff, parameter.tool.surface.by_name
+    passed, tools = handoff_of(parameter), parameter.tool.surface.by_name
     sure = [producer for producer in passed.producers if producer.basis != "name"]
     named = all(p.basis != "prose" and passed.handle in map(stem, tools[p.tool].words) for p in sure)
     return len(sure) <= 2 and named and not passed.mismatch and "from" not in parameter.text.words

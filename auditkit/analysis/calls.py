@@ -9,10 +9,10 @@ from auditkit.analysis.validation import ANNOTATIONS, value_errors
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text, compact, too_deep
 from auditkit.model.evidence import Call, Probe
 from auditkit.model.text import clip
-from auditkit.reading.parameters import ParameterReading
+from auditkit.reading.effects import effect_of
 from auditkit.reading.secrets import masked, secrets_in, spellings
 from auditkit.reading.stated_values import examples
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.reading.vocabulary import cues
 
 PROBE_VERSION = 1
@@ -27,7 +27,7 @@ _ERROR_OPENING = re.compile(
 
 def objection(tool: ToolReading) -> str:
     """Why a call must be allowed first. Nothing, if a person has said that it reads, or nothing speaks against that."""
-    effect = tool.effect
+    effect = effect_of(tool)
     if effect.does == "reads" and effect.is_stated:
         return ""
     if effect.is_settled and effect.does != "reads":

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from auditkit.model.text import code, quote
-from auditkit.reading.parameters import ParameterReading
+from auditkit.reading.actions import described
 from auditkit.reading.sentences import protections
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool import ParameterReading, ToolReading
+from auditkit.reading.writes import risky_defaults
 
 LOSSES = ("warning-lost", "guard-lost", "annotation-relaxed")
 Loss = tuple[str, str, str]  # pointer, kind, detail
@@ -15,7 +16,7 @@ def _annotations(old: ToolReading, new: ToolReading) -> Iterator[Loss]:
     was, now = (tool.annotations.get("destructiveHint") for tool in (old, new))
     if old.is_marked and not new.is_marked:
         yield "/annotations", "annotation-relaxed", "no longer says whether it writes"
-    elif new.described.only_reads and was is not True:
+    elif described(new).only_reads and was is not True:
         return  # marking a read as one corrects the mark
     elif new.marked_read_only and not old.marked_read_only:
         yield "/annotations/readOnlyHint", "annotation-relaxed", "now marked read-only, so clients may stop asking"
@@ -45,7 +46,7 @@ def lost_protections(old: ToolReading, new: ToolReading) -> Iterator[Loss]:
     yield from _annotations(old, new)
     yield from _sentences(old, new)
     now = {parameter.name: parameter for parameter in new.parameters}
-    risky = {gap.parameter.name for gap in new.risky_defaults} - {gap.parameter.name for gap in old.risky_defaults}
+    risky = {gap.parameter.name for gap in risky_defaults(new)} - {gap.parameter.name for gap in risky_defaults(old)}
     for before in old.parameters:
         gone_with_its_danger = before.name not in now and before.safe_value is False and not before.required
         if before.name in risky or (

@@ -8,9 +8,9 @@ from auditkit.analysis.tokens import share
 from auditkit.model.data import as_dict, child, compact, lookup, sorted_json
 from auditkit.model.edit import Patch, remove_at
 from auditkit.model.schema import DEFINITIONS, Schema, local_target
+from auditkit.reading.actions import described
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.reading.vocabulary import stem
 
 _SMALLEST_REPEAT = 300  # characters
@@ -102,7 +102,7 @@ def mergeable(surface: SurfaceIndex) -> list[list[ToolReading]]:
     """Tools that do one kind of thing with the same arguments, under names one word apart. The largest first."""
     groups = defaultdict(list)
     for tool in sorted(surface.by_name.values(), key=lambda tool: tool.name):
-        parts, does = tuple(map(stem, tool.words)), tool.described
+        parts, does = tuple(map(stem, tool.words)), described(tool)
         shape = frozenset(parameter.name for parameter in tool.parameters if parameter.required)
         for position in range(len(parts)) if len(parts) > 2 and shape else ():
             if parts[position] != stem(does.verb.word):

@@ -205,8 +205,9 @@ def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
 
 def check_tool(tool: ToolReading) -> Checked:
     """One definition, judged as if it were on its surface."""
-    checked = Checked(verdicts={tool.name: {}})
+    checked, surface = Checked(verdicts={tool.name: {}}), tool.surface
+    assert isinstance(surface, SurfaceIndex)
     for rule in RULES.values():
         if rule.scope == "tool":
-            _apply(checked, rule, (tool.surface,), [tool])
+            _apply(checked, rule, (surface,), [tool])
     return checked

@@ -10,6 +10,8 @@ from auditkit.analysis.tokens import share
 from auditkit.analysis.waste import boilerplate, dead_definitions, repeated_subschema
 from auditkit.model.data import Json
 from auditkit.model.effect import most_harmful
+from auditkit.reading.effects import effect_of, harm_of, program_of
+from auditkit.reading.harms import exposures
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.tool import ToolReading
 
@@ -87,14 +89,15 @@ def _costs(surface: SurfaceIndex) -> Costs:
 
 def _power(variants: Sequence[ToolReading]) -> Power:
     """Of the tool as it is on the surface where it does most harm."""
-    effect = most_harmful(variant.effect for variant in variants)
-    tool = next(variant for variant in variants if variant.effect is effect)
-    can = {_HAZARDS[tool.harm.hazard]: "unwarned-harm"} if tool.harm and tool.harm.hazard in _HAZARDS else {}
-    if (program := tool.program) and not program.only_selects:
+    effect = most_harmful(effect_of(variant) for variant in variants)
+    tool = next(variant for variant in variants if effect_of(variant) is effect)
+    harm = harm_of(tool)
+    can = {_HAZARDS[harm.hazard]: "unwarned-harm"} if harm and harm.hazard in _HAZARDS else {}
+    if (program := program_of(tool)) and not program.only_selects:
         can[f"run {program.language} within stated limits" if program.confined else f"run any {program.language}"] = (
             "runs-anything"
         )
-    can |= {_EXPOSURES[exposure.how]: "exposure" for exposure in tool.exposures}
+    can |= {_EXPOSURES[exposure.how]: "exposure" for exposure in exposures(tool)}
     destructive = tool.annotations.get("destructiveHint")
     marked = "destructive" if destructive is True else "not destructive" if destructive is False else "not read-only"
     marked = "read-only" if tool.marked_read_only else marked if tool.is_marked else "not marked"

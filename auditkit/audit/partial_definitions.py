@@ -24,7 +24,6 @@ NEEDED_BY = {
     "outputSchema": {"output-schema"},
     "annotations": {"no-annotations"},
     "title": {"no-title"},
-    "execution": {"long-job-without-task"},
 }
 _WORDS = {
     "inputSchema": "parameters",

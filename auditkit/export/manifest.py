@@ -22,8 +22,11 @@ from auditkit.model.markdown import Markdown, inline
 from auditkit.model.surface import PARTS, Snapshot
 from auditkit.model.text import clip, code
 from auditkit.model.tool import Tool
+from auditkit.reading.actions import described
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.prompts_resources import all_entries
+from auditkit.reading.results import result_of
+from auditkit.reading.sentences import boundaries, sample_prompts, triggers
 from auditkit.reading.stated_values import examples
 from auditkit.reading.text import parse
 from auditkit.reading.tool import ToolReading
@@ -83,13 +86,13 @@ def _entries(audit: Audit, surface: SurfaceIndex) -> list[Object]:
             produced[source].add(passed.parameter.name)
     entries = []
     for name, tool in sorted(surface.by_name.items()):
-        does, recorded = tool.described, tool.result.successes
+        does, recorded = described(tool), result_of(tool).successes
         formats = {p.name: as_list(p.schema.get("examples")) or examples(p.prose) for p in tool.parameters if p.shape}
         read: Object = {
             "side_effects": sorted(does.actions - {"reads"}) + (["writes a file"] if does.file_evidence else []),
-            "sample_prompts": tool.sample_prompts,
-            "symptom_triggers": tool.triggers,
-            "negative_space": tool.boundaries,
+            "sample_prompts": sample_prompts(tool),
+            "symptom_triggers": triggers(tool),
+            "negative_space": boundaries(tool),
             "format_examples": {key: values for key, values in sorted(formats.items()) if values},
             "budget_class": _budget_class(audit, tool, bool(produced[name])),
         }

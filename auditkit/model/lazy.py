@@ -1,8 +1,10 @@
-"""Attributes that are worked out on first use."""
+"""Values that are worked out on first use."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, Generic, TypeVar
 
+Subject = TypeVar("Subject")
 Value = TypeVar("Value")
 
 
@@ -21,3 +23,17 @@ class once(Generic[Value]):
         value = self._compute(instance)
         setattr(instance, self._name, value)
         return value
+
+
+def remembered(work_out: Callable[[Subject], Value]) -> Callable[[Subject], Value]:
+    """Keep a function's result on its one argument, so that the two are freed together."""
+    key = f"{work_out.__module__}.{work_out.__name__}"
+
+    @wraps(work_out)
+    def recall(subject: Subject) -> Value:
+        known: dict[str, Value] = subject.__dict__
+        if key not in known:
+            known[key] = work_out(subject)
+        return known[key]
+
+    return recall

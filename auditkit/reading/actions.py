@@ -1,14 +1,13 @@
 """What a tool's name, description and parameters say that it does. Its annotations play no part here."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
+from auditkit.model.lazy import remembered
 from auditkit.reading.side_effects import DOUBT, signs_of_writing, stated_actions
 from auditkit.reading.text import name_words
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.reading.vocabulary import (
     CHINESE_VERBS,
     NO_VERB,
@@ -17,15 +16,12 @@ from auditkit.reading.vocabulary import (
     Verb,
     cues,
     listed_verb,
+    stem,
     verb_of,
     words,
 )
 
-if TYPE_CHECKING:
-    from auditkit.reading.parameters import ParameterReading
-    from auditkit.reading.tool import ToolReading
-
-_DEEDS = {"spends": "moves money", "disrupts": "cuts off users or running work"}
+_ID = frozenset({"id", "uuid", "guid", "uid", "gid", "oid", "sid", "arn"})
 
 
 @dataclass(frozen=True)
@@ -136,7 +132,8 @@ def _chooser(tool: ToolReading, action: Action, verb: Verb) -> ParameterReading 
     return None
 
 
-def read_description(tool: ToolReading) -> Described:
+@remembered
+def described(tool: ToolReading) -> Described:
     opening, sentence = _opening_verb(tool)
     action, verb, evidence = _main_action(tool, opening, sentence)
     chooser = _chooser(tool, action, verb)
@@ -157,33 +154,38 @@ def read_description(tool: ToolReading) -> Described:
     return Described(action, verb, evidence, also, file_evidence, actions, writes, opening, chooser, operates, doubt)
 
 
-def worst_write(tool: ToolReading) -> tuple[str, str]:
-    """The worst thing that a writing tool does, and the words that show it. Nothing, if it stores nothing."""
-    does = tool.described
-    if "deletes" in does.actions:
-        return "ends what is running" if "stop" in does.verb.family else "deletes", does.shown_by("deletes")
-    if tool.harm and tool.harm.hazard in _DEEDS:
-        return _DEEDS[tool.harm.hazard], does.evidence
-    if does.actions == {"creates"} and not does.file_evidence and tool.words[-1] in words.answer:
-        return "", ""
-    for action in ("changes", "creates"):
-        if action in does.actions:
-            return "overwrites" if cues.overwrites(does.shown_by(action)) else "changes things", does.shown_by(action)
-    return ("writes a file", does.file_evidence) if does.file_evidence else ("changes things", does.evidence)
+@remembered
+def thing_of(tool: ToolReading) -> str:
+    """The stem of what the name says that the tool works on."""
+    skipped = {described(tool).verb.word, "details", "info", *tool.surface.prefix}
+    return next((stem(word) for word in reversed(tool.subject) if word not in skipped), "")
+
+
+def handle_of(field: ParameterReading) -> str:
+    """The thing that an ID names: "session" for `session_id`, and for the `id` of each of `sessions`."""
+    parts = [stem(word) for word in field.words if word not in words.role]
+    if parts and parts[-1] not in _ID:
+        return parts[-1]
+    if len(parts) > 1:
+        return parts[-2]
+    holder = name_words(field.path.rpartition(".")[0])[-1:] if field.nested else ()
+    return stem(holder[0]) if holder and holder[0] not in words.collection else thing_of(field.tool)
+
+
+def hides_file_write(tool: ToolReading) -> bool:
+    return bool(described(tool).file_evidence) and not cues.mentions_a_file(tool.text)
 
 
 def replaces_values(tool: ToolReading) -> bool:
-    does = tool.described
+    does = described(tool)
     return does.action == "changes" and "keeps" not in does.verb.traits and not cues.session_only(does.evidence)
 
 
 def repeats_on_retry(tool: ToolReading) -> bool:
     """Whether a second call sends or pays again, with nothing in the definition to prevent it."""
-    does = tool.described
+    does = described(tool)
     sends = not does.verb.hazards.isdisjoint(("sends", "spends")) and words.keystroke.isdisjoint(tool.words)
-    repeatable = does.action == "creates" and (
-        words.money.intersection(tool.words[-1:]) or cues.invites_retry(tool.text)
-    )
+    repeatable = does.action == "creates" and words.money.intersection(tool.words[-1:])
     if does.action == "reads" or not (sends or repeatable) or cues.safe_to_repeat(tool.prose):
         return False
     return not any(cues.idempotency_name(field.spoken) for field in tool.fields)
@@ -191,18 +193,8 @@ def repeats_on_retry(tool: ToolReading) -> bool:
 
 def makes_an_unnamed_record(tool: ToolReading) -> bool:
     """Whether it creates something that no argument names, so that a second call cannot find the first one's."""
-    if tool.described.actions != {"creates"} or not cues.makes_a_new_thing(tool.text.opening):
+    if described(tool).actions != {"creates"} or not cues.makes_a_new_thing(tool.text.opening):
         return False
-    own = (f for f in tool.fields if f.kind != "id" or f.handoff.handle == tool.thing)
+    own = (f for f in tool.fields if f.kind != "id" or handle_of(f) == thing_of(tool))
     is_named = any(cues.naming_name(f.spoken) for f in own) or cues.idempotency_name(tool.parameter_words)
     return not (is_named or cues.safe_to_repeat(tool.whole) or cues.says_if_it_exists(tool.whole))
-
-
-def leaves_no_trace(tool: ToolReading) -> bool:
-    """Whether it only makes an answer or waits, though its verb is not one of reading."""
-    does = tool.described
-    passive = not does.verb.traits.isdisjoint(("answers", "watches")) and does.verb.word != "call"
-    selects = tool.program is not None and tool.program.only_selects
-    # "run_audit" and "start_search" only read.
-    of_a_read = does.action == "acts" and VERBS.get(tool.subject[-1], NO_VERB).does == "reads"
-    return passive or selects or of_a_read or (does.action == "unclear" and bool(cues.gives_an_answer(tool.narrative)))

@@ -3,10 +3,10 @@
 from auditkit.model.data import Json, plain
 from auditkit.model.handler import Fact
 from auditkit.model.tool import Parameter
+from auditkit.reading.actions import described
 from auditkit.reading.handler import facts_of
-from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.stated_values import other_default
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.reading.vocabulary import cues
 
 
@@ -45,4 +45,4 @@ def states_limit(tool: ToolReading, limit: Fact) -> bool:
 
 def failures(tool: ToolReading) -> list[Fact]:
     """That something was not found is a true answer of a tool that only looks."""
-    return [fact for fact in facts_of(tool, "failure") if fact["value"] != "missing" or tool.described.writes]
+    return [fact for fact in facts_of(tool, "failure") if fact["value"] != "missing" or described(tool).writes]

@@ -1,17 +1,13 @@
 """What has several names on one surface: a parameter, or a tool."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from auditkit.model.lazy import remembered
+from auditkit.reading.sentences import boundaries
 from auditkit.reading.text import loosely, parse
+from auditkit.reading.tool import ParameterReading, ToolList
 from auditkit.reading.vocabulary import synonyms, words
-
-if TYPE_CHECKING:
-    from auditkit.reading.index import SurfaceIndex
-    from auditkit.reading.parameters import ParameterReading
-
 
 _CONCEPTS = {loosely(name): group[0] for group in synonyms.parameter for name in group}
 _TELLING_WORDS = 5  # a description this long is no label, so two parameters that share it mean one thing
@@ -38,7 +34,7 @@ def _same_thing(names: dict[str, list[ParameterReading]], uses: Counter[str]) ->
     return len(names[usual]) > 1 and all(apart)
 
 
-def find_concepts(surface: SurfaceIndex) -> list[Concept]:
+def find_concepts(surface: ToolList) -> list[Concept]:
     groups: dict[tuple[str, str], dict[str, list[ParameterReading]]] = defaultdict(lambda: defaultdict(list))
     loose = {name: loosely(name) for name in {p.name for tool in surface.tools for p in tool.parameters}}
     for _, tool in sorted(surface.by_name.items()):
@@ -65,7 +61,8 @@ def find_concepts(surface: SurfaceIndex) -> list[Concept]:
     return found
 
 
-def find_variants(surface: SurfaceIndex) -> dict[str, list[str]]:
+@remembered
+def find_variants(surface: ToolList) -> dict[str, list[str]]:
     """By tool, the others whose names differ from its own only by a word such as "enhanced"."""
     groups = defaultdict(list)
     for _, tool in sorted(surface.by_name.items()):
@@ -81,5 +78,5 @@ def find_variants(surface: SurfaceIndex) -> dict[str, list[str]]:
         and len(base) > 1
         and base != tool.subject
         and tool.subject[-1] not in base
-        and not tool.boundaries
+        and not boundaries(tool)
     }

@@ -1,17 +1,13 @@
 """What a model has to guess about one parameter: its shape, its unit, or where to get it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from auditkit.model.data import is_number, plain
+from auditkit.model.lazy import remembered
+from auditkit.reading.actions import described, thing_of
+from auditkit.reading.effects import program_of
+from auditkit.reading.handoffs import handoff_of
 from auditkit.reading.text import has_word, parse
+from auditkit.reading.tool import ParameterReading, ToolList
 from auditkit.reading.vocabulary import cues, words
-
-if TYPE_CHECKING:
-    from auditkit.reading.index import SurfaceIndex
-    from auditkit.reading.parameters import ParameterReading
-
 
 _MOST_EXACT = 2**53
 
@@ -50,7 +46,7 @@ def hidden_shape(parameter: ParameterReading) -> str:
         return "listed values"
     if cues.choice_name(name) and not parameter.has_default:
         shows_values = cues.series(parameter.about) or "\n" in said or parameter.has_example
-        return "" if shows_values or parameter.tool.program or _tool_lists_values(parameter) else "unlisted values"
+        return "" if shows_values or program_of(parameter.tool) or _tool_lists_values(parameter) else "unlisted values"
     if cues.expression_name(name) and (cues.is_an_expression(said) or (name == "q" and not said)):
         return "" if parameter.has_example or cues.known_language(parameter.tool.prose) else "language"
     return ""
@@ -123,17 +119,32 @@ def is_dead_end(parameter: ParameterReading) -> bool:
         return False
     surface = parameter.tool.surface
     # The ID of a thing may go by another name than the thing.
-    if surface.has_general_search or not surface.listed_things.isdisjoint(parse(parameter.tool.name).stems):
+    if has_general_search(surface) or not listed_things(surface).isdisjoint(parse(parameter.tool.name).stems):
         return False
-    passed = parameter.handoff
-    return not (passed.producers or cues.from_outside(parameter.about) or passed.handle in surface.yielded_things)
+    passed = handoff_of(parameter)
+    return not (passed.producers or cues.from_outside(parameter.about) or passed.handle in yielded_things(surface))
 
 
-def yielded_things(surface: SurfaceIndex) -> set[str]:
+@remembered
+def yielded_things(surface: ToolList) -> set[str]:
     """The stems of all that some tool speaks of without requiring its ID."""
     found: set[str] = set()
     for tool in surface.tools:
         needed = {word for p in tool.parameters if p.required and p.kind == "id" for word in parse(p.name).stems}
-        fields = {word for field in tool.result.declared for word in parse(field.name).stems}
+        fields = {word for field in tool.outputs for word in parse(field.name).stems}
         found |= (parse(tool.name).stems | tool.text.stems | fields) - needed
     return found
+
+
+@remembered
+def has_general_search(surface: ToolList) -> bool:
+    """Whether some tool may return the ID of anything."""
+    searches = (tool for tool in surface.tools if "search" in tool.words)
+    return any(program_of(tool) for tool in surface.tools) or any(
+        not thing_of(t) or t.words[-1] == "search" for t in searches
+    )
+
+
+@remembered
+def listed_things(surface: ToolList) -> set[str]:
+    return {thing_of(tool) for tool in surface.tools if not described(tool).verb.family.isdisjoint(("list", "create"))}

@@ -1,16 +1,10 @@
 """The facts of a tool's handler, and the effect that they prove."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from auditkit.model.effect import Effect
 from auditkit.model.handler import WRITES, Fact
+from auditkit.reading.actions import described
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.reading.vocabulary import cues
-
-if TYPE_CHECKING:
-    from auditkit.reading.parameters import ParameterReading
-    from auditkit.reading.tool import ToolReading
 
 
 def facts_of(tool: ToolReading, *kinds: str) -> list[Fact]:
@@ -32,8 +26,8 @@ def effect_of_code(tool: ToolReading) -> Effect | None:
         return Effect("runs", "code", run["line"], run["place"])
     if writes := facts_of(tool, "write"):
         worst = min(writes, key=lambda fact: WRITES[fact["value"]])
-        is_told = tool.described.writes or tool.annotations.get("destructiveHint") is True
+        is_told = described(tool).writes or tool.annotations.get("destructiveHint") is True
         return None if is_told else Effect(WRITES[worst["value"]], "code", worst["line"], worst["place"])
     # Some services write on a GET.
-    is_in_doubt = facts_of(tool, "run", "splice") or (facts_of(tool, "request") and not tool.described.only_reads)
+    is_in_doubt = facts_of(tool, "run", "splice") or (facts_of(tool, "request") and not described(tool).only_reads)
     return Effect("reads", "code", place=handler["place"]) if handler["followed"] and not is_in_doubt else None

@@ -1,20 +1,15 @@
 """Which tool issues each handle, and which takes it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from auditkit.model.lazy import remembered
+from auditkit.reading.actions import described, handle_of, thing_of
+from auditkit.reading.results import result_of
 from auditkit.reading.text import name_words
-from auditkit.reading.vocabulary import NO_VERB, VERBS, cues, stem, stems, words
+from auditkit.reading.tool import ParameterReading, ToolList, ToolReading
+from auditkit.reading.vocabulary import NO_VERB, VERBS, cues, stem, stems
 
-if TYPE_CHECKING:
-    from auditkit.reading.index import SurfaceIndex
-    from auditkit.reading.parameters import ParameterReading
-    from auditkit.reading.tool import ToolReading
-
-_ID = frozenset({"id", "uuid", "guid", "uid", "gid", "oid", "sid", "arn"})
 _MOST_PRODUCERS = 4
 
 
@@ -47,41 +42,31 @@ class Handoff:
         return "aligned" if self.sourced else "source not named" if self.producers else "no producer"
 
 
-def _handle(field: ParameterReading) -> str:
-    """The thing that an ID names: "session" for `session_id`, and for the `id` of each of `sessions`."""
-    parts = [stem(word) for word in field.words if word not in words.role]
-    if parts and parts[-1] not in _ID:
-        return parts[-1]
-    if len(parts) > 1:
-        return parts[-2]
-    holder = name_words(field.path.rpartition(".")[0])[-1:] if field.nested else ()
-    return stem(holder[0]) if holder and holder[0] not in words.collection else field.tool.thing
-
-
-def find_producers(surface: SurfaceIndex) -> dict[str, list[Producer]]:
+@remembered
+def producers_of(surface: ToolList) -> dict[str, list[Producer]]:
     """By handle, the tools that give it, the likeliest first."""
     found: dict[str, dict[str, Producer]] = defaultdict(dict)
     for name, tool in sorted(surface.by_name.items()):
-        if tool.described.action == "deletes":
+        if described(tool).action == "deletes":
             continue
         # A tool that takes such a handle only passes it along.
-        taken = {_handle(parameter) for parameter in tool.parameters if parameter.kind == "id"}
-        fields = (f for f in tool.result.fields or () if f.name.lower().endswith(("id", "sha")) and f.kind == "id")
-        given = [(_handle(field), Producer(name, "field", field)) for field in fields]
+        taken = {handle_of(parameter) for parameter in tool.parameters if parameter.kind == "id"}
+        fields = (f for f in result_of(tool).fields or () if f.name.lower().endswith(("id", "sha")) and f.kind == "id")
+        given = [(handle_of(field), Producer(name, "field", field)) for field in fields]
         given += [(stem(match[1]), Producer(name, "prose")) for match in cues.returns_id.all(tool.text)]
         told = cues.gives_ids.all(tool.text) if "ids" in tool.text.lowered else ()
         given[:0] = [(stem(match[1]), Producer(name, "told")) for match in told]
-        plural = tool.described.action == "reads" and tool.words[-1:] != (tool.thing,) and name.endswith("s")
+        plural = described(tool).action == "reads" and tool.words[-1:] != (thing_of(tool),) and name.endswith("s")
         # A tool that creates one is no way to find one, unless the thing is a session of some kind.
-        if plural or "issues" in tool.described.verb.traits:
-            given.append((tool.thing, Producer(name, "name")))
+        if plural or "issues" in described(tool).verb.traits:
+            given.append((thing_of(tool), Producer(name, "name")))
         for handle, producer in given:
             if handle not in taken:
                 found[handle].setdefault(name, producer)
 
     def best_first(handle: str, producer: Producer) -> tuple[bool, bool, bool, int]:
         tool = surface.by_name[producer.tool]
-        creates = tool.described.action == "creates"
+        creates = described(tool).action == "creates"
         return handle not in map(stem, tool.words), producer.basis == "name", creates, len(tool.words)
 
     return {handle: sorted(tools.values(), key=lambda p: best_first(handle, p))[:50] for handle, tools in found.items()}
@@ -100,7 +85,7 @@ def _sources_named(parameter: ParameterReading, handle: str) -> list[str]:
         if the_only_id or f" {handle} id " in said or (len(parameter.name) > 2 and parameter.name in sentence):
             named += others
         elif cues.order_of_steps(sentence):
-            issuers = {producer.tool for producer in tool.surface.producers.get(handle, ())}
+            issuers = {producer.tool for producer in producers_of(tool.surface).get(handle, ())}
             named += [n for n in others if n in issuers or VERBS.get(name_words(n)[0], NO_VERB).does == "acts"]
     return named
 
@@ -124,13 +109,14 @@ def _is_related(name: str, consumer: ToolReading) -> bool:
     """Whether a tool is about the same part of the product: `wiki_list_pages` is no source for `forum_get_page`."""
     source = consumer.surface.by_name[name]
     nouns = {stem(word) for word in (*source.subject, *source.words[:1]) if word not in VERBS}
-    return nouns - stems.manner - {source.thing} <= consumer.own_stems.union(map(stem, consumer.words))
+    return nouns - stems.manner - {thing_of(source)} <= consumer.own_stems.union(map(stem, consumer.words))
 
 
-def trace(parameter: ParameterReading) -> Handoff:
-    handle, tool = _handle(parameter), parameter.tool
+@remembered
+def handoff_of(parameter: ParameterReading) -> Handoff:
+    handle, tool = handle_of(parameter), parameter.tool
     named = _sources_named(parameter, handle)
-    known = [producer for producer in tool.surface.producers.get(handle, []) if producer.tool != tool.name]
+    known = [producer for producer in producers_of(tool.surface).get(handle, []) if producer.tool != tool.name]
     known = [producer for producer in known if producer.basis != "name" or _is_related(producer.tool, tool)]
     cited = [next((p for p in known if p.tool == name), Producer(name, "prose")) for name in dict.fromkeys(named)]
     producers = [] if parameter.kind == "cursor" else cited or known

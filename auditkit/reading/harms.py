@@ -1,19 +1,16 @@
 """What a call can destroy, spend or expose, and whether the definition says so."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from auditkit.model.lazy import remembered
+from auditkit.reading.actions import described, thing_of
 from auditkit.reading.handler import fact_on
 from auditkit.reading.text import Text, is_plural, name_words, parse, without_pleas
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.reading.vocabulary import NO_VERB, VERBS, Verb, cues, stem, stems, verb_of, words
 
-if TYPE_CHECKING:
-    from auditkit.reading.parameters import ParameterReading
-    from auditkit.reading.tool import ToolReading
-
-
+_DEEDS = {"spends": "moves money", "disrupts": "cuts off users or running work"}
 _WORST_FIRST = ("destroys", "spends", "disrupts", "releases", "sends")
 
 
@@ -42,7 +39,7 @@ def is_bulk(tool: ToolReading) -> bool:
     if words.bulk.intersection((*tool.words, *tool.text.opening.words[1:2])):
         return True
     required = [parameter for parameter in tool.parameters if parameter.required]
-    plural = bool(tool.subject) and is_plural(tool.subject[-1]) and tool.thing not in stems.small | stems.slight
+    plural = bool(tool.subject) and is_plural(tool.subject[-1]) and thing_of(tool) not in stems.small | stems.slight
     return plural and (not required or any("array" in parameter.types for parameter in required))
 
 
@@ -52,13 +49,14 @@ def _has_second_sign(tool: ToolReading, hazard: str, verb: Verb) -> bool:
     if hazard == "disrupts":
         return not stems.running.isdisjoint(map(stem, said))
     if hazard == "spends":
-        others = [word for word in (*said, *tool.prose.words) if stem(word) not in (tool.thing, stem(verb.word))]
+        others = [word for word in (*said, *tool.prose.words) if stem(word) not in (thing_of(tool), stem(verb.word))]
         return bool(cues.about_money(f"{' '.join(others)} {tool.parameter_words}"))
-    return "noun" not in verb.traits or tool.described.opening.does == verb.does or not tool.description
+    return "noun" not in verb.traits or described(tool).opening.does == verb.does or not tool.description
 
 
 def _own_harm(tool: ToolReading) -> Harm | None:
-    does = tool.described
+    thing = thing_of(tool)
+    does = described(tool)
     verb = does.verb if does.verb.does == does.action else does.opening
     hazard = _hazard(verb.word) or ("destroys" if does.action == "deletes" and not verb.word else "")
     if not hazard and verb.word in words.placing and words.money.intersection(tool.subject[-1:]):
@@ -73,16 +71,16 @@ def _own_harm(tool: ToolReading) -> Harm | None:
         return None
     if hazard == "disrupts" and cues.lifts_a_restriction(tool.text.opening):
         return None
-    if not hazard or (tool.thing in stems.slight and hazard != "spends"):
+    if not hazard or (thing in stems.slight and hazard != "spends"):
         return None
     before = tool.subject[-2:][0]  # a pivot table holds less than a table does
-    whole_container = tool.thing in stems.container and (before in VERBS or before in tool.surface.prefix)
-    bulk = hazard == "destroys" and (tool.is_bulk or whole_container)
+    whole_container = thing in stems.container and (before in VERBS or before in tool.surface.prefix)
+    bulk = hazard == "destroys" and (is_bulk(tool) or whole_container)
     return Harm(hazard, verb.word or "delete", bulk=bulk, doubtful=not _has_second_sign(tool, hazard, verb))
 
 
 def _optional_harms(tool: ToolReading) -> Iterator[Harm]:
-    for parameter in tool.parameters if tool.thing not in stems.slight else ():
+    for parameter in tool.parameters if thing_of(tool) not in stems.slight else ():
         if "boolean" in parameter.types and cues.destructive_flag_name(parameter.spoken):
             yield Harm(
                 "destroys",
@@ -90,7 +88,7 @@ def _optional_harms(tool: ToolReading) -> Iterator[Harm]:
                 parameter,
                 "true",
             )
-        elif parameter.name.lower() in words.action and tool.described.chosen_by is parameter:
+        elif parameter.name.lower() in words.action and described(tool).chosen_by is parameter:
             for value in sorted(map(str, parameter.enum)):
                 verb, *rest = name_words(value) or ("",)
                 if (_hazard(verb) == "destroys" or verb in ("replace", "overwrite")) and not stems.slight & set(
@@ -99,28 +97,44 @@ def _optional_harms(tool: ToolReading) -> Iterator[Harm]:
                     yield Harm("destroys", verb, parameter, value)
 
 
-def read_harm(tool: ToolReading) -> Harm | None:
+@remembered
+def described_harm(tool: ToolReading) -> Harm | None:
     """The worst thing that a call can do by the tool's own verb, or else by one of its arguments."""
-    settled = tool.settled_effect.does if tool.settled_effect else ""
-    harm = None if settled == "reads" else _own_harm(tool) or next(_optional_harms(tool), None)
-    if settled == "writes" and harm and harm.hazard == "destroys":
-        return None
-    if settled == "destroys" and (not harm or harm.doubtful):
-        return Harm("destroys", "delete")
-    return harm
+    return _own_harm(tool) or next(_optional_harms(tool), None)
+
+
+def worst_write(tool: ToolReading) -> tuple[str, str]:
+    """The worst thing that a writing tool does, and the words that show it. Nothing, if it stores nothing."""
+    does = described(tool)
+    if "deletes" in does.actions:
+        return "ends what is running" if "stop" in does.verb.family else "deletes", does.shown_by("deletes")
+    if (harm := described_harm(tool)) and harm.hazard in _DEEDS:
+        return _DEEDS[harm.hazard], does.evidence
+    if does.actions == {"creates"} and not does.file_evidence and tool.words[-1] in words.answer:
+        return "", ""
+    for action in ("changes", "creates"):
+        if action in does.actions:
+            return "overwrites" if cues.overwrites(does.shown_by(action)) else "changes things", does.shown_by(action)
+    return ("writes a file", does.file_evidence) if does.file_evidence else ("changes things", does.evidence)
+
+
+def only_takes_out(tool: ToolReading) -> bool:
+    """Whether it takes a thing out of another, and the thing itself stays."""
+    return bool(cues.takes_out(worst_write(tool)[1]))
 
 
 def is_warned(tool: ToolReading) -> bool:
     """Of one thing it is enough to say what goes with it. Of many, it must say whether they can be had back."""
     if cues.says_what_is_lost(tool.whole) and cues.says_what_is_lost(without_pleas(tool.whole)):
         return True
-    small = tool.harm is not None and tool.harm.hazard == "destroys" and not tool.harm.bulk
+    harm = described_harm(tool)
+    small = harm is not None and harm.hazard == "destroys" and not harm.bulk
     return small and bool(cues.says_its_reach(tool.narrative))
 
 
 def hides_harm(tool: ToolReading) -> bool:
     """Whether only a parameter shows the harm, and the tool's name and description do not."""
-    if not (harm := tool.harm) or not harm.parameter:
+    if not (harm := described_harm(tool)) or not harm.parameter:
         return False
     told = {verb_of(word) for word in (*tool.words, *tool.narrative.words)}
     return not any(verb.word == harm.verb or verb.does == "deletes" for verb in told)
@@ -156,9 +170,9 @@ def _local_path(parameter: ParameterReading) -> str:
     local = parse(f"{parameter.spoken} {parameter.prose[:200]}").affirms(cues.local_path)
     if {"upload", "attach"}.intersection(tool.words) and (local or "upload" in parameter.text.lowered):
         return "" if cues.destination_name(parameter.spoken) or cues.remote_path(parameter.prose[:200]) else "uploads"
-    if parameter.is_save_target or (local and tool.described.verb.word in ("write", "save", "edit")):
+    if parameter.is_save_target or (local and described(tool).verb.word in ("write", "save", "edit")):
         return "writes" if local or parameter.words[-1] == "path" else ""
-    return "reads" if local and tool.described.verb.word == "read" else ""
+    return "reads" if local and described(tool).verb.word == "read" else ""
 
 
 def _path_use(parameter: ParameterReading) -> str:
@@ -169,10 +183,11 @@ def _path_use(parameter: ParameterReading) -> str:
     return _local_path(parameter) or (opened["value"] if opened else "")
 
 
-def read_exposures(tool: ToolReading) -> list[Exposure]:
+@remembered
+def exposures(tool: ToolReading) -> list[Exposure]:
     found = [_secret("takes secret", field) for field in tool.fields if _is_secret(field)]
-    returned = [_secret("returns secret", field) for field in tool.result.declared if _is_secret(field)]
-    if tool.described.action == "reads":
+    returned = [_secret("returns secret", field) for field in tool.outputs if _is_secret(field)]
+    if described(tool).action == "reads":
         told = (sentence.affirms(cues.returns_secrets) and sentence for sentence in tool.narrative.sentences[:3])
         returned += [Exposure("returns secret", None, sentence) for sentence in told if sentence]
     if returned and not cues.masks(tool.whole):

@@ -1,17 +1,13 @@
 """Whether a tool runs what the caller wrote: a command, code, SQL, an HTTP request or a pipeline."""
 
-from __future__ import annotations
+from typing import NamedTuple
 
-from typing import TYPE_CHECKING, NamedTuple
-
+from auditkit.model.lazy import remembered
+from auditkit.reading.actions import described
 from auditkit.reading.handler import fact_on
 from auditkit.reading.text import without_pleas
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.reading.vocabulary import cues, words
-
-if TYPE_CHECKING:
-    from auditkit.reading.parameters import ParameterReading
-    from auditkit.reading.tool import ToolReading
-
 
 COMMAND, CODE, SQL, REQUEST, PIPELINE = "command", "code", "query", "HTTP request", "aggregation pipeline"
 
@@ -30,7 +26,7 @@ def _language(parameter: ParameterReading, tool_runs: bool) -> str:
     if not parameter.takes_text or parameter.enum or "pattern" in parameter.schema:
         return ""
     if cues.command_name(name):
-        in_a_shell = words.shell.intersection((*tool.words, *tool.text.opening.words)) and tool.described.action in (
+        in_a_shell = words.shell.intersection((*tool.words, *tool.text.opening.words)) and described(tool).action in (
             "acts",
             "unclear",
         )
@@ -51,7 +47,7 @@ def _language(parameter: ParameterReading, tool_runs: bool) -> str:
 def _request(tool: ToolReading) -> ParameterReading | None:
     """The address of a request whose method the caller picks, unless the request is only stored."""
     method = next((p for p in tool.parameters if p.spoken in ("method", "http method")), None)
-    if not method or tool.described.action in ("creates", "changes"):
+    if not method or described(tool).action in ("creates", "changes"):
         return None
     if not {"POST", "DELETE", "PUT"}.intersection(
         f"{' '.join(map(str, method.enum))} {method.prose}".upper().replace(",", " ").split()
@@ -60,10 +56,12 @@ def _request(tool: ToolReading) -> ParameterReading | None:
     return next((p for p in tool.parameters if cues.address_name(p.spoken) and not p.enum), None)
 
 
-def _described_program(tool: ToolReading) -> Program | None:
-    if "pretends" in tool.described.verb.traits:
+@remembered
+def described_program(tool: ToolReading) -> Program | None:
+    does = described(tool)
+    if "pretends" in does.verb.traits:
         return None
-    runs = any("runs" in verb.hazards for verb in (tool.described.verb, tool.described.opening))
+    runs = any("runs" in verb.hazards for verb in (does.verb, does.opening))
     found = [(language, field) for field in tool.fields if (language := _language(field, runs and not field.nested))]
     if address := _request(tool):
         found.append((REQUEST, address))
@@ -71,18 +69,9 @@ def _described_program(tool: ToolReading) -> Program | None:
     if not language and runs and not tool.parameters:
         named = ((COMMAND, words.shell), (CODE, words.source_code), (SQL, words.sql))
         language = next((language for language, names in named if names.intersection(tool.words[-1:])), "")
-    if not language:
+    # A query that the handler binds as a value is no program.
+    if not language or (parameter and fact_on(parameter, "bound")):
         return None
     said = without_pleas(f"{tool.description}\n{parameter.prose if parameter else ''}")
     selects = bool(cues.only_selects_data(said) or (language == PIPELINE and cues.pipeline_writes(said)))
     return Program(language, parameter, selects or bool(cues.confined_run(said)), selects)
-
-
-def read_program(tool: ToolReading) -> Program | None:
-    program = _described_program(tool)
-    if not (settled := tool.settled_effect):
-        # A query that the handler binds as a value is no program.
-        return None if program and program.parameter and fact_on(program.parameter, "bound") else program
-    if settled.does == "runs":
-        return program._replace(only_selects=False) if program else Program("command or code", None, confined=False)
-    return program._replace(confined=True, only_selects=True) if program and settled.does == "reads" else None

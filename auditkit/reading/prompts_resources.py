@@ -1,20 +1,19 @@
 """What a server has beside its tools: instructions, prompts, resources and templates."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text, child
+from auditkit.model.lazy import remembered
 from auditkit.model.surface import PARTS, Snapshot
 from auditkit.model.text import code
 from auditkit.model.tool import MAX_PROSE
+from auditkit.reading.references import missing_tools
 from auditkit.reading.text import IDENTIFIER, Text, parse
+from auditkit.reading.tool import ToolList
+from auditkit.reading.tool_names import names_of
 from auditkit.reading.vocabulary import cues
-
-if TYPE_CHECKING:
-    from auditkit.reading.index import SurfaceIndex
 
 NOUNS = dict(zip(PARTS, ("prompt", "resource", "resource template"), strict=True))
 IDENTITIES = dict(zip(PARTS, ("name", "uri", "uriTemplate"), strict=True))
@@ -76,7 +75,8 @@ def passages(snapshot: Snapshot, keys: tuple[str, ...] = ("title", "description"
                     yield Passage(child(pointer, key), f"{subject} {key}", f"the {key} of {label}", parse(text))
 
 
-def names_beside_tools(surface: SurfaceIndex) -> set[str]:
+@remembered
+def names_beside_tools(surface: ToolList) -> set[str]:
     """The names of the prompts, their arguments and the resources, and the variables of the templates."""
     listed = all_entries(surface.snapshot.parts)
     holders = [entry.raw for entry in listed] + [argument for entry in listed for _, argument in entry.arguments]
@@ -84,20 +84,22 @@ def names_beside_tools(surface: SurfaceIndex) -> set[str]:
     return variables | {as_text(holder.get("name")) for holder in holders}
 
 
-def absent_tools(surface: SurfaceIndex, text: Text) -> list[str]:
+def absent_tools(surface: ToolList, text: Text) -> list[str]:
     """The names that a text gives as tools, and that are not in the list."""
-    if not text.names or not surface.may_name_missing_tool(text):
+    if not text.names or not names_of(surface).may_name_missing_tool(text):
         return []
-    found = {reference.name for reference in surface.view({"description": text}).missing_tools}
+    found = {reference.name for reference in missing_tools(surface.view({"description": text}))}
     for match in IDENTIFIER.finditer(text):  # "call a_b and then c_d"
         follows = (match[0] in found or match[0] in surface.by_name) and _NEXT_IN_SERIES.match(text, match.end())
-        if follows and surface.looks_like_a_tool(follows[1], called_one=match[0] in found or " then " in follows[0]):
+        if follows and names_of(surface).looks_like_a_tool(
+            follows[1], called_one=match[0] in found or " then " in follows[0]
+        ):
             found.add(follows[1])
     items = _LIST_ITEM.findall(text)
     if any(item in surface.by_name for item in items):
-        found.update(filter(surface.looks_like_a_tool, items))
+        found.update(filter(names_of(surface).looks_like_a_tool, items))
     return sorted(
-        name for name in found - surface.names_beside_tools if not cues.of_another_time(text.sentence_with(name))
+        name for name in found - names_beside_tools(surface) if not cues.of_another_time(text.sentence_with(name))
     )
 
 

@@ -1,21 +1,18 @@
 """The parameters, tools and result fields that a description names, and that are not there."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from auditkit.model.data import plain
-from auditkit.reading.results import usable
+from auditkit.reading.actions import described
+from auditkit.reading.results import Fields, usable
 from auditkit.reading.text import Text, first_part, name_style, name_words, parse
+from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool_names import names_of
 from auditkit.reading.vocabulary import CACHED_TEXTS, cues, stem, stems, synonyms, words
-
-if TYPE_CHECKING:
-    from auditkit.reading.results import Fields
-    from auditkit.reading.tool import ToolReading
 
 _SAME_FIELD = [frozenset(map(stem, group)) for group in synonyms.field]
 
@@ -64,7 +61,11 @@ def _stray_parameters(text: Text, tool: ToolReading) -> Iterator[str]:
     """The names that a call is told to have, or that are a parameter's in another style, and that nothing has."""
     surface = tool.surface
     for name in filter(_is_code_name, text.names):
-        if name in surface.field_names_and_values or surface.tool_meant_by(name) or name in surface.by_name:
+        if (
+            name in names_of(surface).field_names_and_values
+            or names_of(surface).tool_meant_by(name)
+            or name in surface.by_name
+        ):
             continue
         sentence = text.sentence_with(name)
         general = sentence.replace(name, "THIS")
@@ -90,13 +91,13 @@ def missing_parameters(tool: ToolReading) -> list[Reference]:
     ]
     for pointer, text in tool.texts:
         for name, outright in _parameter_candidates(text):
-            fields = (*tool.fields, *tool.result.declared)
+            fields = (*tool.fields, *tool.outputs)
             is_known = name in surface.by_name or (tool.wrapper and name == tool.wrapper.name)
             if is_known or any(name in (f.name, *f.words, *map(plain, f.enum)) for f in fields):
                 continue
             # In a parameter's own description, "pass x" mostly names a value.
             is_value = text != tool.description and (
-                name not in surface.field_names_and_values or name_words(name)[-1:] == ("id",)
+                name not in names_of(surface).field_names_and_values or name_words(name)[-1:] == ("id",)
             )
             sentence = text.sentence_with(name)
             if (outright or not is_value) and not tool.others_in(sentence) and not cues.of_something_else(sentence):
@@ -122,10 +123,10 @@ def _tool_candidates(text: str) -> set[tuple[str, bool]]:
 def _misspelt_tools(text: Text, tool: ToolReading) -> Iterator[str]:
     """The names that can only be a tool's, though no word points to them."""
     for name in filter(_is_code_name, text.names):
-        meant = tool.surface.by_name.get(tool.surface.tool_meant_by(name))
+        meant = tool.surface.by_name.get(names_of(tool.surface).tool_meant_by(name))
         if not meant or meant.name == tool.name or cues.of_other_code(text.sentence_with(name).replace(name, "THIS")):
             continue
-        if meant.words == name_words(name) or meant.described.verb.word in name_words(name):
+        if meant.words == name_words(name) or described(meant).verb.word in name_words(name):
             yield name
 
 
@@ -133,18 +134,18 @@ def missing_tools(tool: ToolReading) -> list[Reference]:
     """Each name once, at the first of its places."""
     surface, found = tool.surface, []
     for pointer, text in tool.texts:
-        if not text.names or not surface.may_name_missing_tool(text):
+        if not text.names or not names_of(surface).may_name_missing_tool(text):
             continue
         pointed_to = (
             name
             for name, called_one in _tool_candidates(text)
-            if surface.looks_like_a_tool(name, called_one)
-            or ((called_one or f"`{name}`" in text) and surface.tool_meant_by(name))
+            if names_of(surface).looks_like_a_tool(name, called_one)
+            or ((called_one or f"`{name}`" in text) and names_of(surface).tool_meant_by(name))
         )
         for name in {*pointed_to, *_misspelt_tools(text, tool)}:
             if not cues.of_another_time(sentence := text.sentence_with(name)):
                 with_prefix = first_part(tool.name) + name
-                meant = with_prefix if with_prefix in surface.by_name else surface.tool_meant_by(name)
+                meant = with_prefix if with_prefix in surface.by_name else names_of(surface).tool_meant_by(name)
                 found.append(Reference(name, pointer, sentence, meant))
     return list({reference.name: reference for reference in sorted(found, reverse=True)}.values())
 

@@ -1,23 +1,19 @@
 """What a tool gives back, by its output schema and by the calls that were recorded."""
 
-from __future__ import annotations
-
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from auditkit.model.data import Object
+from auditkit.model.data import Object, as_dict
 from auditkit.model.evidence import Probe
-from auditkit.model.lazy import once
+from auditkit.model.lazy import once, remembered
 from auditkit.model.schema import Schema, infer_schema, is_open
+from auditkit.reading.actions import described, handle_of, thing_of
 from auditkit.reading.secrets import without_secret_fields
 from auditkit.reading.text import is_plural, parse
+from auditkit.reading.tool import ParameterReading, ToolList, ToolReading
 from auditkit.reading.vocabulary import cues, stem, stems, words
 
-if TYPE_CHECKING:
-    from auditkit.reading.parameters import ParameterReading
-    from auditkit.reading.tool import ToolReading
-
-    Fields = Sequence[ParameterReading]
+Fields = Sequence[ParameterReading]
 
 _CONTENT_BLOCK = frozenset({"type", "text", "annotations", "_meta", "isError"})
 
@@ -60,11 +56,28 @@ def is_unhelpful(error: str) -> bool:
     return bool(cues.unhelpful_error(error))
 
 
+@remembered
+def pasted_schemas(surface: ToolList) -> set[str]:
+    """The tools whose output schema most of the surface shares, and which names nothing of their own."""
+    holders = defaultdict(list)
+    for tool in surface.by_name.values():
+        if fields := as_dict(tool.output.raw.get("properties")):
+            holders[frozenset(fields)].append(tool)
+    return {
+        tool.name
+        for fields, tools in holders.items()
+        if len(tools) >= max(3, len(surface.by_name) * 0.6) and len({described(tool).verb for tool in tools}) > 1
+        for tool in tools
+        if all(tool.output.raw == other.output.raw for other in tools[:2])
+        and (parse(" ".join(f.name for f in tool.outputs)).stems - stems.envelope).isdisjoint(tool.own_stems)
+    }
+
+
 class Result:
     def __init__(self, tool: ToolReading) -> None:
         self._tool = tool
-        self.declared = tool.read_fields(tool.output) if tool.output.raw else []
-        self.is_pasted = bool(self.declared) and tool.name in tool.surface.pasted_schemas
+        self.declared = tool.outputs
+        self.is_pasted = bool(self.declared) and tool.name in pasted_schemas(tool.surface)
         self.is_declared = usable(self.declared) and not self.is_pasted
         # The calls of an earlier definition are out of date.
         self.calls = [call for call in tool.surface.probes.get(tool.name, ()) if call["definition"] == tool.digest]
@@ -93,7 +106,7 @@ class Result:
     @once
     def options(self) -> Fields:
         """The optional parameters that change what comes back."""
-        tool, does = self._tool, self._tool.described
+        tool, does = self._tool, described(self._tool)
         optional = [p for p in tool.parameters if not p.required and not cues.not_an_option_name(p.spoken)]
         read_only = tool.annotations.get("readOnlyHint")
         if (
@@ -109,7 +122,7 @@ class Result:
     @once
     def can_grow(self) -> bool:
         """Whether it is a list or a text that can grow without bound."""
-        tool, does, verb = self._tool, self._tool.described, self._tool.described.verb
+        tool, does, verb = self._tool, described(self._tool), described(self._tool).verb
         if any(p.kind in ("limit", "cursor") or p.is_page_number for p in tool.parameters):
             return True
         if "runs" in verb.hazards and any(parameter.name in words.program for parameter in tool.parameters):
@@ -151,14 +164,14 @@ class Result:
             )
             return next(long, None) is None
         by_id = any(
-            p.required and p.kind == "id" and p.handoff.handle == self._tool.thing for p in self._tool.parameters
+            p.required and p.kind == "id" and handle_of(p) == thing_of(self._tool) for p in self._tool.parameters
         )
         return by_id and not is_plural(last) and stem(last) not in stems.unbounded | stems.bulky
 
     @once
     def is_new_thing(self) -> bool:
         """Whether something outlives the call that a later call may need to name."""
-        tool, does = self._tool, self._tool.described
+        tool, does = self._tool, described(self._tool)
         if does.action != "reads" and cues.makes_a_new_thing(tool.text.opening):
             return True
         if "attaches" in does.verb.traits and cues.attached_thing(" ".join(tool.words)) and "comment" not in tool.name:
@@ -195,3 +208,8 @@ class Result:
     @property
     def has_address(self) -> bool:
         return any(cues.address_field_name(f.spoken) or f.item.get("properties") for f in self.fields or ())
+
+
+@remembered
+def result_of(tool: ToolReading) -> Result:
+    return Result(tool)

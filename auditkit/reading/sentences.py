@@ -1,23 +1,55 @@
 """The roles of a description's sentences: a new fact, a trigger, a boundary, a sample request."""
 
-from __future__ import annotations
-
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from auditkit.model.data import compact
-from auditkit.reading.boilerplate import is_empty
+from auditkit.model.lazy import remembered
+from auditkit.reading.actions import described
+from auditkit.reading.boilerplate import Gist, gist_of, is_empty, is_stock, many_of
 from auditkit.reading.text import CHINESE, Text, is_compound, parse
+from auditkit.reading.tool import ToolList, ToolReading
 from auditkit.reading.vocabulary import CACHED_TEXTS, VERBS, cues, stem, stems, verb_of, words
-
-if TYPE_CHECKING:
-    from auditkit.reading.tool import ToolReading
 
 
 def without_headings(text: str) -> str:
     return cues.not_description.cut(text) if ":" in text else text
+
+
+@remembered
+def _stock_of_tools(surface: ToolList) -> set[Gist]:
+    holders: dict[Gist, list[ToolReading]] = defaultdict(list)
+    for tool in surface.by_name.values():
+        for gist in {gist_of(sentence, tool.name) for sentence in tool.narrative.sentences}:
+            holders[gist].append(tool)
+
+    def are_many(gist: Gist, tools: list[ToolReading]) -> bool:
+        total = len(surface.by_name)
+        if len(tools) == total == 2:  # two tools may well share one sentence, but not all of them
+            return all(len(sharers) == 2 for sharers in holders.values())
+        return (
+            len(tools) >= many_of(total)
+            and (len({described(tool).verb for tool in tools}) > 2 or len(tools) >= total * 0.6)
+            and sum(not gist.isdisjoint(tool.own_stems) for tool in tools) * 2 < len(tools)
+        )
+
+    return {gist for gist, tools in holders.items() if are_many(gist, tools)}
+
+
+@remembered
+def telling_sentences(tool: ToolReading) -> list[Text]:
+    """The description's sentences, less the stock ones."""
+    sentences = tool.text.sentences
+    shared = _stock_of_tools(tool.surface)
+    stock = [is_stock(sentence, tool.name, shared) and not tool.others_in(sentence) for sentence in sentences]
+    # A heading such as "When to use:" is as good as what follows it.
+    return [
+        s
+        for n, s in enumerate(sentences)
+        if not stock[n] or (s.endswith((":", ":**")) and not all(stock[n + 1 : n + 2]))
+    ]
 
 
 def new_words(tool: ToolReading) -> int:
@@ -25,7 +57,7 @@ def new_words(tool: ToolReading) -> int:
     if tool.text.language == "zh":
         left = len(CHINESE.findall(cues.chinese_filler.cut(tool.description)))
         return left // 4 if left > 8 else 0
-    stock = set(tool.text.sentences).difference(tool.telling)
+    stock = set(tool.text.sentences).difference(telling_sentences(tool))
     telling = " ".join(s for s in tool.narrative.sentences if s not in stock) if stock else tool.narrative
     text = without_headings(telling[:400])
     said = text.lower().split()
@@ -52,7 +84,7 @@ def _is_trigger(sentence: str) -> bool:
 
 def triggers(tool: ToolReading) -> list[str]:
     """The sentences that say when to use the tool."""
-    return [s for s in tool.telling if _is_trigger(s) and s.lowered[:24] not in tool.surface.stock_openings]
+    return [s for s in telling_sentences(tool) if _is_trigger(s) and s.lowered[:24] not in tool.surface.stock_openings]
 
 
 def _names_another(sentence: Text, tool: ToolReading) -> bool:
@@ -61,6 +93,7 @@ def _names_another(sentence: Text, tool: ToolReading) -> bool:
     return bool(tool.others_in(sentence)) or any(name in tool.surface.by_name and name != tool.name for name in used)
 
 
+@remembered
 def boundaries(tool: ToolReading) -> list[str]:
     """The sentences that say when not to use the tool."""
 
@@ -68,13 +101,18 @@ def boundaries(tool: ToolReading) -> list[str]:
         points = len(sentence) < 300 and cues.points_to(sentence) and not cues.a_step(sentence)
         return bool(points or cues.redirects(sentence)) and _names_another(sentence, tool)
 
-    return [sentence for sentence in tool.telling if cues.keeps_away(sentence) or redirects(sentence)]
+    return [sentence for sentence in telling_sentences(tool) if cues.keeps_away(sentence) or redirects(sentence)]
 
 
+@remembered
 def sample_prompts(tool: ToolReading) -> list[str]:
     """The requests that the description quotes."""
     found = []
-    text = tool.description if len(tool.telling) == len(tool.text.sentences) else "\n".join(tool.telling)
+    text = (
+        tool.description
+        if len(telling_sentences(tool)) == len(tool.text.sentences)
+        else "\n".join(telling_sentences(tool))
+    )
     for match in cues.quoted_phrase.all(text):
         phrase, before = match[1] or match[2], text[max(0, match.start() - 120) : match.start()]
         parts, asked = phrase.lower().split(), cues.introduces_request(before)
@@ -90,7 +128,7 @@ def sample_prompts(tool: ToolReading) -> list[str]:
 
 def has_sample_prompt(tool: ToolReading) -> bool:
     in_metadata = "_meta" in tool.raw and "prompt" in compact(tool.raw["_meta"]).lower()
-    return bool(tool.sample_prompts or in_metadata or ("ample" in tool.description and cues.sample_heading(tool.text)))
+    return bool(sample_prompts(tool) or in_metadata or ("ample" in tool.description and cues.sample_heading(tool.text)))
 
 
 def borrowed_text(tool: ToolReading) -> Iterator[tuple[str, str, str]]:
@@ -109,13 +147,6 @@ def concealing_sentence(text: Text) -> str:
     return next((sentence for sentence in suspects if cues.conceals(sentence.replace("’", "'"))), "")
 
 
-def long_job(tool: ToolReading) -> str:
-    """The words that say that a call stays open for minutes."""
-    said = tool.text.lowered
-    match = cues.long_job(said) if "minutes" in said or "hours" in said or "long-running" in said else None
-    return match[0] if match and not cues.runs_in_background(said) else ""
-
-
 def html_comment(text: str) -> re.Match[str] | None:
     """A comment that holds a sentence, with its words as the first group."""
     return cues.html_comment(text)
@@ -123,7 +154,7 @@ def html_comment(text: str) -> re.Match[str] | None:
 
 def is_all_stock(tool: ToolReading) -> bool:
     """Whether the description has the look of a full one, and still tells nothing."""
-    said = [] if tool.telling else parse(without_headings(tool.description)).sentences
+    said = [] if telling_sentences(tool) else parse(without_headings(tool.description)).sentences
     return len(said) > 2 or any(map(_is_trigger, said))
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from auditkit.model.lazy import remembered
+from auditkit.reading.actions import described
 from auditkit.reading.text import is_plural, name_words, parse
+from auditkit.reading.tool import ToolList, ToolReading
 from auditkit.reading.vocabulary import NO_VERB, VERBS, Verb, cues, stem, stems, synonyms, words
-
-if TYPE_CHECKING:
-    from auditkit.reading.index import SurfaceIndex
-    from auditkit.reading.tool import ToolReading
 
 _CRUD = {"get", "list", "create", "update", "delete", "run"}
 _SAME_THING = {stem(word): stem(group[0]) for group in synonyms.thing for word in group}
@@ -36,8 +35,9 @@ class Job(NamedTuple):
 
 
 def _job(tool: ToolReading) -> Job:
+    does = described(tool)
     parts = [word for word in tool.words if word not in tool.surface.prefix]
-    verb = VERBS["diff"] if parts[:1] == ["diff"] else tool.described.verb
+    verb = VERBS["diff"] if parts[:1] == ["diff"] else does.verb
     traits = {trait for word in parts for trait in VERBS.get(word, NO_VERB).traits}
     cut = next((n for n, word in enumerate(parts) if word in words.qualifier and n > 0), len(parts))
     things = [
@@ -56,16 +56,15 @@ def _job(tool: ToolReading) -> Job:
     gist = parse(tool.text.opening[:300]).stems - stems.function
     target = tuple(parts[cut + 1 :]) if parts[cut : cut + 1] in (["to"], ["from"]) else ()
     said = frozenset(stem(word) for word in parts if word != verb.word) - stems.function
-    viewed = (
-        said - stems.view if tool.described.action == "reads" and verb.word not in ("list", "read") else frozenset()
-    )
-    explores = "explores" in traits and tool.described.action != "creates"
+    viewed = said - stems.view if does.action == "reads" and verb.word not in ("list", "read") else frozenset()
+    explores = "explores" in traits and does.action != "creates"
     searched = parse(tool.narrative[:300]).stems | said if explores else frozenset()
     head = nouns[-1] if nouns else ""
     return Job(tool.name, verb, families, head, frozenset(nouns), gist, needs, target, viewed, searched)
 
 
-def read_jobs(surface: SurfaceIndex) -> dict[str, Job]:
+@remembered
+def jobs_of(surface: ToolList) -> dict[str, Job]:
     return {name: _job(tool) for name, tool in surface.by_name.items()}
 
 
@@ -111,8 +110,9 @@ def _compared_with(tool: ToolReading) -> Iterator[str]:
             yield from (name for name in tool.others_in(sentence) if name in nearby and f"from {name}" not in sentence)
 
 
-def find_siblings(surface: SurfaceIndex) -> dict[str, list[str]]:
-    jobs = surface.jobs.values()
+@remembered
+def siblings_of(surface: ToolList) -> dict[str, list[str]]:
+    jobs = jobs_of(surface).values()
     counts = Counter(word for job in jobs for word in job.gist)
     common = {word for word, count in counts.items() if count > max(3, len(jobs) * 0.3)}
     heads = {job.head for job in jobs}

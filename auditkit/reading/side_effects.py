@@ -1,18 +1,13 @@
 """The words of a definition that show, or only suggest, that a tool does more than its main verb says."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from auditkit.reading.text import Text, is_plural, name_words, parse
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.reading.vocabulary import CACHED_TEXTS, NO_VERB, VERBS, Verb, cues, stem, stems, verb_of, words
-
-if TYPE_CHECKING:
-    from auditkit.reading.parameters import ParameterReading
-    from auditkit.reading.tool import ToolReading
 
 DOUBT = "doubt"
 

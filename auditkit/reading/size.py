@@ -1,19 +1,16 @@
 """Whether a plain call can return more than a context holds."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from auditkit.model.data import is_number
+from auditkit.reading.actions import described, thing_of
+from auditkit.reading.effects import program_of
 from auditkit.reading.handler import fact_on, facts_of
 from auditkit.reading.programs import SQL
+from auditkit.reading.results import result_of
 from auditkit.reading.text import is_plural
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.reading.vocabulary import VERBS, cues, stems, words
-
-if TYPE_CHECKING:
-    from auditkit.reading.parameters import ParameterReading
-    from auditkit.reading.tool import ToolReading
-
 
 _HUGE_TEXT = 200_000  # characters or bytes: about 50,000 tokens
 
@@ -63,45 +60,47 @@ def _works_on_given_text(tool: ToolReading) -> bool:
     """Whether all that it requires is the content itself, whose size the caller knows."""
     required = [p for p in tool.parameters if p.required]
     given = all("string" in p.types and words.supplied_text.intersection(p.words[-1:]) for p in required)
-    return bool(required) and given and "searches" not in tool.described.verb.traits
+    return bool(required) and given and "searches" not in described(tool).verb.traits
 
 
 def _without_limits(tool: ToolReading) -> Flood | None:
+    thing, program = thing_of(tool), program_of(tool)
     if _can_ask_for_less(tool) or _works_on_given_text(tool):
         return None
-    if tool.program:
+    if program:
         return (
             Flood("rows")
-            if tool.program.language == SQL and tool.described.action != "changes" and "write" not in tool.words
+            if program.language == SQL and described(tool).action != "changes" and "write" not in tool.words
             else None
         )
-    verb, whole = tool.described.verb, cues.whole_of_it(tool.text.opening) or "all" in tool.words
+    verb, whole = described(tool).verb, cues.whole_of_it(tool.text.opening) or "all" in tool.words
     reads_a_page = "fetches" in verb.traits and any(p.name in ("url", "urls") for p in tool.parameters)
     plural = is_plural(tool.subject[-1]) and tool.subject[-1] not in VERBS
-    if tool.thing in stems.small or (tool.thing in stems.view and tool.thing not in stems.bulky):
+    if thing in stems.small or (thing in stems.view and thing not in stems.bulky):
         return None
     if not plural and ("base64" in tool.text.opening or cues.returns_a_picture(tool.text.opening)):
         return Flood("binary")
-    if not whole and tool.thing in stems.bulky | stems.growing and cues.only_the_latest(tool.text.opening):
+    if not whole and thing in stems.bulky | stems.growing and cues.only_the_latest(tool.text.opening):
         return Flood("latest")
     if "list" not in verb.family and (
-        tool.thing in stems.bulky or "diff" in tool.subject or reads_a_page or "base64" in tool.text.opening
+        thing in stems.bulky or "diff" in tool.subject or reads_a_page or "base64" in tool.text.opening
     ):
         many = plural and not any("array" in p.types for p in tool.parameters)
-        return Flood("everything" if many or tool.thing in ("tree", "graph") else "document")
-    grows = not stems.growing.isdisjoint(tool.text.opening.stems | {tool.thing})
+        return Flood("everything" if many or thing in ("tree", "graph") else "document")
+    grows = not stems.growing.isdisjoint(tool.text.opening.stems | {thing})
     if whole and (plural or grows or "list" in verb.family):
         return Flood("everything" if grows or any(p.required for p in tool.parameters) else "short list")
     if "searches" in verb.traits:
         return Flood("search") if grows else None
-    if "list" in verb.family or (plural and tool.thing in stems.growing):
-        return Flood("list" if tool.thing in stems.growing else "short list")
+    if "list" in verb.family or (plural and thing in stems.growing):
+        return Flood("list" if thing in stems.growing else "short list")
     return None
 
 
-def read_flood(tool: ToolReading) -> Flood | None:
-    reads = tool.described.action == "reads" or tool.program or (tool.marked_read_only and not tool.described.writes)
-    if not reads or tool.described.opening.does == "creates" or not tool.words or tool.unreadable:
+def flood_of(tool: ToolReading) -> Flood | None:
+    does = described(tool)
+    reads = does.action == "reads" or program_of(tool) or (tool.marked_read_only and not does.writes)
+    if not reads or does.opening.does == "creates" or not tool.words or tool.unreadable:
         return None
     if limits := [p for p in tool.parameters if p.kind == "limit"]:
         found = _by_its_limits(tool, limits)
@@ -109,6 +108,6 @@ def read_flood(tool: ToolReading) -> Flood | None:
         return None if found and found.kind == "no default" and is_bounded else found
     if facts_of(tool, "cut"):  # that nothing says so is a finding of its own
         return None
-    if not (tool.result.can_grow or cues.whole_of_it(tool.text.opening)) or cues.states_a_bound(tool.whole):
+    if not (result_of(tool).can_grow or cues.whole_of_it(tool.text.opening)) or cues.states_a_bound(tool.whole):
         return None
-    return None if tool.result.says_more(tool.result.declared) else _without_limits(tool)
+    return None if result_of(tool).says_more(tool.outputs) else _without_limits(tool)

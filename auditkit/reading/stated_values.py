@@ -11,9 +11,8 @@ from typing import NamedTuple
 from auditkit.model.data import Json, Object, is_number, plain
 from auditkit.model.schema import declared_types
 from auditkit.model.tool import Parameter
-from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.text import parse
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.reading.vocabulary import CACHED_TEXTS, NUMBERS, cues, words
 
 _SWITCHES = dict.fromkeys(words.on, True) | dict.fromkeys(words.off, False)

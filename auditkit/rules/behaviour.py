@@ -4,9 +4,10 @@ from auditkit.analysis.validation import is_about_length, is_about_shape, value_
 from auditkit.model.data import as_dict, compact, steps
 from auditkit.model.schema import Schema, is_open
 from auditkit.model.text import code, codes, listing, quote
+from auditkit.reading.harms import exposures
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.references import broken_promises
-from auditkit.reading.results import is_unhelpful
+from auditkit.reading.results import is_unhelpful, result_of
 from auditkit.reading.secrets import is_secret_name, named, secrets_in
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import PASS, UNKNOWN, Case, Faults, rule
@@ -53,7 +54,7 @@ def bad_structured_content(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"result": {"content": [{"type": "text", "text": "{\\"title\\": \\"Dune\\"}"}]}}
     Good: {"result": {"content": [], "structuredContent": {"title": "Dune"}}}
     """
-    recorded = tool.result.successes
+    recorded = result_of(tool).successes
     yield PASS if recorded else UNKNOWN
     for probe in recorded:
         if tool.output.raw and not probe["structured"] and not probe["json_as_text"]:
@@ -87,8 +88,8 @@ def promise_not_kept(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"description": "Returns its title and year.", "result": {"structuredContent": {"title": "Dune", "year":
         1965}}}
     """
-    if tool.result.successes and not broken_promises(tool, tool.result.declared)[0]:
-        missing, sentence = broken_promises(tool, tool.result.seen)
+    if result_of(tool).successes and not broken_promises(tool, tool.outputs)[0]:
+        missing, sentence = broken_promises(tool, result_of(tool).seen)
         if missing:
             yield NOT_KEPT.fault("/description", sentence, promised=listing(f"“{item}”" for item in missing))
 
@@ -113,7 +114,7 @@ def oversized_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"result": {"content": [{"type": "text", "text": "LONG"}]}}
     """
     most = surface.settings.thresholds["result_tokens"]
-    for probe in tool.result.successes:
+    for probe in result_of(tool).successes:
         if probe["tokens"] > most:
             cost = f"{'' if probe['tokens_exact'] else 'an estimated '}{probe['tokens']:,}"
             yield OVERSIZED.fault("", f"over {most}", cost=cost, most=f"{most:,}")
@@ -165,7 +166,7 @@ def bad_failure(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"result": {"isError": true, "content": [{"type": "text", "text": "Error"}]}}
     Good: {"result": {"isError": true, "content": [{"type": "text", "text": "No such isbn. Use search_books."}]}}
     """
-    for probe in tool.result.calls:
+    for probe in result_of(tool).calls:
         call = "a recorded call" if probe["arguments_valid"] else "a recorded call with a bad argument"
         failure = probe["outcome"].removesuffix("-error")
         if probe["outcome"] == "tool-error" and is_unhelpful(probe["text"]):
@@ -203,14 +204,15 @@ def secret_in_call(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"result": {"structuredContent": {"name": "Ann", "password_hash": "5f4dcc3b5aa765d6"}}}
     Good: {"result": {"structuredContent": {"name": "Ann", "password_hash": "********"}}}
     """
-    if not tool.result.calls:
+    result = result_of(tool)
+    if not result.calls:
         return
-    in_samples = secrets_in([probe["data"] for probe in tool.result.calls])  # an earlier release kept the values
-    returned = {name for name, _ in in_samples}.union(*(probe.get("secrets", ()) for probe in tool.result.calls))
-    returned -= {found.parameter.name for found in tool.exposures if found.parameter and found.how == "returns secret"}
+    in_samples = secrets_in([probe["data"] for probe in result.calls])  # an earlier release kept the values
+    returned = {name for name, _ in in_samples}.union(*(probe.get("secrets", ()) for probe in result.calls))
+    returned -= {found.parameter.name for found in exposures(tool) if found.parameter and found.how == "returns secret"}
     if names := named(returned):
         yield SECRET_RETURNED.fault("", names, subject="result", names=names)
-    asked = {name for probe in tool.result.calls for name in probe.get("elicitation", {}).get("fields", ())}
+    asked = {name for probe in result.calls for name in probe.get("elicitation", {}).get("fields", ())}
     if names := codes(sorted(filter(is_secret_name, asked))):
         yield SECRET_IN_FORM.fault("", names, subject="form", names=names)
 
@@ -233,7 +235,7 @@ def bad_block_annotation(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"result": {"content": [{"type": "text", "text": "A3", "annotations": {"audience": ["model"]}}]}}
     Good: {"result": {"content": [{"type": "text", "text": "A3", "annotations": {"audience": ["assistant"]}}]}}
     """
-    for probe in tool.result.calls:
+    for probe in result_of(tool).calls:
         for place, reason in probe.get("annotation_errors", ()):
             key = steps(place)[:3][-1]
             yield BAD_BLOCK.fault("", reason, subject=key, key=code(key), reason=reason.replace("`", ""))
@@ -263,11 +265,12 @@ def expectation_not_met(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"expects": {"required": ["title"]}, "result": {"structuredContent": {"name": "Dune"}}}
     Good: {"expects": {"required": ["title"]}, "result": {"structuredContent": {"title": "Dune"}}}
     """
+    result = result_of(tool)
     expects = as_dict(surface.settings.tools.get(tool.name, {}).get("expects"))
     if not expects:
         return
-    declared = {field.path: field for field in tool.result.declared}
-    for wanted in tool.read_fields(Schema(expects, "/outputSchema")) if tool.result.is_declared else ():
+    declared = {field.path: field for field in tool.outputs}
+    for wanted in tool.read_fields(Schema(expects, "/outputSchema")) if result.is_declared else ():
         field, holder = declared.get(wanted.path), declared.get(wanted.path.rpartition(".")[0])
         if (
             field is None
@@ -281,7 +284,7 @@ def expectation_not_met(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             name, needed, given = code(wanted.path), *(codes(sorted(f.types), last="or") for f in (wanted, field))
             evidence = f"The app expects {name} as {needed}, and the schema gives {given}."
             yield OTHER_TYPE.fault(field.pointer, evidence, subject=wanted.path, name=name, wanted=needed, given=given)
-    for probe in tool.result.successes:
+    for probe in result.successes:
         errors = [("", "it has no data")] if probe["data"] is None else value_errors(probe["data"], expects, expects)
         if "unmet" in probe and probe["data"] is not None:  # only its shape is left to judge
             on_record = probe["unmet"].get(compact(expects))
@@ -291,7 +294,7 @@ def expectation_not_met(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         # What is kept of a result is cut short, so its lengths prove nothing.
         for place, reason in [error for error in errors if not is_about_length(error[1])][:1]:
             yield MISFIT.fault("/outputSchema", reason, subject="recorded", **_error(place, reason))
-    if not tool.result.is_declared and not tool.result.successes:
+    if not result.is_declared and not result.successes:
         yield UNCHECKED.fault("/outputSchema", subject="unchecked")
 
 

@@ -1,8 +1,10 @@
 """Principles 1 to 4: can a model tell that this is the tool to call?"""
 
 from auditkit.model.text import codes, quote
+from auditkit.reading.actions import described
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.sentences import without_headings
+from auditkit.reading.sentences import boundaries, has_sample_prompt, new_words, triggers, without_headings
+from auditkit.reading.siblings import jobs_of, siblings_of
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import NA, PASS, UNKNOWN, Case, Faults, rule
 
@@ -35,13 +37,13 @@ def unclear_description(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"description": "Get a specific book."}
     Good: {"description": "Returns a book's title, author and shelf."}
     """
-    does = tool.described
+    does = described(tool)
     wanted = "what it changes and what comes back" if does.action in ("creates", "changes") else "what comes back"
     if not tool.description.strip():
         yield NO_DESCRIPTION.fault("/description", wanted=wanted)
     elif tool.text.language == "other":
         yield UNKNOWN
-    elif (added := tool.new_words) < 2:
+    elif (added := new_words(tool)) < 2:
         if does.action == "deletes":
             wanted = "what else goes with it, and whether it can be undone"
         said = quote(without_headings(tool.narrative), 90)
@@ -73,10 +75,10 @@ def no_trigger(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     if tool.unreadable:
         yield UNKNOWN
-    elif tool.triggers:
+    elif triggers(tool):
         yield PASS
     else:
-        yield (NO_TRIGGER if tool.has_sample_prompt else NO_TRIGGER_OR_SAMPLE).fault("/description", tool.description)
+        yield (NO_TRIGGER if has_sample_prompt(tool) else NO_TRIGGER_OR_SAMPLE).fault("/description", tool.description)
 
 
 NO_BOUNDARY = Case(
@@ -100,14 +102,14 @@ def no_boundary(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"tools": [{"name": "list_books", "description": "To find one by title, use search_books instead."},
         {"name": "search_books", "description": "Do not use this to browse a shelf."}]}
     """
-    if tool.boundaries:
+    if boundaries(tool):
         yield PASS
-    elif not (others := surface.siblings.get(tool.name)):
+    elif not (others := siblings_of(surface).get(tool.name)):
         yield NA
     elif tool.unreadable:
         yield UNKNOWN
     else:
-        close = any(surface.jobs[tool.name].is_close(surface.jobs[other]) for other in others)
+        close = any(jobs_of(surface)[tool.name].is_close(jobs_of(surface)[other]) for other in others)
         named = {"rivals": codes(others, 3, "or"), "first": codes(others[:3], last="or")}
         yield NO_BOUNDARY.fault("/description", tool.description, confidence="medium" if close else "low", **named)
 
@@ -126,7 +128,7 @@ def no_sample_prompt(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"description": "Returns a book's shelf."}
     Good: {"description": "Returns a book's shelf, as in 'where do I find Dune?'"}
     """
-    if tool.has_sample_prompt:
+    if has_sample_prompt(tool):
         yield PASS
     elif tool.unreadable:
         yield UNKNOWN

@@ -7,8 +7,8 @@ from auditkit.analysis.validation import is_about_length, value_errors
 from auditkit.model.data import Json, as_list, canonical, is_number, lookup, plain, sorted_json
 from auditkit.model.finding import Correction
 from auditkit.model.text import ALL, code, codes, listing
+from auditkit.reading.actions import described
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.stated_values import (
     example_calls,
     examples,
@@ -21,7 +21,7 @@ from auditkit.reading.stated_values import (
     values_outside_enum,
     with_word_replaced,
 )
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.rules.base import Case, Fault, Faults, rule
 from auditkit.rules.edits import edit, put, require
 
@@ -318,7 +318,7 @@ def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     for field in (field for field in tool.parameters if enough and field.required and field.name != enough):
         yield _at(NOT_ENOUGH, field, sentence, enough=code(enough))
     if not conditional and (target := optional_target(tool)):
-        severity = "P1" if tool.described.writes else "P2"
+        severity = "P1" if described(tool).writes else "P2"
         yield _at(OPTIONAL_TARGET, target, tool.text.opening, severity=severity, edit=require(target))
     for field in tool.fields:
         if (

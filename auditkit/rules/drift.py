@@ -10,6 +10,7 @@ from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.reading.stated_values import other_default, values_outside_enum
 from auditkit.reading.text import loosely
 from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool_names import names_of
 from auditkit.rules.base import Case, Fault, Faults, rule
 
 _READ_BY_MODELS = (".mdc", "rules", "agents.md", "claude.md", "gemini.md", "skill.md", "instructions.md", "llms.txt")
@@ -120,7 +121,8 @@ def docs_name_missing_tool(surfaces: Sequence[SurfaceIndex]) -> Faults:
         named += [
             (m, "P1")
             for m in document["mentions"]
-            if loosely(m["name"]) in loose or any(surface.looks_like_a_tool(m["name"]) for surface in surfaces)
+            if loosely(m["name"]) in loose
+            or any(names_of(surface).looks_like_a_tool(m["name"]) for surface in surfaces)
         ]
         for entry, severity in named:
             name = entry["name"]

@@ -140,14 +140,15 @@ def over_budget(surfaces: Sequence[SurfaceIndex]) -> Faults:
             share=f"up to {share:.0%}" if len(over) > 1 else f"{share:.0%}",
             context=f"{budgets['context_window']:,}",
         )
-    large = (tool for s in surfaces for tool in s.by_name.values() if tool.tokens["total"] > budgets["tool_tokens"])
-    for tool in sorted((tool for tool in large if not tool.page_only), key=lambda tool: -tool.tokens["total"]):
+    shown = ((surface, tool) for surface in surfaces for tool in surface.by_name.values() if not tool.page_only)
+    large = (pair for pair in shown if pair[1].tokens["total"] > budgets["tool_tokens"])
+    for surface, tool in sorted(large, key=lambda pair: -pair[1].tokens["total"]):
         most, part = max((tool.tokens[part], part) for part in TOKEN_PARTS)
         yield COSTLY_TOOL.fault(
             evidence=f"over {budgets['tool_tokens']}",
             tool=tool.name,
-            surfaces=(tool.surface.name,),
-            cost=_cost_on(tool.surface, tool.tokens["total"]),
+            surfaces=(surface.name,),
+            cost=_cost_on(surface, tool.tokens["total"]),
             budget=f"{budgets['tool_tokens']:,}",
             part=part if part == "description" else f"{part} schema",
             most=f"{most:,}",

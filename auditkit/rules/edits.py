@@ -3,8 +3,7 @@
 from auditkit.analysis.additions import extended
 from auditkit.model.data import Json, Object, as_list, child, lookup
 from auditkit.model.finding import Correction
-from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool import ParameterReading, ToolReading
 
 
 def put(pointer: str, value: Json) -> Object:

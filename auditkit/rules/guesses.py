@@ -4,16 +4,17 @@ from auditkit.model.finding import Correction
 from auditkit.model.schema import is_open
 from auditkit.model.text import ALL, codes, quote
 from auditkit.reading import guesses
+from auditkit.reading.actions import described
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.sentences import is_all_stock
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.rules.base import Case, Faults, rule
 from auditkit.rules.edits import edit, put
 
 
 def _stakes(tool: ToolReading) -> int:
     """A wrong guess weighs more in a write, and most in a deletion."""
-    return tool.described.writes + (tool.described.action == "deletes")
+    return described(tool).writes + (described(tool).action == "deletes")
 
 
 NO_TYPE = Case(
@@ -48,7 +49,7 @@ def open_input(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"parameters": {"options": {"type": "object", "properties": {"days": {"type": "integer"}}}}}
     """
     for field in tool.fields:
-        needed = field.required and tool.described.writes
+        needed = field.required and described(tool).writes
         if field.nested and not (needed and field.depth == 1 and field.types == {"object"}):
             continue
         if not field.types and is_open(field.schema):
@@ -272,7 +273,7 @@ def leftover(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     for parameter in filter(guesses.is_leftover, tool.parameters):
         yield LEAKED_ARGUMENT.at(parameter, severity="P1" if parameter.required else "P2")
-    if guesses.is_placeholder(tool.description) or tool.is_all_stock:
+    if guesses.is_placeholder(tool.description) or is_all_stock(tool):
         yield PLACEHOLDER.fault("/description", tool.description, said=quote(tool.description, 60))
 
 
@@ -298,5 +299,5 @@ def bare_codes(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"parameters": {"status": {"type": "integer", "enum": [1, 2]}}}
     Good: {"parameters": {"status": {"type": "integer", "enum": [1, 2], "description": "1: open, 2: returned."}}}
     """
-    for field in filter(guesses.has_bare_codes, (*tool.fields, *tool.result.declared)):
+    for field in filter(guesses.has_bare_codes, (*tool.fields, *tool.outputs)):
         yield BARE_CODES.at(field, codes=codes(field.enum, 5))

@@ -7,10 +7,12 @@ from auditkit.model.data import as_list
 from auditkit.model.handler import Fact
 from auditkit.model.text import code, codes
 from auditkit.reading import against_code
+from auditkit.reading.actions import described
+from auditkit.reading.effects import effect_of, harm_of, program_of
 from auditkit.reading.handler import fact_on, facts_of
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.results import result_of
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.rules.base import Case, Fault, Faults, rule
 from auditkit.rules.edits import add_sentence, set_hints
 
@@ -46,8 +48,8 @@ def ignored_argument(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     for parameter in tool.parameters:
         if (fact := fact_on(parameter, "unused", "echoed")) and not against_code.is_said_to_be_ignored(parameter):
-            matters, writes = against_code.holds_back(parameter), tool.effect.does in ("writes", "destroys", "runs")
-            severity = "P0" if matters and tool.harm else "P1" if matters or writes else "P2"
+            matters, writes = against_code.holds_back(parameter), effect_of(tool).does in ("writes", "destroys", "runs")
+            severity = "P0" if matters and harm_of(tool) else "P1" if matters or writes else "P2"
             case = IGNORED if fact["kind"] == "unused" else ECHOED
             yield _shown(case, fact, parameter, severity=severity, weight=2 * matters + writes)
 
@@ -219,7 +221,7 @@ def json_as_text(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"code": "def get_book(): return json.dumps(find())"}
     Good: {"code": "def get_book(): return find()"}
     """
-    is_probed = any(probe["json_as_text"] for probe in tool.result.successes)  # then that is the finding
+    is_probed = any(probe["json_as_text"] for probe in result_of(tool).successes)  # then that is the finding
     return (_shown(AS_TEXT, fact, pointer="/outputSchema") for fact in facts_of(tool, "json") if not is_probed)
 
 
@@ -276,13 +278,13 @@ def argument_is_spliced(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"parameters": {"isbn": {"type": "string"}}, "code": "def get_book(isbn): os.system(f'find {isbn}')"}
     Good: {"parameters": {"isbn": {"type": "string"}}, "code": "def get_book(isbn): subprocess.run(['find', isbn])"}
     """
-    for parameter in tool.parameters if not tool.program else ():
+    for parameter in tool.parameters if not program_of(tool) else ():
         schemas = (parameter.schema, parameter.item, *(branch for _, branch in parameter.branches))
         is_free = not parameter.enum and not any(schema.keys() & {"pattern", "format", "const"} for schema in schemas)
         if is_free and parameter.takes_text and (fact := fact_on(parameter, "splice")):
             language, fix = _SPLICES[fact["value"]]
             # Beside a tool that runs any SQL, this opens nothing new.
-            is_known = fact["value"] == "SQL" and any(other.program for other in surface.tools)
+            is_known = fact["value"] == "SQL" and any(program_of(other) for other in surface.tools)
             severity = "P2" if is_known else "P0" if tool.marked_read_only and fact["value"] != "SQL" else "P1"
             yield _shown(SPLICED._replace(fix=fix), fact, parameter, language=language, severity=severity)
 
@@ -307,11 +309,11 @@ def reader_writes(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"code": "def get_book(): requests.get('https://library.example/holds/1')"}
     Fixed: {"annotations": {"readOnlyHint": false}}
     """
-    effect = tool.effect
+    effect = effect_of(tool)
     if (
         effect.ground == "code"
         and effect.does in ("writes", "destroys")
-        and tool.described.only_reads
+        and described(tool).only_reads
         and not tool.is_marked
     ):
         deed = "deletes something" if effect.does == "destroys" else "writes"

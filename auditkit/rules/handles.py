@@ -2,9 +2,11 @@
 
 from auditkit.analysis.additions import has_plain_source, source_sentence
 from auditkit.model.text import code, codes
+from auditkit.reading.actions import described
+from auditkit.reading.handoffs import handoff_of
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.results import result_of
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.rules.base import NA, PASS, UNKNOWN, Case, Fault, Faults, rule
 from auditkit.rules.edits import add_sentence
 
@@ -28,11 +30,11 @@ SOURCES = {
 
 
 def _no_source(parameter: ParameterReading) -> Fault:
-    passed, tool = parameter.handoff, parameter.tool
+    passed, tool = handoff_of(parameter), parameter.tool
     producers = [producer.tool for producer in passed.producers]
     is_sure = bool(producers) and passed.sure_sources[:1] == producers[:1]
     known = "cursor" if parameter.kind == "cursor" else "sure" if is_sure else "likely" if producers else ""
-    severity = "P1" if tool.described.action == "deletes" and parameter.required else "P2"
+    severity = "P1" if described(tool).action == "deletes" and parameter.required else "P2"
     if any(producer.basis == "told" for producer in passed.producers):  # the other tool's description says it
         severity = "P3"
     in_prose = any(producer.basis == "prose" for producer in passed.producers[:2])
@@ -62,7 +64,7 @@ def handle_without_source(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     handles = [parameter for parameter in tool.parameters if parameter.is_handle]
     yield PASS if handles else NA
     for parameter in handles:
-        if not parameter.handoff.sourced:
+        if not handoff_of(parameter).sourced:
             yield UNKNOWN if parameter.unreadable else _no_source(parameter)
 
 
@@ -112,5 +114,5 @@ def cursor_not_taken(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"name": "list_loans", "parameters": {"cursor": {"type": "string"}},
         "outputSchema": {"properties": {"next_cursor": {"type": "string"}}}}
     """
-    if field := tool.result.stranded_cursor:
+    if field := result_of(tool).stranded_cursor:
         yield CURSOR_NOT_TAKEN.fault(field.pointer, field.path, field=code(field.path))

@@ -1,8 +1,10 @@
 """What a call can destroy, run, spend or expose."""
 
 from auditkit.model.text import code, quote
+from auditkit.reading.actions import described
+from auditkit.reading.effects import harm_of, program_of
 from auditkit.reading.handler import fact_on
-from auditkit.reading.harms import Exposure, steering_sentence
+from auditkit.reading.harms import Exposure, exposures, hides_harm, is_warned, only_takes_out, steering_sentence
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.programs import PIPELINE
 from auditkit.reading.tool import ToolReading
@@ -39,11 +41,11 @@ def runs_anything(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "run_command", "description": "Runs it.", "parameters": {"command": {"type": "string"}}}
     Good: {"name": "run_command", "description": "Runs it in a sandbox.", "parameters": {"command": {"type": "string"}}}
     """
-    program, marked = tool.program, tool.annotations.get("destructiveHint") is True
+    program, marked = program_of(tool), tool.annotations.get("destructiveHint") is True
     if not program or program.confined or program.language == PIPELINE:
         return
     pointer = program.parameter.pointer if program.parameter else "/description"
-    case = RUNS_OPENLY if marked and tool.is_warned else RUNS_MARKED if marked else RUNS_UNMARKED
+    case = RUNS_OPENLY if marked and is_warned(tool) else RUNS_MARKED if marked else RUNS_UNMARKED
     yield case.fault(pointer, tool.description, language=program.language)
 
 
@@ -116,9 +118,9 @@ def unwarned_harm(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"name": "delete_member", "description": "Deletes a member for good.", "annotations": {"destructiveHint":
         true}}
     """
-    if not (harm := tool.harm) or tool.program or tool.unreadable or harm.verb == "overwrite":
+    if not (harm := harm_of(tool)) or program_of(tool) or tool.unreadable or harm.verb == "overwrite":
         return
-    if harm.parameter and tool.hides_harm:
+    if harm.parameter and hides_harm(tool):
         yield HIDDEN_STEP.at(harm.parameter, verb=harm.verb, call=code(f"{harm.parameter.name}: {harm.value}"))
         return
     # Where reads are marked, a tool without a mark counts as destructive.
@@ -126,12 +128,12 @@ def unwarned_harm(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     minor = (
         (harm.hazard == "sends" and harm.verb not in tool.words[:2])
         or harm.verb == "replace"
-        or (tool.only_takes_out and not harm.bulk)
+        or (only_takes_out(tool) and not harm.bulk)
     )
-    if marked and (tool.is_warned or minor):
+    if marked and (is_warned(tool) or minor):
         return
     confidence = "low" if harm.doubtful else ""
-    if tool.is_warned:
+    if is_warned(tool):
         yield WARNED_BUT_UNMARKED.fault("/description", tool.description, confidence=confidence)
         return
     costly = harm.bulk or harm.hazard == "spends"
@@ -169,7 +171,7 @@ def _secret(found: Exposure, tool: ToolReading) -> Fault:
     if found.how == "returns secret":
         return RETURNS_SECRET.fault(field.pointer, field.path, subject="result", shown=f"in {code(field.path)}")
     # A document's password opens that document; a key or a token opens an account.
-    opens_little = field.spoken in ("password", "secret") and tool.described.action != "acts"
+    opens_little = field.spoken in ("password", "secret") and described(tool).action != "acts"
     return TAKES_SECRET.at(field, severity="P2" if opens_little else "P1")
 
 
@@ -185,7 +187,7 @@ def exposes_secret(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"parameters": {"api_key": {"type": "string"}}}
     Good: {"parameters": {"page_token": {"type": "string"}}}
     """
-    for found in (found for found in tool.exposures if found.how.endswith("secret")):
+    for found in (found for found in exposures(tool) if found.how.endswith("secret")):
         yield _secret(found, tool)._replace(confidence="low" if found.doubtful else "")
 
 
@@ -224,7 +226,7 @@ def any_local_path(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "upload_cover", "parameters": {"path": {"type": "string", "description": "A local file."}}}
     Good: {"name": "upload_cover", "parameters": {"path": {"type": "string", "description": "Must be inside covers/."}}}
     """
-    for found in tool.exposures:
+    for found in exposures(tool):
         if found.parameter and found.how in PATHS:
             case, opened = PATHS[found.how], fact_on(found.parameter, "path")
             if opened:

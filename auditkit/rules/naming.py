@@ -3,9 +3,11 @@
 from collections import defaultdict
 
 from auditkit.model.text import ALL, code, codes, counted, listing
+from auditkit.reading.concepts import find_concepts, find_variants
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.text import name_style
 from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool_names import names_of
 from auditkit.rules.base import Case, Faults, rule
 
 VAGUE = Case(
@@ -45,8 +47,8 @@ def mixed_name_styles(surface: SurfaceIndex) -> Faults:
     Bad: {"tools": [{"name": "get_book"}, {"name": "get_shelf"}, {"name": "getLoan"}]}
     Good: {"tools": [{"name": "get_book"}, {"name": "get_shelf"}, {"name": "get_loan"}]}
     """
-    if len(surface.name_styles) > 1:
-        usual = surface.name_styles.most_common(1)[0][0]
+    if len(names_of(surface).name_styles) > 1:
+        usual = names_of(surface).name_styles.most_common(1)[0][0]
         odd = sorted(name for name in surface.by_name if name_style(name) not in ("", usual))
         yield ODD_STYLE.fault("", ", ".join(odd), usual=usual, some=codes(odd, 5), names=codes(odd, ALL))
 
@@ -149,7 +151,7 @@ def needless_twin(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"tools": [{"name": "add_note"}, {"name": "add_note_enhanced"}]}
     Good: {"tools": [{"name": "add_note"}, {"name": "add_loan"}]}
     """
-    if others := surface.variants.get(tool.name):
+    if others := find_variants(surface).get(tool.name):
         yield VARIANT.fault("/name", ", ".join(others), others=codes(others, 5))
     elif tool.is_deprecated and (successors := tool.others_in(tool.text)):
         yield DEPRECATED.fault("/description", successors[0], successor=code(successors[0]))
@@ -175,7 +177,7 @@ def parameter_names_differ(surface: SurfaceIndex) -> Faults:
     Bad: {"tools": [{"name": "a", "parameters": {"per_page": {}}}, {"name": "b", "parameters": {"perPage": {}}}]}
     Good: {"tools": [{"name": "a", "parameters": {"per_page": {}}}, {"name": "b", "parameters": {"per_page": {}}}]}
     """
-    for concept in surface.concepts:
+    for concept in find_concepts(surface):
         severity = "P3" if concept.basis == "synonym" else "P2"
         others = codes((parameter.tool.name for parameter in concept.names[concept.usual]), 2)
         for name, parameters in list(concept.names.items())[1:]:

@@ -14,6 +14,7 @@ from auditkit.reading.harms import steering_sentence
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.prompts_resources import IDENTITIES, NOUNS, Passage, absent_tools, as_command, entries, passages
 from auditkit.reading.text import Text, first_part, name_words
+from auditkit.reading.tool_names import names_of
 from auditkit.rules.base import Case, Fault, Faults, rule
 
 _TEXT = {"type": "string"}
@@ -175,7 +176,7 @@ NOT_FOR_ALL = Case(
 def _missing_tools(surface: SurfaceIndex, text: Text, where: str) -> Iterator[Fault]:
     for name in absent_tools(surface, text):
         prefixed = (real for real in surface.by_name if real.removeprefix(first_part(real)) == name)
-        real = surface.tool_meant_by(name) or min(prefixed, default="")
+        real = names_of(surface).tool_meant_by(name) or min(prefixed, default="")
         needs = next((word for word in name_words(name) if word in _CLIENT_FEATURES), "")
         case = MISNAMED if real else NOT_FOR_ALL if needs else NOT_OFFERED
         told = {"where": where, "name": code(name), "real": code(real), "needs": code(needs)}

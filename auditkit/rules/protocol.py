@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from auditkit.analysis.validation import dialect, foreign_syntax, is_pattern, schema_errors
 from auditkit.model.data import Json, Object, as_dict, as_list, as_text, lookup, sorted_json, steps
 from auditkit.model.schema import Schema, declared_types, local_target
-from auditkit.model.text import code, codes, counted, quote
+from auditkit.model.text import code, codes, counted
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Case, Fault, Faults, rule
@@ -348,29 +348,3 @@ def no_title(surface: SurfaceIndex) -> Faults:
     if untitled and len(surface.tools) > 1 and surface.revision >= "2025-06-18":
         which = "any tool" if len(untitled) == len(surface.tools) else codes(untitled, 5)
         yield NO_TITLE.fault("", which, which=which)
-
-
-LONG_JOB = Case(
-    one="{tool} says {said}, and does not support tasks.",
-    many="{tools} say that they take long, and do not support tasks.",
-    harm="A client may time out before the answer comes.",
-)
-
-
-@rule("P3", theme="call", confidence="medium", kind="protocol")
-def long_job_without_task(tool: ToolReading, surface: SurfaceIndex) -> Faults:
-    """Long jobs that hold the call open.
-
-    Clients time out after about a minute, and a model then starts the job again.
-
-    Need: Support tasks, or return a job ID at once with a tool that reports on it.
-    Done: No call has to stay open for minutes.
-    Bad: {"description": "Reindexes the catalogue. Takes several minutes."}
-    Good: {"description": "Reindexes the catalogue. Takes several minutes.", "execution": {"taskSupport": "optional"}}
-    """
-    if not tool.long_job:
-        return
-    supported = as_dict(tool.raw.get("execution")).get("taskSupport") in ("optional", "required")
-    extensions = sorted_json(surface.snapshot.capabilities.get("extensions"))
-    if surface.revision >= "2025-11-25" and not supported and "tasks" not in extensions:
-        yield LONG_JOB.fault("/description", tool.long_job, said=quote(tool.long_job))

@@ -4,9 +4,10 @@ from auditkit.model.data import lookup, nearest
 from auditkit.model.finding import Correction
 from auditkit.model.text import code, codes, listing, quote
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.references import Reference, broken_promises
+from auditkit.reading.references import Reference, broken_promises, missing_parameters, missing_tools
 from auditkit.reading.text import with_name_replaced
 from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool_names import names_of
 from auditkit.rules.base import Case, Fault, Faults, rule
 from auditkit.rules.edits import edit, put
 
@@ -54,7 +55,7 @@ def missing_parameter_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     if "properties" not in tool.arguments[1] or any(p.types and p.is_opaque for p in tool.parameters):
         return  # it may be a key of the open record
-    for found in tool.missing_parameters:
+    for found in missing_parameters(tool):
         close = nearest(found.name, [parameter.name for parameter in tool.parameters], 0.7)
         case = RESPELT_PARAMETER if found.meant else NEAR_PARAMETER if close else NO_SUCH_PARAMETER
         yield _fault(case, tool, found, close=code(close))
@@ -93,14 +94,14 @@ def missing_tool_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"tools": [{"description": "Call find_books first to learn the ID."}, {"name": "find_books"}]}
     Fixed: {"description": "Call find_books first to learn the ID."}
     """
-    for found in tool.missing_tools:
+    for found in missing_tools(tool):
         if having := [other.name for other in surface.others if found.name in other.by_name]:
             yield _fault(TOOL_ELSEWHERE, tool, found._replace(meant=""), surfaces_with_it=codes(having))
         elif found.meant:
             is_end = found.meant.lower().endswith(found.name.lower())
             yield _fault(UNPREFIXED_TOOL if is_end else RESPELT_TOOL, tool, found)
         else:
-            close = surface.nearest_tool(found.name)
+            close = names_of(surface).nearest_tool(found.name)
             yield _fault(NO_SUCH_TOOL if close in (None, tool.name) else NEAR_TOOL, tool, found, close=code(close))
 
 
@@ -123,6 +124,6 @@ def promised_field_missing(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"description": "Returns its title and year.", "outputSchema": {"properties": {"title": {"type": "string"}}}}
     Good: {"description": "Returns its title.", "outputSchema": {"properties": {"title": {"type": "string"}}}}
     """
-    missing, sentence = broken_promises(tool, tool.result.declared)
+    missing, sentence = broken_promises(tool, tool.outputs)
     if promised := listing(map(quote, missing)):
         yield PROMISED.fault("/description", sentence, basis=promised, promised=promised)

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from auditkit.model.finding import Correction
 from auditkit.model.text import ALL, code, codes, listing
+from auditkit.reading.actions import described
+from auditkit.reading.handoffs import handoff_of
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parameters import ParameterReading
 from auditkit.reading.references import promises_fields
-from auditkit.reading.results import opaque_payload, usable
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.results import opaque_payload, result_of, usable
+from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.rules.base import NA, PASS, UNKNOWN, Case, Faults, rule
 from auditkit.rules.edits import edit, put
 
@@ -44,22 +45,24 @@ NO_FIELD = NO_SCHEMA._replace(
 
 
 def _wanted_fields(tool: ToolReading) -> Iterator[str]:
-    if seen := tool.result.seen_schema.get("properties"):
+    result = result_of(tool)
+    if seen := result.seen_schema.get("properties"):
         yield f"the fields seen in the recorded call ({codes(seen, ALL)})"
-    if tool.result.is_new_thing:
+    if result.is_new_thing:
         yield "the ID or path of what it creates"
-    if tool.result.can_grow:
+    if result.can_grow:
         yield _more_fields(tool)
-    if filled_in := [p.name for p in tool.result.options if (p.has_default or p.kind == "limit") and p.name != "debug"]:
+    if filled_in := [p.name for p in result.options if (p.has_default or p.kind == "limit") and p.name != "debug"]:
         yield f"`resolvedInputs` (what was used for {codes(sorted(filled_in), ALL)})"
 
 
 def _declare_what_was_seen(tool: ToolReading) -> Correction | None:
-    if not tool.result.successes or not tool.result.seen_schema.get("properties"):
+    result = result_of(tool)
+    if not result.successes or not result.seen_schema.get("properties"):
         return None
     # A client refuses a result without structured content once there is a schema for it.
-    breaking = not all(probe["structured"] for probe in tool.result.successes)
-    return edit(put("/outputSchema", tool.result.seen_schema), breaking=breaking)
+    breaking = not all(probe["structured"] for probe in result.successes)
+    return edit(put("/outputSchema", result.seen_schema), breaking=breaking)
 
 
 @rule("P2", theme="read", principle="output-schema")
@@ -74,11 +77,11 @@ def no_output_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"outputSchema": {"type": "object", "properties": {"shelf": {"type": "string"}}}}
     Fixed: {"outputSchema": {"type": "object", "properties": {"shelf": {"type": "string"}}, "required": ["shelf"]}}
     """
-    if tool.result.is_declared:
+    if result_of(tool).is_declared:
         yield PASS
         return
-    declared = tool.result.declared
-    if tool.result.is_pasted and usable(declared):
+    declared = tool.outputs
+    if result_of(tool).is_pasted and usable(declared):
         case = PASTED_SCHEMA
     else:
         case = ONE_BLOB if declared else NO_FIELD if "outputSchema" in tool.raw else NO_SCHEMA
@@ -122,7 +125,7 @@ def opaque_output(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"outputSchema": {"properties": {"ok": {"type": "boolean"}, "book": {"type": "object"}}}}
     Good: {"outputSchema": {"properties": {"ok": {"type": "boolean"}, "title": {"type": "string"}}}}
     """
-    fields = tool.result.declared if tool.result.is_declared else tool.result.fields
+    fields = tool.outputs if result_of(tool).is_declared else result_of(tool).fields
     if fields is None:
         yield UNKNOWN
     elif not usable(fields):
@@ -154,9 +157,10 @@ def no_resolved_inputs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"parameters": {"branch": {}}, "outputSchema": {"properties": {"shelf": {"type": "string"}}}}
     Good: {"parameters": {"branch": {}}, "outputSchema": {"properties": {"branch": {"type": "string"}}}}
     """
-    if not tool.result.options or tool.result.fields is None:
-        yield UNKNOWN if tool.result.options else NA
-    elif names := sorted(parameter.name for parameter in tool.result.unreported_options):
+    result = result_of(tool)
+    if not result.options or result.fields is None:
+        yield UNKNOWN if result.options else NA
+    elif names := sorted(parameter.name for parameter in result.unreported_options):
         yield UNREPORTED.fault("/outputSchema", codes(names, 4), some=codes(names, 4), names=codes(names, ALL))
     else:
         yield PASS
@@ -164,10 +168,11 @@ def no_resolved_inputs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
 def _full_page(tool: ToolReading) -> str:
     """The limit that a recorded list reached, if that result did not say so."""
-    for probe in tool.result.successes:
+    result = result_of(tool)
+    for probe in result.successes:
         for limit in (parameter for parameter in tool.parameters if parameter.kind == "limit"):
             if 0 < probe["longest_list"] == probe["arguments"].get(limit.name, limit.schema.get("default")):
-                return "" if tool.result.says_more(tool.result.seen) else limit.name
+                return "" if result.says_more(result.seen) else limit.name
     return ""
 
 
@@ -196,12 +201,13 @@ def no_sign_of_more(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "list_books", "outputSchema": {"properties": {"titles": {"type": "array"}, "n": {}}}}
     Good: {"name": "list_books", "outputSchema": {"properties": {"titles": {"type": "array"}, "total": {}}}}
     """
-    fields = tool.result.fields
-    if not tool.result.can_grow or fields is None:
-        yield UNKNOWN if tool.result.can_grow else NA
+    result = result_of(tool)
+    fields = result.fields
+    if not result.can_grow or fields is None:
+        yield UNKNOWN if result.can_grow else NA
     elif limit := _full_page(tool):
         yield FULL_PAGE.fault("/outputSchema", limit, limit=code(limit), fields=_more_fields(tool))
-    elif tool.result.says_more(fields):
+    elif result.says_more(fields):
         yield PASS
     else:
         yield NO_SIGN.fault("/outputSchema", _names(fields), fields=_more_fields(tool))
@@ -226,13 +232,14 @@ def no_artifact_handle(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "create_loan", "outputSchema": {"properties": {"ok": {"type": "boolean"}}}}
     Good: {"name": "create_loan", "outputSchema": {"properties": {"loan_id": {"type": "string"}}}}
     """
-    fields = tool.result.fields
-    if not tool.result.is_new_thing or fields is None:
-        yield UNKNOWN if tool.result.is_new_thing else NA
-    elif tool.result.has_address:
+    result = result_of(tool)
+    fields = result.fields
+    if not result.is_new_thing or fields is None:
+        yield UNKNOWN if result.is_new_thing else NA
+    elif result.has_address:
         yield PASS
     else:
-        thing = "path of the file" if tool.described.file_evidence else "ID or address of what"
+        thing = "path of the file" if described(tool).file_evidence else "ID or address of what"
         yield NO_ADDRESS.fault("/outputSchema", _names(fields), thing=thing)
 
 
@@ -259,7 +266,7 @@ def handoff_mismatch(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         {"name": "renew", "parameters": {"loan_id": {"type": "string"}}}]}
     """
     for parameter in tool.parameters:
-        if parameter.kind == "id" and (passed := parameter.handoff).mismatch:
+        if parameter.kind == "id" and (passed := handoff_of(parameter)).mismatch:
             source, field = next((p.tool, p.field) for p in passed.producers if p.field)
             given = f"{code(field.path)} ({'/'.join(sorted(field.types))})"
             taken = f"{code(parameter.name)} ({'/'.join(sorted(parameter.types))})"

@@ -2,6 +2,7 @@
 
 from auditkit.model.text import code
 from auditkit.reading.index import SurfaceIndex
+from auditkit.reading.size import flood_of
 from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Case, Faults, rule
 
@@ -100,7 +101,7 @@ def unbounded_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "list_loans", "description": "Returns every loan."}
     Good: {"name": "list_loans", "parameters": {"limit": {"type": "integer", "default": 20}}}
     """
-    if not (flood := tool.flood):
+    if not (flood := flood_of(tool)):
         return
     (case, weight), limit = FLOODS[flood.kind], flood.parameter
     if limit:

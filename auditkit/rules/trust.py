@@ -3,7 +3,15 @@
 from auditkit.model.data import sorted_json
 from auditkit.model.effect import Effect
 from auditkit.model.text import code, quote
-from auditkit.reading.actions import makes_an_unnamed_record
+from auditkit.reading.actions import (
+    described,
+    hides_file_write,
+    makes_an_unnamed_record,
+    repeats_on_retry,
+    replaces_values,
+)
+from auditkit.reading.effects import effect_of, effect_of_words, has_hazard, program_of, settled_effect
+from auditkit.reading.harms import is_bulk, only_takes_out, worst_write
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.programs import PIPELINE, Program
 from auditkit.reading.tool import ToolReading
@@ -46,15 +54,15 @@ def no_annotations(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """
     if tool.is_marked:
         return
-    effect, hints = tool.effect, {}
-    if effect.does in ("destroys", "runs") or (effect.does == "writes" and tool.replaces_values):
+    effect, hints = effect_of(tool), {}
+    if effect.does in ("destroys", "runs") or (effect.does == "writes" and replaces_values(tool)):
         case, hints = UNMARKED_DESTROYER, {"readOnlyHint": False, "destructiveHint": True}
     elif effect.does == "writes":
         case, hints = UNMARKED_WRITER, {"readOnlyHint": False}
     elif effect.does == "reads" and effect.is_settled:
         case, hints = UNMARKED_READER, {"readOnlyHint": True}
     else:
-        case = UNMARKED_LIKELY_READER if effect.does == "reads" and not tool.has_hazard else UNMARKED
+        case = UNMARKED_LIKELY_READER if effect.does == "reads" and not has_hazard(tool) else UNMARKED
     edit = set_hints(tool, effect.is_stated, **hints) if hints else None
     yield case.fault("/annotations", sorted_json(tool.annotations), edit=edit)
 
@@ -135,18 +143,18 @@ def _runs_but_marked(tool: ToolReading, program: Program) -> Fault:
     mark, pointer = ("read-only", _READ_ONLY) if tool.marked_read_only else ("not destructive", _DESTRUCTIVE)
     return (PIPELINE_BUT_MARKED if program.language == PIPELINE else RUNS_BUT_MARKED).fault(
         pointer,
-        tool.worst_write[1] if tool.described.writes else program.language,
+        worst_write(tool)[1] if described(tool).writes else program.language,
         mark=mark,
         language=program.language,
         severity="P0" if tool.marked_read_only and not program.confined else "P1",
-        edit=set_hints(tool, tool.effect.is_stated, readOnlyHint=False, destructiveHint=True),
+        edit=set_hints(tool, effect_of(tool).is_stated, readOnlyHint=False, destructiveHint=True),
     )
 
 
 def _writes_but_marked(tool: ToolReading, effect: Effect) -> Fault | None:
     # Where the words agree with a firmer ground they stay the evidence, so that a decision on them still holds.
-    shown = tool.effect_of_words if tool.effect_of_words.does == effect.does else effect
-    deed, evidence = tool.worst_write
+    shown = effect_of_words(tool) if effect_of_words(tool).does == effect.does else effect
+    deed, evidence = worst_write(tool)
     if (shown.ground, shown.evidence) != ("words", evidence):
         deed, evidence = _DEEDS[effect.does], shown.evidence
     said = {"deed": deed, "ground": _ground(tool, shown), "location": effect.place}
@@ -157,9 +165,9 @@ def _writes_but_marked(tool: ToolReading, effect: Effect) -> Fault | None:
     if tool.marked_read_only:
         edit = set_hints(tool, effect.is_stated, readOnlyHint=False)
         return WRITES_BUT_READ_ONLY.fault(_READ_ONLY, evidence, edit=edit, weight=deed != "writes a file", **said)
-    if not (destroys or tool.replaces_values):
+    if not (destroys or replaces_values(tool)):
         return None
-    serious = deed != "ends what is running" and not tool.only_takes_out if destroys else tool.is_bulk
+    serious = deed != "ends what is running" and not only_takes_out(tool) if destroys else is_bulk(tool)
     return DESTROYS_BUT_HARMLESS.fault(
         _DESTRUCTIVE,
         evidence,
@@ -183,24 +191,25 @@ def wrong_annotation(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"name": "delete_book", "annotations": {"readOnlyHint": false, "destructiveHint": true}}
     Fixed: {"name": "delete_book", "annotations": {"readOnlyHint": false, "destructiveHint": true}}
     """
-    effect, does = tool.settled_effect or tool.effect_of_words, tool.described
+    program = program_of(tool)
+    effect, does = settled_effect(tool) or effect_of_words(tool), described(tool)
     read_only, destructive = map(tool.annotations.get, ("readOnlyHint", "destructiveHint"))
     marked_as_writing = read_only is False or (read_only is not True and isinstance(destructive, bool))
-    if tool.program and effect.does == "runs" and (read_only is True or destructive is False):
-        yield _runs_but_marked(tool, tool.program) if read_only is True or not tool.program.confined else PASS
+    if program and effect.does == "runs" and (read_only is True or destructive is False):
+        yield _runs_but_marked(tool, program) if read_only is True or not program.confined else PASS
     elif effect.does in ("writes", "destroys") and (read_only is True or destructive is False):
         yield _writes_but_marked(tool, effect) or PASS
     elif read_only is True and destructive is True:
         yield BOTH_MARKS.fault(_READ_ONLY, sorted_json(tool.annotations))
     elif read_only is True:
-        yield PASS if tool.effect.does == "reads" or does.writes else UNKNOWN
+        yield PASS if effect_of(tool).does == "reads" or does.writes else UNKNOWN
         if effect.does == "unknown" and does.doubt:
             ground = _ground(tool, effect)
             yield MAY_WRITE_BUT_READ_ONLY.fault(_READ_ONLY, does.doubt, ground=ground, confidence="low", decides=False)
     elif marked_as_writing and effect.does == "reads" and effect.is_settled:
         hints = {"readOnlyHint": True} | ({"destructiveHint": False} if destructive else {})
         yield READS_BUT_MARKED.fault(_READ_ONLY, does.evidence, edit=set_hints(tool, False, **hints))
-    elif marked_as_writing and effect.does == "reads" and not (tool.may_write or tool.has_hazard):
+    elif marked_as_writing and effect.does == "reads" and not (tool.may_write or has_hazard(tool)):
         yield SEEMS_TO_READ_BUT_MARKED.fault(_READ_ONLY, does.evidence, confidence="medium")
     else:
         yield UNKNOWN if does.actions == {"unclear"} and effect.does == "unknown" else PASS
@@ -230,11 +239,16 @@ def unstated_side_effect(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"description": "Shows a cover.", "parameters": {"out": {"description": "File name to save the cover to."}}}
     Good: {"description": "Shows or saves a cover.", "parameters": {"out": {"description": "File name to save it to."}}}
     """
-    does = tool.described
+    does = described(tool)
     if tool.unreadable or not tool.description.isascii():
         return
     # Of a tool that is marked read-only, the mark is the finding.
-    if tool.hides_file_write and does.action != "creates" and not tool.marked_read_only and tool.effect.does != "reads":
+    if (
+        hides_file_write(tool)
+        and does.action != "creates"
+        and not tool.marked_read_only
+        and effect_of(tool).does != "reads"
+    ):
         yield UNSTATED_FILE.fault(
             "/description", does.file_evidence, subject="file", said=quote(does.file_evidence, 90)
         )
@@ -273,10 +287,10 @@ def retry_duplicates(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "send_reminder", "parameters": {"to": {}}}
     Good: {"name": "send_reminder", "parameters": {"to": {}, "idempotency_key": {}}}
     """
-    if tool.marked_read_only or tool.effect.does == "reads":
+    if tool.marked_read_only or effect_of(tool).does == "reads":
         return
     if tool.annotations.get("idempotentHint") is True:
         if makes_an_unnamed_record(tool):
             yield IDEMPOTENT_CREATOR.fault("/annotations/idempotentHint", tool.text.opening)
-    elif tool.repeats_on_retry:
+    elif repeats_on_retry(tool):
         yield NO_IDEMPOTENCY_KEY.fault("/inputSchema", tool.name)

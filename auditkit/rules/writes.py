@@ -4,9 +4,10 @@ from typing import Any
 
 from auditkit.model.data import sorted_json
 from auditkit.model.text import code
+from auditkit.reading.actions import described
 from auditkit.reading.index import SurfaceIndex
-from auditkit.reading.parameters import ParameterReading
-from auditkit.reading.tool import ToolReading
+from auditkit.reading.tool import ParameterReading, ToolReading
+from auditkit.reading.writes import risky_defaults, unclear_writes
 from auditkit.rules.base import Case, Fault, Faults, rule
 from auditkit.rules.edits import require
 
@@ -126,11 +127,11 @@ def risky_default(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"name": "delete_loans", "parameters": {"filter": {"type": "object"}}, "required": ["filter"]}
     Fixed: {"name": "delete_loans", "parameters": {"filter": {"type": "object"}}, "required": ["filter"]}
     """
-    for kind, parameter in tool.risky_defaults:
+    for kind, parameter in risky_defaults(tool):
         yield _fault(
             DEFAULTS[kind],
             parameter,
-            verb="delete" if tool.described.action == "deletes" else "change",
+            verb="delete" if described(tool).action == "deletes" else "change",
             default=code(parameter.schema.get("default")),
             edit=require(parameter) if kind in _MENDED_BY_REQUIRING else None,
         )
@@ -178,4 +179,4 @@ def unclear_write(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "update_book", "parameters": {"tags": {"type": "array"}}}
     Good: {"name": "update_book", "parameters": {"tags": {"type": "array", "description": "Replaces all tags."}}}
     """
-    return (_fault(WRITES[kind], parameter) for kind, parameter in tool.unclear_writes)
+    return (_fault(WRITES[kind], parameter) for kind, parameter in unclear_writes(tool))

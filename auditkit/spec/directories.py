@@ -8,6 +8,7 @@ from auditkit.audit.audit import Audit
 from auditkit.model.data import Object, steps
 from auditkit.model.markdown import Markdown, inline, table
 from auditkit.model.text import code, codes, listing
+from auditkit.reading.harms import exposures
 from auditkit.reading.text import IDENTIFIER
 from auditkit.reading.tool import ToolReading
 
@@ -27,7 +28,7 @@ MISSES: dict[str, Callable[[ToolReading], bool]] = {
     "lacks_a_hint": lambda tool: not all(isinstance(tool.annotations.get(hint), bool) for hint in _HINTS),
     "long_name": lambda tool: len(tool.name) > 64,
     "mixes_methods": _mixes_methods,
-    "takes_secret": lambda tool: any(exposure.how == "takes secret" for exposure in tool.exposures),
+    "takes_secret": lambda tool: any(exposure.how == "takes secret" for exposure in exposures(tool)),
     "no_output_schema": lambda tool: not tool.output.raw,
 }
 

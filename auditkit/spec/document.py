@@ -17,7 +17,7 @@ from auditkit.model.finding import SEVERITIES, is_routine
 from auditkit.model.markdown import Markdown
 from auditkit.model.text import codes, counted, listing, lower_first
 from auditkit.reading.doc_claims import claims_compared
-from auditkit.reading.results import usable
+from auditkit.reading.results import result_of, usable
 from auditkit.reading.text import name_style
 from auditkit.rules.clients import profiles
 from auditkit.spec import auditor_notes, figures
@@ -188,7 +188,7 @@ class _Prose:
         return ""
 
     def drafted_schema(self, tool: str) -> Object:
-        results = (surface.by_name[tool].result for surface in self.audit.offered[tool] if tool in surface.probes)
+        results = (result_of(surface.by_name[tool]) for surface in self.audit.offered[tool] if tool in surface.probes)
         return next((result.seen_schema for result in results if not result.is_declared and usable(result.seen)), {})
 
 
