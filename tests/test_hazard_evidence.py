@@ -79,3 +79,16 @@ def test_a_default_in_a_partial_update(said, name, faulty):
     inner = {name: {"type": "integer", "default": 7}}
     for parameters in (inner, {"card": text(), "settings": {"type": "object", "properties": inner}}):
         assert bool(shown("risky-default", "update_card", f"Updates a card. {said}", parameters)) == faulty
+
+
+def returning(**fields):
+    return {"type": "object", "properties": fields}
+
+
+def test_a_result_that_may_be_whole_or_named_is_no_sure_fault():
+    titles, done = returning(titles={"type": "array", "items": text()}), returning(ok={"type": "boolean"})
+    assert shown("no-sign-of-more", "list_shelves", "Lists the shelves.", outputSchema=titles)
+    assert not shown("no-sign-of-more", "list_shelves", "Lists all shelves.", outputSchema=titles)
+    maker = {"name": "create_shelf", "description": "Creates a shelf.", "outputSchema": done}
+    assert shown("no-artifact-handle", **maker)
+    assert not shown("no-artifact-handle", **maker, parameters={"name": text()}, required=["name"])

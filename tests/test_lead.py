@@ -125,7 +125,6 @@ def items(**fields):
     "case",
     [
         {"parameters": {"priority": said("Defaults to normal.", default="low")}},
-        {"parameters": {"kinds": {"type": "array", "description": "Defaults to all kinds.", "default": ["book"]}}},
         {
             "description": "Get a book.\n\nArgs:\n    title: Its title.\n    year: Its year.",
             "parameters": {"title": TEXT},
@@ -135,7 +134,6 @@ def items(**fields):
             "parameters": {"type": TEXT, "name": TEXT},
             "required": ["name"],
         },
-        {"name": "update_note", "description": "Updates a note by ID.", "parameters": {"id": TEXT, "body": TEXT}},
         {"description": "Each result includes the title and thumbnail.", "outputSchema": items(title=TEXT, url=TEXT)},
     ],
 )

@@ -267,3 +267,14 @@ def test_a_limit_is_where_the_client_has_it(client, subject, refused, taken):
 @pytest.mark.parametrize("meta", [{"ui": {"visibility": ["app"]}}, {"openai/visibility": "private"}])
 def test_a_tool_that_only_a_page_calls_meets_no_limit_of_a_model(meta):
     assert not [finding for finding in audit(name="books/get", _meta=meta, times=129).all if finding.clients]
+
+
+def test_no_two_rules_share_a_name():
+    sources = (path.read_text(encoding="utf-8") for path in ROOT.glob("auditkit/rules/*.py"))
+    assert sum(source.count("\n@rule(") for source in sources) == len(RULES)
+
+
+def test_a_folder_that_names_a_removed_rule_opens(workspace):
+    with (workspace.path / "audit.toml").open("a", encoding="utf-8") as settings:
+        settings.write('\n[rules]\nlong-job-without-task = "off"\n')
+    assert len(auditkit.check(workspace.path).all) == len(workspace.audit.all)

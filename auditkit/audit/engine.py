@@ -18,6 +18,7 @@ from auditkit.rules import RULES
 from auditkit.rules.base import UNKNOWN, Fault, Faults, Rule
 from auditkit.rules.clients import chosen_clients
 
+_REMOVED_RULES = {"long-job-without-task"}  # a stored audit.toml may still name them
 _EVIDENCE_SHOWN = 600
 _STORED_FIELDS = (
     *("id", "rule", "principle", "surfaces", "tool", "pointer", "subject", "location", "decides", "clients"),
@@ -187,7 +188,7 @@ def notebook_rule(surfaces: Sequence[SurfaceIndex], rule: Rule) -> NotebookRule:
 def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
     """Our rules, the findings that were kept of the analyst's, and the facts that a report needs."""
     settings, own_rules = surfaces[0].settings, surfaces[0].evidence.notebook_rules
-    for name in settings.rules:
+    for name in settings.rules.keys() - _REMOVED_RULES:
         one_of("rule in audit.toml:", name, [*RULES, *(rule["name"] for rule in own_rules)])
     chosen_clients(settings.clients)
     checked = run_rules(surfaces)

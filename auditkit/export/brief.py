@@ -10,6 +10,7 @@ from auditkit.model.finding import Finding, is_routine
 from auditkit.model.handler import Lines
 from auditkit.model.surface import Surface
 from auditkit.model.text import clip, counted, escaped_in_json, visible
+from auditkit.reading.actions import thing_of
 from auditkit.reading.tool import ToolReading
 from auditkit.review.quotes import beside_tools, briefed
 
@@ -100,7 +101,7 @@ def _families(tools: Sequence[ToolReading]) -> list[list[ToolReading]]:
     """Tools that act on the same thing, which a reader must see side by side."""
     families: dict[str, list[ToolReading]] = {}
     for tool in tools:
-        families.setdefault(tool.thing, []).append(tool)
+        families.setdefault(thing_of(tool), []).append(tool)
     return sorted(families.values(), key=lambda family: min(tool.name for tool in family))
 
 

@@ -71,7 +71,8 @@ def _stray_parameters(text: Text, tool: ToolReading) -> Iterator[str]:
         general = sentence.replace(name, "THIS")
         beside_one = any(other.name in sentence.names for other in tool.parameters)
         is_demanded = cues.demands_it(general) or (beside_one and cues.demands_all(general))
-        is_respelt = any(parameter.words == name_words(name) for parameter in tool.parameters)
+        # In a parameter's own text, another spelling of it is the name that it has upstream.
+        is_respelt = any(p.words == name_words(name) and p.description != text for p in tool.parameters)
         if (is_demanded or is_respelt) and not tool.others_in(sentence) and not cues.of_other_code(general):
             yield name
 

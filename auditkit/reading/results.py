@@ -187,6 +187,23 @@ class Result:
         return told or any(cues.more_field_name(name) or (not limited and name.endswith("count")) for name in names)
 
     @property
+    def seems_whole(self) -> bool:
+        """Whether it may well never be cut: it is said to hold all, or is a write's receipt, or has a total."""
+        tool = self._tool
+        can_be_cut = any(p.kind in ("limit", "cursor") for p in tool.parameters)
+        has_total = any("total" in field.text.words for field in self.declared if field.is_numeric)
+        return has_total or described(tool).writes or (not can_be_cut and bool(cues.selects_all(tool.text.opening)))
+
+    @property
+    def seems_named(self) -> bool:
+        """Whether the new thing may go by a name, which the caller chose or the result holds."""
+        given = [p for p in self._tool.parameters if p.required and p.takes_text and p.kind == "other"]
+        returned = {field.name: field for field in self.fields or () if not field.nested}
+        named = {"name", thing_of(self._tool)}
+        is_chosen = any(p.name in returned or cues.naming_name(p.spoken) for p in given)
+        return is_chosen or any(not named.isdisjoint(parse(name).stems) for name in returned)
+
+    @property
     def unreported_options(self) -> Fields:
         """The options that no field repeats, if those are nearly all of them."""
         outer = [field for field in self.fields or () if not field.nested]

@@ -75,11 +75,6 @@ def _is_the_default(parameter: Parameter, token: str, rest: str, text: str) -> b
 def other_default(parameter: Parameter, text: str) -> str | None:
     """A default that the text states, if none that it states is the schema's."""
     real = parameter.schema.get("default")
-    if isinstance(real, list) and real and cues.defaults_to_all(text):
-        is_all = (
-            len(real) >= len(parameter.enum) if parameter.enum else not words.everything.isdisjoint(map(plain, real))
-        )
-        return None if is_all else "all"
     # "${NAME}" stands for a secret that we took out.
     if real is None or real == "" or isinstance(real, list | dict) or str(real).startswith("${"):
         return None
@@ -254,14 +249,6 @@ def said_to_be_enough(tool: ToolReading) -> tuple[str, str]:
         if (match := cues.passes_only(sentence)) and (name := match[1] or match[2]) in names:
             return name, sentence
     return "", ""
-
-
-def optional_target(tool: ToolReading) -> ParameterReading | None:
-    """The ID that the description says the tool works by, if it is the only one and the schema does not require it."""
-    ids = [parameter for parameter in tool.parameters if parameter.words[-1:] == ("id",)]
-    if len(ids) != 1 or ids[0].required or ids[0].has_default or not cues.acts_by_id(tool.text.opening):
-        return None
-    return None if cues.says_what_omitting_does(ids[0].about) or cues.one_is_needed(tool.prose) else ids[0]
 
 
 def with_word_replaced(sentence: str, old: str, new: str) -> str:

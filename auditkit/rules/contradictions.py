@@ -7,12 +7,10 @@ from auditkit.analysis.validation import is_about_length, value_errors
 from auditkit.model.data import Json, as_list, canonical, is_number, lookup, plain, sorted_json
 from auditkit.model.finding import Correction
 from auditkit.model.text import ALL, code, codes, listing
-from auditkit.reading.actions import described
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.stated_values import (
     example_calls,
     examples,
-    optional_target,
     other_bound,
     other_default,
     said_to_be_enough,
@@ -23,7 +21,7 @@ from auditkit.reading.stated_values import (
 )
 from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.rules.base import Case, Fault, Faults, rule
-from auditkit.rules.edits import edit, put, require
+from auditkit.rules.edits import edit, put
 
 _CONSTRAINTS = frozenset({"pattern", "enum", "format", "maxLength", "minLength", "maximum", "minimum"})
 _BOUNDS = frozenset("maximum minimum exclusiveMaximum exclusiveMinimum maxItems minItems maxLength minLength".split())
@@ -267,14 +265,6 @@ NOT_ENOUGH = Case(
     fix="Take {name} out of `required`, or correct the description.",
     question=_IS_REQUIRED,
 )
-OPTIONAL_TARGET = Case(
-    one="{tool} says that it works by ID, but its schema does not require {name}.",
-    many="{tools} say that they work by ID, but their schemas do not require one.",
-    harm="A call with no ID passes validation.",
-    fix="Require {name}.",
-    fix_many="Require the ID.",
-    question=_IS_REQUIRED,
-)
 CALLED_OPTIONAL = Case(
     one="{tool} calls {name} optional, but its schema requires it.",
     many="{tools} call a parameter optional that their schemas require.",
@@ -317,9 +307,6 @@ def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     conditional, (enough, sentence) = tool.has_conditions, said_to_be_enough(tool)
     for field in (field for field in tool.parameters if enough and field.required and field.name != enough):
         yield _at(NOT_ENOUGH, field, sentence, enough=code(enough))
-    if not conditional and (target := optional_target(tool)):
-        severity = "P1" if described(tool).writes else "P2"
-        yield _at(OPTIONAL_TARGET, target, tool.text.opening, severity=severity, edit=require(target))
     for field in tool.fields:
         if (
             "Of/" in field.pointer.removeprefix(tool.arguments[0])

@@ -90,7 +90,7 @@ OTHER_DEFAULT = Case(
 
 
 @rule("P1", theme="agree", kind="default-differs")
-def default_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+def real_default_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Defaults that the handler does not use.
 
     A model leaves out an argument whose default suits it, and cannot see that another value was taken.

@@ -13,7 +13,7 @@ from auditkit.rules.base import Case, Fault, Faults, rule
 RUNS_UNMARKED = Case(
     one="{tool} runs any {language} that it is given, and states no limit on what that can reach.",
     many="{tools} run any {language} that they are given, and state no limit on what that can reach.",
-    harm="Any text that the model reads can talk it into a call with all the rights of the server.",
+    harm="Any text that the model reads can talk it into such a call.",
     fix="Say what the {language} can reach and what is refused, and set `destructiveHint: true`.",
     fix_many="Say what the {language} can reach and what is refused, and mark each tool as destructive.",
     question="What can the {language} reach, and what stops it?",

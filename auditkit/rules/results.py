@@ -210,7 +210,8 @@ def no_sign_of_more(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     elif result.says_more(fields):
         yield PASS
     else:
-        yield NO_SIGN.fault("/outputSchema", _names(fields), fields=_more_fields(tool))
+        confidence = "low" if result.seems_whole else ""
+        yield NO_SIGN.fault("/outputSchema", _names(fields), fields=_more_fields(tool), confidence=confidence)
 
 
 NO_ADDRESS = Case(
@@ -240,7 +241,9 @@ def no_artifact_handle(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield PASS
     else:
         thing = "path of the file" if described(tool).file_evidence else "ID or address of what"
-        yield NO_ADDRESS.fault("/outputSchema", _names(fields), thing=thing)
+        yield NO_ADDRESS.fault(
+            "/outputSchema", _names(fields), thing=thing, confidence="low" if result.seems_named else ""
+        )
 
 
 MISMATCH = Case(

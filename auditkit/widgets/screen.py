@@ -10,6 +10,7 @@ from auditkit.model.effect import EFFECTS, most_harmful
 from auditkit.model.finding import AUDITOR_RULE, PRINCIPLES, READER_RULE, Finding, is_routine
 from auditkit.model.markdown import rich
 from auditkit.model.text import INVISIBLE
+from auditkit.reading.effects import effect_of
 from auditkit.review import rewrites as drafts
 from auditkit.review.events import FINDING_PARTS, Add, Decide, Rewrite, SetEffect
 from auditkit.workspace.workspace import Workspace
@@ -165,7 +166,7 @@ def effects(audit: Audit) -> list[Object]:
     stale = {said.target: said.effect for said in audit.decisions.lapsed if isinstance(said, SetEffect)}
     proposed = {f.tool: f.message for f in audit.all if f.proposal == SetEffect.kind and f.waits}
     return [
-        most_harmful(surface.by_name[name].effect for surface in audit.offered[name])._asdict()
+        most_harmful(effect_of(surface.by_name[name]) for surface in audit.offered[name])._asdict()
         | {
             "id": name,
             "description": tool.description,
