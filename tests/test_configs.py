@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -361,3 +362,14 @@ def test_yaml_that_is_no_config(tmp_path, text, said):
     with pytest.raises(AuditError, match=said) as raised:
         started(tmp_path / "config.yml", text)
     assert "secret" not in str(raised.value)
+
+
+YAML_WORDS = st.sampled_from(["1", "2026-01-01", "~", "!!binary YQ==", "!!set {a}", "[a]", "{1: a}", "[{1: a}]", "*a"])
+
+
+@given(st.dictionaries(KEYS | st.sampled_from(["oauth", "timeout", "1"]), YAML_WORDS), st.booleans())
+def test_any_yaml_is_listed_or_gives_our_error(tmp_path, entry, of_a_registry):
+    keys = ", ".join(f"{key}: {value}" for key, value in ({"command": "node"} | entry).items())
+    (tmp_path / "a.yaml").write_text(f"name: a\n{'packages' if of_a_registry else 'mcpServers'}: [{{{keys}}}]")
+    with suppress(AuditError):
+        assert all(isinstance(text, str) for pair in auditkit.list_servers("a.yaml").items() for text in pair)

@@ -6,6 +6,8 @@ import json
 import jsonschema
 import pytest
 from helpers import ROOT, audit, first, found, plain, save, tool
+from hypothesis import given
+from hypothesis import strategies as st
 
 import auditkit
 
@@ -259,3 +261,15 @@ def test_nothing_read_never_looks_like_nothing_wrong(tmp_path, library, cli):
     assert "README.md is empty" in said(" \n")
     assert "No claim about the tools could be read from `README.md`" in said("A fine server.")
     assert "1 count, 1 tool name and 0 parameters" in said("The server has 9 tools. Call `list_loans` first.")
+
+
+CELLS = st.sampled_from(
+    ["", "`get_book`", "Parameters", "Default", "view", "`a`, (b", "x = 1<br>y?", "\\|", "`a`: `b`"]
+)
+
+
+@given(st.lists(st.lists(CELLS, min_size=1, max_size=4).map(" | ".join), min_size=1, max_size=4))
+def test_any_table_can_be_compared(rows):
+    header, *body = (f"| {row} |" for row in rows)
+    rule = "|---" * (header.count(" | ") + 1) + "|"
+    assert all(place.startswith("README.md:") for place, _ in drift("\n".join(["### get_book", header, rule, *body])))

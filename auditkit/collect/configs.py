@@ -91,7 +91,7 @@ def _timeout(entry: Object, config: Path) -> float:
 
 def _oauth(entry: Object, expand: Callable[[Json], str]) -> Object:
     """How the client signs in. Cursor writes `auth.CLIENT_ID`, and the others `oauth.clientId`."""
-    given = {loosely(str(key)): value for key, value in as_dict(entry.get("oauth") or entry.get("auth")).items()}
+    given = {loosely(key): value for key, value in as_dict(entry.get("oauth") or entry.get("auth")).items()}
     if given.get("callbackport"):
         given["redirecturi"] = f"http://localhost:{given['callbackport']}/callback"
     keys = ("client_id", "client_secret", "redirect_uri")
@@ -118,7 +118,7 @@ def server_source(name: str, entry: Object, config: Path) -> Source:
     env, headers = _passed_on(entry)
     env = (_env_file(config.parent / expand(entry["envFile"])) if entry.get("envFile") else {}) | env
     given = as_dict(entry.get("env") or entry.get("environment"))
-    env |= {str(key): expand(value, "") for key, value in given.items() if value is not None}
+    env |= {key: expand(value, "") for key, value in given.items() if value is not None}
     for place in ("/http_headers", "/headers", "/requestOptions/headers"):
         headers = as_dict(lookup(entry, place)) | headers
     cwd = home_expanded(expand(entry.get("cwd") or ""))
@@ -129,7 +129,7 @@ def server_source(name: str, entry: Object, config: Path) -> Source:
         url="" if command and not entry.get("listens") else url,
         transport="sse" if entry.get("type") == "sse" else "",
         env=env,
-        headers={str(key): expand(value) for key, value in headers.items()},
+        headers={key: expand(value) for key, value in headers.items()},
         cwd=cwd if cwd.startswith("${") else str(start / cwd),
         oauth=_oauth(entry, expand),
         timeout=_timeout(entry, config),
@@ -162,7 +162,7 @@ def config_servers(stored: Json) -> dict[str, Object] | None:
     if of_opencode := {name: e for name, e in mcp.items() if as_dict(e).get("type") in ("local", "remote")}:
         sections.append(of_opencode)
     for entry in map(as_dict, as_list(top.get("mcpServers"))):  # Continue's
-        sections.append({entry.get("name") or entry.get("uses"): entry})
+        sections.append({str(entry.get("name") or entry.get("uses")): entry})
     if top and all(as_dict(entry).keys() & {"command", "url"} for entry in top.values()):  # a plugin's .mcp.json
         sections = sections or [top]
-    return _named([(str(name), as_dict(e)) for one in sections for name, e in one.items()]) if sections else None
+    return _named([(name, as_dict(e)) for one in sections for name, e in one.items()]) if sections else None

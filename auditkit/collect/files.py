@@ -155,7 +155,7 @@ def parse_yaml(text: str, path: Path) -> Json:
     try:
         if sum(isinstance(token, AliasToken) for token in YAML().scan(text)) > _MOST_ALIASES:
             raise AuditError(f"{path} has more than the limit of {_MOST_ALIASES} aliases. Write some of them out.")
-        return YAML(typ="safe", pure=True).load(text)
+        return json.loads(json.dumps(YAML(typ="safe", pure=True).load(text), default=str))  # YAML also has dates
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)  # the error's own text quotes the line, which may hold a secret
         place = f", line {mark.line + 1}, column {mark.column + 1}" if mark else ""

@@ -25,9 +25,8 @@ _TOO_LONG = re.compile(
     r"context.(length|size|window)|(prompt|input|request) (is )?too (long|large)|input token count|max.model.len",
     re.IGNORECASE,
 )
-_ABOUT_A_TOOL = re.compile(
-    r"(?i)schema|\btools?[\[.]\d|(function|tool)s?[ _](name|decl|call|\\?['\"`])"
-)  # it quotes any word
+# An error about a tool quotes its name, which may hold any word.
+_ABOUT_A_TOOL = re.compile(r"(?i)schema|\btools?[\[.]\d|(function|tool)s?[ _](name|decl|call|\\?['\"`])")
 _LOWER_CONTEXT = "Lower --context (`context=` in Python), or give the model a larger context."
 _RAISE_CONTEXT = "Give the model a larger context, or choose another model."
 _PING = {
