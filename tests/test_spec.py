@@ -136,3 +136,10 @@ def test_the_summary_the_terminal_and_the_spec_use_the_same_sentences(cli):
     for entry in auditkit.check(demo).lead:
         assert all(entry["title"] in text for text in (summary, spec, terminal))
     assert "| read-only | its name and text | `delete_recipe` |" in summary and "Remediation Plan" in summary
+
+
+def test_the_auditor_orders_the_lead(workspace):
+    workspace.order_lead([first(workspace, "no-trigger").id])
+    assert "not say when to use" in re.search(r"^1\. .*", auditkit.report(workspace), re.M)[0]
+    workspace.order_lead([])
+    assert workspace.audit.lead[0]["severity"] == "P1"

@@ -64,7 +64,7 @@ def _against(baseline: Checked, finding: Finding) -> Finding:
         return finding
     before = baseline.findings.get(finding.id)
     change = "new" if before is None else "unchanged" if before.digest == finding.digest else "changed"
-    return finding._replace(change=change)
+    return finding.with_origin(change=change)
 
 
 def frame(findings: Sequence[Finding]) -> "pandas.DataFrame":
@@ -205,7 +205,7 @@ class Audit:
 
     @cached_property
     def causes(self) -> list[Cause]:
-        return lead(self.open)
+        return lead(self.open, first=self.decisions.texts.get(("lead", ""), "").split())
 
     def causes_of(self, findings: Sequence[Finding]) -> list[Cause]:
         """The lead of only some findings, such as the new ones."""

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Self
 
 from auditkit.audit.facts import Facts, gather_facts
 from auditkit.audit.partial_definitions import cannot_run, is_unfounded
-from auditkit.model.data import AuditError, Json, canonical, compact, digest, one_of, step_into, steps
+from auditkit.model.data import AuditError, Json, Object, canonical, compact, digest, one_of, step_into, steps
 from auditkit.model.evidence import NotebookRule
 from auditkit.model.finding import BREAKS_A_CALLER, CONFIDENCES, PRINCIPLES, SEVERITIES, VERDICTS, Finding
 from auditkit.model.text import clip, code
@@ -20,6 +21,8 @@ from auditkit.rules.clients import chosen_clients
 
 _REMOVED_RULES = {"long-job-without-task"}  # a stored audit.toml may still name them
 _EVIDENCE_SHOWN = 600
+_FOUND_FIELDS = [name for name in Finding._fields if name not in ("ruling", "origin")]
+# What the evidence keeps of a finding by a notebook's rule.
 _STORED_FIELDS = (
     *("id", "rule", "principle", "surfaces", "tool", "pointer", "subject", "location", "decides", "clients"),
     *("severity", "confidence", "message", "evidence", "fix", "why", "digest"),
@@ -27,10 +30,6 @@ _STORED_FIELDS = (
 _HAS_INDEX = re.compile(r"/\d")
 _PRECEDENCE = {verdict: rank for rank, verdict in enumerate(VERDICTS)}
 _SCOPES = ("tool", "surface", "surfaces")
-
-
-def _with_tuples(row: list[Json]) -> list[Json]:
-    return [tuple(value) if type(value) is list else value for value in row]
 
 
 @dataclass
@@ -43,16 +42,20 @@ class Checked:
     facts: Facts = field(default_factory=Facts)
 
     def to_json(self) -> Json:
+        """The findings go field by field, and a case that many share is written once."""
+        columns = {name: list(map(attrgetter(name), self.findings.values())) for name in _FOUND_FIELDS}
         numbers: dict[Wording, int] = {}
-        rows = [(*f[:-2], numbers.setdefault(f.wording, len(numbers)), f.slots) for f in self.findings.values()]
-        return [list(numbers), rows, self.verdicts, self.skipped, self.facts.to_json()]
+        columns["wording"] = [numbers.setdefault(wording, len(numbers)) for wording in columns["wording"]]
+        return [[case._asdict() for case in numbers], columns, self.verdicts, self.skipped, self.facts.to_json()]
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
-        cases, rows, verdicts, skipped, facts = stored
-        wordings = [Wording._make(_with_tuples(case)) for case in cases]
-        findings = {row[0]: Finding._make([*_with_tuples(row[:-2]), wordings[row[-2]], row[-1]]) for row in rows}
-        return cls(findings, verdicts, skipped, Facts.from_json(facts))
+        cases, columns, verdicts, skipped, facts = stored
+        wordings = [Wording(**case | {"covers": tuple(case["covers"])}) for case in cases]
+        columns["wording"] = [wordings[number] for number in columns["wording"]]
+        columns |= {name: map(tuple, columns[name]) for name in ("surfaces", "clients")}
+        findings = map(Finding, *(columns[name] for name in _FOUND_FIELDS))
+        return cls({finding.id: finding for finding in findings}, verdicts, skipped, Facts.from_json(facts))
 
     def beyond(self, other: "Checked") -> list[Finding]:
         """Its findings that the other lacks, leaving out those of low confidence."""
@@ -199,8 +202,11 @@ def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
         for entry in rule["findings"] if level != "off" else ():
             # The rule's code is not here to run again, so a finding lasts only while its tool is unchanged.
             if entry["tool"] is None or (entry["tool"] in tools and entry["definition"] == tools[entry["tool"]].digest):
-                fields = dict(zip(_STORED_FIELDS, _with_tuples([entry[name] for name in _STORED_FIELDS]), strict=True))
-                checked.add(Finding(**fields)._replace(severity=level or entry["severity"], kind="custom"))
+                fields: Object = {name: entry[name] for name in _STORED_FIELDS} | {
+                    "severity": level or entry["severity"]
+                }
+                fields |= {name: tuple(entry[name]) for name in ("surfaces", "clients")}
+                checked.add(Finding(**fields, kind="custom"))
     return checked
 
 

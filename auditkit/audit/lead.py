@@ -88,7 +88,7 @@ def _leads(finding: Finding) -> bool:
     if finding.rule == AUDITOR_RULE:
         return True
     if is_routine(finding):
-        return finding.severity < "P2" and (finding.decided or finding.weight > 0)
+        return finding.severity < "P2"
     worth_it = finding.status == "confirmed" or (finding.weight >= 0 and finding.kind not in _MINOR_KINDS)
     return finding.severity < "P2" or (finding.severity == "P2" and worth_it)
 
@@ -124,8 +124,8 @@ def lead(open_findings: Iterable[Finding], first: Sequence[str] = ()) -> list[Ca
 
 
 def worst(causes: Sequence[Cause]) -> str:
-    """The severity that sets the verdict. The common gaps do not, unless one of them is serious."""
-    return min((cause.severity for cause in causes if not cause.routine or cause.severity < "P2"), default="P3")
+    """The severity that sets the verdict. The common gaps do not."""
+    return min((cause.severity for cause in causes if not cause.routine), default="P3")
 
 
 def accepted_aside(findings: Iterable[Finding], worst_open: str) -> str:
@@ -143,7 +143,7 @@ def headline(causes: list[Cause], findings: Sequence[Finding], coverage: str) ->
     severity = worst(causes)
     aside = accepted_aside(findings, severity)
     if severity in STANDINGS:
-        first = causes[0] if causes[0].told else _cause(causes[0].findings[:1], [])
+        first = next(cause for cause in causes if cause.severity == severity)
         return sentences(STANDINGS[severity], f"{first.title}.".replace("….", "…"), aside)
     return sentences(
         "Nothing serious is open." if any(f.is_open for f in findings) else "No finding is open.", aside, coverage

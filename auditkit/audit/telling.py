@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from auditkit.model.finding import BREAKS_A_CALLER, Finding
 from auditkit.model.text import ALL, code, codes, listing
-from auditkit.model.wording import LISTED_SLOTS, of_it, slots_in
+from auditkit.model.wording import LISTED_SLOTS, of_it
 from auditkit.rules import RULES
 
 _MOST_NAMED = 3
@@ -127,8 +127,3 @@ def of_tools(findings: list[Finding], who: str = "") -> Point:
         return Point(findings, case.many.format_map(slots), case.harm.format_map(slots), _common_fix(findings))
     points = [of_one_tool(group, named=True) for group in by_sentence(findings)]
     return Point(findings, sentences(*(p.fault for p in points)), points[0].harm, sentences(*(p.fix for p in points)))
-
-
-def is_particular(finding: Finding) -> bool:
-    """Whether its sentence for one tool says more than the one for many."""
-    return bool(finding.location or slots_in(finding.wording.one) - finding.wording.shared_slots - {"tool"})

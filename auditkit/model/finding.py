@@ -92,41 +92,92 @@ class Correction(TypedDict):
     breaking: bool  # a call that works today may be refused after it
 
 
-class Finding(NamedTuple):
-    """One thing to fix."""
+class Ruling(NamedTuple):
+    """What the auditor decided."""
 
-    id: str
-    rule: str
-    principle: str | None
-    surfaces: tuple[str, ...]
-    tool: str | None
-    pointer: str
-    severity: str
-    confidence: str
-    message: str
-    evidence: str
-    fix: str
-    why: str
-    digest: str  # of the whole evidence: a decision holds while this does
-    subject: str = ""
-    decides: bool = True  # whether it fails the tool on its principle
-    clients: tuple[str, ...] = ()
-    location: str = ""  # FILE:LINE, for a finding in documentation
     status: str = "open"
     note: str = ""
     decided: bool = False
-    change: str = ""  # against the baseline: new, changed or unchanged
     earlier: str = ""  # a decision that was made on other evidence
-    kind: str = "checklist"
-    weight: int = 0  # among findings of one severity, the clearer and more harmful weigh more
     reworded: tuple[str, ...] = ()  # which of message, fix and why are the auditor's
-    former_digest: str = ""  # what an earlier release made of the same evidence
-    caution: str = ""  # how its tool has changed since an auditor or a reader wrote it
+
+
+class Origin(NamedTuple):
+    """Where a finding came from, and what has changed since."""
+
     proposal: str = ""  # what a reader proposes: a "finding", a "rewrite", or a verdict such as "pass"
     reader: str = ""  # who proposed it and when, or what a reader said of a rule's finding
-    edit: Correction | None = None
+    caution: str = ""  # how its tool has changed since an auditor or a reader wrote it
+    change: str = ""  # against the baseline: new, changed or unchanged
+
+
+class Finding(NamedTuple):
+    """One thing to fix. Build it by keyword; the order of its fields means nothing."""
+
+    id: str
+    rule: str
+    surfaces: tuple[str, ...]
+    tool: str | None
+    severity: str
+    message: str
+    fix: str
+    why: str = ""
+    kind: str = "checklist"
+    principle: str | None = None
+    decides: bool = True  # whether it fails the tool on its principle
+    confidence: str = "high"
+    weight: int = 0  # among findings of one severity, the clearer and more harmful weigh more
+    pointer: str = ""
+    subject: str = ""
+    location: str = ""  # FILE:LINE, in documentation or code
+    clients: tuple[str, ...] = ()
+    evidence: str = ""
+    digest: str = ""  # of the whole evidence: a decision holds while this does
+    former_digest: str = ""  # what an earlier release made of the same evidence
     wording: Wording = WRITTEN  # the sentences of its case
     slots: Slots = {}  # noqa: RUF012
+    edit: Correction | None = None
+    ruling: Ruling = Ruling()
+    origin: Origin = Origin()
+
+    @property
+    def status(self) -> str:
+        return self.ruling.status
+
+    @property
+    def note(self) -> str:
+        return self.ruling.note
+
+    @property
+    def decided(self) -> bool:
+        return self.ruling.decided
+
+    @property
+    def earlier(self) -> str:
+        return self.ruling.earlier
+
+    @property
+    def reworded(self) -> tuple[str, ...]:
+        return self.ruling.reworded
+
+    @property
+    def proposal(self) -> str:
+        return self.origin.proposal
+
+    @property
+    def reader(self) -> str:
+        return self.origin.reader
+
+    @property
+    def caution(self) -> str:
+        return self.origin.caution
+
+    @property
+    def change(self) -> str:
+        return self.origin.change
+
+    def with_origin(self, **changes: str) -> "Finding":
+        return self._replace(origin=self.origin._replace(**changes))
 
     @property
     def question(self) -> str:
@@ -146,20 +197,20 @@ class Finding(NamedTuple):
     @property
     def is_open(self) -> bool:
         """Whether the owner is asked to fix it."""
-        if self.proposal:
-            return self.status == "confirmed" and self.proposal in ("finding", "fail")
-        return self.status in ("open", "confirmed") and not self.hidden
+        if self.origin.proposal:
+            return self.ruling.status == "confirmed" and self.origin.proposal in ("finding", "fail")
+        return self.ruling.status in ("open", "confirmed") and not self.hidden
 
     @property
     def waits(self) -> bool:
         """Whether it is a reader's proposal that the auditor has neither taken nor dropped."""
-        return bool(self.proposal) and self.status == "open"
+        return bool(self.origin.proposal) and self.ruling.status == "open"
 
     @property
     def is_true(self) -> bool:
         """Whether the fault is there, even if it is to stay."""
-        is_fault = self.proposal in ("", "finding", "fail")
-        return is_fault and not self.waits and self.status != "false-positive"
+        is_fault = self.origin.proposal in ("", "finding", "fail")
+        return is_fault and not self.waits and self.ruling.status != "false-positive"
 
     @property
     def is_written(self) -> bool:
@@ -168,7 +219,7 @@ class Finding(NamedTuple):
 
     @property
     def hidden(self) -> bool:
-        return self.confidence == "low" and not self.decided
+        return self.confidence == "low" and not self.ruling.decided
 
     @property
     def cause(self) -> str:

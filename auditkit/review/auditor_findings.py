@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from auditkit.model.finding import AUDITOR_RULE, Finding, to_meet
+from auditkit.model.finding import AUDITOR_RULE, Finding, Origin, Ruling, to_meet
 from auditkit.model.text import code
 from auditkit.review.events import Add, Overrule
 from auditkit.review.fingerprints import Fingerprints
@@ -29,19 +29,14 @@ def _finding(id_: str, row: AddedRow, now: Fingerprints, principle: str | None =
         principle=principle,
         surfaces=tuple(surface.name for surface in now.surfaces if not offered or row.tool in surface.by_name),
         tool=row.tool if offered else None,
-        pointer="",
         severity=said.severity,
-        confidence="high",
         message=said.message,
         evidence=said.evidence,
         fix=said.fix or "Fix it as the finding describes.",
         why=said.why,
-        digest="",
         subject=said.id,
-        status="confirmed",
-        decided=True,
-        caution=caution,
-        change="changed" if caution else "",
+        ruling=Ruling(status="confirmed", decided=True),
+        origin=Origin(caution=caution, change="changed" if caution else ""),
     )
 
 

@@ -140,7 +140,7 @@ class Decisions:
             said["decided"] = said.get("status") != "open"
         if words := ", ".join(filter(None, values(earlier).values())):
             last = max(earlier.values(), key=lambda event: event.time)
-            said |= {"change": "changed", "earlier": f"{words} ({last.author}, {last.time[:10]})"}
+            said |= {"earlier": f"{words} ({last.author}, {last.time[:10]})"}
         overruled = self._overruled(finding)
         if not overruled or ("status" in decision and decision["status"].time > overruled.time):
             return said
@@ -158,8 +158,10 @@ class Decisions:
         if finding.id not in self._touched and not self._overruled(finding):
             return finding
         texts = {part: text for part in FINDING_PARTS if (text := self.texts.get((part, finding.id)))}
-        changes: Object = self._changes(finding) | texts
-        return finding._replace(**changes, reworded=tuple(texts))
+        said = self._changes(finding)
+        graded: Object = {"severity": said.pop("severity", finding.severity), **texts}
+        finding = finding._replace(**graded, ruling=finding.ruling._replace(**said, reworded=tuple(texts)))
+        return finding.with_origin(change="changed") if finding.earlier else finding
 
     def findings(self) -> list[Finding]:
         """Those of the rules, the readers and the auditors, with all that was said of each."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from auditkit.model.data import Object, digest, sorted_json
 from auditkit.model.edit import Patch
-from auditkit.model.finding import READER_RULE, Finding, is_routine, to_meet
+from auditkit.model.finding import READER_RULE, Finding, Origin, is_routine, to_meet
 from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdict
 from auditkit.model.text import code, codes
 from auditkit.reading.tool import ToolReading
@@ -101,11 +101,23 @@ class Proposals:
         surfaces = tuple(s.name for s in now.surfaces if tool is None or tool in s.by_name)
         id_ = digest(f"{READER_RULE}\0{key}\0{self._first_names.get(tool or '', tool)}")
         return Finding(
-            id_, READER_RULE, None, surfaces, tool, "", "P3", "medium", message, "",
-            fix, "", seen, subject=key, decides=False, proposal=proposal,
-            reader=f"{answer['reader']}, {answer['at'][:10]}",
-            caution="The tool has changed since it was read." if changed else "",
-        )  # fmt: skip
+            id=id_,
+            rule=READER_RULE,
+            surfaces=surfaces,
+            tool=tool,
+            subject=key,
+            severity="P3",
+            confidence="medium",
+            decides=False,
+            message=message,
+            fix=fix,
+            digest=seen,
+            origin=Origin(
+                proposal=proposal,
+                reader=f"{answer['reader']}, {answer['at'][:10]}",
+                caution="The tool has changed since it was read." if changed else "",
+            ),
+        )
 
     def _keep(self, row: Finding) -> None:
         """The first wording stays, since the auditor may have confirmed it."""
@@ -128,13 +140,13 @@ class Proposals:
             if name and not tool:
                 gone = f"It was written of {code(name)}, which is no longer offered."
                 self.orphaned.append(
-                    row._replace(tool=None, surfaces=tuple(s.name for s in now.surfaces), caution=gone)
+                    row._replace(tool=None, surfaces=tuple(s.name for s in now.surfaces)).with_origin(caution=gone)
                 )
             elif not still and len(offered) == len(claim["tools"]):
                 self.outdated.append(row)
             elif same := next((f for f in self._by_tool[row.tool] if _repeats(f, row, claim)), None):
                 said = f"{row.reader}, at {row.severity}: {row.message} {row.why}".strip()
-                self.findings.setdefault(same.id, same._replace(reader=said))
+                self.findings.setdefault(same.id, same.with_origin(reader=said))
             else:
                 self._keep(row)
 

@@ -24,6 +24,7 @@ from auditkit.spec import auditor_notes, figures
 from auditkit.spec.choices import choices_markdown
 from auditkit.spec.directories import directories
 from auditkit.spec.effects import effects
+from auditkit.spec.global_findings import told
 from auditkit.spec.plan import phases
 from auditkit.spec.tool_sections import tool_sections
 from auditkit.spec.topics import Topic, topics
@@ -55,13 +56,13 @@ def _templates() -> jinja2.Environment:
         text.lower_first,
         compact,
         sentences,
-        some_of,
         claims_compared,
         verdict,
         basis,
         effects,
         tool_sections,
         phases,
+        told,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers} | {
         "figures": figures,
@@ -125,15 +126,15 @@ class _Prose:
             common = sorted((t for t in self.topics if is_routine(t.first) and t.home), key=lambda t: -len(t.tools))[:3]
             named = "; ".join(f"{lower_first(topic.title)} ({topic.home})" for topic in common)
             return Entry(title, f"The most common: {named}." if common else "")
-        told, topic = cause.told, next((t for t in self.topics if topic_of(t.first) == topic_of(first)), None)
+        point, topic = cause.told, next((t for t in self.topics if t.home and first.id in t.point_of), None)
         same = [finding for finding in cause.findings if finding.rule == first.rule]
         more = ""
-        if others := [tool for tool in tools_of(same) if tool not in tools_of(told.findings)]:
+        if others := [tool for tool in tools_of(same) if tool not in tools_of(point.findings)]:
             more = f"There is more of this kind in {some_of(others)}."
-        elif rest := len(same) - len(told.findings):
+        elif rest := len(same) - len(point.findings):
             more = f"There {'is' if rest == 1 else 'are'} {rest} more of this kind."
-        harm = first.why if first.is_written or "why" in first.reworded else told.harm
-        return Entry(title, sentences(harm, told.fix, more, f"See {topic.home}." if topic and topic.home else ""))
+        harm = first.why if first.is_written or "why" in first.reworded else point.harm
+        return Entry(title, sentences(harm, point.fix, more, f"See {topic.home}." if topic else ""))
 
     @property
     def lead(self) -> list[Entry]:

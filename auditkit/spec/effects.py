@@ -46,7 +46,7 @@ def _does(power: Power) -> str:
     if power.effect in _DEEDS and not said_better:
         deeds.insert(0, _DEEDS[power.effect])
     if power.effect in _DEEDS:
-        return f"can {listing(deeds)}"
+        return f"{'may' if power.ground == 'mark' else 'can'} {listing(deeds)}"
     plain = "reads" if power.effect == "reads" else "not known"
     return f"{plain}; can {listing(deeds)}" if deeds else plain
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from auditkit.audit.audit import Audit
@@ -35,11 +34,11 @@ class Phase(NamedTuple):
     steps: list[Step]
 
 
-def _phase(topic: Topic, finding: Finding) -> int:
+def _phase(topic: Topic, severity: str) -> int:
     """A topic's P3 findings go with its P2 ones, as one change mends both."""
-    if finding.severity < "P2":
-        return int(finding.severity[1])
-    return 2 + is_routine(topic.first) if "P2" in topic.severities else 4
+    if severity < "P2":
+        return int(severity[1])
+    return 2 + is_routine(topic.first) if any(finding.severity == "P2" for finding in topic.findings) else 4
 
 
 def _work(topic: Topic, findings: list[Finding]) -> str:
@@ -73,6 +72,6 @@ def _step(audit: Audit, topic: Topic, findings: list[Finding]) -> Step:
 def phases(audit: Audit, topics: Sequence[Topic]) -> list[Phase]:
     steps = defaultdict(list)
     for topic in topics:
-        for findings in grouped(topic.findings, partial(_phase, topic)):
-            steps[_phase(topic, findings[0])].append(_step(audit, topic, findings))
+        for findings in grouped(topic.findings, lambda finding: min(finding.severity, "P2")):
+            steps[_phase(topic, findings[0].severity)].append(_step(audit, topic, findings))
     return [Phase(*_PHASES[number], steps[number]) for number in sorted(steps)]

@@ -37,19 +37,17 @@ def _whereabouts(audit: Audit, tool: GradedTool, findings: list[Finding]) -> Ite
         yield f"This is so only on {codes(first.surfaces)}."
     if first.parameter and not is_drafted(first) and code(first.parameter) not in first.message:
         yield f"This concerns {code(first.parameter)}."
-    if lines := [finding.location for finding in findings if finding.location]:
-        yield f"That is at {codes(lines, 3)}."
 
 
 def _line(audit: Audit, tool: GradedTool, topic: Topic, findings: list[Finding], led: set[str]) -> Line:
     first, point = findings[0], of_one_tool(findings, named=bool(topic.home))
     where, remarks = _whereabouts(audit, tool, findings), topic.own_remarks(first)
+    lines = [code(finding.location) for finding in findings if finding.location]
+    see = f"See {seen}." if (seen := listing(filter(None, [*lines[:3], topic.home]))) else ""
     if topic.home:
-        return Line(
-            first.severity, sentences(point.fault, *where, topic.own_fix(point), f"See {topic.home}.", *remarks)
-        )
+        return Line(first.severity, sentences(point.fault, *where, topic.own_fix(point), see, *remarks))
     harm = "" if first.id in led else point.harm
-    return Line(first.severity, sentences(point.fault, harm, *where, point.fix, patch_note(findings), *remarks))
+    return Line(first.severity, sentences(point.fault, harm, *where, point.fix, patch_note(findings), see, *remarks))
 
 
 def tool_sections(audit: Audit, topics: list[Topic]) -> list[ToolSection]:

@@ -1,5 +1,6 @@
 """The verdict in one paragraph, and what the audit rests on."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
@@ -17,8 +18,9 @@ _STRENGTHS = {
     "output-schema": "declare their results",
     "side-effect-annotations": "are marked as reading or writing",
     "parameter-descriptions": "explain each parameter",
-    "clear-description": "have real descriptions",
+    "clear-description": "have descriptions that add to their names",
 }
+_DANGERS = {"runs": "run whatever the caller writes", "destroys": "delete or overwrite"}
 _NUMBERS = ("point", "two points", "three points", "four points", "five points")
 
 
@@ -42,7 +44,7 @@ def _strengths(audit: Audit) -> Iterator[str]:
     if not any(f.clients or (f.kind == "protocol" and f.severity < "P2") for f in audit.all if f.is_true):
         met.append("keep within the known limits of the main clients")
     if met and len(tools) > 1:
-        yield f"its {len(tools):,} tools {listing(met[:2])}"
+        yield f"its {len(tools):,} tools {met[0]}"
     flawed = {f.tool for f in audit.all if f.is_true and not f.hidden and f.severity < "P3" and not is_routine(f)}
     sound = [tool for tool in tools if tool.quality in ("strong", "good") and tool.name not in flawed]
     if best := [tool.name for tool in sorted(sound, key=lambda tool: (-tool.score, tool.name))[:2]]:
@@ -51,12 +53,13 @@ def _strengths(audit: Audit) -> Iterator[str]:
 
 def _dangers(audit: Audit) -> str:
     """What runs or destroys is on the first page, whether or not it has a finding."""
-    having = {
-        deed: [power.tool for power in powers(audit) if power.effect == effect]
-        for effect, deed in (("runs", "run whatever the caller writes"), ("destroys", "delete or overwrite"))
-    }
-    said = ", and ".join(f"{some_of(tools)} can {deed}" for deed, tools in having.items() if tools)
-    return said and f"Whoever installs it should know that {said}."
+    having = defaultdict(list)
+    for power in powers(audit):
+        having[power.effect, power.ground == "mark"].append(power.tool)
+    said = [f"{some_of(tools)} can {deed}" for effect, deed in _DANGERS.items() if (tools := having[effect, False])]
+    if marked := having["destroys", True]:
+        said.append(f"{some_of(marked)} {'are' if marked[1:] else 'is'} marked as destructive")
+    return f"Apart from any fault, a user should know that {'; '.join(said)}." if said else ""
 
 
 def verdict(audit: Audit) -> Verdict:
@@ -76,7 +79,7 @@ def verdict(audit: Audit) -> Verdict:
     first = len(list(takewhile(lambda cause: cause.told and cause.severity == severity, audit.causes)))
     start = (
         f"Start with the first {_NUMBERS[first - 1]} below."
-        if 0 < first <= len(_NUMBERS) and first < len(audit.causes)
+        if 0 < first <= len(_NUMBERS) and any(cause.told for cause in audit.causes[first:])
         else ""
     )
     return Verdict(STANDINGS[severity], sentences(good, bad, start, _dangers(audit), aside))

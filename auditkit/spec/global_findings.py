@@ -1,0 +1,107 @@
+"""How the audit spec tells a topic once, for all its tools."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from auditkit.audit.telling import Point, by_sentence, grouped, is_drafted, of_one_tool, sentences, some_of, tools_of
+from auditkit.model.markdown import Markdown, table
+from auditkit.model.text import ALL, codes, listing
+from auditkit.model.wording import of_it, slots_in
+from auditkit.spec.topics import MOST_NAMED, SECTIONS, Topic, is_patched, patch_note, places
+
+
+class Block(NamedTuple):
+    """Faults of one severity that one fix mends."""
+
+    severity: str
+    wrong: str
+    affected: str
+    needed: str
+
+
+class Told(NamedTuple):
+    blocks: list[Block]
+    tables: list[Markdown]
+    notes: list[str]
+
+
+def _own_needs(topic: Topic) -> list[Point]:
+    """What the tools with no line of their own need, apart from what the patch does."""
+    shared = (finding for point in topic.points if tools_of(point.findings)[1:] for finding in point.findings)
+    rest = (finding for finding in shared if not topic.has_line(finding) and not is_patched(finding))
+    points = (of_one_tool(same) for on_tool in grouped(rest, lambda f: f.tool) for same in by_sentence(on_tool))
+    return [point for point in points if topic.own_fix(point)]
+
+
+def _tables(needs: list[Point]) -> list[Markdown]:
+    """Where many fixes differ in one slot only, the fix is the heading and the slot is the cell."""
+    by_fix = defaultdict(list)
+    for point in needs:
+        by_fix["" if point.findings[0].reworded else point.findings[0].wording.fix].append(point)
+    tables: dict[str, dict[str, list[str | None]]] = defaultdict(lambda: defaultdict(list))
+    for fix, points in by_fix.items():
+        findings = [finding for point in points for finding in point.findings]
+        varying = [slot for slot in slots_in(fix) if len({finding.slots.get(slot) for finding in findings}) > 1]
+        for point in points:
+            heading, cell = "What is needed", point.fix
+            if len(varying) == 1 and len(points) > 2:
+                heading = of_it(fix).format_map({**findings[0].slots, varying[0]: "…"}).removesuffix(".")
+                cell = listing((finding.slots[varying[0]] for finding in point.findings), ALL)
+            tables[heading][cell].append(point.findings[0].tool)
+    return [
+        table(("In", head), ((codes(tools, ALL), cell) for cell, tools in rows.items()))
+        for head, rows in tables.items()
+    ]
+
+
+def _affected(topic: Topic, point: Point, in_tables: set[str]) -> str:
+    """Whom a point is about, unless its sentence or a table says that."""
+    first, tools, audit = point.findings[0], tools_of(point.findings), topic.audit
+    if not tools:
+        is_partial = len(first.surfaces) < len(audit.surfaces) and topic.home not in SECTIONS.values()
+        return f"Affected: {codes(first.surfaces)}." if is_partial else ""
+    if not is_drafted(first):
+        return f"Affected: {places(point.findings)}."
+    spared = sorted(audit.offered.keys() - set(tools))
+    if len(tools) <= MOST_NAMED or not spared or all(finding.id in in_tables for finding in point.findings):
+        return ""
+    is_nearly_all = len(spared) <= MOST_NAMED < len(tools) / 2 and not topic.also
+    return f"Affected: all but {codes(spared)}." if is_nearly_all else f"Affected: {codes(tools, ALL)}."
+
+
+def _blocks(topic: Topic, in_tables: set[str]) -> list[Block]:
+    alike = defaultdict(list)
+    for point in topic.points:
+        # One that needs a list of its tools stands alone.
+        alike[point.findings[0].severity, point.fix, point.harm, _affected(topic, point, in_tables)].append(point)
+    blocks, harms, last_fix = [], set(), ""
+    for (severity, fix, harm, affected), points in alike.items():
+        wrong = sentences(*(point.fault for point in points), "" if harm in harms else harm)
+        patched = patch_note([finding for point in points for finding in point.findings])
+        needed = sentences("The same change is needed." if fix == last_fix else fix, patched)
+        blocks.append(Block(severity, wrong, affected, needed))
+        harms.add(harm)
+        last_fix = fix
+    return blocks
+
+
+def _notes(topic: Topic) -> Iterator[str]:
+    first = topic.first
+    if topic.also:
+        yield f"The same is true of {some_of(topic.also)}, where the fix for another finding mends it."
+    if first.clients:
+        yield f"Evidence: {first.evidence}."
+    if not first.is_written and not all(point.harm for point in topic.points):
+        yield from [
+            f"Why: {finding.why}" for finding in topic.findings if finding.why and "why" not in finding.reworded
+        ][:1]
+    for remark, having in topic.shared_remarks.items():
+        is_of_all = len(having) == len(topic.findings) or not tools_of(having)
+        yield remark if is_of_all else sentences(remark, f"(On {places(having)}.)")
+
+
+def told(topic: Topic) -> Told:
+    needs = _own_needs(topic)
+    in_tables = {finding.id for point in needs for finding in point.findings}
+    return Told(_blocks(topic, in_tables), _tables(needs), list(_notes(topic)))
