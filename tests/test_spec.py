@@ -143,3 +143,10 @@ def test_the_auditor_orders_the_lead(workspace):
     assert "not say when to use" in re.search(r"^1\. .*", auditkit.report(workspace), re.M)[0]
     workspace.order_lead([])
     assert workspace.audit.lead[0]["severity"] == "P1"
+
+
+def test_what_the_code_shows_is_told_with_its_line():
+    code = "def get_book(isbn, shelf):\n    return find(isbn)\n"
+    spec = auditkit.report(audit(parameters={"isbn": TEXT, "shelf": TEXT}, code=code))
+    assert "the code of 1 handler" in spec and "code was not read" not in spec
+    assert re.search(r"Handler: `\S+:\d+`.*It offers `shelf`.*See `\S+:\d+`", section(spec, "1. `get_book`"), re.S)

@@ -103,7 +103,7 @@ def repeated_boilerplate(surface: SurfaceIndex) -> Faults:
 COSTLY_LIST = Case(
     one="The definitions cost {cost}, against a budget of {budget}.",
     harm="That is {share} of a context of {context} tokens, before any work begins.",
-    fix="Start with the savings under Token Cost.",
+    fix="Trim the largest definitions, which Token Cost lists.",
 )
 COSTLY_TOOL = Case(
     one="{tool} costs {cost}, against a budget of {budget}; the {part} takes {most} of them.",

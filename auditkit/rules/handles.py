@@ -81,7 +81,7 @@ def no_invent_guard(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     A made-up ID looks as good as a real one, and may name somebody else's record.
 
-    Need: Add "Use only a value that you were given" to each handle.
+    Need: Tell the model, for each ID or cursor, to use only a value that it was given.
     Done: Each handle tells the model not to guess.
     Bad: {"parameters": {"loan_id": {"type": "string", "description": "From an earlier call."}}}
     Good: {"parameters": {"loan_id": {"type": "string", "description": "From an earlier call. Never guess one."}}}

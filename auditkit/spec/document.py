@@ -4,18 +4,16 @@ import re
 from collections import Counter
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import jinja2
 
 from auditkit.audit.audit import Audit
-from auditkit.audit.lead import Cause
-from auditkit.audit.telling import grouped, sentences, some_of, tools_of, topic_of
+from auditkit.audit.telling import grouped, sentences, tools_of, topic_of
 from auditkit.model import markdown, text
 from auditkit.model.data import Object, compact, one_of
-from auditkit.model.finding import SEVERITIES, is_routine
+from auditkit.model.finding import SEVERITIES
 from auditkit.model.markdown import Markdown
-from auditkit.model.text import codes, counted, listing, lower_first
+from auditkit.model.text import codes, counted, listing
 from auditkit.reading.doc_claims import claims_compared
 from auditkit.reading.results import result_of, usable
 from auditkit.reading.text import name_style
@@ -25,6 +23,7 @@ from auditkit.spec.choices import choices_markdown
 from auditkit.spec.directories import directories
 from auditkit.spec.effects import effects
 from auditkit.spec.global_findings import told
+from auditkit.spec.lead_entries import lead_entries
 from auditkit.spec.plan import phases
 from auditkit.spec.tool_sections import tool_sections
 from auditkit.spec.topics import Topic, topics
@@ -63,6 +62,7 @@ def _templates() -> jinja2.Environment:
         tool_sections,
         phases,
         told,
+        lead_entries,
     )
     environment.globals |= {helper.__name__: helper for helper in helpers} | {
         "figures": figures,
@@ -84,11 +84,6 @@ def template(name: str) -> jinja2.Template:
 def render(name: str, **values: object) -> Markdown:
     rendered = _templates().get_template(f"{name}.md.j2").render(values)
     return Markdown(re.sub(r"\n{3,}", "\n\n", re.sub(r"(?<! ) +\n", "\n", rendered)).strip() + "\n")
-
-
-class Entry(NamedTuple):
-    title: str
-    text: str
 
 
 class _Prose:
@@ -119,26 +114,6 @@ class _Prose:
             )
             or "not named"
         )
-
-    def _entry(self, cause: Cause) -> Entry:
-        title, first = f"{cause.severity}. {cause.title}.".replace("….", "…"), cause.findings[0]
-        if not cause.told:
-            common = sorted((t for t in self.topics if is_routine(t.first) and t.home), key=lambda t: -len(t.tools))[:3]
-            named = "; ".join(f"{lower_first(topic.title)} ({topic.home})" for topic in common)
-            return Entry(title, f"The most common: {named}." if common else "")
-        point, topic = cause.told, next((t for t in self.topics if t.home and first.id in t.point_of), None)
-        same = [finding for finding in cause.findings if finding.rule == first.rule]
-        more = ""
-        if others := [tool for tool in tools_of(same) if tool not in tools_of(point.findings)]:
-            more = f"There is more of this kind in {some_of(others)}."
-        elif rest := len(same) - len(point.findings):
-            more = f"There {'is' if rest == 1 else 'are'} {rest} more of this kind."
-        harm = first.why if first.is_written or "why" in first.reworded else point.harm
-        return Entry(title, sentences(harm, point.fix, more, f"See {topic.home}." if topic else ""))
-
-    @property
-    def lead(self) -> list[Entry]:
-        return list(map(self._entry, self.audit.causes))
 
     def housed(self, home: str) -> list[Topic]:
         return [topic for topic in self.topics if topic.home == home or (home == "G" and topic.home[1:].isdecimal())]

@@ -5,10 +5,11 @@ from collections import defaultdict
 from auditkit.audit.audit import Audit
 from auditkit.audit.facts import Power
 from auditkit.model.markdown import Markdown, table
-from auditkit.model.text import ALL, codes, counted, listing
+from auditkit.model.text import ALL, codes, counted
 
 _WORST_FIRST = ("runs", "destroys", "writes", "unknown", "reads")
 _DEEDS = {"runs": "run what it is given", "destroys": "delete or overwrite", "writes": "write"}
+_SAID_BETTER_BY = {"runs": "runs-anything", "writes": "unwarned-harm"}
 _GROUNDS = {
     "auditor": "the auditor's word",
     "code": "its code",
@@ -41,14 +42,12 @@ def powers(audit: Audit) -> list[Power]:
 
 
 def _does(power: Power) -> str:
-    deeds = list(power.can)
-    said_better = {"runs": "runs-anything", "writes": "unwarned-harm"}.get(power.effect) in power.can.values()
-    if power.effect in _DEEDS and not said_better:
-        deeds.insert(0, _DEEDS[power.effect])
-    if power.effect in _DEEDS:
-        return f"{'may' if power.ground == 'mark' else 'can'} {listing(deeds)}"
-    plain = "reads" if power.effect == "reads" else "not known"
-    return f"{plain}; can {listing(deeds)}" if deeds else plain
+    said = [f"can {deed}" for deed in power.can]
+    if power.effect not in _DEEDS:
+        said.insert(0, "reads" if power.effect == "reads" else "not known")
+    elif _SAID_BETTER_BY.get(power.effect) not in power.can.values():
+        said.insert(0, f"{'may' if power.ground == 'mark' else 'can'} {_DEEDS[power.effect]}")
+    return "; ".join(said)
 
 
 def effects(audit: Audit, most: int = ALL) -> Markdown:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from auditkit.audit.telling import Point, by_sentence, grouped, is_drafted, of_one_tool, sentences, some_of, tools_of
 from auditkit.model.markdown import Markdown, table
-from auditkit.model.text import ALL, codes, listing
+from auditkit.model.text import ALL, code, codes, listing
 from auditkit.model.wording import of_it, slots_in
 from auditkit.spec.topics import MOST_NAMED, SECTIONS, Topic, is_patched, patch_note, places
 
@@ -104,4 +104,10 @@ def _notes(topic: Topic) -> Iterator[str]:
 def told(topic: Topic) -> Told:
     needs = _own_needs(topic)
     in_tables = {finding.id for point in needs for finding in point.findings}
-    return Told(_blocks(topic, in_tables), _tables(needs), list(_notes(topic)))
+    tables = _tables(needs)
+    if located := [
+        finding for finding in topic.findings if finding.location and finding.tool and not topic.has_line(finding)
+    ]:
+        rows = ((codes(tools_of(same), ALL), code(same[0].location)) for same in grouped(located, lambda f: f.location))
+        tables.append(table(("In", "At"), rows))
+    return Told(_blocks(topic, in_tables | {finding.id for finding in located}), tables, list(_notes(topic)))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from auditkit.audit.audit import Audit, GradedTool
 from auditkit.audit.telling import by_sentence, grouped, is_drafted, of_one_tool, sentences
 from auditkit.model.finding import Finding, is_routine
-from auditkit.model.text import code, codes, listing
-from auditkit.spec.topics import Topic, patch_note
+from auditkit.model.text import ALL, code, codes, listing, lower_first
+from auditkit.spec.topics import SECTIONS, Topic, patch_note
 
 
 class Line(NamedTuple):
@@ -40,7 +40,7 @@ def _whereabouts(audit: Audit, tool: GradedTool, findings: list[Finding]) -> Ite
 
 
 def _line(audit: Audit, tool: GradedTool, topic: Topic, findings: list[Finding], led: set[str]) -> Line:
-    first, point = findings[0], of_one_tool(findings, named=bool(topic.home))
+    first, point = findings[0], of_one_tool(findings)
     where, remarks = _whereabouts(audit, tool, findings), topic.own_remarks(first)
     lines = [code(finding.location) for finding in findings if finding.location]
     see = f"See {seen}." if (seen := listing(filter(None, [*lines[:3], topic.home]))) else ""
@@ -62,14 +62,15 @@ def tool_sections(audit: Audit, topics: list[Topic]) -> list[ToolSection]:
             for same_remarks in grouped(own, lambda finding: (finding.note, finding.earlier)):
                 lines[tool.name] += (_line(audit, tool, topic, same, led) for same in by_sentence(same_remarks))
             if len(own) < len(on_tool):
-                shared[tool.name].append(topic.home)
+                is_plain = is_routine(topic.first) or topic.home in SECTIONS.values()
+                shared[tool.name].append(topic.home if is_plain else f"{topic.home} ({lower_first(topic.title)})")
             worst[tool.name] = min(worst[tool.name], (on_tool[0].severity, is_routine(on_tool[0])))
     return [
         ToolSection(
             tool,
             reason=_reason(audit, tool, worst[tool.name][0]),
             lines=sorted(lines[tool.name], key=lambda line: line.severity),
-            shared=listing(sorted(shared[tool.name], key=lambda home: not home[1:].isdecimal()), 99),
+            shared=listing(sorted(shared[tool.name], key=lambda home: home in SECTIONS.values()), ALL),
         )
         for tool in sorted(audit.graded.values(), key=lambda tool: (worst[tool.name], tool.score, tool.name))
     ]

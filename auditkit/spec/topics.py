@@ -1,7 +1,7 @@
 """Where the audit spec tells each finding: under its tool or, once for all its tools, under its topic."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from auditkit.audit.audit import Audit
@@ -17,11 +17,12 @@ from auditkit.audit.telling import (
 )
 from auditkit.model.finding import Finding, is_routine
 from auditkit.model.text import ALL, code, codes, counted, listing, opening, quote
-from auditkit.model.wording import slots_in
+from auditkit.model.wording import LISTED_SLOTS, slots_in
 
 SECTIONS = {"know": "Inventory Drift", "name": "Naming Assessment"}  # the themes that have a section of their own
 GLOBAL = "G"
 MOST_NAMED = 4
+_MOST_LINES = 8  # under more tools than this, one sentence is not said again
 
 
 def is_patched(finding: Finding) -> bool:
@@ -111,20 +112,23 @@ class Topic:
         return [remark for remark in remarks(finding) if remark not in self.shared_remarks]
 
     @cached_property
-    def _with_own_fault(self) -> set[str]:
-        """The findings whose sentence or line of code differs from tool to tool."""
+    def _standing_out(self) -> set[str]:
+        """The findings that are serious and few, or whose sentence differs by more than a parameter's name."""
 
-        def particulars(finding: Finding) -> Hashable:
-            return finding.location, *map(finding.slots.get, sorted(slots_in(finding.wording.one)))
+        def stands_out(findings: list[Finding]) -> bool:
+            slots = sorted(slots_in(findings[0].wording.one) - LISTED_SLOTS)
+            differs = len({tuple(map(finding.slots.get, slots)) for finding in findings}) > 1
+            if findings[0].severity < "P2":
+                return differs or len(tools_of(findings)) <= _MOST_LINES
+            return differs and not is_routine(findings[0])
 
-        return {f.id for point in self.points if len(set(map(particulars, point.findings))) > 1 for f in point.findings}
+        return {finding.id for point in self.points if stands_out(point.findings) for finding in point.findings}
 
     def has_line(self, finding: Finding) -> bool:
         """Whether its tool's section tells it, and does not just point to its home."""
         if not finding.tool or self.home in SECTIONS.values():
             return False
-        stands_out = finding.severity < "P2" or (not is_routine(finding) and finding.id in self._with_own_fault)
-        return not self.home or stands_out or bool(self.own_remarks(finding))
+        return not self.home or finding.id in self._standing_out or bool(self.own_remarks(finding))
 
     @cached_property
     def _with_own_fix(self) -> set[str]:

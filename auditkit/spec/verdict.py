@@ -59,7 +59,7 @@ def _dangers(audit: Audit) -> str:
     said = [f"{some_of(tools)} can {deed}" for effect, deed in _DANGERS.items() if (tools := having[effect, False])]
     if marked := having["destroys", True]:
         said.append(f"{some_of(marked)} {'are' if marked[1:] else 'is'} marked as destructive")
-    return f"Apart from any fault, a user should know that {'; '.join(said)}." if said else ""
+    return f"Note that {'; '.join(said)}." if said else ""
 
 
 def verdict(audit: Audit) -> Verdict:
