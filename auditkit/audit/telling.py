@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from auditkit.model.finding import BREAKS_A_CALLER, Finding
 from auditkit.model.text import ALL, code, codes, listing
-from auditkit.model.wording import LISTED_SLOTS, of_it
+from auditkit.model.wording import LISTED_SLOTS, of_it, slots_in
 from auditkit.rules import RULES
 
 _MOST_NAMED = 3
@@ -109,7 +109,8 @@ def by_sentence(findings: Iterable[Finding]) -> list[list[Finding]]:
 def _common_fix(findings: list[Finding]) -> str:
     first, case = findings[0], findings[0].wording
     is_same = all(finding.fix == first.fix for finding in findings)
-    if is_same and ("fix" in first.reworded or not case.fix_many):
+    names_more = not slots_in(case.fix) <= case.shared_slots
+    if is_same and ("fix" in first.reworded or names_more or not case.fix_many):
         return first.fix
     if case.fix_many:
         return _with_warning(case.fix_many.format_map(first.slots), findings)

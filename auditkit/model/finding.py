@@ -21,9 +21,9 @@ QUALITIES = ("strong", "good", "medium", "thin", "weak")
 VERDICTS = ("fail", "unknown", "pass", "na")
 
 # What a finding is about, in the order in which the lead tells those of one severity. Each has a clause
-# for the verdict, if one can be true of all its findings.
+# for the verdict.
 KINDS = {
-    "auditor": "",
+    "auditor": "the auditor found what the rules could not",
     "protocol": "the server departs from the protocol",
     "false-safety": "a call that changes things can pass for a harmless one",
     "risky-default": "leaving an argument out may do harm",
@@ -53,9 +53,9 @@ KINDS = {
     "undeclared-constraint": "a call that fits the schema can still be refused",
     "json-as-text": "data comes back only as text",
     "bloat": "its definitions cost more tokens than they need to",
-    "other": "",
-    "custom": "",
-    "checklist": "",
+    "other": "a reader found what the rules could not",
+    "custom": "it breaks a rule of the auditor's own",
+    "checklist": "a definition leaves out what a model needs",
 }
 
 PRINCIPLES = {

@@ -298,7 +298,7 @@ def _as_codex_keeps(node: Json) -> Json:
     return kept | ({"enum": [node["const"]]} if "const" in node else {})
 
 
-@_check("Shorten the input schema, or its descriptions are dropped first.", verb="drop")
+@_check("Shorten the input schema.", verb="drop")
 def schema_bytes(tool: ToolReading, most: int) -> Places:
     if tool.tokens["input"] * 8 > most and len(as_sent(tool.input.raw).encode(errors="replace")) > most:
         kept = _as_codex_keeps(tool.input.raw)

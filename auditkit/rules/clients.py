@@ -101,6 +101,7 @@ def _fault(case: Case, hit: Iterable[Limit], pointer: str, what: str, **more: st
         clients=clients,
         source=f"source: {first.source}, read {first.read or profiles()[0]}",
         former=f"{what} (source: {first.source}, read {_READ_AT_FIRST_RELEASE})",
+        cited=first.source,
         who=who,
         verb=verb,
         verbs=verbs,

@@ -49,12 +49,12 @@ def _no_source(parameter: ParameterReading) -> Fault:
 
 @rule("P2", principle="handle-recovery")
 def handle_without_source(tool: ToolReading, surface: SurfaceIndex) -> Faults:
-    """Handles that do not say where they come from.
+    """IDs and cursors that do not say where they come from.
 
     A model that has no ID and is not told where to get one asks the user, or makes one up.
 
     Need: In the description of each ID or cursor, name the tool or the earlier response that gives it.
-    Done: A model that lacks a handle can get it by following the parameter's description.
+    Done: A model that lacks the value can get it by following the parameter's description.
     Bad: {"tools": [{"name": "renew", "parameters": {"loan_id": {"type": "string", "description": "To renew."}}},
         {"name": "list_loans", "outputSchema": {"properties": {"loan_id": {"type": "string"}}}}]}
     Good: {"parameters": {"loan_id": {"type": "string", "description": "As returned by an earlier call."}}}
@@ -77,12 +77,12 @@ NO_GUARD = Case(
 
 @rule("P3", principle="invent-guards")
 def no_invent_guard(tool: ToolReading, surface: SurfaceIndex) -> Faults:
-    """Handles with no warning against guessing.
+    """IDs and cursors with no warning against guessing.
 
     A made-up ID looks as good as a real one, and may name somebody else's record.
 
     Need: Tell the model, for each ID or cursor, to use only a value that it was given.
-    Done: Each handle tells the model not to guess.
+    Done: Each ID and cursor tells the model not to guess.
     Bad: {"parameters": {"loan_id": {"type": "string", "description": "From an earlier call."}}}
     Good: {"parameters": {"loan_id": {"type": "string", "description": "From an earlier call. Never guess one."}}}
     """

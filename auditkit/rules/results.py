@@ -217,8 +217,8 @@ def no_sign_of_more(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 NO_ADDRESS = Case(
     one="{tool} does not return the {thing} it creates.",
     many="{tools} do not return the {thing} they create.",
-    fix="Return the {thing} it creates.",
-    fix_many="Return the {thing} each creates.",
+    fix="Add that to the result.",
+    fix_many="Add that to each result.",
 )
 
 

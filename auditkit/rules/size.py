@@ -90,7 +90,7 @@ FLOODS = {
 
 @rule("P2", theme="read", kind="unbounded-result", confidence="medium")
 def unbounded_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
-    """Results with no limit on their size.
+    """Results that can be too large.
 
     One large result pushes the conversation out of the context, or the client refuses it and the model cannot ask for
     less.

@@ -142,7 +142,7 @@ class _Prose:
             else "Each name is one word."
         )
         shared = (
-            f"Most share the prefix {codes(prefix)}." if prefix else "They share no prefix." if len(names) > 1 else ""
+            f"Their usual prefix is {codes(prefix)}." if prefix else "They share no prefix." if len(names) > 1 else ""
         )
         return f"{style} {shared} The longest has {max(map(len, names))} characters."
 

@@ -90,8 +90,8 @@ def _notes(topic: Topic) -> Iterator[str]:
     first = topic.first
     if topic.also:
         yield f"The same is true of {some_of(topic.also)}, where the fix for another finding mends it."
-    if first.clients:
-        yield f"Evidence: {first.evidence}."
+    if cited := listing(finding.slots["cited"] for finding in topic.findings if "cited" in finding.slots):
+        yield f"This is known from {cited}."
     if not first.is_written and not all(point.harm for point in topic.points):
         yield from [
             f"Why: {finding.why}" for finding in topic.findings if finding.why and "why" not in finding.reworded

@@ -74,8 +74,8 @@ def verdict(audit: Audit) -> Verdict:
             sentences(good, rest, _dangers(audit), aside),
         )
     urgent = [cause for cause in audit.causes if cause.told and cause.severity <= max(severity, "P1")]
-    troubles = list(dict.fromkeys(filter(None, (KINDS[cause.findings[0].kind] for cause in urgent))))[:2]
-    bad = f"But {', and '.join(troubles)}." if good and troubles else _sentence(troubles)
+    troubles = list(dict.fromkeys(KINDS[cause.findings[0].kind] for cause in urgent))[:2]
+    bad = f"But {', and '.join(troubles)}." if good else _sentence(troubles)
     first = len(list(takewhile(lambda cause: cause.told and cause.severity == severity, audit.causes)))
     start = (
         f"Start with the first {_NUMBERS[first - 1]} below."
