@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from servers.chat import serving
+from view import View
 
 import auditkit
 from auditkit import AuditError
@@ -147,14 +148,91 @@ def test_confirmed_findings_lead_by_harm_and_not_by_who_found_them(workspace):
     assert kinds.index("contradiction") < kinds.index("inconsistency")
 
 
-def test_a_confirmed_proposal_is_reopened_or_fixed_when_its_tool_changes(workspace, library):
-    workspace.propose(ANSWER)
+def test_a_confirmed_finding_stays_until_what_it_is_about_changes(workspace, library):
+    workspace.propose({"findings": [CLAIM | {"parameters": ["loan_id"]}]})
     workspace.decide("reader", status="confirmed")
     library[1]["description"] = "Delete a loan, for good."
     repull(workspace, library)
-    assert proposals(workspace)[0].waits and "confirmed" in proposals(workspace)[0].earlier
+    assert proposals(workspace)[0].is_open and not workspace.stale
+    library[1]["inputSchema"]["properties"]["loan_id"]["description"] = "Its fines stay."
+    repull(workspace, library)
+    assert proposals(workspace)[0].waits and f"another look: {CLAIM['problem']}" in auditkit.report(workspace)
+    workspace.reaffirm(workspace.stale[0].id)
+    library[1]["description"] = "Delete a loan for good."
+    repull(workspace, library)
+    assert proposals(workspace)[0].is_open
     library[1]["description"] = "Removes one loan. Its fines stay."
     assert CLAIM["problem"] in [f.message for f in repull(workspace, library).resolved] and not proposals(workspace)
+
+
+def test_a_typo_that_is_mended_in_the_quote_fixes_nothing(workspace, library):
+    workspace.propose(ANSWER)
+    workspace.decide("reader", status="confirmed")
+    library[1]["description"] = "Deletes a loan."
+    assert "reader" not in [f.rule for f in repull(workspace, library).resolved] and workspace.stale
+
+
+def test_a_dropped_proposal_stays_dropped(workspace, library):
+    workspace.propose(
+        {"findings": [CLAIM | {"quote": ""}], "rewrites": [{"tool": "delete_loan", "description": "Go."}]}
+    )
+    workspace.decide("reader", status="false-positive")
+    library[1]["description"] = "Delete a loan, for good."
+    repull(workspace, library)
+    assert [(f.status, f.earlier) for f in proposals(workspace)] == [("false-positive", "")] * 2
+
+
+def test_a_readers_effect_holds_once_confirmed_and_below_the_auditors(workspace, library):
+    effects = [{"tool": "get_fine", "effect": effect, "reason": "It settles the fine."} for effect in ("writes", "odd")]
+    assert len(workspace.propose({"effects": effects}).refused) == 1 and not workspace.audit.evidence.effects
+    workspace.decide("reader", status="confirmed")
+    assert auditkit.check(workspace.path).evidence.effects["get_fine"][:2] == ("writes", "reader")
+    workspace.set_effect("get_fine", "reads")
+    assert workspace.audit.evidence.effects["get_fine"][:2] == ("reads", "auditor")
+    library[5]["description"] = "Get one fine."
+    assert not repull(workspace, library).evidence.effects
+
+
+def test_a_dispute_is_shown_and_changes_nothing(workspace, library):
+    finding = first(workspace, "default-differs")
+    assert finding.id in workspace.brief()[0].text
+    disputes = [{"finding": id_, "reason": "Fifty is the page's size."} for id_ in (finding.id, "nothing")]
+    receipt = workspace.propose({"disputes": disputes})
+    assert len(receipt.refused) == 1 and finding.id in str(receipt) and first(workspace, "default-differs") == finding
+    assert "page's size" in View(workspace).of("default-differs")[0]["dispute"]
+    library[0]["inputSchema"]["properties"]["limit"]["default"] = 99
+    assert not repull(workspace, library).proposals.disputes
+
+
+def test_the_brief_asks_a_larger_server_for_more_findings(workspace, tmp_path):
+    large = auditkit.pull("large", save(tmp_path / "a.json", *(tool(f"get_shelf_{n}") for n in range(60))))
+    assert "up to 7 that" in workspace.brief()[0].text and "up to 25 that" in large.brief()[0].text
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *({name: "A day."} for name in ("filter.rows.since", "since", "rows.since", "filter/rows/since")),
+        *({name: "A day."} for name in ("filter.rows[].since", 'filter["rows"][0].since', "$.filter.rows[*].since")),
+        {"/inputSchema/properties/filter/properties/rows/items/properties/since": "A day."},
+        {"filter": {"rows": {"since": "A day."}}},
+        {"since": {"description": "A day."}},
+    ],
+)
+def test_a_nested_parameter_goes_by_any_usual_spelling(tmp_path, words):
+    rows = {"type": "array", "items": {"type": "object", "properties": {"since": {"type": "string"}}}}
+    nested = tool(parameters={"filter": {"type": "object", "properties": {"rows": rows}}, "page": {}})
+    workspace = auditkit.pull("audit", save(tmp_path / "a.json", nested))
+    assert workspace.try_fix("get_book", parameters=words)["edit"]["parameters"]["filter.rows.since"] == "A day."
+    assert workspace.propose({"rewrites": [{"tool": "get_book", "parameters": words}]}).added == 1
+
+
+def test_a_name_that_fits_two_nested_parameters_is_refused(tmp_path):
+    place = {"type": "object", "properties": {"shelf": {"type": "string"}}}
+    workspace = auditkit.pull("audit", save(tmp_path / "a.json", tool(parameters={"from": place, "to": place})))
+    assert workspace.propose({"rewrites": [{"tool": "get_book", "parameters": {"shelf": "A shelf."}}]}).refused
+    with pytest.raises(AuditError, match="shelf"):
+        workspace.try_fix("get_book", parameters={"shelf": "A shelf."})
 
 
 @pytest.mark.parametrize(
@@ -174,7 +252,10 @@ def test_a_rewrite_is_flagged(tmp_path, rewrite, flag):
     assert receipt.flagged == bool(flag) and flag in proposals(workspace)[0].message
 
 
-@pytest.mark.parametrize("text", ["At most <fill in> rows.", "Default: TBD.", "Gets it.\u202e"])
+@pytest.mark.parametrize(
+    "text",
+    ["At most <fill in> rows.", "Default: TBD.", "At most [NUMBER].", "Up to {max size} a page.", "Gets it.\u202e"],
+)
 def test_a_rewrite_with_a_blank_is_refused(workspace, text):
     assert workspace.propose({"rewrites": [{"tool": "get_book", "description": text}]}).refused
 

@@ -271,9 +271,9 @@ class Audit:
             notes.append(
                 f"The evidence has changed under {counted(len(reopened), 'decision')}, now open again: {where}."
             )
-        if self.stale:
+        if lapsed := {statement.id for statement in self.decisions.lapsed}:
             notes.append(
-                f"Not applied, as their subjects have changed: {counted(len(self.stale), 'statement')} by the auditor."
+                f"Not applied, as their subjects have changed: {counted(len(lapsed), 'statement')} by the auditor."
             )
         if self.checked.skipped:
             notes.append(

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 from auditkit.analysis.protections import lost_protections
 from auditkit.analysis.tokens import token_change
@@ -11,21 +13,24 @@ from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_tool
 from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, compact, nearest, several
 from auditkit.model.finding import KINDS, PRINCIPLES, SEVERITIES, VERDICTS
-from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdict
+from auditkit.model.proposal import CLAIMS, Answer, Claim, ClaimedEffect, ClaimedRewrite, ClaimedVerdict, Dispute
 from auditkit.model.text import INVISIBLE, clip, code, codes, quote
 from auditkit.reading.stated_values import facts_not_in, has_blank
 from auditkit.reading.tool import ToolReading
 from auditkit.review import rewrites as drafts
+from auditkit.review.events import STATED_EFFECTS
 from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.proposals import as_edit
-from auditkit.review.quotes import beside_tools, objection
+from auditkit.review.quotes import beside_tools, by_path, objection
 
-_LISTS = ("findings", "verdicts", "rewrites")
-_START = re.compile(r"""\{\s*["“']?(?:findings|verdicts|rewrites|read|version)\b|\[\s*\{\s*["“']?tools\b""")
+_KEYS = "|".join([*CLAIMS, "read", "version"])
+_START = re.compile(rf"""\{{\s*["“']?(?:{_KEYS})\b|\[\s*\{{\s*["“']?tools\b""")
 _STRUCTURE = re.compile(r'"(?:\\.|[^"\\])*"?|[][{}]', re.S)
 # A chat template may hold the opening tag, so that the reply has only the closing one.
 _THINKING = re.compile(r"<(think|thinking)>.*?</\1>|\A.*?</think(?:ing)?>(?=\s*(?:\n|\Z|[{\[`]))", re.S)
 _STILL_THINKING = re.compile(r"^\s*<think(?:ing)?>", re.M)
+# Words in brackets where a value should stand, as in "at most [NUMBER] rows". A form such as <owner>/<repo> is none.
+_SLOT = re.compile(r"(?<=[\w:,] )[<\[{]+[A-Za-z.…][A-Za-z .…_/-]{0,40}[>\]}]+(?=[\s.,;%)]|$)")
 _MOST_CHARACTERS, _MOST_STARTS, _LONGEST_TEXT = 2_000_000, 20, 4_000
 _SEVERITY_WORDS = {level: level for level in SEVERITIES} | {
     "BLOCKER": "P0",
@@ -35,6 +40,7 @@ _SEVERITY_WORDS = {level: level for level in SEVERITIES} | {
     "LOW": "P3",
 }
 _READERS_KINDS = [kind for kind in KINDS if kind not in ("auditor", "custom")]
+Kept = TypeVar("Kept")
 InCode = Callable[[str, str], str]  # from a file and a quote to FILE:LINE, if the quote is there
 
 
@@ -84,11 +90,11 @@ def parse_answer(text: str) -> Object:
     """The answer's lists, from a text that may have fences and chatter round them."""
     if len(text) > _MOST_CHARACTERS:
         raise AuditError(f"The answer has {len(text):,} characters, and the limit is {_MOST_CHARACTERS:,}.")
-    values = [value for value in _values(text) if any(isinstance(value.get(key), list) for key in _LISTS)]
+    values = [value for value in _values(text) if any(isinstance(value.get(key), list) for key in CLAIMS)]
     if not values and text.strip(" \n\r`json\ufeff") != "{}":
         said = f"It starts {quote(text, 60)}." if text.strip() else "It is empty."
         raise AuditError(f"The answer holds no JSON with findings, verdicts or rewrites. {said} Ask the reader again.")
-    lists = {key: [entry for value in values for entry in as_list(value.get(key))] for key in (*_LISTS, "read")}
+    lists = {key: [entry for value in values for entry in as_list(value.get(key))] for key in (*CLAIMS, "read")}
     last = values[-1] if values else {}
     return lists | {"cut": last.get("cut") is True, "version": as_text(last.get("version"))}
 
@@ -134,6 +140,21 @@ def _verdict(entry: Object, audit: Audit) -> ClaimedVerdict:
     return ClaimedVerdict(tool=tool.name, principle=principle, verdict=verdict, reason=_text(entry, "reason"))
 
 
+def _effect(entry: Object, audit: Audit) -> ClaimedEffect:
+    tool, effect = _tool(entry, audit), _text(entry, "effect").lower()
+    if effect not in STATED_EFFECTS:
+        raise _RefusedError(f"{code(effect)} is none of {codes(STATED_EFFECTS)}")
+    return ClaimedEffect(tool=tool.name, effect=effect, reason=_text(entry, "reason"))
+
+
+def _dispute(entry: Object, audit: Audit) -> Dispute:
+    if not (finding := audit.checked.findings.get(_text(entry, "finding"))):
+        raise _RefusedError(f"no rule has a finding {code(_text(entry, 'finding'))}")
+    if not _text(entry, "reason"):
+        raise _RefusedError("it gives no reason")
+    return Dispute(finding=finding.id, digest=finding.digest, reason=_text(entry, "reason"))
+
+
 def _flags(before: ToolReading, after: ToolReading, written: str, known: str) -> Iterator[str]:
     for _, _, detail in lost_protections(before, after):
         yield f"It drops a warning: it {detail}."
@@ -145,11 +166,12 @@ def _flags(before: ToolReading, after: ToolReading, written: str, known: str) ->
 
 
 def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
-    tool, given = _tool(entry, audit), as_dict(entry.get("parameters"))
+    tool = _tool(entry, audit)
+    given = by_path(as_dict(entry.get("parameters")), tool)
     if entry.get("parameters") and not given:
         raise _RefusedError("its `parameters` are not an object of names and texts")
     for name in given.keys() - {field.path for field in tool.fields}:
-        raise _RefusedError(f"there is no parameter {code(name)}")
+        raise _RefusedError(f"there is no parameter {code(name)}, or there are several")
     was = drafts.texts(tool)
     description = _text(entry, "description")
     rewrite = ClaimedRewrite(
@@ -163,7 +185,8 @@ def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
     written = "\n".join([rewrite["description"], *rewrite["parameters"].values()])
     if not written.strip() and not rewrite["questions"]:
         raise _RefusedError("it changes nothing")
-    if INVISIBLE.search(written) or has_blank(written):
+    has_slot = any(slot.casefold() not in known for slot in _SLOT.findall(written))
+    if INVISIBLE.search(written) or has_blank(written) or has_slot:
         raise _RefusedError("it holds a hidden character or a blank to fill in")
     before, after = drafts.edited(tool, []), drafts.edited(tool, as_edit(rewrite, tool))
     rewrite["flags"] = list(_flags(before, after, written, known))
@@ -181,23 +204,34 @@ def check_answer(
     in_code: InCode = lambda *_: "",
 ) -> Answer:
     """What holds of a parsed answer, and why the rest does not. `seen` is what the brief showed, if it was older."""
-    answer = Answer(reader=reader, at=at, read=list(read), saw={}, findings=[], verdicts=[], rewrites=[], refused=[])
     known = compact([[beside_tools(s), *(tool.sent for tool in s.tools)] for s in audit.surfaces]).casefold()
-    for part in _LISTS:
+    refused = []
+
+    def held(part: str, check: Callable[[Object, Audit], Kept]) -> list[Kept]:
+        kept = []
         for number, entry in enumerate(given[part], 1):
             try:
                 if not isinstance(entry, dict):
                     raise _RefusedError("it is not an object")
-                if part == "findings":
-                    answer["findings"].append(_claim(entry, audit, in_code))
-                elif part == "verdicts":
-                    answer["verdicts"].append(_verdict(entry, audit))
-                else:
-                    answer["rewrites"].append(_rewrite(entry, audit, known))
+                kept.append(check(entry, audit))
             except _RefusedError as reason:
-                answer["refused"].append(f"{part[:-1].capitalize()} {number}: {reason}.")
+                refused.append(f"{part[:-1].capitalize()} {number}: {reason}.")
+        return kept
+
+    answer = Answer(
+        reader=reader,
+        at=at,
+        read=list(read),
+        saw={},
+        findings=held("findings", partial(_claim, in_code=in_code)),
+        verdicts=held("verdicts", _verdict),
+        rewrites=held("rewrites", partial(_rewrite, known=known)),
+        effects=held("effects", _effect),
+        disputes=held("disputes", _dispute),
+        refused=refused,
+    )
     named = [name for claim in answer["findings"] for name in claim["tools"]]
-    named += [verdict["tool"] for verdict in answer["verdicts"]] + [rewrite["tool"] for rewrite in answer["rewrites"]]
+    named += [said["tool"] for part in (answer["verdicts"], answer["rewrites"], answer["effects"]) for said in part]
     if given["cut"]:
         answer["read"] = []
         answer["refused"].append("The end: the answer was cut off, so its tools do not count as read.")

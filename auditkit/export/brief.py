@@ -11,12 +11,14 @@ from auditkit.model.handler import Lines
 from auditkit.model.surface import Surface
 from auditkit.model.text import clip, counted, escaped_in_json, visible
 from auditkit.reading.actions import thing_of
+from auditkit.reading.effects import effect_of
 from auditkit.reading.tool import ToolReading
 from auditkit.review.quotes import beside_tools, briefed
 
 DEFAULT_CONTEXT = 100_000
 _ANSWER_SHARE = 0.25  # of the context
 _MOST_ENTRIES = 50  # of prompts or resources: a server may list each of its files
+_MOST_FINDINGS = 40  # that one brief asks for
 _LONGEST_LINE = 500
 _JUDGED_BADLY = ("negative-space", "clear-description")
 
@@ -40,7 +42,7 @@ def _line(value: Json) -> str:
 
 def _known(finding: Finding) -> list[object]:
     state = ["the auditor dismissed it"] if finding.status == "false-positive" else []
-    return [finding.tool, finding.kind, finding.severity, clip(finding.message, 160), *state]
+    return [finding.id, finding.tool, finding.kind, finding.severity, clip(finding.message, 160), *state]
 
 
 def _is_told(finding: Finding) -> bool:
@@ -91,6 +93,8 @@ def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool,
         known=[_line(_known(f)) for f in audit.by_tool.get(None, []) if first and _is_told(f)]
         + [line for _, lines in entries for line in lines],
         failing={p: _line([name for name in names if audit.graded[name].verdicts[p] == "fail"]) for p in _JUDGED_BADLY},
+        effects=_line({tool.name: effect.does for tool in tools if not (effect := effect_of(tool)).is_settled}),
+        most=min(5 + len(tools) // 3, _MOST_FINDINGS),
         version=audit.fingerprints.server,
         read=_line(names) if others else "",
     )
@@ -121,9 +125,9 @@ def briefs(
         return [whole]
     gists = _write(audit, [], True, True, code).tokens < most / 2
     room = most - _write(audit, [], True, gists, code).tokens
-    # A tool's name stands up to four times beside its definition.
+    # A tool's name stands up to five times beside its definition.
     sizes = {
-        t.name: count("\n".join([*(entry := _entry(audit, t))[0], *entry[1], *[_line(t.name)] * 4])) for t in tools
+        t.name: count("\n".join([*(entry := _entry(audit, t))[0], *entry[1], *[_line(t.name)] * 5])) for t in tools
     }
 
     def size(part: Sequence[ToolReading]) -> int:

@@ -4,6 +4,8 @@ from typing import NotRequired, TypedDict
 
 from auditkit.model.data import Object
 
+CLAIMS = ("findings", "verdicts", "rewrites", "effects", "disputes")  # the lists of an answer
+
 
 class Claim(TypedDict):
     tools: list[str]
@@ -35,6 +37,20 @@ class ClaimedRewrite(TypedDict):
     tokens: Object  # before and after
 
 
+class ClaimedEffect(TypedDict):
+    tool: str
+    effect: str
+    reason: str
+
+
+class Dispute(TypedDict):
+    """Why a rule's finding is false."""
+
+    finding: str
+    digest: str  # of its evidence then
+    reason: str
+
+
 class Answer(TypedDict):
     reader: str
     at: str
@@ -43,4 +59,6 @@ class Answer(TypedDict):
     findings: list[Claim]
     verdicts: list[ClaimedVerdict]
     rewrites: list[ClaimedRewrite]
+    effects: list[ClaimedEffect]
+    disputes: list[Dispute]
     refused: list[str]  # each claim that did not hold, with the reason

@@ -170,8 +170,15 @@ class Decisions:
             *({**now.findings, **proposals.findings} if proposals.findings else now.findings).values(),
             *auditor_findings.added(self.said, now),
             *auditor_findings.for_verdicts(self.verdicts.values(), now),
-            *filter(self.ever_confirmed, proposals.orphaned),
+            *(
+                row
+                for id_, row in proposals.spare.items()
+                if id_ not in proposals.findings and self.ever_confirmed(row)
+            ),
         ]
+        if proposals.statements:  # a reader's effect is moot once the auditor has stated one
+            stated = {tool for tool, effect in self.effects.items() if effect.ground == "auditor"}
+            found = [f for f in found if f.proposal != SetEffect.kind or f.tool not in stated]
         return list(map(self.applied, found)) if self.events else found
 
     def steps(self, finding: Finding) -> list[str]:

@@ -7,13 +7,13 @@ from functools import cached_property
 from auditkit.model.data import Object, digest, sorted_json
 from auditkit.model.edit import Patch
 from auditkit.model.finding import READER_RULE, Finding, Origin, is_routine, to_meet
-from auditkit.model.proposal import Answer, Claim, ClaimedRewrite, ClaimedVerdict
+from auditkit.model.proposal import Answer, Claim, ClaimedEffect, ClaimedRewrite, ClaimedVerdict
 from auditkit.model.text import code, codes
 from auditkit.reading.tool import ToolReading
 from auditkit.review import rewrites as drafts
-from auditkit.review.events import Overrule, Rewrite, Statement
+from auditkit.review.events import Overrule, Rewrite, SetEffect, Statement
 from auditkit.review.fingerprints import Fingerprints
-from auditkit.review.quotes import beside_tools, find_parameter, find_quote, objection
+from auditkit.review.quotes import beside_tools, find_parameter, find_quote, is_respelled, objection
 from auditkit.review.record import Review
 
 # A tool has at most one fault of each of these kinds, wherever in it the words stand.
@@ -41,6 +41,7 @@ def _renamed(answer: Answer, names: Mapping[str, str]) -> Answer:
         "findings": [claim | {"tools": list(map(new, claim["tools"]))} for claim in answer["findings"]],
         "verdicts": [verdict | {"tool": new(verdict["tool"])} for verdict in answer["verdicts"]],
         "rewrites": [rewrite | {"tool": new(rewrite["tool"])} for rewrite in answer["rewrites"]],
+        "effects": [effect | {"tool": new(effect["tool"])} for effect in answer["effects"]],
     }
 
 
@@ -49,6 +50,14 @@ def _place(claim: Claim, definition: Object, tool: ToolReading | None) -> tuple[
     named = [found.pointer for name in claim["parameters"] if tool and (found := find_parameter(name, tool))]
     holder = next((place for place in named if pointer.startswith(f"{place}/")), None)
     return holder or next(iter(named), pointer), words or claim["quote"]
+
+
+def _basis(claim: Claim, tool: ToolReading) -> str:
+    """A digest of what a claim is about: its quote and its parameters or, where it has neither, the whole tool."""
+    quoted = "place" in claim or bool(find_quote(claim["quote"], tool.raw))
+    named = [(found.required, found.schema) for name in claim["parameters"] if (found := find_parameter(name, tool))]
+    marks = tool.annotations if claim["kind"] == "false-safety" else {}
+    return digest(sorted_json([quoted, named, marks] if quoted or named else tool.nameless_digest))
 
 
 def _repeats(finding: Finding, row: Finding, claim: Claim) -> bool:
@@ -63,15 +72,15 @@ def _repeats(finding: Finding, row: Finding, claim: Claim) -> bool:
 
 class Proposals:
     def __init__(self, review: Review, now: Fingerprints, verdicts: Mapping[str, Mapping[str, str]]) -> None:
-        self._now, self._verdicts = now, verdicts
+        self._now, self._verdicts, self._past = now, verdicts, review.past or (lambda _: now)
         self._answers: list[Answer] = []
         self.findings: dict[str, Finding] = {}  # with the rules' findings that a claim has joined
         self.outdated: list[Finding] = []  # what they quote or name has left the tool
-        self.orphaned: list[Finding] = []  # their tool has gone
+        self.spare: dict[str, Finding] = {}  # shown only if confirmed: their tool has gone, or a rule finds the same
+        self.disputes: dict[str, str] = {}  # by a rule's finding
         self.statements: dict[str, Statement] = {}  # by its row: what holds once that is confirmed
         for answer in review.answers:
-            is_outdated = not answer["saw"].keys() <= now.tools.keys()
-            names = review.past(answer["at"]).renames(now) if is_outdated and review.past else {}
+            names = {} if answer["saw"].keys() <= now.tools.keys() else self._past(answer["at"]).renames(now)
             self._first_names = {new: old for old, new in names.items()}  # ids stay as they were
             self._answers.append(answer := _renamed(answer, names))
             for claim in answer["findings"]:
@@ -80,6 +89,11 @@ class Proposals:
                 self._take_verdict(verdict, answer)
             for rewrite in (r for r in answer["rewrites"] if r["tool"] in now.tools):
                 self._take_rewrite(rewrite, answer)
+            for effect in (e for e in answer["effects"] if e["tool"] in now.tools):
+                self._take_effect(effect, answer)
+            for said in answer["disputes"]:
+                if (finding := now.findings.get(said["finding"])) and finding.digest == said["digest"]:
+                    self.disputes[finding.id] = f"A reader ({answer['reader']}) disputes this: {said['reason']}"
 
     @cached_property
     def _by_tool(self) -> dict[str | None, list[Finding]]:
@@ -121,34 +135,56 @@ class Proposals:
 
     def _keep(self, row: Finding) -> None:
         """The first wording stays, since the auditor may have confirmed it."""
-        if row.id not in self.findings or self.findings[row.id].caution:
-            self.findings[row.id] = row
+        first = self.findings.get(row.id, row)
+        self.findings[row.id] = first.with_origin(caution=first.caution and row.caution)
+
+    def _tied(self, row: Finding, claim: Claim, answer: Answer) -> Finding:
+        """A claim keeps the digest of the tool that was read, until the part that it is about changes."""
+        name = row.tool or ""
+        if not row.caution or name not in self._now.tools:
+            return row
+        then, first_name, read = self._past(answer["at"]), self._first_names.get(name, name), answer["saw"].get(name)
+        basis = _basis(claim, self._now.tools[name])
+        if then.tool(first_name) == read and _basis(claim, then.tools[first_name]) == basis:
+            return row._replace(digest=read, former_digest=row.digest).with_origin(caution="")
+        return row._replace(digest=basis, former_digest=row.digest)
 
     def _take_claim(self, claim: Claim, answer: Answer) -> None:
         now, key = self._now, claim_key(claim | {"tools": [self._first_names.get(t, t) for t in claim["tools"]]})
-        offered = [name for name in claim["tools"] if name in now.tools]
-        still = objection(claim | {"tools": offered}, now.surfaces) == ""
+        is_gone = now.tools.keys() >= set(claim["tools"]) and objection(claim, now.surfaces)
         for rank, name in enumerate(claim["tools"] or [""]):
             tool = now.tools.get(name)
-            row = self._row(answer, name or None, key, "finding", claim["problem"], claim["fix"])
             definition = tool.raw if tool else beside_tools(now.surfaces[0])
             pointer, evidence = _place(claim, definition, tool)
-            row = row._replace(
-                kind=claim["kind"], severity=claim["severity"], pointer=pointer, evidence=evidence, why=claim["harm"],
-                weight=-rank, location=claim.get("place", ""),
-            )  # fmt: skip
+            row = self._row(answer, name or None, key, "finding", claim["problem"], claim["fix"])._replace(
+                kind=claim["kind"],
+                severity=claim["severity"],
+                pointer=pointer,
+                evidence=evidence,
+                why=claim["harm"],
+                weight=-rank,
+                location=claim.get("place", ""),
+            )
+            row = self._tied(row, claim, answer)
             if name and not tool:
-                gone = f"It was written of {code(name)}, which is no longer offered."
-                self.orphaned.append(
-                    row._replace(tool=None, surfaces=tuple(s.name for s in now.surfaces)).with_origin(caution=gone)
+                row = row._replace(tool=None, surfaces=tuple(surface.name for surface in now.surfaces))
+                self.spare[row.id] = row.with_origin(
+                    caution=f"It was written of {code(name)}, which is no longer offered."
                 )
-            elif not still and len(offered) == len(claim["tools"]):
+            elif is_gone and not is_respelled(claim["quote"], definition):
                 self.outdated.append(row)
             elif same := next((f for f in self._by_tool[row.tool] if _repeats(f, row, claim)), None):
                 said = f"{row.reader}, at {row.severity}: {row.message} {row.why}".strip()
                 self.findings.setdefault(same.id, same.with_origin(reader=said))
+                self.spare.setdefault(row.id, row)
             else:
                 self._keep(row)
+
+    def _take_effect(self, claimed: ClaimedEffect, answer: Answer) -> None:
+        tool, effect = claimed["tool"], claimed["effect"]
+        message = f"Its effect is {code(effect)}. {claimed['reason']}".strip()
+        self._keep(row := self._row(answer, tool, f"effect: {effect}", SetEffect.kind, message, "None."))
+        self.statements[row.id] = SetEffect(tool, effect)
 
     def _take_verdict(self, claimed: ClaimedVerdict, answer: Answer) -> None:
         tool, principle, verdict = claimed["tool"], claimed["principle"], claimed["verdict"]

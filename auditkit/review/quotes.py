@@ -1,8 +1,9 @@
-"""Finding in the definitions what a reader names or quotes."""
+"""Where a parameter or a quote stands in the definitions, however a reader or an auditor spelled it."""
 
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from functools import lru_cache
 
 from auditkit.model.data import Json, Object, child, compact
@@ -13,6 +14,8 @@ from auditkit.model.tool import Parameter, Tool, schema_fields
 
 _GAP = re.compile(r"\.\.\.|…")
 _ESCAPE = re.compile(r"\\[nrt]")
+_STEP = re.compile(r"[^\s./\[\]\"'`>*#]+")
+_SCHEMA_STEPS = ("$", "inputSchema", "outputSchema", "arguments", "properties", "items")
 
 
 def briefed(value: Json, in_schema: bool = False) -> Json:
@@ -67,12 +70,41 @@ def find_quote(said: str, definition: Json) -> tuple[str, str] | None:
     return None
 
 
+def _is_alike(word: str, other: str) -> bool:
+    return SequenceMatcher(None, word, other).ratio() > 0.6
+
+
+def is_respelled(said: str, definition: Json) -> bool:
+    """Whether a quote that is gone still stands there with a typo mended, so that nothing shows its fault fixed."""
+    wanted, words = (re.findall(r"\w+", text.casefold()) for text in (said, compact(definition)))
+    runs = (words[start : start + len(wanted)] for start in range(len(words) - len(wanted) + 1))
+    return any(run != wanted and all(map(_is_alike, wanted, run)) for run in runs)
+
+
+def _named(name: str, fields: Sequence[Parameter]) -> list[Parameter]:
+    """The best matches of `a.b`, `a/b`, `a[0].b`, `a["b"]`, a JSON Pointer, or the end of a path."""
+    steps = [step for step in _STEP.findall(name) if not step.isdecimal()]
+    short = ".".join([step for step in steps[:-1] if step not in _SCHEMA_STEPS] + steps[-1:])
+    for spelling in (name, ".".join(steps), short):
+        if found := [field for field in fields if spelling in (field.path, field.pointer)]:
+            return found
+    return [field for field in fields if field.path.endswith(f".{short}")]
+
+
 def find_parameter(name: str, tool: Tool) -> Parameter | None:
-    path = re.sub(r"\[\d*\]|^(input|output)Schema\.|(?<![^.])(properties|items)\.", "", name.strip("` "))
-    fields = [*tool.fields, *schema_fields(tool.output, Parameter)]
-    return next((f for f in fields if f.path in (name, path)), None) or next(
-        (f for f in fields if f.name == path), None
-    )
+    return next(iter(_named(name, [*tool.fields, *schema_fields(tool.output, Parameter)])), None)
+
+
+def by_path(words: Object, tool: Tool, parent: str = "") -> Object:
+    """Words for parameters, under their paths. They may be nested as the schema is. A name that fits several stays."""
+    found: Object = {}
+    for name, text in words.items():
+        if isinstance(text, dict):
+            found |= by_path(text, tool, f"{parent}{name}.")
+        else:
+            fields = _named(parent + name, tool.fields) or (name == "description" and _named(parent, tool.fields)) or []
+            found[fields[0].path if len(fields) == 1 else parent + name] = text
+    return found
 
 
 def objection(claim: Claim, surfaces: Sequence[Surface]) -> str:

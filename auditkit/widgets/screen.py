@@ -49,6 +49,8 @@ def _row(audit: Audit, finding: Finding) -> Object:
     row = {key: getattr(finding, key) for key in _ROW}
     if added := audit.decisions.said.added.get(finding.id):
         row["added_in"] = added.finding.step
+    if dispute := audit.proposals.disputes.get(finding.id):
+        row["dispute"] = dispute
     return row | {"routine": is_routine(finding), "stamp": finding_stamp(audit, finding)}
 
 

@@ -1,14 +1,14 @@
 """A reader's answers in the audit folder: one file each, so that they merge in git."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.check_answer import check_answer, parse_answer
 from auditkit.collect.models import Command, Endpoint
 from auditkit.export.brief import Brief, briefs, told
 from auditkit.model.data import AuditError, digest, sorted_json
-from auditkit.model.proposal import Answer
+from auditkit.model.proposal import CLAIMS, Answer
 from auditkit.model.text import clip, counted, one_line
 from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.proposals import FLAGGED
@@ -27,6 +27,7 @@ class Receipt(NamedTuple):
     joined: int  # findings of rules that it repeats
     flagged: int  # rewrites
     refused: list[str]
+    disputed: list[str]  # each with the id of the rule's finding
 
     def __str__(self) -> str:
         said = [counted(self.added, "new proposal")]
@@ -34,7 +35,7 @@ class Receipt(NamedTuple):
             said.append(f"{self.joined} joined to a rule's finding")
         if self.flagged:
             said.append(f"{counted(self.flagged, 'rewrite')} flagged")
-        return "\n".join([", ".join([*said, f"{len(self.refused)} refused."]), *self.refused])
+        return "\n".join([", ".join([*said, f"{len(self.refused)} refused."]), *self.refused, *self.disputed])
 
     def __repr__(self) -> str:
         return str(self)
@@ -43,10 +44,10 @@ class Receipt(NamedTuple):
 def stored_answers(folder: Folder) -> list[Answer]:
     answers: list[Answer] = []
     for path in sorted((folder.path / "evidence/proposals").glob("*.json")):
-        entries = folder.read(f"proposals/{path.stem}")
+        entries = [{"effects": [], "disputes": [], **entry} for entry in folder.read(f"proposals/{path.stem}")]
         if not all(entry.keys() >= Answer.__required_keys__ for entry in entries):
             raise AuditError(f"{path} is damaged. Restore it, or delete it and give the answer again.")
-        answers += entries
+        answers += cast(list[Answer], entries)
     return sorted(answers, key=lambda answer: answer["at"])
 
 
@@ -56,6 +57,10 @@ def _as_briefed(folder: Folder, audit: Audit, version: str) -> Fingerprints | No
         return None
     past = Past(folder, audit.surfaces)
     return next((pull for pull in map(past, past.times[:-_MOST_PULLS:-1]) if pull.server == version), None)
+
+
+def _claims(answer: Answer) -> list[object]:
+    return [answer.get(part) for part in CLAIMS]
 
 
 def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, brief: Brief | None) -> Answer:
@@ -69,19 +74,19 @@ def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, brief: Bri
     answer = check_answer(
         given, audit, clip(one_line(reader), 80) or "a model", moment(), read, seen, quote_finder(stored_code(folder))
     )
-    said = sorted_json([answer["findings"], answer["verdicts"], answer["rewrites"]])
+    said = _claims(answer)
     known = (
         old
         for old in audit.review.answers
-        if sorted_json([old["findings"], old["verdicts"], old["rewrites"]]) == said
+        if _claims(old) == said
         and answer["saw"].items() <= old["saw"].items()
         and set(answer["read"]) <= set(old["read"])
     )
-    if answer["refused"] and said == "[[],[],[]]":
+    if answer["refused"] and not any(said):
         answer["read"] = []  # a reader of whom nothing holds has not read them
     if not any(known):
         folder.write(
-            f"proposals/{answer['at'][:10]}-{digest(said + sorted_json([answer['saw'], answer['read']]))[:8]}", [answer]
+            f"proposals/{answer['at'][:10]}-{digest(sorted_json([said, answer['saw'], answer['read']]))[:8]}", [answer]
         )
     return answer
 
@@ -90,7 +95,8 @@ def receipt(answer: Answer, before: Audit, after: Audit) -> Receipt:
     new = [f for id_, f in after.proposals.findings.items() if before.proposals.findings.get(id_) != f]
     added = [finding for finding in new if finding.proposal]
     flagged = sum(finding.subject == FLAGGED for finding in added)
-    return Receipt(len(added), len(new) - len(added), flagged, answer["refused"])
+    disputed = [f"It disputes {said['finding']}: {said['reason']}" for said in answer["disputes"]]
+    return Receipt(len(added), len(new) - len(added), flagged, answer["refused"], disputed)
 
 
 def read_parts(
@@ -111,5 +117,10 @@ def read_parts(
         except AuditError as error:
             kept = f" {len(done)} of {len(parts)} parts are kept; run it again for the rest."
             raise AuditError(f"{error}{kept}" if done else str(error)) from None
-    refused = [line for one in done for line in one.refused]
-    return Receipt(sum(r.added for r in done), sum(r.joined for r in done), sum(r.flagged for r in done), refused)
+    return Receipt(
+        added=sum(one.added for one in done),
+        joined=sum(one.joined for one in done),
+        flagged=sum(one.flagged for one in done),
+        refused=[line for one in done for line in one.refused],
+        disputed=[line for one in done for line in one.disputed],
+    )

@@ -19,6 +19,7 @@ from auditkit.model.data import AuditError, Object, compact, one_of, several
 from auditkit.model.evidence import Probe, RoutingRun
 from auditkit.model.settings import REVISIONS, Source
 from auditkit.review import rewrites as drafts
+from auditkit.review.quotes import by_path
 from auditkit.rules.base import Rule
 from auditkit.rules.clients import chosen_clients
 from auditkit.workspace import probing
@@ -101,7 +102,8 @@ class Workspace(Statements):
         if not parts and (description, parameters, drop_unused) == (None, None, None):
             edit = drafts.draft(definition)
         else:
-            edit = drafts.composed(definition, parts, description, parameters or {}, bool(drop_unused))
+            words = by_path(parameters or {}, definition.surface.view(definition.raw | parts))
+            edit = drafts.composed(definition, parts, description, words, bool(drop_unused))
         run = next((run for run in self.audit.evidence.routing if run["surface"] == definition.surface.name), None)
         outcome = trial.trial(definition, edit, run, embedder() if run and run["ranker"] == "hybrid" else None)
         if keep:
