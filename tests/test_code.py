@@ -290,6 +290,7 @@ def test_other_docstrings_show_whether_a_new_line_is_indented(tmp_path, other, m
 
 def test_python_names_lead_to_models_constants_and_aliases(tmp_path):
     server = """
+        import models, texts
         class Names(str, Enum):
             GET = "get_book"
         def get_book(shelf):
@@ -311,10 +312,10 @@ def test_python_names_lead_to_models_constants_and_aliases(tmp_path):
     sent = book(x="The title.", y="The year.")
     sent["inputSchema"]["$defs"] = {"Shelf": {"properties": {"row": {"description": "A row."}}}}
     assert find_places(tmp_path, [sent])["get_book"] == {
-        "": Place("s.py", 5),
+        "": Place("s.py", 6),
         "/description": Place("texts.py", 1),
-        X: Place("s.py", 13),
-        "/inputSchema/properties/y/description": Place("s.py", 6),
+        X: Place("s.py", 14),
+        "/inputSchema/properties/y/description": Place("s.py", 7),
         "/inputSchema/$defs/Shelf/properties/row/description": Place("models.py", 4),
     }
 
@@ -337,7 +338,7 @@ def test_zod_schemas_apart_from_the_tool(tmp_path):
         } as const;
     """
     server = f"""
-        enum Names {{ Get = "get_book" }}
+        import {{ schemas }} from "./schemas.js"; enum Names {{ Get = "get_book" }}
         server.tool(Names.Get, "{OLD}", schemas.get.shape, async (input: Input): Promise<void> => {{}});
         switch (name) {{ case "get_book": log("get_book"); }}
     """
@@ -416,20 +417,21 @@ SHARED = """
 """
 
 
-@pytest.mark.parametrize(("second", "placed"), [("An ISBN.", 2), ("An ID.", 0), ("A number.", 0)])
-def test_a_shared_string_needs_the_same_words_from_all(tmp_path, second, placed):
+@pytest.mark.parametrize(("second", "times"), [("An ISBN.", 1), ("An ID.", 2), ("A number.", 3)])
+def test_a_shared_string_changes_only_if_all_get_the_same_words(tmp_path, second, times):
     before = [book(x="An ID."), book("lend", x="An ID.")]
     patch = applied(lay_out(tmp_path, {"s.js": SHARED}), before, [book(x="An ISBN."), book("lend", x=second)])
-    assert len(patch.placed) == placed and (tmp_path / "s.js").read_text().count("ISBN") == bool(placed)
-    assert all("same string" in left.reason for left in patch.unplaced)
+    made = (tmp_path / "s.js").read_text()
+    assert not patch.unplaced and made.count(".describe(") == times and ("An ID." in made) == (times > 1)
 
 
 @pytest.mark.parametrize("built", ['f"{FIND} Then lends it."', '"{} Then lends it.".format(FIND)'])
-def test_a_constant_that_another_text_is_built_from_stays(tmp_path, built):
-    lay_out(tmp_path, {"s.py": f'FIND = "{OLD}"\ntool("get_book", FIND)\ntool("lend", {built})\n'})
+@pytest.mark.parametrize(("new", "use"), [("Finds.", '"Finds."'), (f"{OLD} Fast.", 'FIND + " Fast."')])
+def test_a_constant_that_another_text_is_built_from_stays(tmp_path, built, new, use):
+    source = f'FIND = "{OLD}"\ntool("get_book", FIND)\ntool("lend", {built})\n'
     lend = book("lend", f"{OLD} Then lends it.")
-    patch = make_patch(tmp_path, [book(), lend], [book(description="Finds."), lend])
-    assert patch.diff == "" and "same string" in patch.unplaced[0].reason
+    applied(lay_out(tmp_path, {"s.py": source}), [book(), lend], [book(description=new), lend])
+    assert (tmp_path / "s.py").read_text() == source.replace('book", FIND', f'book", {use}')
 
 
 def test_doubt_is_said_and_not_guessed(tmp_path):
@@ -460,17 +462,18 @@ def test_the_same_words_in_another_role_are_left_alone(tmp_path, name, source):
 
 
 def test_each_difference_is_placed_or_listed(tmp_path):
-    lay_out(tmp_path, {"s.py": f'\n\n@tool("A book")\ndef get_book(x, y=Field(description="A year.")):\n    "{OLD}"'})
+    lay_out(
+        tmp_path, {"s.py": f'\n\n@tool(title="A book")\ndef get_book(x, y=Field(description="A year.")):\n    "{OLD}"'}
+    )
     before = tool("get_book", OLD, {"x": {"default": 1}, "y": {"description": "A year."}}, title="A book")
     after = tool("get_book", "Finds.", {"x": {"default": True, "description": "An ID."}, "y": {}}, ["x"], title="Book")
     patch = applied(tmp_path, [before, None], [after | {"annotations": {"readOnlyHint": True}}, None])
-    assert patch.placed == [("get_book", "/description"), ("get_book", "/title")]
+    assert [pointer for _, pointer in patch.placed] == ["/description", "/title", "/annotations/readOnlyHint"]
     assert {left.pointer: left.value for left in patch.unplaced} == {
         "/inputSchema/properties/x/default": True,
         X: "An ID.",
         "/inputSchema/properties/y/description": None,
         "/inputSchema/required": ["x"],
-        "/annotations": {"readOnlyHint": True},
     }
     assert {left.place for left in patch.unplaced} == {Place("s.py", 2)}
 
@@ -491,7 +494,7 @@ def test_only_the_lines_that_change_are_in_the_patch(tmp_path):
 @pytest.mark.parametrize("name", ["a folder/sérver.py", "server.ts", '..\\"\x1b\n\u202e.py'])
 def test_marks_line_ends_and_odd_names_in_a_larger_repository(tmp_path, name):
     subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
-    source = f'\ufefftool("get_book", "{OLD}",\r\n\f"é\u2028",\n  dict(x="An ID."))'
+    source = f'\ufefftool("get_book", "{OLD}",\r\n\f"é\u2028",\n  {{"x": "An ID."}})'
     after = patched(tmp_path / "inner", name, source.encode(), book(x="An ID."), book(description="Finds.", x="A key."))
     assert after == source.replace(OLD, "Finds.").replace("An ID.", "A key.")
 

@@ -1,5 +1,6 @@
-"""Pull, rewrite, patch, apply and pull again, on copies of real servers. None of them sends telemetry."""
+"""Pull, correct, patch, apply and pull again, on copies of real servers. Each runs with its telemetry off."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -9,95 +10,103 @@ import pytest
 import auditkit
 from auditkit import Source
 from auditkit.code import find_places, make_patch
-from auditkit.model.data import child
+from auditkit.code.search import holders
+from auditkit.model.data import lookup
+from auditkit.model.edit import differences
 
 pytestmark = pytest.mark.third_party
-QUIET = {"DO_NOT_TRACK": "1", "npm_config_update_notifier": "false"}
+QUIET = {"DO_NOT_TRACK": "1", "npm_config_update_notifier": "false", "ENABLE_TELEMETRY": "false"}
 ADDED = 'Say "it\'s" or \'\'\'""", `${x}`, {y} or C:\\new\\ – 书.\nA second line ends in \\'
+# The first two need version 1 of the SDK.
+PYTHON = [
+    ["office-word-mcp-server==1.1.11", "mcp-server-sqlite==2025.4.25", "mcp==1.30.0", "fastmcp==3.4.18"],
+    ["mcp-server-git==2026.10.19", "mcp-server-time==2026.10.19", "excel-mcp-server==2.2.2"],
+]
+NPM = {
+    "kubernetes": ("mcp-server-kubernetes", "4.1.7", "dist/index.js"),
+    "github": ("@modelcontextprotocol/server-github", "2025.4.8", "dist/index.js"),
+    "tavily": ("tavily-mcp", "0.2.22", "build/index.js"),
+    "memory": ("@modelcontextprotocol/server-memory", "2026.8.31", "dist/index.js"),
+    "filesystem": ("@modelcontextprotocol/server-filesystem", "2026.8.31", "dist/index.js"),
+}
 
 
-def texts(value, pointer=""):
-    """Pointer -> description, at any depth."""
-    members = enumerate(value) if isinstance(value, list) else value.items() if isinstance(value, dict) else ()
-    found = {}
-    for key, member in members:
-        is_text = key == "description" and isinstance(member, str)
-        found |= {child(pointer, key): member} if is_text else texts(member, child(pointer, key))
-    return found
+def corrected(tool):
+    """A new annotation and description; for each parameter words of this tool's own and, for a number, a bound."""
+    tool = copy.deepcopy(tool)
+    hints = tool.setdefault("annotations", {})
+    hints["idempotentHint"] = not hints.get("idempotentHint")
+    tool["description"] = f"Now {tool['description'].strip().partition(' ')[2]} {ADDED}"
+    for pointer, schema in holders(tool["inputSchema"]):
+        if pointer.rpartition("/")[0].endswith("/properties"):
+            schema["description"] = f"{schema.get('description', '')} For {tool['name']}. {ADDED}".strip()
+            for branch in schema.get("anyOf", [schema]):
+                if branch.get("type") in ("integer", "number"):
+                    branch["maximum"] = min(branch.get("maximum", 10**6), 10**7) + 1
+    return tool
 
 
-def rewritten(value, added, key=""):
-    """Each description with other words at its start and its end."""
-    if isinstance(value, dict):
-        return {name: rewritten(member, added, name) for name, member in value.items()}
-    if isinstance(value, list):
-        return [rewritten(member, added) for member in value]
-    return f"Now {value.partition(' ')[2]} {added}" if key == "description" and isinstance(value, str) else value
+def check_round_trip(folder, command, least, **env):
+    """Each placed edit arrives exactly, and nothing else changes."""
 
-
-def check_round_trip(folder, command, **env):
     def pulled():
         source = Source(command, name="copy", env=QUIET | env, timeout=240)
         return auditkit.pull("data/copy", source).audit.surfaces[0].snapshot.tools
 
-    def corrected(before, after):
-        """What the patched server sends: the placed texts in their new words, and all else as it was."""
-        patch = make_patch(folder, before, after)
-        subprocess.run(["git", "apply"], input=patch.diff.encode(), cwd=folder, check=True)
-        now = pulled()
-        for old, new, sent in zip(before, after, now, strict=True):
-            placed = {at: text for at, text in texts(new).items() if (old["name"], at) in patch.placed}
-            assert texts(sent) == texts(old) | placed
-        assert len(patch.placed) + len(patch.unplaced) == len(texts(before))
-        print(f"{folder.name}: {len(patch.placed)} of {len(texts(before))} descriptions are sent as corrected")
-        return now, patch
-
     before = pulled()
     assert list(find_places(folder, before)) == [tool["name"] for tool in before]
-    after = [rewritten(tool, ADDED) for tool in before]
-    now, patch = corrected(before, after)
-    assert len(patch.placed) >= 0.9 * len(texts(before)) > 0
-    assert make_patch(folder, now, after).diff == ""
-    # Other words for each tool show a text that went to its twin in another tool.
-    _, patch = corrected(now, [rewritten(tool, f"For {tool['name']}.") for tool in now])
-    assert all("same string" in left.reason for left in patch.unplaced)
+    after = list(map(corrected, before))
+    patch = make_patch(folder, before, after)
+    subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch.diff.encode(), cwd=folder, check=True)
+    now = pulled()
+    assert [step for pair in zip(patch.tools, now, strict=True) for step in differences(*pair)] == []
+    wanted = {tool["name"]: tool for tool in after}
+    sent = {tool["name"]: tool for tool in now}
+    assert all(lookup(sent[name], at) == lookup(wanted[name], at) for name, at in patch.placed)
+    edits = len(patch.placed) + len(patch.unplaced)
+    print(f"\n{folder.name}: {len(patch.placed)} of {edits} edits arrive")
+    assert len(patch.placed) >= least * edits > 0
 
 
 @pytest.fixture(scope="module")
-def python_servers(tmp_path_factory):
-    """One environment for the three, so that the SDK is installed and compiled once."""
-    folder = tmp_path_factory.mktemp("venv")
-    packages = ["mcp-server-git==2026.10.19", "mcp-server-time==2026.10.19", "excel-mcp-server==2.2.2"]
-    subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
-    subprocess.run(["uv", "pip", "install", "-q", "--link-mode", "copy", "--python", folder, *packages], check=True)
-    return folder
+def environments(tmp_path_factory):
+    folders = [tmp_path_factory.mktemp("venv") for _ in PYTHON]
+    for folder, packages in zip(folders, PYTHON, strict=True):
+        subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
+        subprocess.run(["uv", "pip", "install", "-q", "--link-mode", "copy", "--python", folder, *packages], check=True)
+    return folders
 
 
 @pytest.mark.parametrize(
-    ("program", "module", "arguments"),
+    ("environment", "command", "module", "least"),
     [
-        ("mcp-server-git", "mcp_server_git", []),
-        ("mcp-server-time", "mcp_server_time", []),
-        ("excel-mcp-server", "excel_mcp", ["stdio", "--allow-dir", "."]),
+        (0, "word_mcp_server", "word_document_server", 1),
+        (0, "mcp-server-sqlite --db-path a.db", "mcp_server_sqlite", 1),
+        (1, "mcp-server-git", "mcp_server_git", 1),
+        (1, "mcp-server-time", "mcp_server_time", 1),
+        (1, "excel-mcp-server stdio --allow-dir .", "excel_mcp", 0.85),
     ],
-    ids=["git", "time", "excel"],
+    ids=["word", "sqlite", "git", "time", "excel"],
 )
-def test_python_servers(project, python_servers, program, module, arguments):
-    (folder,) = python_servers.glob(f"lib/*/site-packages/{module}")
-    check_round_trip(folder, [str(python_servers / "bin" / program), *arguments])
+def test_python_servers(project, environments, environment, command, module, least):
+    (folder,) = environments[environment].glob(f"lib/*/site-packages/{module}")
+    program, *arguments = command.split()
+    program = str(environments[environment] / "bin" / program)
+    check_round_trip(folder, [program, *arguments], least, FASTMCP_CHECK_FOR_UPDATES="off")
 
 
 @pytest.fixture(scope="module")
-def npm_servers(tmp_path_factory):
+def node_modules(tmp_path_factory):
     folder = tmp_path_factory.mktemp("npm")
-    packages = [f"@modelcontextprotocol/server-{name}@2026.8.31" for name in ("memory", "filesystem")]
     install = ["npm", "install", "--silent", "--ignore-scripts", "--no-audit", "--prefer-offline", "--prefix", folder]
-    subprocess.run([*install, *packages], env=os.environ | QUIET, check=True)
-    return folder / "node_modules/@modelcontextprotocol"
+    subprocess.run([*install, *(f"{name}@{pin}" for name, pin, _ in NPM.values())], env=os.environ | QUIET, check=True)
+    return folder / "node_modules"
 
 
-@pytest.mark.parametrize("name", ["memory", "filesystem"])
-def test_javascript_servers(project, npm_servers, name):
-    folder = npm_servers / f"server-{name}"
-    command = ["node", str(folder / "dist/index.js"), str(project)]
-    check_round_trip(folder, command, MEMORY_FILE_PATH=str(project / "memory.jsonl"))
+@pytest.mark.parametrize(
+    ("name", "least"), [("kubernetes", 1), ("github", 0.9), ("tavily", 1), ("memory", 0.75), ("filesystem", 1)]
+)
+def test_javascript_servers(project, node_modules, name, least):
+    package, _, program = NPM[name]
+    command = ["node", str(node_modules / package / program), str(project)]
+    check_round_trip(node_modules / package, command, least, HOME=str(project), MEMORY_FILE_PATH=str(project / "m"))

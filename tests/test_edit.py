@@ -35,7 +35,7 @@ def test_a_nested_parameter_is_rewritten_in_each_tool_that_shares_it(tmp_path):
     workspace = pulled(tmp_path, NESTED, NESTED | {"name": "stop_job"})
     tried = workspace.try_fix("run_job", parameters={"params.slug": "The project."}, keep=True, shared=True)
     assert tried["patch"] == [{"op": "add", "path": SLUG, "value": "The project."}]
-    assert tried["edit"]["parameters"] == {"params": "", "params.slug": "The project."}
+    assert tried["edit"]["parameters"] == {"params.slug": "The project."}
     assert list(map(slug_of, workspace.fix().tools)) == ["The project."] * 2
 
 

@@ -88,8 +88,8 @@ def test_a_shared_edit_is_told_once(tmp_path):
         tmp_path, *(LOANS | {"name": f"list_{thing}"} for thing in ("loans", "books", "fines", "cards", "bays"))
     )
     assert workspace.fix().markdown.count("+Rows a page. Default: 20.") == 1
-    globals_, rest = auditkit.report(workspace).split("## Tool-by-Tool Spec")
-    assert globals_.count("Add each default") == 1 and "`limit`" not in rest
+    globals_, rest = auditkit.report(workspace).split("## Remediation")[0].split("## Tool-by-Tool Spec")
+    assert globals_.count("Add the default") == 1 and "`limit`" not in rest
 
 
 def test_what_only_the_owner_knows_is_a_question(tmp_path):
@@ -151,11 +151,12 @@ def test_the_patch_applies_and_findings_get_their_line(tmp_path, cli):
     assert "with --code" in cli("fix", workspace.path, "--format", "patch").err
     workspace.set_effect(["list_loans"], "reads")
     result = cli("fix", workspace.path, "--code", "src", "--format", "patch", "-o", "fix.patch")
-    assert "`server.py:4`): set `/annotations`" in result.err
+    assert result.err == ""
     subprocess.run(["git", "apply", "../fix.patch"], cwd=tmp_path / "src", check=True)
     assert b'description="Rows a page. Default: 20.")):\r\n' in (tmp_path / "src/server.py").read_bytes()
+    assert b"annotations=ToolAnnotations(readOnlyHint=True" in (tmp_path / "src/server.py").read_bytes()
     (tmp_path / "src/server.py").unlink()  # the folder keeps the places
-    assert "Defined at `server.py:4`." in auditkit.report(workspace.path)
+    assert "Handler: `server.py:5`." in auditkit.report(workspace.path)
     results = json.loads(cli("check", workspace.path, "--format", "sarif").out)["runs"][0]["results"]
     place = next(r for r in results if r["ruleId"] == "unclear-description")["locations"][0]["physicalLocation"]
     assert place == {"artifactLocation": {"uri": "src/server.py"}, "region": {"startLine": 6}}
@@ -228,7 +229,8 @@ def test_a_shared_string_is_not_patched_for_one_of_its_users(tmp_path):
         "list_fines", "List fines.", {"limit": {"type": "integer", "default": 50, "description": "Rows a page"}}
     )
     fix = pulled(tmp_path, LOANS, fines).fix(code="src")
-    assert "Default: 50" not in fix.patch and any("`list_fines`" in line for line in fix.unplaced)
+    added = [line for line in fix.patch.splitlines() if line.startswith("+") and "Default" in line]
+    assert not fix.unplaced and len(added) == 2 and all("Annotated[LIMIT, Field(" in line for line in added)
 
 
 def test_a_shared_parameter_is_rewritten_once(tmp_path):
@@ -240,3 +242,76 @@ def test_a_shared_parameter_is_rewritten_once(tmp_path):
     assert ["one page" in described(fixed, "limit") for fixed in fix.tools] == [True, True, False]
     assert fix.tools[1]["description"] == "Lists unpaid fines."
     assert spec.count("Rows on one page") == spec.split("## Tool-by-Tool")[0].count("Rows on one page") == 1
+
+
+def served(tmp_path, source=SERVER, folder="src", tools=(LOANS,)):
+    (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / folder / "server.py").write_text(source)
+    return auditkit.pull(tmp_path / "audit", save(tmp_path / "a.json", *tools), code=tmp_path / folder)
+
+
+def test_a_wrong_name_in_many_texts_is_one_decision(tmp_path, cli):
+    shelf = {"shelf": {"type": "string", "description": "From listShelves, not listShelvesById."}}
+    workspace = pulled(tmp_path, *(tool(name, f"Run listShelves to {name}.", shelf) for name in ("lend", "renew")))
+    workspace.try_fix("lend", description="Lends. Run listShelves first.", keep=True)
+    assert "2 tools" in cli("replace", workspace.path, "listShelves", "list_shelves").err
+    workspace = auditkit.Workspace(workspace.path)
+    fix = workspace.fix()
+    assert [one["description"] for one in fix.tools] == ["Lends. Run list_shelves first.", "Run list_shelves to renew."]
+    assert described(fix.tools[1], "shelf") == "From list_shelves, not listShelvesById."
+    assert fix.markdown.count("replaced `listShelves` with `list_shelves`") == 1
+    workspace.replace_words("listShelves", "listShelves")
+    assert "list_shelves" not in json.dumps(workspace.fix().tools)
+    with pytest.raises(AuditError, match="No description holds `list`"):
+        workspace.replace_words("list", "show")
+
+
+def test_an_empty_patch_says_so_and_writes_no_file(tmp_path, cli):
+    workspace = served(tmp_path, "print()")
+    done = cli("fix", workspace.path, "--format", "patch", "-o", "fix.patch")
+    assert "The patch is empty" in done.err and not (tmp_path / "fix.patch").exists()
+    assert "The patch makes 0 of 1 change in the code, and leaves 1." in workspace.fix().markdown
+    assert "no pull request" in cli("fix", workspace.path, "--format", "pr").err
+
+
+def test_the_pull_request_tells_only_what_the_patch_makes(tmp_path, cli):
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    capped = tool("list_loans", "List loans.", {"limit": LOANS["inputSchema"]["properties"]["limit"] | {"maximum": 99}})
+    fines = capped | {"name": "list_fines", "description": "Fines."}
+    workspace = served(tmp_path, folder="servers/library", tools=(capped, fines))
+    told = cli("fix", workspace.path, "--format", "pr").out
+    made, left = told.split("## Left for you")
+    assert told.startswith("# Correct the definition of 1 MCP tool\n") and "`list_fines`" in left
+    assert "`list_fines`" not in made and "go from" in made and "## Findings that it closes" in made
+    assert "`git apply --directory=servers/library`" in made and "## Questions" in left
+    patch = workspace.fix().patch.encode()
+    subprocess.run(["git", "apply", "--directory=servers/library"], input=patch, cwd=tmp_path, check=True)
+    assert "Default: 20" in (tmp_path / "servers/library/server.py").read_text()
+
+
+def test_a_published_build_is_said_to_be_one(tmp_path):
+    assert "published build" in served(tmp_path, folder="site-packages/library").fix().pull_request
+
+
+def test_a_failure_is_marked_once_its_finding_is_confirmed(tmp_path):
+    source = f"from fastmcp import FastMCP\n{SERVER}"
+    source += "    if limit < 0:\n        return 'Error: no rows.'\n    return rows(limit)\n"
+    workspace = served(tmp_path, source)
+    assert "ToolError" not in workspace.fix().patch
+    workspace.decide(first(workspace, "error-as-success").id, status="confirmed")
+    fix = workspace.fix()
+    assert "+        raise ToolError('Error: no rows.')" in fix.patch and "now gets an error" in fix.pull_request
+    subprocess.run(["git", "apply"], input=fix.patch.encode(), cwd=tmp_path / "src", check=True)
+    again = auditkit.pull(tmp_path / "audit")
+    assert not [finding for finding in again.audit.all if finding.rule == "error-as-success"]
+
+
+@pytest.mark.parametrize(
+    "about", ["Lists loans. `days` defaults to 30.", "Lists loans.\n\nArgs:\n    days: The span. Defaults to 30."]
+)
+def test_a_wrong_default_is_mended_in_each_text_that_states_it(tmp_path, about):
+    days = {"type": "integer", "default": 7, "description": "The span. Defaults to 30."}
+    workspace = pulled(tmp_path, tool("list_loans", about, {"days": days}))
+    workspace.decide(first(workspace, "default-differs").id, status="confirmed")
+    (fixed,) = workspace.fix().tools
+    assert fixed["description"] == about.replace("30", "7") and described(fixed, "days") == "The span. Defaults to 7."

@@ -3,6 +3,7 @@
 import pytest
 
 from auditkit.code.project import Project
+from auditkit.code.syntax import File
 
 
 def project_of(folder, files):
@@ -71,4 +72,4 @@ def test_a_name_in_doubt_stands_for_nothing(tmp_path, code):
 
 def test_replaced_bytes_are_read_in_place_of_the_file(tmp_path):
     project_of(tmp_path, {"main.py": "show('old')"})
-    assert shown(Project(tmp_path, {"main.py": b"show('new')"}), "main.py") == "new"
+    assert shown(Project(tmp_path, {"main.py": File("main.py", b"show('new')")}), "main.py") == "new"

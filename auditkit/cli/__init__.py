@@ -93,6 +93,9 @@ def _parsers() -> dict[str, _Parser]:
     add = command(commands.run_effect, "Say what tools do.", folder=True).add_argument
     add("tools", nargs="+", metavar="TOOL")
     add("--is", dest="effect", required=True, choices=STATED_EFFECTS, help="runs: whatever command or code it is given")
+    add = command(commands.run_replace, "Replace words in every description, for the fix.", folder=True).add_argument
+    add("old", metavar="OLD")
+    add("new", metavar="NEW")
     add = command(commands.run_report, "Write the audit spec.", folder=True, formats=("markdown",)).add_argument
     add("--summary", action="store_true", help="only the verdict, the lead and the plan")
     add = command(judging.run_brief, "Write what a second reader needs.", sources=True, formats=("text",)).add_argument
@@ -111,7 +114,7 @@ def _parsers() -> dict[str, _Parser]:
         judging.run_fix,
         "Write the corrected definitions, or a patch to the server's code.",
         sources=True,
-        formats=("markdown", "json", "patch"),
+        formats=("markdown", "json", "patch", "pr"),
     )
     command(commands.run_directories, "Say what is met of the directories' rules.", sources=True, formats=("markdown",))
     command(commands.run_inventory, "List the tools by surface.", sources=True, formats=("table", "json"))

@@ -187,6 +187,11 @@ def run_effect(arguments: Arguments) -> None:
     say(f"Saved, on {counted(len(set(arguments.tools)), 'tool')}.")
 
 
+def run_replace(arguments: Arguments) -> None:
+    tools = Workspace(arguments.folder).replace_words(arguments.old, arguments.new)
+    say(f"Saved. The fix changes {counted(len(tools), 'tool')} for it.")
+
+
 def run_report(arguments: Arguments) -> None:
     from auditkit.workspace.outputs import report
 

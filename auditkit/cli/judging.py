@@ -66,14 +66,21 @@ def run_fix(arguments: Arguments) -> None:
         fix = Workspace(folders[0]).fix(surface=arguments.surface, code=arguments.code)
     else:
         fix = Fix(given_audit(arguments), arguments.surface, _code(arguments))
-    if arguments.format != "patch":
-        emit(as_json(fix.to_json()) if arguments.format == "json" else fix.markdown, arguments)
-        return
-    if arguments.output:
+    if arguments.format == "json":
+        emit(as_json(fix.to_json()), arguments)
+    elif arguments.format != "patch":
+        emit(fix.pull_request if arguments.format == "pr" else fix.markdown, arguments)
+    else:
+        _emit_patch(fix, arguments)
+
+
+def _emit_patch(fix: Fix, arguments: Arguments) -> None:
+    for line in fix.unplaced + fix.notes:
+        say(line)
+    if not fix.patch:
+        cause = "no edit could be made in the code" if fix.unplaced else "there is no edit to make"
+        say(f"The patch is empty, so nothing was written: {cause}.")
+    elif arguments.output:
         emit(fix.patch, arguments)
     else:
         sys.stdout.buffer.write(fix.patch.encode())  # with each file's own line ends
-    for line in fix.unplaced:
-        say(line)
-    if not fix.patch:
-        say("The patch is empty: no edit could be made in the code." if fix.unplaced else "There is no edit to make.")

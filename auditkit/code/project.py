@@ -60,9 +60,9 @@ def _module_name(path: str) -> str:
 
 
 class Project:
-    """The source files of a folder. `replaced` gives other bytes for some of them, by name."""
+    """The source files of a folder. `replaced` stands in for some of them, by name."""
 
-    def __init__(self, folder: Path, replaced: Mapping[str, bytes] | None = None) -> None:
+    def __init__(self, folder: Path, replaced: Mapping[str, File] | None = None) -> None:
         if not folder.is_dir():
             raise AuditError(f"{folder} is not a folder. Name the folder that holds the server's source code.")
         self.folder = folder.resolve()
@@ -71,7 +71,7 @@ class Project:
         size = 0
         for path in _without_build_output(self.folder, _own_files(self.folder)):
             try:
-                file = self._read(str(path), replaced or {})
+                file = (replaced or {}).get(str(path)) or self._read(str(path))
             except (OSError, ValueError):
                 self.unreadable.append(str(path).encode(errors="replace").decode())
                 continue
@@ -93,12 +93,14 @@ class Project:
             if path.is_file() and (found := re.search(r"^module\s+(\S+)", path.read_text(errors="replace"), re.M))
         }
 
-    def _read(self, name: str, replaced: Mapping[str, bytes]) -> File:
+    def _read(self, name: str) -> File:
         path = self.folder / name
         if not path.is_file() or path.stat().st_size > _MOST_FILE_BYTES:
             raise ValueError("not a source file")
-        data = replaced[name] if name in replaced else path.read_bytes()
+        data = path.read_bytes()
         data.decode()  # a patch is text, so it can keep only the bytes of UTF-8
+        if name.endswith(".py") and re.match(rb"(.*\n)?[ \t]*#.*coding[:=][ \t]*(?!(?i:utf-?8))\w", data):
+            raise ValueError("not UTF-8")
         return File(name.encode().decode(), data)
 
     def _at(self, language: str, path: str) -> list[File]:

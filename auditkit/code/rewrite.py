@@ -3,16 +3,13 @@
 import re
 from collections.abc import Callable
 
-from auditkit.code.folder import Code
 from auditkit.code.quoting import HOLE, MOST_HOLES
-from auditkit.code.source import Literal, Text
+from auditkit.code.reach import Code
+from auditkit.code.spelling import CannotWrite, Splice, quote_in, replace, splice
+from auditkit.code.texts import Literal, Text, joined
 
 _COMPUTED = "the code computes a part of this text, and the new words do not clearly keep that part"
 _WORD = re.compile(r"(?:\\\r\n|\\.|[^\s\\])*+(?:\r\n|\s)|.+", re.S)
-
-
-class CannotWrite(Exception):
-    """The message says why these words cannot go into this string."""
 
 
 def same_start(one: str, other: str) -> int:
@@ -33,9 +30,9 @@ def _spans(fixed: list[str], sent: str) -> list[tuple[int, int]]:
     return [*spans, (position, end)]
 
 
-def hole_spans(text: Text, sent: str) -> dict[str, tuple[int, int]]:
+def hole_spans(template: str, sent: str) -> dict[str, tuple[int, int]]:
     """What each hole gave, if this template gave this text. Holes that cannot be told apart count as one."""
-    for value in (text.value, text.value.strip()) if len(text.holes) < MOST_HOLES else ():
+    for value in (template, template.strip()) if 0 < len(HOLE.findall(template)) < MOST_HOLES else ():
         fixed, marks = HOLE.split(value), HOLE.findall(value)
         if spans := _spans(fixed, sent):
             backwards = _spans([piece[::-1] for piece in reversed(fixed)], sent[::-1])
@@ -58,16 +55,31 @@ def _same_again(old: str, start: int, end: int, new: str) -> list[int]:
     return [at for at, score in scores.items() if score == highest]
 
 
+def spans_in(code: Code, text: Text, sent: str) -> dict[str, tuple[int, int]]:
+    """What each hole of a text gave. Its constants tell apart holes that stand side by side."""
+    spans, position = dict[str, tuple[int, int]](), 0
+    if code.spelled(text) != sent:
+        return hole_spans(text.value, sent)
+    for piece in re.split(f"({HOLE.pattern})", text.value):
+        inner = code.constant(text.holes[piece]) if piece in text.holes else None
+        start, position = position, position + len(code.spelled(inner[1]) if inner else piece)
+        spans |= {piece: (start, position)} if inner else {}
+    return spans
+
+
 def _with_holes(code: Code, text: Text, old: str, new: str) -> tuple[str, str]:
     """Both texts with marks for the computed parts, so that one machine's value never enters the code."""
-    spans = hole_spans(text, old)
-    marked = old
+    marked, spans = old, spans_in(code, text, old)
+    if not spans and HOLE.search(code.spelled(text)):
+        raise CannotWrite(_COMPUTED)
     for marks, (start, end) in reversed(spans.items()):
         marked = marked[:start] + marks + marked[end:]
         places = _same_again(old, start, end, new)
         if len(places) == 1:
             new = new[: places[0]] + marks + new[places[0] + end - start :]
-        elif code.constant(text.holes.get(marks, "").strip("${} "), text.scope) != old[start:end]:
+        elif HOLE.search(
+            code.spelled(text) if marks not in text.holes else code.spelled(joined(text.syntax, [text.holes[marks]]))
+        ):
             raise CannotWrite(_COMPUTED)
     return marked, new
 
@@ -77,7 +89,7 @@ def _indent(text: str) -> str:
 
 
 def value_for(code: Code, text: Text, old: str, new: str, dedented: bool) -> str:
-    """What the string must hold for the server to send `new`, given that it now sends `old`."""
+    """What the whole string must hold for the server to send `new`, given that it now sends `old`."""
     if HOLE.search(new) or any(re.search(pattern, new) for pattern in text.forbidden):
         raise CannotWrite("the new words would not be read as plain text in this kind of string")
     if text.holes:
@@ -95,7 +107,8 @@ def value_for(code: Code, text: Text, old: str, new: str, dedented: bool) -> str
     lead, trail = _indent(source), source[len(source.rstrip()) :]
     lead, new = (lead, new.lstrip()) if lead != _indent(old) else ("", new)
     trail, new = (trail, new.rstrip()) if trail != old[len(old.rstrip()) :] else ("", new)
-    return lead + re.sub(r"\n(?=[^\n])", lambda _: "\n" + margin, new) + trail
+    value = lead + re.sub(r"\n(?=[^\n])", lambda _: "\n" + margin, new) + trail
+    return text.whole[: text.part.start] + value + text.whole[text.part.start + len(source) :]
 
 
 def _changed(pieces: list[str], new: str, may_end: Callable[[str], bool]) -> tuple[int, int, str]:
@@ -110,16 +123,16 @@ def _changed(pieces: list[str], new: str, may_end: Callable[[str], bool]) -> tup
     return first, last, new[start:end]
 
 
-def _quoted(model: Literal, value: str, newline: str) -> str:
+def _quoted(model: Literal, value: str) -> str:
     """A string like the model. The words that stay at either end keep their spelling."""
     quote = model.quote
     assert quote
     if quote.cooked and quote.fits_raw(value):
-        return quote.opening + value.replace("\n", newline) + quote.closing
+        return quote.opening + value + quote.closing
     quote, spelled = (quote.cooked, []) if quote.cooked else (quote, _WORD.findall(model.body))
     # Each cut is at a space, so no escape or closing quote can form across it.
     first, last, middle = _changed([quote.read(word) for word in spelled], value, lambda piece: piece[-1:].isspace())
-    body = [*spelled[:first], quote.write(middle).replace("\n", newline), *spelled[last:]]
+    body = [*spelled[:first], quote.write(middle), *spelled[last:]]
     return quote.opening + "".join(body) + quote.closing
 
 
@@ -133,9 +146,9 @@ def _lines(value: str, separator: str, width: int) -> list[str]:
     return lines
 
 
-def edit_for(text: Text, value: str) -> tuple[int, int, str]:
-    """The bytes to replace, and their replacement, for the expression to give this value."""
-    literals, separator, data = text.literals, text.separator, text.scope.file.data
+def edit_for(text: Text, value: str) -> Splice:
+    """The smallest change for the expression to give this value."""
+    literals, separator, file = text.literals, text.separator, text.syntax.file
     operands = "".join(literal.body for literal in literals if not literal.quote)
     joiners = [gap for gap in text.gaps if re.fullmatch(rf"[\s\\]*{re.escape(text.operator)}[\s\\]*", gap)]
     joiner = max(joiners, key=lambda gap: "\n" in gap, default=f" {text.operator} ".replace(" ,", ","))
@@ -144,24 +157,32 @@ def edit_for(text: Text, value: str) -> tuple[int, int, str]:
     if (operands or separator) and len(joiners) < len(literals) - 1:  # they are joined in more than one way
         first, last, middle = 0, len(literals), value + separator
     start, end = literals[first].start, literals[last - 1].end
-    line_end = data.find(b"\n", start) + 1 or data.rfind(b"\n") + 1
-    newline = "\r\n" if data.endswith(b"\r\n", 0, line_end) else "\n"
     models = [literal for literal in (*literals[first:], *literals) if literal.quote]
+    models = models or [Literal(start, end, quote_in(file), "")]
     width = max(60, *map(len, pieces))
     written = []
     for run in re.split(f"([{operands}])", middle) if operands else [middle]:
         if run and run in operands:
-            written.append(text.holes[run])
+            written.append(text.holes[run].text)
         elif run or not middle:
             for line in _lines(run, separator, width) if "\n" in joiner else [run]:
-                written.append(_line(text, models, line.removesuffix(separator), newline))
-    return start, end, joiner.join(written)
+                written.append(_line(text, models, line.removesuffix(separator)))
+    new = joiner.join(written)
+    if text.syntax.kind in ("name", "member"):
+        return replace(text.syntax, new)
+    # Only what differs, so that two entries of one docstring can change at once.
+    old = file.data[start:end].decode()
+    new = splice(file, start, end, new).code
+    head = same_start(old, new)
+    tail = same_start(old[head:][::-1], new[head:][::-1])
+    start, end = start + len(old[:head].encode()), end - len(old[len(old) - tail :].encode())
+    return Splice(file.name, start, end, new[head : len(new) - tail])
 
 
-def _line(text: Text, models: list[Literal], value: str, newline: str) -> str:
+def _line(text: Text, models: list[Literal], value: str) -> str:
     marks = HOLE.findall(value)
     fitting = [model for model in models if (marks[0] in model.body if marks else not HOLE.search(model.body))]
     model = (fitting or models)[0]
-    if model.quote and any(model.quote.closing in text.holes[mark] for mark in marks if mark not in model.body):
+    if model.quote and any(model.quote.closing in text.holes[mark].text for mark in marks if mark not in model.body):
         raise CannotWrite(_COMPUTED)
-    return HOLE.sub(lambda mark: text.holes[mark[0]], _quoted(model, value, newline))
+    return HOLE.sub(lambda mark: text.holes[mark[0]].text, _quoted(model, value))

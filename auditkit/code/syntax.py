@@ -24,6 +24,7 @@ _GRAMMARS = {
     "typescript": tree_sitter_typescript.language_typescript,
     "tsx": tree_sitter_typescript.language_tsx,
 }
+_MOST_DEPTH = 1000  # a query takes time by the square of the depth
 _BY_SUFFIX = {"py": "python", "go": "go", "tsx": "tsx", "jsx": "tsx"}
 
 
@@ -130,7 +131,9 @@ class File:
             syntax.children = [Syntax(node, self, syntax) for node in syntax.node.named_children if not node.is_extra]
             every += syntax.children
         nodes = {syntax.node.id: syntax for syntax in every}
-        for _, captures in sorted(QueryCursor(_query(self._grammar)).matches(self.root), key=lambda match: match[0]):
+        cursor = QueryCursor(_query(self._grammar))
+        cursor.set_max_start_depth(_MOST_DEPTH)
+        for _, captures in sorted(cursor.matches(self.root), key=lambda match: match[0]):
             kind = next(name for name in captures if name.startswith("is."))
             if match := nodes.get(captures.pop(kind)[0].id):  # a comment is not among the nodes
                 match.kind = kind.removeprefix("is.")

@@ -1,6 +1,7 @@
 """A fix as Markdown: each edit as a diff, with its cost and what it closes, and the questions for the owner."""
 
 import difflib
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,9 +16,14 @@ from auditkit.model.text import ALL, clip, code, codes, counted, listing, lower_
 from auditkit.spec.document import render
 
 if TYPE_CHECKING:
-    from auditkit.code import CodePatch, Unplaced
+    from auditkit.code import CodePatch
 
-_BASES = {"safe": "The edit is safe.", "confirmed": "Confirmed by the auditor.", "rewrite": ""}
+_BASES = {"safe": "The edit is safe.", "confirmed": "Confirmed by the auditor.", "rewrite": "", "replace": ""}
+_CHANGES = (
+    ("^/annotations/", "annotations"),
+    ("^/(description|title)$", "description or title"),
+    ("/description$", "descriptions of parameters"),
+)
 
 
 class _Edit(NamedTuple):
@@ -46,17 +52,18 @@ def _edits(fixer: Fixer) -> Iterator[_Edit]:
     """An edit that tools share is told once. What someone weighed comes before what is merely safe."""
     alike: dict[tuple[str, str], list[Step]] = defaultdict(list)
     for step in sorted(fixer.steps, key=lambda step: step.basis == "safe"):
-        alike[step.basis, diff_of(step.before, step.after)].append(step)
-    for (basis, diff), steps in alike.items():
+        alike[step.basis, step.what if step.basis == "replace" else diff_of(step.before, step.after)].append(step)
+    for (basis, _), steps in alike.items():
         closed = [finding for step in steps for finding in step.closes]
         titles = listing(lower_first(fixer.audit.rule_text(finding.rule, "title")) for finding in closed)
         said = [
             steps[0].what,
             _BASES[basis],
-            "It can break a caller." * any(step.breaking for step in steps),
+            "It can break a caller." if any(step.breaking for step in steps) else "",
             f"Tokens: {sum(step.tokens for step in steps):+,}.",
-            f"Closes {counted(len(closed), 'finding')}: {titles}." * bool(closed),
+            f"Closes {counted(len(closed), 'finding')}: {titles}." if closed else "",
         ]
+        diff = diff_of(steps[0].before, steps[0].after)
         yield _Edit(codes((step.tool for step in steps), ALL), " ".join(filter(None, said)), diff)
 
 
@@ -90,15 +97,53 @@ def _by_fix(findings: list[Finding]) -> dict[str, list[Finding]]:
     return grouped
 
 
-def unplaced_line(left: "Unplaced") -> str:
-    where = f" ({code(f'{left.place.file}:{left.place.line}')})" if left.place else ""
-    edit = (
-        f"remove {code(left.pointer)}" if left.value is None else f"set {code(left.pointer)} to {compact(left.value)}"
+def unplaced_lines(patch: "CodePatch") -> list[str]:
+    lines = [
+        f"{code(place)}: mark the failure as an error. Not placed: {why}."
+        for place, why in patch.failures.items()
+        if why
+    ]
+    for tool, pointer, value, reason, place in patch.unplaced:
+        where = f" ({code(f'{place.file}:{place.line}')})" if place else ""
+        edit = f"remove {code(pointer)}" if value is None else f"set {code(pointer)} to {compact(value)}"
+        lines.append(f"{code(tool)}{where}: {edit}. Not placed: {reason}.")
+    return lines
+
+
+def pull_request(fixer: Fixer, patch: "CodePatch", notes: list[str]) -> Markdown:
+    """It tells only what the patch makes, which may be less than the fix."""
+    after, closed = fixer.closed_by(patch.tools)
+    changed, closes = defaultdict(list), defaultdict(list)
+    for tool, pointer in patch.placed:
+        changed[next((kind for pattern, kind in _CHANGES if re.search(pattern, pointer)), "schema")].append(tool)
+    for finding in sorted(closed, key=lambda finding: finding.severity):
+        closes[fixer.audit.rule_text(finding.rule, "title")].append(finding)
+    placed = set(patch.placed)
+    breaking = [
+        step.tool
+        for step in fixer.steps
+        if step.breaking and any((step.tool, one["path"]) in placed for one in differences(step.before, step.after))
+    ]
+    return render(
+        "pull-request",
+        before=fixer.before,
+        after=after,
+        tools={tool for tool, _ in placed},
+        changed=changed,
+        closes={
+            title: (findings[0].severity, some_of(tools_of(findings)) or "the server")
+            for title, findings in closes.items()
+        },
+        marked=[place for place, why in patch.failures.items() if not why],
+        breaking=breaking,
+        left=unplaced_lines(patch),
+        questions=_questions(fixer),
+        notes=notes,
+        some_of=some_of,
     )
-    return f"{code(left.tool)}{where}: {edit}. Not placed: {left.reason}."
 
 
-def fix_markdown(fixer: Fixer, patch: "CodePatch | None") -> Markdown:
+def fix_markdown(fixer: Fixer, patch: "CodePatch | None", notes: list[str]) -> Markdown:
     decisions = fixer.audit.decisions
     rewrites = {said.id for said in decisions.lapsed if said.kind == "rewrite"}
     stale = [said.text for said in fixer.audit.stale if said.id in rewrites]
@@ -125,5 +170,6 @@ def fix_markdown(fixer: Fixer, patch: "CodePatch | None") -> Markdown:
         stale=stale,
         patch=patch,
         where=_where,
-        unplaced=unplaced_line,
+        left=unplaced_lines(patch) if patch else [],
+        notes=notes,
     )

@@ -1,5 +1,6 @@
 """Making an edit from an auditor's or a reader's words, and carrying it to another version of the tool."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -48,6 +49,16 @@ def composed(
     if drop_unused:
         raw = patched(raw, without_dead_definitions(tool.surface.view(raw)))
     return differences(tool.raw, raw)
+
+
+def replaced(tool: ToolReading, old: str, new: str) -> Patch:
+    """The edit that puts new words for old ones in each description. It passes over a part of a longer name."""
+    pattern, was = re.compile(rf"(?<!\w){re.escape(old)}(?!\w)"), texts(tool)
+
+    def mended(text: str) -> str:
+        return pattern.sub(lambda _: new, text)
+
+    return worded(tool, mended(was["description"]), {path: mended(text) for path, text in was["parameters"].items()})
 
 
 def draft(tool: ToolReading) -> Patch:

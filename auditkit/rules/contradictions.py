@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from auditkit.analysis.validation import is_about_length, value_errors
-from auditkit.model.data import Json, as_list, canonical, is_number, lookup, plain, sorted_json
+from auditkit.model.data import Json, as_list, as_text, canonical, is_number, lookup, plain, sorted_json
 from auditkit.model.finding import Correction
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.index import SurfaceIndex
@@ -34,14 +34,19 @@ def _at(case: Case, field: ParameterReading, text: str, **more: Any) -> Fault:
     return case.fault(field.pointer, text, subject=field.path, basis=basis, name=code(field.path), **more)
 
 
-def _side_with_schema(field: ParameterReading, sentence: str, stated: str, real: str) -> Correction | None:
-    """Put the schema's value in the sentence that gives another."""
-    if new := with_word_replaced(sentence, stated, real):
-        for pointer in (f"{field.place}/description", "/description"):
-            text = lookup(field.tool.raw, pointer)
-            if isinstance(text, str) and text.count(sentence) == 1:
-                return edit(put(pointer, text.replace(sentence, new)))
-    return None
+def _side_with_schema(field: ParameterReading, stated: dict[str, str], real: str) -> Correction | None:
+    """Put the schema's value in each sentence that gives another, or in none: half of it would be a new fault."""
+    own, about = f"{field.place}/description", field.tool.description
+    old = {own: as_text(lookup(field.tool.raw, own)), "/description": about}
+    new = dict(old)
+    for sentence, word in sorted(stated.items(), key=lambda pair: -len(pair[0])):
+        places = [pointer for pointer, text in old.items() if text.count(sentence) == 1]
+        if len(places) == 2 and field.name not in about.partition(sentence)[0].rpartition("\n")[2]:
+            places = [own]  # the same words, but of another parameter
+        if not places or not (mended := with_word_replaced(sentence, word, real)):
+            return None
+        new |= {pointer: new[pointer].replace(sentence, mended) for pointer in places}
+    return edit(*(put(pointer, text) for pointer, text in new.items() if text != old[pointer]))
 
 
 OTHER_DEFAULT = Case(
@@ -66,12 +71,11 @@ def default_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Fixed: {"parameters": {"limit": {"type": "integer", "default": 20, "description": "Defaults to 20."}}}
     """
     for field in tool.fields:
-        for text in field.statements() if field.has_default else ():
-            if stated := other_default(field, text):
-                real = field.schema["default"]
-                mend = _side_with_schema(field, text, stated, plain(real))
-                yield _at(OTHER_DEFAULT, field, text, edit=mend, stated=code(stated), real=code(real))
-                break
+        texts = field.statements() if field.has_default else ()
+        if wrong := {text: stated for text in texts if (stated := other_default(field, text))}:
+            (text, stated), real = next(iter(wrong.items())), field.schema["default"]
+            mend = _side_with_schema(field, wrong, plain(real))
+            yield _at(OTHER_DEFAULT, field, text, edit=mend, stated=code(stated), real=code(real))
 
 
 OTHER_BOUND = Case(
@@ -101,7 +105,7 @@ def range_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             if found := other_bound(field, text):
                 side, stated, real = found
                 refused = stated > real if side == "max" else stated < real
-                mend = _side_with_schema(field, text, f"{stated:.10g}", f"{real:.10g}")
+                mend = _side_with_schema(field, {text: f"{stated:.10g}"}, f"{real:.10g}")
                 told = {"side": side, "stated": f"{stated:,.10g}", "real": f"{real:,.10g}"}
                 yield _at(OTHER_BOUND, field, text, severity="P1" if refused else "P2", edit=mend, **told)
                 break
@@ -317,7 +321,7 @@ def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         stated, text = stated_requirement(field)
         if stated == ("optional" if field.required else "required"):
             case, real = (CALLED_OPTIONAL, "required") if field.required else (CALLED_REQUIRED, "optional")
-            yield _at(case, field, text, edit=_side_with_schema(field, text, stated, real))
+            yield _at(case, field, text, edit=_side_with_schema(field, {text: stated}, real))
         elif field.required and not field.nested and says_if_left_out(field):
             yield _at(MAY_BE_LEFT_OUT, field, field.prose)
     place, holder = tool.arguments

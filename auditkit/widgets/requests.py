@@ -185,7 +185,9 @@ class Requests:
     def fix(self, surface: str = "", code: str = "") -> Object:
         fix = self.workspace.fix(surface=surface, code=code.strip())
         files = {"fix.md": str(fix.markdown), "tools.json": pretty(fix.to_json())}
-        return self._page(files | {"fix.patch": fix.patch} if fix.has_code else files)
+        if fix.has_code and fix.patch:
+            files |= {"fix.patch": fix.patch, "pull-request.md": str(fix.pull_request)}
+        return self._page(files)
 
     def download(self) -> Object:
         data = base64.b64encode(zipped(self.workspace.path)).decode()

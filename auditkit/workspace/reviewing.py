@@ -15,6 +15,7 @@ from auditkit.model.text import code
 from auditkit.review import events
 from auditkit.review.events import FINDING_PARTS, STATED_EFFECTS
 from auditkit.review.fold import AddedRow
+from auditkit.review.rewrites import replaced
 from auditkit.review.stale import Stale
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.loading import assemble
@@ -229,6 +230,22 @@ class Statements:
         if not effect:
             return self._take_back(events.SetEffect.kind, names)
         return self._state(*(events.SetEffect(name, one_of("effect", effect, STATED_EFFECTS)) for name in names))
+
+    def replace_words(self, old: str, new: str) -> list[str]:
+        """Have the fix put new words for old ones in every description, and give the tools that it changes.
+
+        The old words themselves take it back.
+        """
+        if not old.strip():
+            raise AuditError("Give the words to replace.")
+        tools = [name for name, tool in self.audit.fingerprints.tools.items() if replaced(tool, old, new)]
+        if old == new:
+            self._take_back(events.Replace.kind, [old])
+        elif tools:
+            self._record(events.Replace(old, new))
+        else:
+            raise AuditError(f"No description holds {code(old)} as whole words.")
+        return tools
 
     def reword(self, part: str, text: str, of: str | Sequence[str] = "") -> None:
         """Replace drafted text in the report; empty text brings the draft back.

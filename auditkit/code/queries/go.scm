@@ -55,6 +55,7 @@
 (type_spec name: (_) @name type: (struct_type)) @is.class
 (type_spec type: (struct_type (field_declaration_list (field_declaration !name type: (_) @base)))) @is.class
 (field_declaration name: (_) @member type: (_) @type) @is.parameter
+(field_declaration name: (_) tag: (_) @tag) @is.parameter
 
 [(source_file) (block) (statement_list) (var_declaration) (var_spec_list) (const_declaration)] @is.block
 (if_statement condition: (_) @condition consequence: (_) @then) @is.if
