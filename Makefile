@@ -3,9 +3,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 DEV := .venv/.dev
+OFFLINE := not third_party and not install and not real_model
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: report lab test test-third-party test-install test-model lint demo pins
+.PHONY: report lab test test-quick test-third-party test-install test-model lint demo pins
 
 report: $(READY)
 	@rm -rf build/report && mkdir -p build/report/data && cp -R data/demo build/report/data/demo
@@ -18,8 +19,11 @@ report: $(READY)
 lab: $(READY)
 	$(BIN)/auditkit lab -- $(LAB_ARGS)
 
-test: $(DEV)
-	$(BIN)/pytest -n 2
+test: test-quick
+	$(BIN)/pytest -n 2 -m "(slow or browser) and $(OFFLINE)"
+
+test-quick: $(DEV)
+	$(BIN)/pytest -n 2 -m "not slow and not browser and $(OFFLINE)"
 
 test-third-party: $(DEV)
 	$(BIN)/pytest -m third_party
