@@ -135,6 +135,19 @@ class Library:
         return shelf.find(args["isbn"])
     async def _handle_lend(self, args): return desk.lend(args["isbn"])
 """,
+    "a registry of its own": """
+def library_tool(group):
+    def decorate(function):
+        REGISTRY.append(function)
+        return function
+    return decorate
+class Tools:
+    @library_tool("books")
+    def get_book(self, isbn, year):  # HERE
+        return self.shelf.find(isbn)
+    @library_tool("desk")
+    def lend(self, isbn): return desk.lend(isbn)
+""",
     "a class a tool": """
 class ToolHandler:
     def __init__(self, name): self.name = name
@@ -259,6 +272,24 @@ class Library {
   }
 }
 """,
+    "a dispatcher that is handed in": """
+export class Router {
+  async route(toolName, args, client) {
+    switch (toolName) {
+      case "lend": return client.lend(args.isbn);
+      case "get_book":  // HERE
+        return client.find(args.isbn);
+    }
+  }
+}
+export const serve = (router) => server.setRequestHandler(CallToolRequestSchema, (r) => router.route(r.params.name, r.params.arguments));
+""",
+    "a bundle with the SDK in it": """
+var McpServer = class { tool(name, ...rest) { this._registeredTools[name] = { callback: rest.pop() }; } };
+var server = new McpServer({ name: "library" });
+server.tool("get_book", {}, async ({ isbn }) => shelf.find(isbn));  // HERE
+server.tool("lend", {}, async ({ isbn }) => desk.lend(isbn));
+""",
     "an old build": """
 "use strict";
 const types_js_1 = require("@modelcontextprotocol/sdk/types.js");
@@ -346,7 +377,8 @@ func Register(s *server.MCPServer) {
 """,
     "the official SDK": """
 type Library struct{}
-func (l *Library) Register(s *mcp.Server) {
+func (l *Library) Register() {
+	s := mcp.NewServer(&mcp.Implementation{Name: "library"}, nil)
 	mcp.AddTool(s, &mcp.Tool{Name: "get_book"}, l.find(3))
 	mcp.AddTool[Wanted, any](s, &mcp.Tool{Name: "lend"}, func(ctx context.Context, _ *mcp.CallToolRequest, in Wanted) (*mcp.CallToolResult, any, error) {
 		return desk.Lend(in.ISBN)
@@ -355,6 +387,26 @@ func (l *Library) Register(s *mcp.Server) {
 func (l *Library) find(tries int) mcp.ToolHandlerFor[Wanted, any] {
 	return func(ctx context.Context, req *mcp.CallToolRequest, in *Wanted) (*mcp.CallToolResult, any, error) { // HERE
 		return shelf.Find(in.ISBN)
+	}
+}
+""",
+    "a type a tool": """
+type Get struct{}
+func (Get) Definition() mcp.Tool { return mcp.NewTool("get_book") }
+func (g *Get) Handle(ctx context.Context, r mcp.CallToolRequest) (*mcp.CallToolResult, error) { // HERE
+	args, ok := r.Params.Arguments.(map[string]any)
+	if !ok {
+		return nil, errors.New("no arguments")
+	}
+	return shelf.Find(args["isbn"])
+}
+const lendName = "lend"
+var handlers = map[string]server.ToolHandlerFunc{
+	lendName: func(ctx context.Context, r mcp.CallToolRequest) (*mcp.CallToolResult, error) { return desk.Lend(r) },
+}
+func Register(tools []Tool) {
+	for _, tool := range tools {
+		s.AddTool(tool.Definition(), tool.Handle)
 	}
 }
 """,

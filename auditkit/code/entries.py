@@ -1,9 +1,10 @@
 """Where a call of a tool enters the server's code: by a registration, a dispatcher, or a thing that has its name."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from auditkit.code.library import Call, says
@@ -18,7 +19,9 @@ _MOST_STEPS_TO_A_NAME = 6
 
 class Entry(NamedTuple):
     function: Value
-    way: str  # "registered" with the SDK, a "dispatcher" of all tools, or "named": then we do not know what calls it
+    # It is "registered" with the SDK, or is its "dispatcher" of all tools. Or we do not know what calls it, and it has
+    # a "branch" on the tool's name, or is "named" after the tool.
+    way: str
     named: Value | None = None  # what a dispatcher's table may hold for the tool
 
 
@@ -33,9 +36,8 @@ def _is_function(value: Value) -> bool:
 class Entries:
     def __init__(self, program: Program, files: Sequence[File], listed: Sequence[str]) -> None:
         self.program, self.project = program, program.project
-        self.sites: dict[str, list[Syntax]] = defaultdict(
-            list
-        )  # by name: the calls, objects and functions that have it
+        self.sites: dict[str, list[Syntax]] = defaultdict(list)  # by name: the calls, objects and so on that have it
+        self.branches: dict[str, list[Syntax]] = defaultdict(list)  # by name: the functions that compare with it
         self.declared: dict[str, Syntax] = {}  # by name: what is plainly the registration or definition of a tool
         self.dispatchers: list[Value] = []
         self._loops: list[Syntax] = []  # registrations that serve any number of tools
@@ -44,7 +46,12 @@ class Entries:
             for syntax in file.nodes.values():
                 if syntax.kind in ("call", "object", "list", "pair", "function", "class"):
                     self._survey(syntax)
+                compared = syntax.all("right") if syntax.word("operator") in ("==", "===") else syntax.all("test")
+                for name in (name for one in compared for name in self._names_of(one)):
+                    self.branches[name] += islice(syntax.outwards("function"), 1)
         self._add_prefixes(listed)
+        holders = ({one for site in self.sites.get(name, ()) for one in site.outwards("class")} for name in set(listed))
+        self._tools_in = Counter(holder for some in holders for holder in some)
 
     def _add_prefixes(self, listed: Sequence[str]) -> None:
         """A server that is mounted in another, or a setting, puts a prefix before its tools' names."""
@@ -59,30 +66,26 @@ class Entries:
                 self.declared.pop(rest[0], None)
 
     def _survey(self, syntax: Syntax) -> None:
-        written = " ".join(one.text[-200:] for one in syntax.all("callee"))
-        decorators = [(one.part("callee") or one).text for one in syntax.all("decorator")]
-        if any(says("other_than_tool", text.rpartition(".")[2]) for text in (written, *decorators)):
+        callers = [(one.part("callee") or one).text[-80:] for one in syntax.all("callee") + syntax.all("decorator")]
+        if any(says("other_than_tool", text) for text in callers):
             return
         given = _arguments(syntax)
-        if any(says("dispatcher", text) for text in (*decorators, syntax.word("key"))):
-            self.dispatchers.append(self._set_up(syntax.part("value") or syntax)[0])
-        elif given and says("dispatcher", f"{written} {given[0].text[:80]}"):
+        if not given and any(says("dispatcher", text) for text in (*callers, syntax.word("key"))):
+            self.dispatchers += [self._set_up(syntax.part("value") or syntax)[0]] if syntax.kind != "call" else []
+        elif given and says("dispatcher", f"{callers[0]} {given[0].text[:80]}"):
             self.dispatchers.append(self._set_up(given[-1])[0])
         names = self._names_of(syntax)
         if syntax.kind == "pair":
-            names = [syntax.word("key")] if "key" in syntax.parts else self._constant(syntax.part("computed"))
+            names = self._names_of(syntax.part("computed")) or [syntax.word("key")]
         for name in names:
             self.sites[name].append(syntax)
-        registers = any(says("registers", text) for text in (written, *decorators))
+        registers = any(says("registers", text) for text in callers)
         keys = {one.word("key") or one.text[:20] for one in given or syntax.children}
         if names and syntax.kind != "pair" and (registers or keys & {"inputSchema", "input_schema"}):
-            self.declared.setdefault(names[0], syntax)
+            # Go's SDK takes the server first.
+            self.declared.setdefault(names[-1 if syntax.file.language == "go" else 0], syntax)
         elif registers and given:
             self._loops.append(syntax)
-
-    def _constant(self, syntax: Syntax | None) -> list[str]:
-        words = self._set_up(syntax)[0].constant if syntax else None
-        return [words] if isinstance(words, str) and re.fullmatch(r"[\w./-]+", words) else []
 
     def _names_of(self, syntax: Syntax | None, depth: int = 0) -> list[str]:
         """The names that this may give a tool."""
@@ -91,10 +94,14 @@ class Entries:
         if (syntax := syntax.inner) not in self._names:
             self._names[syntax] = []
             self._names[syntax] = [n for one in self._name_holders(syntax) for n in self._names_of(one, depth + 1)]
-            if syntax.kind == "string" and len(syntax.text) < 150 and "(" not in syntax.text:
-                self._names[syntax] = self._constant(syntax)
-            elif syntax.kind == "function" and not self._names[syntax] and (name := syntax.word("name")):
-                self._names[syntax] = [name] if syntax.file.language == "python" else []
+            if syntax.kind == "string" and re.fullmatch(r"[\w./${}'\"`-]{1,150}", text := syntax.text):
+                words = self._set_up(syntax)[0].words if "{" in text else syntax.word("piece")
+                self._names[syntax] = [words] if re.fullmatch(r"[\w./-]+", words) else []
+            elif syntax.kind == "function" and syntax.file.language == "python" and "name" in syntax.parts:
+                is_renamed = any(
+                    says("registers", one.word("callee")) and self._names_of(one) for one in syntax.all("decorator")
+                )
+                self._names[syntax][:0] = [] if is_renamed else [syntax.word("name")]
         return self._names[syntax]
 
     def _name_holders(self, syntax: Syntax) -> Sequence[Syntax | None]:
@@ -114,11 +121,7 @@ class Entries:
                 unnamed = [one for one in given[:2] if one.kind != "pair"][: 1 if given[0].kind == "string" else 2]
                 return under_name_key([one for one in given if one.kind == "pair"]) or [*curried, *unnamed]
             case "call" if made_by := self.project.resolve(syntax.all("callee")[0]):
-                statements = made_by.walk() if made_by.kind == "function" else ()
-                return [
-                    made_by.part("result"),
-                    *(s.children[0] for s in statements if s.kind == "return" and s.children),
-                ]
+                return _results(made_by) if made_by.kind == "function" else []
             case "object":
                 return under_name_key(syntax.children) or [s.children[0] for s in syntax.children if s.kind == "spread"]
             case "list" if len(syntax.children) == 2:
@@ -128,14 +131,15 @@ class Entries:
                     one for one in syntax.all("decorator") if _arguments(one) and "tool" in one.word("callee").lower()
                 ]
             case "class":
-                members = [one for key, found in syntax.names.items() if says("name_key", key) for one in found]
-                returns = (s for one in members for s in one.walk() if s.kind == "return" and s.children)
-                return [*(one.part("value") for one in members), *(one.children[0] for one in returns)]
+                members = (
+                    one for key, found in self.program.members(syntax).items() if says("name_key", key) for one in found
+                )
+                return [holder for one in members for holder in one.all("value") or _results(one)]
         return []
 
     def _set_up(self, syntax: Syntax, frame: Frame | None = None) -> tuple[Value, list[Call]]:
         """Its value as the server starts, and the tools that it registers with the SDK on the way."""
-        tracer = Tracer(self.program, is_setup=True)
+        tracer = Tracer(self.program)
         with suppress(TooLong, RecursionError):
             value = Value("class", syntax=syntax) if syntax.kind == "class" else tracer.value(syntax, frame or Frame())
             if value.kind == "class":
@@ -143,14 +147,14 @@ class Entries:
             return value, [call for call in tracer.outside if says("registers", call.callee.path)]
         return Value(), []
 
-    def _function_in(self, value: Value, at: Syntax, depth: int = 0) -> Value | None:
+    def _function_in(self, value: Value, at: Syntax) -> Value | None:
         """The handler among the members of a tool's definition, or the arguments of its registration."""
-        if value.kind == "function":
-            return value
-        keys = [*value.fields, *(value.syntax.names if value.syntax and value.kind == "object" else ())]
-        tracer = Tracer(self.program, is_setup=True)
+        keys = [*value.fields, *(self.program.members(value.syntax) if value.syntax and value.kind == "object" else ())]
+        tracer = Tracer(self.program)
         members = [tracer.member(value, Value("constant", key), at) for key in keys if says("handler_key", key)]
-        return next(filter(_is_function, [*members, *reversed(value.parts)]), None)
+        return (
+            value if value.kind == "function" else next(filter(_is_function, [*members, *reversed(value.parts)]), None)
+        )
 
     def _registered(self, calls: Sequence[Call]) -> Entry | None:
         found = [
@@ -169,38 +173,47 @@ class Entries:
             scope = giver if giver.kind == "loop" else next(giver.outwards("function"), site)
             frame = Frame(names={"this": named} if root.text in ("this", "self") else {})
             if giver.kind in ("loop", "parameter", "name"):
-                Tracer(self.program, is_setup=True).bind(giver.part("target") or giver, named, frame)
+                Tracer(self.program).bind(giver.part("target") or giver, named, frame)
             calls = self._set_up(scope.part("body") or scope.part("result") or site, frame)[1]
-            if entry := self._registered(
-                [call for call in calls if name in (call.nth(0).words, call.option("name").words)]
-            ):
+            own = [
+                call for call in calls if name in (call.nth(0).words, call.option("name").words) or call.nth(0) is named
+            ]
+            if entry := self._registered(own):
                 return entry
         return None
+
+    def _thing(self, site: Syntax, value: Value) -> Value | None:
+        """What holds the handler, at a site that does not register it with the SDK."""
+        about = next(site.outwards("declare"), site).word("target") + site.text[:2000]
+        if site.kind not in ("function", "list", "class") and not says("about_a_tool", about):
+            return None
+        given = (self._set_up(one)[0] for one in reversed(_arguments(site)[1:]))
+        return value if self._function_in(value, site) else next(filter(_is_function, given), None)
 
     def of(self, name: str) -> Iterator[Entry]:
         """The ways in that may be this tool's, the surest first."""
         sites = sorted(self.sites.get(name, []), key=lambda site: site is not self.declared.get(name))[:_MOST_SITES]
-        things: list[tuple[Value, Value]] = []
-        for site in sites:
+        things = []
+        # A class that uses the name, or a definition with the name, may be the tool.
+        classes = [holder for one in sites for holder in one.outwards("class") if self._tools_in[holder] == 1]
+        for site in dict.fromkeys(sites + classes):
             value, calls = self._set_up(site.part("value") or site)
             if entry := self._registered(calls):
                 yield entry
                 return
-            if says(
-                "about_a_tool", next(site.outwards("declare"), site).word("target") + site.text[:2000]
-            ) or site.kind in ("function", "list"):
-                given = [self._set_up(one)[0] for one in _arguments(site)[1:] if not self._function_in(value, site)]
-                function = self._function_in(value, site) or next(filter(_is_function, reversed(given)), None)
-                things += [(value if self._function_in(value, site) else function, function)] if function else []
-        # A class that uses the name, or a definition with the name, may be the tool.
-        for holder in dict.fromkeys(holder for site in sites for holder in site.outwards("class")):
-            if function := self._function_in(value := self._set_up(holder)[0], holder):
-                things.append((value, function))
-        for thing, _ in things[:2]:
-            if entry := self._through_loop(name, thing):
-                yield entry
+            things += [(thing, self._function_in(thing, site))] if (thing := self._thing(site, value)) else []
+        yield from filter(None, (self._through_loop(name, thing) for thing, _ in things[:2]))
         yield from (Entry(function, "dispatcher", things[0][0] if things else None) for function in self.dispatchers)
-        yield from (Entry(function, "named") for _, function in things)
+        yield from (
+            Entry(self._set_up(function)[0], "branch") for function in self.branches.get(name, [])[:_MOST_SITES]
+        )
+        yield from (Entry(function, "named") for _, function in things if function)
+
+
+def _results(function: Syntax) -> list[Syntax]:
+    return function.all("result") or [
+        one.children[0] for one in function.walk() if one.kind == "return" and one.children
+    ]
 
 
 def _last_assigned(definitions: Sequence[Syntax], use: Syntax) -> Syntax | None:

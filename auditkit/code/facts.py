@@ -1,7 +1,7 @@
 """From the trace of one call to the facts that are kept of it."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from auditkit.code.entries import Entry
 from auditkit.code.library import Call, says
@@ -11,6 +11,7 @@ from auditkit.code.values import ARGUMENTS, NOTHING, TOOL_NAME, Mark, Value, hol
 from auditkit.code.walk import TooLong
 from auditkit.model.handler import FACT_KINDS
 from auditkit.model.tool import Tool
+from auditkit.reading.text import loosely
 
 _MESSAGE_KEYS = ("content", "Content", "text", "Text")
 _ERROR_FLAGS = ("isError", "IsError", "is_error")
@@ -30,7 +31,10 @@ def _message(value: Value, depth: int = 0) -> Iterator[Value]:
     """A result, and all that makes up its whole message, unless it may be marked as an error."""
     for option in value.options if depth < 8 else ():
         may_hold_flag = option.kind == "object" and option.parts and not option.syntax and depth == 0
-        if _field(option, _ERROR_FLAGS).truth is False and not may_hold_flag:
+        class_has_flag = (
+            option.syntax and option.syntax.names.keys() & _ERROR_FLAGS and not option.fields.keys() & _ERROR_FLAGS
+        )
+        if _field(option, _ERROR_FLAGS).truth is False and not (may_hold_flag or class_has_flag):
             yield option
             yield from _message(_field(option, _MESSAGE_KEYS), depth + 1) if option.fields else ()
             if option.kind in ("list", "json", "text") and len(option.parts) == 1 and not option.role:
@@ -42,7 +46,7 @@ class Traced:
 
     def __init__(self, program: Program, tool: Tool, entry: Entry) -> None:
         self.tool, self.entry = tool, entry
-        tracer = Tracer(program, named=entry.named)
+        tracer = Tracer(program, tool.name, entry.named)
         self.trace, self.result, self.is_whole = tracer.trace, NOTHING, False
         function = entry.function
         while function.kind != "function" and function.parts:  # to what an unknown wrapper holds
@@ -68,29 +72,31 @@ class Traced:
         inner = _object("", name=name, Name=name, arguments=sent, Arguments=sent)
         request, context = _object("request", params=inner, Params=inner, arguments=sent), Value(path="context")
         parameters = [one for one in parameters_of(function) if one.text not in ("self", "cls")]
-        written = [one.text if self.language == "go" else " ".join(bound_names(one)) for one in parameters]
-        holder = next(
-            (n for n, text in enumerate(written) if says("arguments_name", text) and text not in fields), None
+        names = [one.text if self.language == "go" else " ".join(bound_names(one)) for one in parameters]
+        way = self.entry.way
+        takes_keywords = (
+            way == "registered" or any(name in fields for name in names) or "**" in function.word("parameters")
         )
-        if self.entry.way == "dispatcher":
-            takes_context = written and says("context_name", written[0])
-            given = [request] if self.language != "python" else [context, inner] if takes_context else [name, sent]
-        elif self.language == "go":
-            given = [request if "CallTool" in text else context for text in written]
-            if given and given[-1] is context and not says("context_name", written[-1]):
-                given[-1] = parsed
-        elif self.language == "python" and (
-            self.entry.way == "registered" or holder is None or "*" in parameters[holder].text
-        ):
+        if self.language == "python" and way in ("registered", "named") and takes_keywords:
             named = {key: value.marked(Mark("parsed"), ARGUMENTS) for key, value in fields.items()}
             return Call(function, self.entry.function, [], named | {"**": context})
-        elif self.entry.way == "registered":
-            given = [parsed, context]
+
+        def guessed(parameter: Syntax, text: str) -> Value:
+            if says("request_name", text):
+                return request
+            if way == "branch" and says("name_name", text):
+                return name
+            is_pattern = parameter.text.startswith("{") and fields.keys() & text.split()
+            return parsed if is_pattern or says("arguments_name", text.partition(" ")[0]) else context
+
+        if way == "dispatcher" and self.language == "python":
+            given = [context, inner] if names and says("context_name", names[0]) else [name, sent]
+        elif way == "dispatcher" or (way == "registered" and self.language == "typescript"):
+            given = [request if way == "dispatcher" else parsed, context]
         else:
-            holder = next((n for n, text in enumerate(written) if fields.keys() & text.split()), holder) or 0
-            given = [parsed if n == holder else context for n in range(len(written))]
-            if fields.keys() & {one.inner.text for p in parameters for one in p.all("target")}:
-                given = [fields.get(text, context) for text in written]
+            given = list(map(guessed, parameters, names))
+            if self.language == "go" and given and given[-1] is context and not says("context_name", names[-1]):
+                given[-1] = parsed
         return Call(function, self.entry.function, given, {})
 
     def marks(self, handler: Syntax) -> Iterator[Mark]:
@@ -121,7 +127,7 @@ class Traced:
             # A limit that is compared elsewhere is the size of one page of many.
             elif mark.kind == "least" and not trace.is_checked(mark.argument) and not self._tells(mark.argument):
                 yield mark._replace(kind="cap")
-            elif mark.kind == "hidden" and mark.at and mark._replace(kind="read") in trace.seen:
+            elif mark.kind == "hidden" and mark._replace(kind="read") in trace.seen and not _is_old_name(mark, used):
                 yield mark
         yield from (mark for mark in trace.tested if mark.kind == "confined")
 
@@ -131,11 +137,14 @@ class Traced:
         return any(argument == part.argument or argument in part.verbatim for part in parts)
 
     def _of_results(self) -> Iterator[Mark]:
-        is_sure = self.entry.way != "named" and not self.trace.wrapped
-        for result in self._results():
+        is_sure = self.entry.way in ("registered", "dispatcher")
+        for result in self._results() if not self.trace.wrapped else ():
             message = list(_message(result))
-            is_result = any("content" in one.fields or "Content" in one.fields or one.path for one in message[:2])
-            if not message or not (is_result or is_sure) or self.trace.wrapped:
+            # Where we do not know the caller, only what is plainly the SDK's result is sure to be sent as it is.
+            is_result = any(
+                one.kind == "object" and (one.path or one.fields.keys() & {"content", "Content"}) for one in message[:2]
+            )
+            if not message or not (is_result or is_sure):
                 continue
             failures = [one.failure for one in message if one.failure]
             if not any(says("answers", key) for one in message for key in one.fields):
@@ -165,7 +174,22 @@ class Traced:
             elif option.kind == "list" and option.parts and option.parts[-1].truth is False:  # with no error
                 is_typed = len(option.parts) == 3 and option.parts[1].truth is not False
                 for result in option.parts[0].options:
-                    yield _object("", structuredContent=option.parts[1], **result.fields) if is_typed else result
+                    if is_typed and result.kind == "constant":  # the SDK makes a result of the typed output
+                        yield from option.parts[1].options
+                    else:
+                        yield (
+                            replace(result, fields=result.fields | {"structuredContent": option.parts[1]})
+                            if is_typed
+                            else result
+                        )
+
+
+def _is_old_name(hidden: Mark, used: set[str]) -> bool:
+    """Whether it is another spelling of an argument that is used too, or what one falls back to."""
+    own, line = loosely(hidden.argument), hidden.at.file.lines[hidden.at.line - 1] if hidden.at else ""
+    return any(
+        own in loosely(name) or loosely(name) in own or (name in line and says("alternative", line)) for name in used
+    )
 
 
 def _is_literal(value: Value) -> bool:
@@ -175,12 +199,9 @@ def _is_literal(value: Value) -> bool:
     )
 
 
-def start_prints(serve: Syntax) -> Iterator[Syntax]:
-    """The prints in the same block as the call that serves over stdio."""
+def start_prints(serve: Syntax) -> list[Syntax]:
+    """The prints in the same block as a call that serves, if that is over stdio."""
     block = next(serve.outwards("block"), serve)
-    for statement in (
-        block.children if re.search("(?i)stdio", block.text) or not serve.all("arguments")[0].children else ()
-    ):
-        is_while_serving = statement.line < serve.line or serve.file.language == "typescript"
-        if is_while_serving and says("plain_print", statement.text):
-            yield statement
+    is_stdio = "stdio" in block.text.lower() or serve.text.endswith("()")
+    while_serving = (one for one in block.children if one.line < serve.line or serve.file.language == "typescript")
+    return [one for one in while_serving if is_stdio and says("plain_print", one.text)]

@@ -87,7 +87,7 @@ class Handlers:
         users = Counter(syntax for traced in traces.values() for syntax in traced.trace.entered)
         self.found: dict[str, Found] = {}
         for name, traced in traces.items():
-            entered = list(traced.trace.entered.items())[traced.entry.way == "dispatcher" :]
+            entered = list(traced.trace.entered.items())[traced.entry.way in ("dispatcher", "branch") :]
             own = sorted((pair for pair in entered if users[pair[0]] == 1), key=lambda pair: not pair[1])
             if chosen := own or entered[:1] or list(traced.trace.entered.items()):
                 self.found[name] = Found(chosen[0][0], traced)
@@ -95,7 +95,7 @@ class Handlers:
     def _trace(self, tool: Tool, is_alone: bool) -> Traced | None:
         for entry in self.entries.of(tool.name):
             traced = Traced(self.program, tool, entry)
-            if traced.trace.entered and (entry.way != "dispatcher" or traced.trace.dispatched):
+            if traced.trace.entered and (entry.way in ("registered", "named") or traced.trace.dispatched):
                 return traced
             if is_alone and traced.trace.entered and list(self.entries.declared) == [tool.name]:
                 return traced
@@ -141,9 +141,7 @@ class Handlers:
 
     def prints(self) -> list[Fact]:
         """What is printed to stdout as the server starts to serve over stdio."""
-        calls = (
-            one for file in self.files for one in file.nodes.values() if one.kind == "call" and "arguments" in one.parts
-        )
+        calls = (one for file in self.files for one in file.nodes.values() if one.kind == "call")
         serves = (call for call in calls if self.may_print and says("serves", call.text[:120]))
         return [fact_of(Mark("print"), at) for at in dict.fromkeys(at for call in serves for at in start_prints(call))]
 

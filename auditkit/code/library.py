@@ -66,10 +66,19 @@ def text_of(pieces: Sequence[Value], at: Syntax) -> Value:
     words = "".join(piece.words for piece in pieces)
     made = holding(pieces, "text" if HOLE in words else "constant", constant=words, parts=pieces[:1])
     made.role = "name" if HOLE not in words and any(piece.role == "name" for piece in pieces) else ""
-    if said := says("failure", words[:200]):
-        made.failure = Mark("failure", at, value="missing" if said["missing"] else None)
-        made.sources |= {made.failure}
-    return made
+    said = says("failure", words[:200])
+    return made.failing(at, "missing" if said["missing"] else None) if said else made
+
+
+def as_record(made: Value, at: Syntax) -> Value:
+    """An object, which tells of a failure if its keys say so."""
+    said = {key.lower(): value for key, value in made.fields.items()}
+    has_failed = (
+        any(option.constant is False for key in ("success", "ok") for option in said.get(key, NOTHING).options)
+        or said.get("error", NOTHING).constant not in (None, False, "")
+        or says("failed_status", said.get("status", NOTHING).words)
+    )
+    return made.failing(at) if has_failed and not any(says("answers", key) for key in said) else made
 
 
 def with_fallback(value: Value, fallback: Value, at: Syntax) -> Value:
@@ -78,15 +87,9 @@ def with_fallback(value: Value, fallback: Value, at: Syntax) -> Value:
         return fallback if value.constant is None else value
     if value.fields or value.role in ("arguments", "parsed"):
         return value
-    if not value.argument:
-        return either([value, fallback])
-    if fallback.kind == "constant":
+    if value.argument and value.kind != "either" and fallback.kind == "constant":
         return value.marked(Mark("fallback", at, value.argument, fallback.constant))
-    # A second name beside the offered one is an old spelling, and no hidden argument.
-    both = either([value, fallback])
-    if fallback.argument:
-        return replace(holding([both]), sources=both.sources.difference(both.marks("hidden")))
-    return both
+    return either([value, fallback])
 
 
 def _tells_of_cut(at: Syntax) -> bool:
@@ -129,7 +132,9 @@ class Library:
         if sort == "http" and not says("http", call.callee.path)["verb"] and "fetch" not in call.callee.path:  # type: ignore[index]
             made.path = call.callee.path  # a client
         made.parts = call.given
-        if sort != "harmless":  # what comes back is an answer of its own, whatever failure led to the call
+        if not (
+            known and call.callee.path.startswith((".", "fmt."))
+        ):  # what comes back is an answer of its own, whatever failure led to the call
             made.sources = made.sources.difference(made.marks("caught"))
         for value in call.given if not known or call.callee.path == "Object.assign" else ():
             value.is_shared |= value.kind == "object"
@@ -195,8 +200,9 @@ class Library:
             case "catches" if first.kind == "function":
                 caught = Mark("caught", call.at)
                 handled = self.run(Call(call.at, first, [Value(sources=frozenset({caught}))], {}))
-                told = replace(handled, failure=Mark("failure", call.at)) if caught in handled.sources else handled
-                return either([call.owner, told.marked(told.failure) if told.failure else told])
+                return either(
+                    [call.owner, handled.failing(call.at, "caught") if caught in handled.sources else handled]
+                )
         return None
 
     def _through_callback(self, call: Call) -> Value | None:
@@ -243,7 +249,7 @@ class Library:
             case "adds":
                 added = holding(call.values)
                 self.trace.use(added)
-                for target in call.owner.options:
+                for target in call.owner.options if not self.trace.aside else ():
                     if target.kind in ("list", "object") and not target.is_shared:
                         target.sources, target.verbatim, target.parts = added.sources, added.verbatim, [added]
                         target.role = "grown"

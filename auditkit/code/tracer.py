@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from auditkit.code.library import Call, Library, says, sort_of, with_fallback
+from auditkit.code.library import Call, Library, as_record, says, sort_of, with_fallback
 from auditkit.code.project import Project
 from auditkit.code.syntax import File, Syntax, bound_names, parameters_of
 from auditkit.code.values import ARGUMENTS, NOTHING, TOOL_NAME, Frame, Mark, Value, either, holding
@@ -23,6 +23,8 @@ class Program:
     def __init__(self, project: Project) -> None:
         self.project = project
         self._known: dict[tuple[Syntax, str], Value] = {}
+        self.branches: dict[Syntax, str] = {}
+        self._members: dict[Syntax, dict[str, list[Syntax]]] = {}
 
     @once
     def json_tags(self) -> set[tuple[str, str]]:
@@ -30,11 +32,31 @@ class Program:
         texts = (file.data.decode() for file in self.project.files.values() if file.language == "go")
         return {found for text in texts for found in re.findall(r'(?m)^\s*(\w+)\s[^`\n]*`[^`\n]*json:"([^",]*)', text)}
 
+    @once
+    def bases(self) -> set[str]:
+        """The names of the classes that have subclasses."""
+        lists = (re.findall(rb"\bclass \w+(?:\(|.* extends )(.*)", file.data) for file in self.project.files.values())
+        return {name.decode() for found in lists for name in re.findall(rb"\w+", b" ".join(found))}
+
+    def instance(self, of_class: Syntax | None) -> Value:
+        """What we take a value for by its declared type. If that has subclasses, we cannot tell which methods run."""
+        is_known = of_class and of_class.word("name") not in self.bases
+        return Value("object", syntax=of_class, is_shared=True) if is_known else Value(path="object")
+
+    def members(self, of_class: Syntax) -> dict[str, list[Syntax]]:
+        """With the methods that stand apart from their type, as in Go."""
+        if of_class not in self._members:
+            files = self.project.package(of_class.file) if of_class.file.language == "go" else []
+            named = ((name.partition("."), found) for file in files for name, found in file.top.names.items())
+            own = {name[2]: found for name, found in named if name[2] and name[0] == of_class.word("name")}
+            self._members[of_class] = of_class.names | own
+        return self._members[of_class]
+
     def defined(self, name: str, definitions: Sequence[Syntax]) -> Value:
         if (definitions[0], name) not in self._known:
             self._known[definitions[0], name] = Value(path=name)  # for a name that is defined by itself
             try:
-                found = [Tracer(self, is_setup=True).definition(name, one) for one in definitions]
+                found = [Tracer(self).definition(name, one) for one in definitions]
             except TooLong:
                 found = [Value(path=name)]
             self._known[definitions[0], name] = either(found)
@@ -44,20 +66,20 @@ class Program:
 class Tracer(Walk):
     """`named` is what a table that we cannot read is taken to hold under the tool's name."""
 
-    def __init__(self, program: Program, is_setup: bool = False, named: Value | None = None) -> None:
-        super().__init__(is_setup)
+    def __init__(self, program: Program, tool: str = "", named: Value | None = None) -> None:
+        super().__init__(tool, program.branches)
         self.program, self.project, self.named = program, program.project, named
         self.library = Library(self.trace, self._callback, self.member)
         self.outside: list[Call] = []  # the calls that a setup made to code outside the folder
         self._closures: list[Value] = []
         self._active: list[Syntax] = []
-        self._called: set[Syntax] = set()
+        self._called: set[tuple[Syntax, Frame | None]] = set()
 
     def finish(self) -> None:
         """A function that was made and not seen to be called may still be, and use what it closes over."""
         self.trace.aside += 1
         for closure in self._closures:  # the list grows as it is read
-            if closure.syntax and closure.syntax not in self._called:
+            if closure.syntax and (closure.syntax, closure.frame) not in self._called:
                 self.trace.use(self.call(Call(closure.syntax, closure, [Value()] * 3, {})))
         self.trace.aside -= 1
 
@@ -86,14 +108,15 @@ class Tracer(Walk):
             return value
         of_type = self.value(declared.part("type"), frame)
         if of_type.kind == "class":
-            return Value("object", syntax=of_type.syntax, is_shared=True)
+            return self.program.instance(of_type.syntax)
         return Value(path=of_type.path or value.path)
 
     def _name(self, syntax: Syntax, frame: Frame) -> Value:
         name = syntax.text
         if holder := _holder(name, frame):
             return holder.names[name]
-        found = self.project.definitions(name, syntax)
+        is_bundled_sdk = name == "McpServer" and b"_registeredTools" in syntax.file.data
+        found = [] if is_bundled_sdk else self.project.definitions(name, syntax)
         if not found and name == "exports":
             return Value("module", syntax=syntax)
         return self.program.defined(name, found) if found else Value(path=name)
@@ -102,9 +125,8 @@ class Tracer(Walk):
         if holder := _holder("this", frame):
             return holder.names["this"]
         if owner := next(syntax.outwards("function"), syntax).part("owner"):
-            return Value("object", syntax=self.value(owner, frame).syntax, is_shared=True)
-        own_class = next(syntax.outwards("class"), None)
-        return Value("object", syntax=own_class, is_shared=True) if own_class else Value(path="this")
+            return self.program.instance(self.value(owner, frame).syntax)
+        return self.program.instance(next(syntax.outwards("class"), None))
 
     def _super(self, syntax: Syntax, frame: Frame) -> Value:
         base = self.value(next(syntax.outwards("class"), syntax).part("base"), frame)
@@ -167,10 +189,7 @@ class Tracer(Walk):
             if "member" in target.parts and "this" in frame.names:
                 self._store(frame.names["this"], Value("constant", target.word("member")), value)
         elif target.kind == "member":
-            key = Value("constant", target.word("key")) if "key" in target.parts else None
-            self._store(
-                self.value(target.part("object"), frame), key or self.value(target.part("computed"), frame), value
-            )
+            self._store(self.value(target.part("object"), frame), self.key(target, frame), value)
         elif target.kind in ("object", "list"):
             self._take_apart(target, value, frame, declares)
         else:
@@ -185,10 +204,8 @@ class Tracer(Walk):
                 rest = holding([*fields.values(), *value.parts], "object", fields=fields, parts=value.parts)
                 self.bind(child.children[0], rest if value.kind == "object" else holding([value]), frame, declares)
             elif pattern.kind == "object":
-                taken.add(key := child.word("key") or next(bound_names(child), ""))
-                computed = self.value(child.part("computed"), frame) if "computed" in child.parts else None
-                found = self.member(value, computed or Value("constant", key), child)
-                self.bind(child.part("value") or child, found, frame, declares)
+                taken.add((key := self.key(child, frame)).words)
+                self.bind(child.part("value") or child, self.member(value, key, child), frame, declares)
             else:
                 items = (_item(option, position).marked(*value.marks("failure")) for option in value.options)
                 self.bind(child, either(items), frame, declares)
@@ -198,6 +215,8 @@ class Tracer(Walk):
         for target in owner.options:
             if target.kind not in ("object", "list") or (target.is_shared and not self.trace.is_setup):
                 self.trace.followed &= target.kind == "constant"
+                continue
+            if self.trace.aside:
                 continue
             target.sources |= value.sources
             if key.kind != "constant":
@@ -268,10 +287,7 @@ class Tracer(Walk):
         return self.trace.computed(arguments)
 
     def _of_class(self, owner: Value, of_class: Syntax, name: str, at: Syntax, depth: int = 0) -> Value | None:
-        found = of_class.names.get(name, [])
-        if not found and of_class.file.language == "go":
-            found = self.project.exported(self.project.package(of_class.file), f"{of_class.word('name')}.{name}")
-        if not found:
+        if not (found := self.program.members(of_class).get(name)):
             bases = (self.value(base, Frame()) for base in of_class.all("base") if depth < MOST_DEPTH)
             inherited = (self._of_class(owner, base.syntax, name, at, depth + 1) for base in bases if base.syntax)
             return next(filter(None, inherited), None)
@@ -400,11 +416,12 @@ class Tracer(Walk):
             made.fields |= call.named
             made.parts = [self.trace.computed(*call.values)]
             made.sources |= made.parts[0].sources
+            return as_record(made, call.at)
         return made
 
     def _enter(self, call: Call, function: Syntax) -> Value:
         frame = Frame(call.callee.frame)
-        self._called.add(function)
+        self._called.add((function, call.callee.frame))
         if not self.trace.aside and function.word("name") + function.word("key") not in ("__init__", "constructor"):
             self.trace.entered.setdefault(function, ARGUMENTS in holding(call.values[1:]).sources)
         self._active.append(function)
@@ -421,7 +438,8 @@ class Tracer(Walk):
         """Give each parameter its value."""
         given, named = list(call.given), dict(call.named)
         others = named.pop("**", NOTHING)
-        if owner := call.callee.owner:
+        lacks_self = function.file.language == "python" and "receiver" in function.parts and not given
+        if owner := call.callee.owner or (self._this(function, frame) if lacks_self else None):
             frame.names["this"] = owner
             if function.file.language == "python":
                 given.insert(0, owner)
@@ -459,7 +477,7 @@ def _item(value: Value, position: int) -> Value:
     if value.kind == "list" and not value.role and 0 <= position < len(value.parts):
         return value.parts[position]
     # In Go, a value may come with an `ok` or an `err`.
-    return value if position == 0 and value.kind != "list" else holding([value])
+    return value if position == 0 and value.kind != "list" else holding([value.as_test])
 
 
 def _arguments_in(call: Call) -> Value | None:

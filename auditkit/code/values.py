@@ -64,6 +64,10 @@ class Value:
         """To ask whether there are any arguments is to use none of them."""
         return Value("constant", True) if self.role in ("arguments", "parsed") else self
 
+    def failing(self, at: Syntax, how: str | None = None) -> "Value":
+        failure = Mark("failure", at, value=how)
+        return replace(self, failure=failure, sources=self.sources | {failure})
+
     def marked(self, *marks: Mark) -> "Value":
         return replace(self, sources=self.sources.union(marks)) if marks else self
 
@@ -82,6 +86,12 @@ def holding(values: Iterable[Value], kind: str = "unknown", **known: Json) -> Va
             made.sources |= value.sources
             made.verbatim |= value.verbatim
     return made
+
+
+def derived(*values: Value, path: str = "") -> Value:
+    """What is worked out from these. It no longer holds any argument as it was sent."""
+    whole = holding(values)
+    return Value(path=path, sources=whole.sources | {Mark("computed", argument=name) for name in whole.verbatim})
 
 
 def either(values: Iterable[Value]) -> Value:
@@ -128,12 +138,9 @@ class Trace:
             self.used |= value.sources
 
     def computed(self, *values: Value, path: str = "") -> Value:
-        """What is worked out from these. It no longer holds any argument as it was sent."""
-        made = holding(values, path=path)
-        self.use(made)
-        made.sources |= {Mark("computed", argument=name) for name in made.verbatim}
-        made.verbatim = frozenset()
-        return made
+        """What code that we do not follow makes of these. That counts as a use."""
+        self.use(*values)
+        return derived(*values, path=path)
 
     def is_checked(self, argument: str) -> bool:
         """Whether a condition has asked more of it than that it is there."""

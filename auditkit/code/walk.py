@@ -4,20 +4,18 @@ The trace errs on one side. Whatever it cannot follow counts as a use of all tha
 called unused in error, and a fault is noted only on a path that the call can take.
 """
 
-import ast
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
 
-from auditkit.code.library import capped, contains, cut, says, text_of, with_fallback
-from auditkit.code.syntax import Syntax
-from auditkit.code.values import NOTHING, TOOL_NAME, Frame, Mark, Trace, Value, either, holding
+from auditkit.code.library import as_record, capped, contains, cut, says, text_of, with_fallback
+from auditkit.code.syntax import Syntax, bound_names
+from auditkit.code.values import NOTHING, TOOL_NAME, Frame, Mark, Trace, Value, derived, either, holding
 
 MOST_STEPS = 60_000
-_CONSTANTS = {"true": True, "True": True, "false": False, "False": False}
+_CONSTANTS = {"true": True, "false": False}
 _EQUAL = {"==": True, "===": True, "is": True, "!=": False, "!==": False, "is not": False}
 
 
@@ -34,8 +32,10 @@ class _Arm(NamedTuple):
 class Walk:
     """Statements and expressions. `Tracer` adds names, members and calls."""
 
-    def __init__(self, is_setup: bool) -> None:
-        self.trace = Trace(is_setup)
+    def __init__(self, tool: str, branches: dict[Syntax, str]) -> None:
+        """With no `tool` it is a setup. `branches` gathers the tool that each is for, so that no other tries it."""
+        self.tool, self.branches = tool, branches
+        self.trace = Trace(is_setup=not tool)
         self.steps = 0
         self.loops = 0
 
@@ -96,10 +96,9 @@ class Walk:
         return Value("class", syntax=syntax)
 
     def _constant(self, syntax: Syntax, frame: Frame) -> Value:
-        with suppress(ValueError, SyntaxError):
-            if isinstance(number := ast.literal_eval(syntax.text), int | float):
-                return Value("constant", number)
-        return Value() if syntax.text[0].isdigit() else Value("constant", _CONSTANTS.get(syntax.text))
+        if re.fullmatch(r"-?\d[\d_]{0,15}(\.\d+)?", text := syntax.text):
+            return Value("constant", (float if "." in text else int)(text.replace("_", "")))
+        return Value("constant", _CONSTANTS.get(text.lower())) if text[0].isalpha() else Value()
 
     def _string(self, syntax: Syntax, frame: Frame) -> Value:
         def piece(part: Syntax) -> Value:
@@ -126,11 +125,7 @@ class Walk:
             if _is_spread(child):
                 fields |= value.fields
                 rest += value.parts if value.kind in ("object", "constant") else [value]
-            elif "key" in child.parts and "lookup" not in child.parts and not child.word("key").startswith("["):
-                fields[child.word("key")] = value
-            elif child.kind == "name":
-                fields[child.text] = value
-            elif (key := self.value(child.part("computed"), frame)).kind == "constant":
+            elif (key := self.key(child, frame)).kind == "constant":
                 fields[str(key.constant)] = value
             else:
                 rest += [key, value]
@@ -140,15 +135,17 @@ class Walk:
         if "type" in syntax.parts:
             of_type = self.value(syntax.part("type"), frame)
             made.syntax, made.path = of_type.syntax, of_type.path
-        if _tells_of_failure(fields):
-            made.failure = Mark("failure", syntax)
-            made.sources |= {made.failure}
-        return made
+        return as_record(made, syntax)
+
+    def key(self, syntax: Syntax, frame: Frame) -> Value:
+        """Of a member, a pair, or a name that stands for both key and value."""
+        is_field = syntax.word("key").isidentifier() and "lookup" not in syntax.parts
+        if "computed" in syntax.parts and not is_field:
+            return self.value(syntax.part("computed"), frame)
+        return Value("constant", syntax.word("key") or next(bound_names(syntax), ""))
 
     def _member(self, syntax: Syntax, frame: Frame) -> Value:
-        key = Value("constant", syntax.word("key")) if "key" in syntax.parts else None
-        owner = self.value(syntax.part("object"), frame)
-        return self.member(owner, key or self.value(syntax.part("computed"), frame), syntax)
+        return self.member(self.value(syntax.part("object"), frame), self.key(syntax, frame), syntax)
 
     def _dotted(self, syntax: Syntax, frame: Frame) -> Value:
         value = self.value(syntax.children[0], frame)
@@ -190,13 +187,20 @@ class Walk:
         left, right = (right, left) if left.kind == "constant" else (left, right)
         if left.kind == "constant":
             role = "name" if "name" in (left.role, right.role) else ""
-            return holding([left, right], "constant", constant=left.constant == right.constant, role=role)
+            others = {left.words, right.words} - {self.tool}  # the tool that would pass this test
+            return holding(
+                [left, right],
+                "constant",
+                constant=left.constant == right.constant,
+                role=role,
+                path=others.pop() if role and len(others) == 1 else "",
+            )
         if right.kind == "constant" and right.constant in (None, "", "undefined"):
             return _negated(left, at)
         if right.role == "name" or (TOOL_NAME in left.sources and isinstance(right.constant, str)):
             # One of the two names is not known, so this may be the branch of any other tool.
             return holding([left, right], "constant", constant=False)
-        return self.trace.computed(left, right)
+        return derived(left, right)
 
     def _logical(self, operator: str, left: Value, syntax: Syntax, frame: Frame) -> Value:
         is_and, second = operator in ("&&", "and"), syntax.all("right")
@@ -205,7 +209,7 @@ class Walk:
             self.trace.use(left)
             if left.constant is None if operator == "??" else left.truth == is_and:
                 right = self.value(second[0], frame)
-                return right.marked(*left.sources)
+                return replace(right, path="") if right.role == "name" else right.marked(*left.sources)
             if left.role != "name":
                 self.aside(second, frame)
             return left
@@ -216,12 +220,19 @@ class Walk:
             return right.marked(*left.sources) if right.truth is False else either([Value(sources=left.sources), right])
         return with_fallback(left, right, syntax)
 
+    def _own(self, branches: list[Syntax]) -> list[Syntax]:
+        """Without those that are known to be for another tool, or a dispatcher would take quadratic time."""
+        if self.trace.dispatched or self.trace.is_setup:
+            return branches
+        return [one for one in branches if self.branches.get(one, self.tool) == self.tool]
+
     def _block(self, syntax: Syntax, frame: Frame) -> Value:
-        declarations = (one for child in syntax.children for one in (child, *child.children))
+        statements = self._own(syntax.children)
+        declarations = (one for child in statements for one in (child, *child.children))
         is_scope = syntax.node.type in ("statement_block", "statement_list")
         local = [name.text for one in declarations for name in one.all("local")] if is_scope else []
         hidden = {name: frame.names[name] for name in local if name in frame.names}
-        last = self.run(sorted(syntax.children, key=lambda one: not (is_scope and one.kind == "function")), frame)
+        last = self.run(sorted(statements, key=lambda one: not (is_scope and one.kind == "function")), frame)
         frame.names |= hidden
         return last
 
@@ -231,7 +242,9 @@ class Walk:
             for one in waiting:  # the list grows as it is read
                 self.value(one.part("first"), frame)
                 yield _Arm(one, self.value(one.part("condition"), frame).as_test, one.all("then"))
-                waiting += one.all("further") or [other for other in one.all("otherwise") if other.kind == "if"]
+                waiting += self._own(one.all("further")) or [
+                    other for other in one.all("otherwise") if other.kind == "if"
+                ]
             rest = syntax.all("otherwise") if "further" in syntax.parts else waiting[-1].all("otherwise")
             if rest:
                 yield _Arm(rest[0], Value("constant", True), rest)
@@ -244,15 +257,17 @@ class Walk:
         cases = syntax.all("case")
 
         def arms() -> Iterator[_Arm]:
-            for position, case in sorted(enumerate(cases), key=lambda pair: "test" not in pair[1].parts):
+            for case in sorted(self._own(cases), key=lambda one: "test" not in one.parts):
                 tests = [self.value(test, frame) for test in case.all("test")] or [Value("constant", True)]
                 if subject and "test" in case.parts:
                     tests = [self._equal(subject, test, case) for test in tests]
-                possible = [test for test in tests if test.truth is not False]
-                reached = islice(cases, position, None) if "falls" in case.parts else [case]
-                yield _Arm(case, either(possible or tests[:1]), chain.from_iterable(one.all("body") for one in reached))
+                possible = [test for test in tests if test.truth is not False] or [
+                    replace(tests[0], path="" if tests[1:] else tests[0].path)
+                ]
+                reached = islice(cases, cases.index(case), None) if "falls" in case.parts else [case]
+                yield _Arm(case, either(possible), chain.from_iterable(one.all("body") for one in reached))
 
-        if syntax.part("alias") or syntax.node.type.startswith(("type_", "match_")):
+        if syntax.node.type.startswith(("type_", "match_")):
             self.trace.use(subject if subject and subject.role != "name" else NOTHING)  # a pattern may take it apart
         self._choose(arms(), frame)
         frame.left = "" if frame.left == "break" else frame.left
@@ -271,6 +286,8 @@ class Walk:
                 if not by_name:
                     has_doubt = True
                     self.aside(arm.body, frame)
+                elif arm.test.path and not arm.at.parts.keys() & {"otherwise", "further"}:
+                    self.branches[arm.at] = arm.test.path
                 continue
             before = dict(frame.names)
             tests.append(arm.test)
@@ -359,7 +376,7 @@ class Walk:
         if frame.caught in value.sources:
             error = frame.caught.at.word("caught") if frame.caught and frame.caught.at else ""
             shown = next((one for one in syntax.walk() if one.kind == "name" and one.text == error), syntax)
-            value = _failed(value, Mark("failure", shown, value="caught"))
+            value = _failed(value, shown)
         if self.trace.aside:
             self.trace.use(value)
         frame.returned.append(value)
@@ -376,12 +393,13 @@ class Walk:
         return NOTHING
 
 
-def _failed(value: Value, failure: Mark) -> Value:
-    if value.kind == "either":
-        return either(_failed(option, failure) if option.marks("caught") else option for option in value.options)
-    if value.kind == "list" and len(value.parts) > 1:  # several results, as Go returns them
-        return replace(value, parts=[_failed(part, failure) if part.marks("caught") else part for part in value.parts])
-    return replace(value, failure=failure).marked(failure)
+def _failed(value: Value, at: Syntax) -> Value:
+    """Whatever in a returned value holds the caught error."""
+    if value.kind == "either" or (value.kind == "list" and len(value.parts) > 1):  # Go returns several results
+        return replace(value, parts=[_failed(part, at) for part in value.parts]).marked(
+            Mark("failure", at, value="caught")
+        )
+    return value.failing(at, "caught") if value.marks("caught") else value
 
 
 def _is_spread(syntax: Syntax) -> bool:
@@ -390,7 +408,7 @@ def _is_spread(syntax: Syntax) -> bool:
 
 def _negated(value: Value, at: Syntax) -> Value:
     if (value := value.as_test).kind == "constant":
-        return replace(value, constant=not value.constant, failure=None)
+        return replace(value, constant=not value.constant, failure=None, path="")
     made = holding([value])
     # `not (x is None)` is no longer a test for absence.
     made.sources = made.sources.difference(made.marks("absent"))
@@ -403,7 +421,7 @@ def _join(frame: Frame, ends: Sequence[Frame]) -> None:
     names = dict(going_on[0].names)
     for end in going_on[1:]:
         names |= {name: either([names.get(name, v), v]) for name, v in end.names.items() if names.get(name) is not v}
-    frame.names = names
+    frame.names = {name: value for end in ends for name, value in end.names.items()} | names  # a closure may need them
     frame.left = min(end.left for end in going_on)
     frame.may_go_on = bool(frame.left) and any(end.may_go_on for end in ends)
 
@@ -415,17 +433,6 @@ def _only_logs(syntax: Syntax) -> bool:
     body = syntax.all("then")[0]
     calls = [one.inner for one in (body.children if body.kind == "block" else [body])]
     return all(says("log_call", call.word("callee")) and "console.log" not in call.text for call in calls)
-
-
-def _tells_of_failure(fields: dict[str, Value]) -> bool:
-    said = {key.lower(): value for key, value in fields.items()}
-    if any(says("answers", key) for key in said):
-        return False
-    return (
-        any(option.constant is False for key in ("success", "ok") for option in said.get(key, NOTHING).options)
-        or said.get("error", NOTHING).constant not in (None, False, "")
-        or bool(says("failed_status", said.get("status", NOTHING).words))
-    )
 
 
 def _is_refusal(result: Value) -> bool:

@@ -256,7 +256,7 @@ def prints_to_stdout(surface: SurfaceIndex) -> Faults:
 SPLICED = Case(
     one="{tool} pastes {parameter} into {language}, unquoted and unchecked.",
     many="{tools} paste an argument into {language}, unquoted and unchecked.",
-    harm="Whoever can influence that text can run what they like with the rights of the server.",
+    harm="Whoever can influence that text can change what is run.",
     weight=2,
 )
 # By language: its name in a sentence, and the fix.
