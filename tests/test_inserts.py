@@ -10,7 +10,8 @@ from textwrap import dedent
 
 import pytest
 from helpers import tool
-from test_code import applied, is_saved, lay_out, saved
+from hypothesis import given
+from test_code import SEEDED, WORDS, applied, is_saved, lay_out, saved
 
 from auditkit.code import make_patch
 from auditkit.model.edit import patched, set_at
@@ -75,6 +76,7 @@ def listed(path):
     return [one.model_dump(by_alias=True, exclude_none=True) for one in tools]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("windows", [False, True])
 def test_a_python_server_sends_what_was_inserted(tmp_path, windows):
     lay_out(tmp_path, {"s.py": saved(dedent(SERVER), windows)})
@@ -185,11 +187,13 @@ IDIOMS = {
     ),
     "a schema of Go's SDK": (
         "s.go",
-        'package s\n\nvar t = &mcp.Tool{Name: "get_book", Description: "Finds a book.", '
+        'package s\n\nimport "github.com/google/jsonschema-go/jsonschema"\n\n'
+        'var t = &mcp.Tool{Name: "get_book", Description: "Finds a book.", '
         "InputSchema: &jsonschema.Schema{\n"
         '\tType: "object",\n\tProperties: map[string]*jsonschema.Schema{\n'
         '\t\t"n": {Type: "integer"},\n\t\t"s": {Type: "string"},\n\t},\n}}\n',
-        'package s\n\nvar t = &mcp.Tool{Name: "get_book", Description: "Finds a book.", '
+        'package s\n\nimport "github.com/google/jsonschema-go/jsonschema"\n\n'
+        'var t = &mcp.Tool{Name: "get_book", Description: "Finds a book.", '
         "InputSchema: &jsonschema.Schema{\n"
         '\tType: "object",\n\tProperties: map[string]*jsonschema.Schema{\n'
         '\t\t"n": {Type: "integer", Description: "How many.", Maximum: jsonschema.Ptr(9.0)},\n'
@@ -256,6 +260,60 @@ def test_a_docstring_gets_an_entry_only_where_the_server_sends_them(tmp_path):
     made = after(tmp_path, "s.py", source, {f"{N}/description": "How many."}, sends)
     assert made == source.replace("title.\n", "title.\n        n: How many.\n")
     assert 'Field(description="How many.")' in after(tmp_path, "s.py", source, {f"{N}/description": "How many."})
+
+
+DETOURS = {
+    "a method": {
+        "s.py": """
+            class Tools:
+                def __init__(self, mcp):
+                    mcp.tool(name="get_book")(self.find)
+
+                def find(self, n: int): ...
+        """
+    },
+    "a model's base": {
+        "s.py": """
+            class Page(BaseModel):
+                n: int
+            class Args(Page):
+                s: str
+            Tool(name="get_book", inputSchema=Args.model_json_schema())
+        """
+    },
+    "another package": {
+        "a/s.ts": 'import { Args } from "@acme/b";\nserver.tool("get_book", "Finds a book.", Args.shape, find);',
+        "b/s.ts": "export const Args = z.object({ n: z.number() });",
+    },
+    "an option of one's own": {
+        "s.go": f'{GO}func page() mcp.ToolOption {{ return func(t *mcp.Tool) {{ mcp.WithNumber("n")(t) }} }}\n'
+        'var t = mcp.NewTool("get_book", page())'
+    },
+    "a type argument": {
+        "s.go": f'{GO}type In struct {{ N int `json:"n"`; S string `jsonschema:"description=A title."` }}\n'
+        'var t = mcp.NewTool("get_book", mcp.WithInputSchema[In]())'
+    },
+    "a variable": {
+        "s.go": 'package s\nimport "github.com/modelcontextprotocol/go-sdk/mcp"\ntype In struct { N int `json:"n"` }\n'
+        'func f() { t := &mcp.Tool{Name: "get_book"}; mcp.AddTool(s, t, func(c C, r R, in In) {}) }'
+    },
+}
+
+
+@pytest.mark.parametrize("files", DETOURS.values(), ids=DETOURS)
+def test_a_parameter_is_found_by_a_detour(tmp_path, files):
+    changes = {"/annotations": {"destructiveHint": False}, f"{N}/description": "How many."}
+    patch = applied(lay_out(tmp_path, files), [GET], [changed(GET, changes)])
+    assert len(patch.placed) == 2 and patch.diff.count("How many.") == 1
+
+
+@SEEDED
+@given(words=WORDS.filter(str.strip))
+def test_any_new_words_stay_a_string(tmp_path_factory, words):
+    folder = tmp_path_factory.mktemp("code")
+    source = "TOOL = {'name': 'get_book', 'inputSchema': {'properties': {'n': {'type': 'integer'}}}}\n"
+    after(folder, "s.py", source, {f"{N}/description": words})
+    assert runpy.run_path(str(folder / "s.py"))["TOOL"]["inputSchema"]["properties"]["n"]["description"] == words
 
 
 # What is left

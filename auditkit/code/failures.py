@@ -1,17 +1,10 @@
 """The one edit to a handler: a failure that is returned as a literal gets marked as an error."""
 
-from auditkit.code.forms import Members
+from auditkit.code.forms import SDKS, Members
 from auditkit.code.reach import Code, members_of, name_of
 from auditkit.code.spelling import CannotWrite, Splice, import_into, replace
 from auditkit.code.syntax import Syntax
 from auditkit.model.handler import Fact
-
-# What the code shows of its SDK -> where the exception is whose text reaches the model.
-_TOOL_ERRORS = {
-    b"mcp.server.mcpserver": "mcp.server.mcpserver.exceptions",
-    b"mcp.server.fastmcp": "mcp.server.fastmcp.exceptions",
-    b"from fastmcp": "fastmcp.exceptions",
-}
 
 
 def _reaches_the_sdk(code: Code, statement: Syntax, depth: int = 4) -> bool:
@@ -41,7 +34,7 @@ def _raised(code: Code, returned: Syntax, result: Syntax) -> list[Splice]:
     if not _reaches_the_sdk(code, returned):
         raise CannotWrite("other code catches errors here, or looks at the result")
     source = b"".join(file.data for file in code.project.files.values())
-    if module := next((module for sign, module in _TOOL_ERRORS.items() if sign in source), None):
+    if module := next((module for sign, module in SDKS["tool-error"].items() if sign.encode() in source), None):
         return [
             replace(returned, f"raise ToolError({result.text})"),
             *import_into(code, result.file, module, "ToolError"),

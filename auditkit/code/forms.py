@@ -4,8 +4,12 @@ A site can have several forms, from the place of use inwards, as when a paramete
 """
 
 import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic.alias_generators import to_snake
 
 from auditkit.code.reach import Code, label, members_of, name_of
 from auditkit.code.spelling import (
@@ -13,47 +17,21 @@ from auditkit.code.spelling import (
     Splice,
     add_member,
     after,
+    before,
     import_into,
     indent_of,
     key_in,
     replace,
     splice,
-    starts_its_line,
     written,
 )
-from auditkit.code.syntax import Syntax
+from auditkit.code.syntax import File, Syntax
 from auditkit.code.texts import NOT_A_TAG_TEXT, TAG_TEXT, arguments_of
 from auditkit.model.data import Json
 
+SDKS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 NO_FORM = "we know no way to write this in the form that the code has here"
-_QUOTES = ("'", '"')
 _ZOD = re.compile(r"(\w+\.)?z(od)?\d?(\.coerce)?")
-# A keyword -> the types of zod that have it, and the methods that set it.
-_ZOD_BOUNDS = {
-    "minimum": ("number int", "min gte"),
-    "maximum": ("number int", "max lte"),
-    "exclusiveMinimum": ("number int", "gt"),
-    "exclusiveMaximum": ("number int", "lt"),
-    "minLength": ("string", "min"),
-    "maxLength": ("string", "max"),
-    "minItems": ("array", "min"),
-    "maxItems": ("array", "max"),
-}
-# By keyword, or by the kind of call and the keyword.
-_GO_OPTIONS = {
-    "NewTool description": "WithDescription",
-    "NewTool title": "WithToolTitle",
-    "String enum": "Enum",
-    "String default": "DefaultString",
-    "Number default": "DefaultNumber",
-    "Boolean default": "DefaultBool",
-    "minimum": "Min",
-    "maximum": "Max",
-    **{key: key[0].upper() + key[1:] for key in ("description", "minLength", "maxLength", "minItems", "maxItems")},
-}
-_ZOD_CHECKS = re.compile(
-    r"min|max|[gl]te?|int|(non)?(positive|negative|empty)|length|regex|trim|url|email|uuid|datetime|finite|describe"
-)
 
 
 @dataclass
@@ -98,60 +76,45 @@ class Members(Form):
         literal = next(self.syntax.outwards("same"), self.syntax)
         return re.split(r"[]*]", literal.text.partition("{")[0])[-1].replace("any", "")
 
-    def _usable(self, key: str) -> str:
-        if not self._name(key) or key in self.refusals:
-            raise CannotWrite(self.refusals.get(key, NO_FORM))
-        return self._name(key)
-
     def values(self, key: str) -> list[Syntax]:
-        found = members_of(self.syntax).get(label(self._name(key))) if self._name(key) else None
-        return [found] if found else []
+        found = members_of(self.syntax).get(label(self._name(key)))
+        return [found] if found and self._name(key) else []
 
     def add(self, key: str, value: Json) -> list[Splice]:
-        name, file = self._usable(key), self.syntax.file
+        if not (name := self._name(key)) or key in self.refusals:
+            raise CannotWrite(self.refusals.get(key, NO_FORM))
+        if self.syntax.kind not in ("object", "call"):  # a decorator without brackets
+            return [after(self.syntax, f"({name}={self.spell(key, value)})")]
         brackets = self.syntax.part("arguments") or self.syntax
         members = brackets.children
         if self.syntax.kind == "call":
-            if any(name_of(member).endswith("_hint") for member in members):
-                name = re.sub("[A-Z]", lambda letter: f"_{letter[0].lower()}", name)
-            start = f"{name}="
-        elif self._struct:
-            start = f"{name[0].upper()}{name[1:]}: "
+            is_snake = any(name_of(member).endswith("_hint") for member in members)
+            start = f"{to_snake(name) if is_snake else name}="
         else:
-            start = f"{key_in(file, name, any(one.text.startswith(_QUOTES) for one in members[:1]))}: "
-        # A description reads best beside the name or the type, and anything else before the handler.
+            is_quoted = bool(members) and members[0].text[0] in "'\""
+            start = f"{_capital(name) if self._struct else key_in(self.syntax.file, name, is_quoted)}: "
+        # Before a handler, but after whatever is copied in.
         plain = [one for one in members if (one.part("value") or one).kind != "function"]
-        leading = [
-            one for one in members[:1] if key in ("description", "title") and name_of(one).lower() in ("name", "type")
-        ]
-        is_spread = any(one.kind in ("spread", "keywords") for one in members)
-        behind = None if is_spread else next(iter(leading or plain[-1:]), None)
-        return add_member(brackets, start + self.spell(key, value), behind)
+        return add_member(brackets, start + self.spell(key, value), plain[-1] if plain else None)
 
     def spell(self, key: str, value: Json) -> str:
         file, struct = self.syntax.file, self._struct
         package = struct.removesuffix(struct.rpartition(".")[2])
-        if key == "annotations" and file.language != "typescript":
-            return self._annotations(value, package)
-        if struct.endswith("Schema") and key != "description":
-            if key == "default":
-                raise CannotWrite(NO_FORM)
-            if isinstance(value, list):
-                return written(file, value).replace("[]string", "[]any" if key == "enum" else "[]string", 1)
-            return f"{package}Ptr({float(value) if key.endswith('imum') else value})"
-        return _go_hint(self.syntax, struct, key, value) if struct else written(file, value)
-
-    def _annotations(self, hints: Json, package: str) -> str:
-        file = self.syntax.file
-        if file.language == "go":
-            struct = f"{package}ToolAnnotation{'' if b'mark3labs/mcp-go' in file.data else 's'}"
-            members = (f"{k[0].upper()}{k[1:]}: {_go_hint(self.syntax, struct, k, v)}" for k, v in hints.items())
-            return f"{'&' if struct.endswith('s') else ''}{struct}{{{', '.join(members)}}}"
-        if self.syntax.kind == "object" or re.search(rb"annotations=\{", file.data):
-            return written(file, hints)
-        module = re.match(r"((?:\w+\.)*types\.)Tool\(", self.syntax.text)
-        keywords = ", ".join(f"{key}={written(file, value)}" for key, value in hints.items())
-        return f"{module[1] if module else ''}ToolAnnotations({keywords})"
+        if key == "annotations" and file.language == "go":
+            struct = f"{package}ToolAnnotation" if b"mark3labs/mcp-go" in file.data else f"&{package}ToolAnnotations"
+            members = (f"{_capital(name)}: {_go_hint(file, struct, name, hint)}" for name, hint in value.items())
+            return f"{struct}{{{', '.join(members)}}}"
+        if key == "annotations" and self.syntax.kind != "object" and b"annotations={" not in file.data:
+            module = re.match(r"(?:(?:\w+\.)*types\.)?", self.syntax.text)
+            keywords = ", ".join(f"{name}={written(file, hint)}" for name, hint in value.items())
+            return f"{module and module[0]}ToolAnnotations({keywords})"
+        if not struct.endswith("Schema") or key == "required" or (isinstance(value, str) and key != "default"):
+            return _go_hint(file, struct, key, value) if struct else written(file, value)
+        if b"google/jsonschema-go" not in file.data or not re.match("enum|min|max|exclusive", key):
+            raise CannotWrite(NO_FORM)
+        if key == "enum":
+            return written(file, value).replace("[]string", "[]any", 1)
+        return f"{package}Ptr({float(value) if key.endswith('imum') else value})"
 
     def put(self, key: str, value: Json) -> list[Splice]:
         made = super().put(key, value)
@@ -160,19 +123,18 @@ class Members(Form):
         return made
 
 
-class BareDecorator(Members):
-    def add(self, key: str, value: Json) -> list[Splice]:
-        return [after(self.syntax, f"({self._usable(key)}={self.spell(key, value)})")]
+def _capital(name: str) -> str:
+    return name[0].upper() + name[1:]
 
 
-def _go_hint(at: Syntax, struct: str, key: str, value: Json) -> str:
+def _go_hint(file: File, struct: str, key: str, value: Json) -> str:
     """mcp-go takes each hint by pointer, and the official SDK two of them."""
-    plain = written(at.file, value)
+    plain = written(file, value)
     if struct.endswith("ToolAnnotation") and isinstance(value, bool):
         return f"{struct.removesuffix('ToolAnnotation')}ToBoolPtr({plain})"
     if key not in ("destructiveHint", "openWorldHint"):
         return plain
-    helper = re.search(rb"(?:Destructive|OpenWorld)Hint:\s*([\w.]+)\((?:true|false)\)", at.file.data)
+    helper = re.search(rb"(?:Destructive|OpenWorld)Hint:\s*([\w.]+)\((?:true|false)\)", file.data)
     return f"{helper[1].decode()}({plain})" if helper else f"&[]bool{{{plain}}}[0]"
 
 
@@ -180,14 +142,10 @@ class Spread(Form):
     """The name of an object, which is given other values by copying it."""
 
     def add(self, key: str, value: Json) -> list[Splice]:
-        file = self.syntax.file
+        file, name = self.syntax.file, self.syntax.text
         member = f"{key_in(file, key)}: {written(file, value)}"
-        name = self.syntax.text
-        return [
-            replace(
-                self.syntax, f"{{**{name}, {member}}}" if file.language == "python" else f"{{ ...{name}, {member} }}"
-            )
-        ]
+        copy = f"{{**{name}, {member}}}" if file.language == "python" else f"{{ ...{name}, {member} }}"
+        return [replace(self.syntax, copy)]
 
 
 def object_forms(code: Code, syntax: Syntax, way: tuple[Syntax, ...] = ()) -> Iterator[Form]:
@@ -212,28 +170,30 @@ class Zod(Form):
     inherited: list[Syntax] = field(default_factory=list)  # those of the chain that it starts from
 
     def _methods(self, key: str) -> list[str]:
-        types, methods = _ZOD_BOUNDS.get(key, ("", {"description": "describe"}.get(key, key)))
         first, *rest = map(name_of, self.inherited + self.calls)
-        return methods.split() if not types or (first in types.split() and "array" not in rest) else []
+        methods = SDKS["zod"]["methods"]
+        return list(methods.get(key) or methods.get(f"{'array' if 'array' in rest else first} {key}", []))
 
     def values(self, key: str) -> list[Syntax]:
-        return [one for call in self.calls if name_of(call) in self._methods(key) for one in arguments_of(call)[:1]][
-            -1:
-        ]
+        calls = [call for call in self.calls if name_of(call) in self._methods(key)]
+        return arguments_of(calls[-1])[:1] if calls else []
 
     def add(self, key: str, value: Json) -> list[Splice]:
-        methods, chain = self._methods(key), self.inherited + self.calls
+        methods, chain, kinds = self._methods(key), self.inherited + self.calls, SDKS["zod"]["kinds"]
         names, given = list(map(name_of, chain)), self.spell(key, value)
-        if key == "enum" and names[0] == "string" and not self.inherited:
-            if set(names[1:]) <= {"optional", "nullable", "nullish", "default", "describe"}:
-                return [replace(chain[0], f"{chain[0].all('callee')[0].word('object')}.enum({given})")]
-        elif key == "description" or (key == "default" and {"optional", "nullish", "default"} & set(names)):
-            return [self._link(len(chain) - (key == "default" and names[-1] == "describe"), methods[0], given)]
-        elif key in _ZOD_BOUNDS and methods and not set(methods) & set(names):
-            checks = next((n for n, name in enumerate(names) if n and not _ZOD_CHECKS.fullmatch(name)), len(chain))
-            if checks >= len(self.inherited):  # a bound cannot follow `.optional()`
-                return [self._link(checks - (names[checks - 1] == "describe"), methods[0], given)]
-        raise CannotWrite(NO_FORM)
+        end = len(chain)
+        if key == "enum":
+            fits = names[0] == "string" and not self.inherited and set(names[1:]) <= set(kinds["wrappers"])
+        elif key in ("description", "default"):
+            fits = key == "description" or bool({"optional", "nullish", "default"} & set(names))
+        else:  # a bound cannot follow `.optional()`
+            end = next((n for n, name in enumerate(names) if n and name not in kinds["checks"]), end)
+            fits = end >= len(self.inherited) and "array" not in names[1:] and not set(methods) & set(names)
+        if not fits or not methods:
+            raise CannotWrite(NO_FORM)
+        if key == "enum":
+            return [replace(chain[0], f"{chain[0].all('callee')[0].word('object')}.enum({given})")]
+        return [self._link(end - 1 if names[end - 1] == "describe" != methods[0] else end, methods[0], given)]
 
     def _link(self, position: int, method: str, given: str) -> Splice:
         """Put a call behind the first so many of the whole chain, on a line of its own if the others have one."""
@@ -261,31 +221,23 @@ class Positions(Form):
 
     def values(self, key: str) -> list[Syntax]:
         given = arguments_of(self.syntax)[1:-1]
-        if key == "description":
-            return [one for one in given[:1] if self.code.text(one)]
-        holding = (one for one in given if any(k.endswith("hint") for k in members_of(self.code.follow(one) or one)))
-        return list(holding) if key == "annotations" else []
+        holding = [one for one in given if any(k.endswith("hint") for k in members_of(self.code.follow(one) or one))]
+        return {"description": [one for one in given[:1] if self.code.text(one)], "annotations": holding}.get(key, [])
 
     def add(self, key: str, value: Json) -> list[Splice]:
         given = arguments_of(self.syntax)
-        if (
-            key not in ("description", "annotations")
-            or len(given) not in (2, 3, 4)
-            or given[-1].kind in ("object", "spread")
-        ):
+        is_plain = len(given) in (2, 3, 4) and given[-1].kind not in ("object", "spread")
+        if key not in ("description", "annotations") or not is_plain:
             raise CannotWrite("`server.tool` takes no title" if key == "title" else NO_FORM)
-        behind, following = given[:2] if key == "description" else given[-2:]
-        gap = f"\n{indent_of(following)}" if starts_its_line(following) else " "
-        start = following.node.start_byte
-        return [splice(behind.file, start, start, f"{self.spell(key, value)},{gap}")]
+        return [before(given[1 if key == "description" else -1], self.spell(key, value))]
 
 
 class Options(Form):
     """The options of mcp-go, on a tool or on a parameter."""
 
     def _name(self, key: str) -> str:
-        kind = name_of(self.syntax).removeprefix("With")
-        return _GO_OPTIONS.get(f"{kind} {key}") or ("" if kind == "NewTool" else _GO_OPTIONS.get(key, ""))
+        options = SDKS["mcp-go"]["options"]
+        return str(options.get(f"{name_of(self.syntax)} {key}") or options.get(key, ""))
 
     def values(self, key: str) -> list[Syntax]:
         calls = [one for one in arguments_of(self.syntax)[1:] if one.kind == "call" and name_of(one) == self._name(key)]
@@ -295,19 +247,17 @@ class Options(Form):
         return ", ".join(written(self.syntax.file, one) for one in (value if key == "enum" else [value]))
 
     def add(self, key: str, value: Json) -> list[Splice]:
-        if not (name := self._name(key)) or arguments_of(self.syntax)[-1].kind == "spread":
-            raise CannotWrite(NO_FORM)
-        package = self.syntax.word("callee").removesuffix(name_of(self.syntax))
         given = arguments_of(self.syntax)
-        behind = [one for one in given if name_of(one) == "WithDescription" or name_of(one).endswith("Annotation")]
-        return add_member(
-            self.syntax.all("arguments")[0], f"{package}{name}({self.spell(key, value)})", next(reversed(behind), None)
-        )
+        if not (name := self._name(key)) or given[-1].kind == "spread":
+            raise CannotWrite(NO_FORM)
+        option = f"{self.syntax.word('callee').rpartition('.')[0]}.{name}({self.spell(key, value)})"
+        own = [one for one in given if name_of(one).endswith(("WithDescription", "Annotation"))]  # not a parameter's
+        return add_member(self.syntax.all("arguments")[0], option, own[-1] if own else None)
 
 
 class HintOptions(Options):
     def _name(self, key: str) -> str:
-        return f"With{key[0].upper()}{key[1:]}Annotation" if key == "title" or key.endswith("Hint") else ""
+        return f"With{_capital(key)}Annotation" if key == "title" or key.endswith("Hint") else ""
 
 
 class Tag(Form):

@@ -4,7 +4,6 @@ The changes are made in rounds, one keyword at a time. After each the code is re
 file parses, its place gives the new value, and no other place has changed.
 """
 
-import ast
 import copy
 import difflib
 import json
@@ -12,7 +11,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,13 +76,14 @@ def _changes(before: Json, after: Json) -> Iterator[tuple[str, Json]]:
         yield from ((step["path"], step.get("value", ABSENT)) for step in differences(old, new))
 
 
+@lru_cache(maxsize=1000)
 def _faults(file: File) -> int:
     """How many errors its syntax has. Python's own parser knows more of them than the grammar does."""
     count = sum(syntax.node.is_error or syntax.node.is_missing for syntax in file.nodes.values()) + file.root.has_error
     try:
         with warnings.catch_warnings(action="ignore"):  # about their escapes
             if file.language == "python":
-                compile(ast.parse(file.data), file.name, "exec", dont_inherit=True)
+                compile(file.data, file.name, "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         count += 1
     return count

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from auditkit.code.forms import (
     NO_FORM,
-    BareDecorator,
+    SDKS,
     Form,
     HintOptions,
     Members,
@@ -32,17 +32,9 @@ from auditkit.model.data import Json, Object, as_dict, as_text, lookup
 from auditkit.model.handler import newest_version, version_key
 
 ABSENT = object()
+_DOCSTRING = quote_for("python", '"""')
 _TOOL_KEYS = {key: key for key in ("description", "title", "annotations")}
-# What an SDK sends where the code says nothing.
-_GO_HINTS = {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": False, "openWorldHint": True}
-_SAFE_INTEGER = 2**53 - 1
-# The first version of each SDK that takes these of a tool.
-_FIRST_VERSIONS = {
-    "mcp": {"annotations": "1.7.0", "title": "1.10.0"},
-    "fastmcp": {"annotations": "2.2.7", "title": "2.10.0"},
-    "@modelcontextprotocol/sdk": {"annotations": "1.11.2", "title": "1.13.0"},
-    "mcp-go": {"annotations": "0.27.0", "title": "0.54.0"},
-}
+_SAFE_INTEGER = 2**53 - 1  # the bound that zod 4 gives an integer by itself
 
 
 class Option(NamedTuple):
@@ -73,16 +65,13 @@ def _tool_forms(code: Code, declaration: Syntax) -> list[Form]:
         is_own = any(one.kind == "function" and name_of(one) == name for one in code.defined(name))
         form = {"NewTool": Options, "tool": Positions}.get(name)
         return [form(code, holder)] if form and not is_own else []
-    is_bare = holder in declaration.all("decorator") and holder.kind != "call"
-    if holder.kind not in ("object", "call") and not is_bare:
+    if holder.kind not in ("object", "call") and holder not in declaration.all("decorator"):
         return []
-    call = holder if holder.kind != "object" else declaration
-    call = (
-        call if call.kind != "object" else next((up for up in call.outwards("call") if call in arguments_of(up)), call)
-    )
+    given_to = (up for up in declaration.outwards("call") if declaration in arguments_of(up))
+    call = holder if holder.kind != "object" else declaration if declaration.kind == "call" else next(given_to, holder)
     unread = "the code that registers the tool is not seen to pass on `{}`"
     refusals = {key: unread.format(key) for key in _TOOL_KEYS if not _passes_on(code, holder, call, key)}
-    return [(BareDecorator if is_bare else Members)(code, holder, (), _TOOL_KEYS, refusals)]
+    return [Members(code, holder, (), _TOOL_KEYS, refusals)]
 
 
 class Placer:
@@ -153,7 +142,9 @@ class Placer:
         if read is not ABSENT:
             return isinstance(read, bool) == isinstance(value, bool) and read == value
         if holder == "/annotations" and any(form.syntax.file.language == "go" for form in forms):
-            return value in (ABSENT, "") or value is (isinstance(forms[0], HintOptions) and _GO_HINTS.get(key))
+            return value in (ABSENT, "") or value is (
+                isinstance(forms[0], HintOptions) and SDKS["mcp-go"]["hints"].get(key)
+            )
         return value in (ABSENT, "", _SAFE_INTEGER, -_SAFE_INTEGER)
 
     def options(self, number: int, pointer: str, old: Json, new: Json) -> list[Option]:
@@ -179,7 +170,7 @@ class Placer:
             if HOLE.search(self.code.spelled(text)) or not ref.way or has == len(forms):
                 return options
             forms = forms[:has]
-        if key == "description" and not holder and not options:
+        if key == "description" and not holder and not options and has == len(forms):
             options = self._docstring(number, new)
         options += [Option(form.way, partial(form.put, key, new)) for form in reversed(forms[: has + 1])]
         return options + (self._whole_annotations(number, key, new) if holder == "/annotations" else [])
@@ -187,7 +178,7 @@ class Placer:
     def _check_version(self, number: int, key: str) -> None:
         declaration = self.search.sites[number][""].syntax
         for sdk in self._sdks if declaration.kind != "object" else ():  # a plain object is sent as it is
-            first, newest = _FIRST_VERSIONS.get(sdk["name"], {}).get(key), newest_version(sdk)
+            first, newest = SDKS["first"].get(sdk["name"], {}).get(key), newest_version(sdk)
             if first and newest and newest < version_key(first):
                 raise CannotWrite(
                     f"{sdk['name']} takes `{key}` from version {first}, and {sdk['place']} pins an older one"
@@ -211,7 +202,7 @@ class Placer:
         body = function.part("body") if function.file.language == "python" and "\n" not in text else None
         if not body or not starts_its_line(body) or any(docstring_of(function)):
             return []
-        line = f'"""{quote_for("python", 3 * chr(34)).write(text)}"""\n{indent_of(body)}'
+        line = f'"""{_DOCSTRING.write(text)}"""\n{indent_of(body)}'
         return [Option((), lambda: [splice(body.file, body.node.start_byte, body.node.start_byte, line)])]
 
     def _rewordings(self, text: Text, way: tuple[Syntax, ...], old: str, new: str) -> Iterator[Option]:

@@ -55,65 +55,71 @@ class Ref(NamedTuple):
     roles: frozenset[str] = frozenset()  # the labels of the keys and calls that it stands in
 
 
-class FileIndex:
-    def __init__(self, file: File) -> None:
-        self.strings: dict[str, list[Syntax]] = defaultdict(list)  # by their words
-        self.defined: dict[str, list[Syntax]] = defaultdict(list)  # by label
-        self.uses: dict[str, list[Syntax]] = defaultdict(list)  # by their last word
-        self.picked: set[str] = set()  # the labels of the members that are read one by one, or that a type lists
-        for syntax in file.nodes.values():
-            parent = syntax.parent or syntax
-            if syntax.kind in ("function", "class", "pair", "declare"):
-                self.defined[label(name_of(syntax))].append(syntax)
-            elif syntax.kind in ("name", "member"):
-                self.uses[name_of(syntax)].append(syntax)
-            elif parent.kind != "string" and not is_sum(parent) and (text := text_at(syntax)):
-                self.strings[words(text.value)].append(syntax)
-            if syntax.kind == "member" or parent.node.type == "object_pattern":
-                self.picked.add(label(name_of(syntax)))
-            elif syntax.node.type == "property_signature":
-                self.picked.add(label(syntax.children[0].text))
-        for definition in (one for found in self.defined.values() for one in found):
-            for text in docstring_of(definition):
-                if text.part.stop:
-                    self.strings[words(text.value)].append(text.syntax)
+Index = dict[tuple[str, str], list[Syntax]]  # by role and word
+
+
+def _index_of(file: File) -> Index:
+    index: Index = defaultdict(list)
+    for syntax in file.nodes.values():
+        parent = syntax.parent or syntax
+        if syntax.kind in ("function", "class", "pair", "declare"):
+            index["defined", label(name_of(syntax))].append(syntax)
+            for text in (text for text in docstring_of(syntax) if text.part.stop):
+                index["string", words(text.value)].append(text.syntax)
+        elif syntax.kind in ("name", "member"):
+            index["used", name_of(syntax)].append(syntax)
+        elif parent.kind != "string" and not is_sum(parent) and (whole := text_at(syntax)):
+            index["string", words(whole.value)].append(syntax)
+        if syntax.kind == "member" or parent.node.type in ("object_pattern", "property_signature"):
+            index["picked", label(name_of(syntax) or syntax.text[:50])].append(syntax)
+    return index
 
 
 class Code:
-    """A project with its indexes. It takes those of the files that have not changed from an `earlier` one."""
+    """A project with an index. It takes that of the files that have not changed from an `earlier` one."""
 
     def __init__(self, project: Project, earlier: "Code | None" = None) -> None:
         self.project = project
-        known = earlier.indexes if earlier else {}
-        self.indexes: dict[File, FileIndex] = {f: known.get(f) or FileIndex(f) for f in project.files.values()}
+        known = earlier._by_file if earlier else {}
+        self._by_file: dict[File, Index] = {file: known.get(file) or _index_of(file) for file in project.files.values()}
+        self._index: Index = defaultdict(list)
+        for key, found in (entry for index in self._by_file.values() for entry in index.items()):
+            self._index[key] += found
         self._spelled: dict[Syntax, str] = {}
 
     def strings(self, text: str) -> list[Syntax]:
-        key = words(text)
-        return [one for index in self.indexes.values() for one in index.strings.get(key, [])]
+        return self._index["string", words(text)]
 
     def defined(self, name: str) -> list[Syntax]:
-        return [one for index in self.indexes.values() for one in index.defined.get(label(name), [])]
+        return self._index["defined", label(name)]
 
     def uses(self, word: str) -> list[Syntax]:
-        return [one for index in self.indexes.values() for one in index.uses.get(word, [])]
+        return self._index["used", word]
 
     def picks(self, key: str) -> bool:
-        return any(label(key) in index.picked for index in self.indexes.values())
+        """Whether the code reads a member of this name by itself, or a type lists it."""
+        return bool(self._index["picked", label(key)])
 
     def follow(self, syntax: Syntax) -> Syntax | None:
         """What a name stands for."""
         if syntax.kind not in ("name", "member"):
             return None
-        found = self.project.resolve(syntax)
-        if found or syntax.kind == "name":
+        if found := self.project.resolve(syntax):
             return found
-        if syntax.word("key") == "value":  # of an enum's member
-            return (found := self.follow(syntax.all("object")[0])) and (found if found.kind == "string" else None)
-        methods = [
-            one for one in self.defined(name_of(syntax)) if one.word("owner") and one.word("member") == name_of(syntax)
-        ]
-        return methods[0] if len(methods) == 1 else None
+        name, owner = name_of(syntax), syntax.part("object")
+        if owner and name == "value":  # of an enum's member
+            return (found := self.follow(owner)) and (found if found.kind == "string" else None)
+        if owner and owner.text in ("self", "this"):
+            options = next(syntax.outwards("class"), syntax).names.get(name, [])
+        elif owner:  # a method of Go
+            options = [one for one in self.defined(name) if one.word("owner") and one.word("member") == name]
+        else:  # from another package of the same repository
+            is_imported = any(one.kind == "import" for one in syntax.file.top.names.get(name, []))
+            exported = (one for one in self.defined(name) if is_imported and name_of(one) == name and one.parent)
+            options = [
+                one for one in exported if one.kind == "declare" and one.file.lines[one.line - 1].startswith("export ")
+            ]
+        return self.project.resolve(options[0]) if len(options) == 1 else None
 
     def references(self, name: Syntax) -> set[Syntax]:
         """Each place that uses what this name stands for."""
@@ -182,6 +188,9 @@ def _held(syntax: Syntax) -> Iterator[tuple[Syntax, str]]:
     name, language = name_of(syntax), syntax.file.language
     if syntax.kind == "call":
         yield from ((argument, name) for argument in arguments_of(syntax) + syntax.all("bound"))
+        yield from (
+            (given, "") for given in syntax.children if given.node.type == "type_arguments" and language == "go"
+        )
         if not label(name).endswith("tool"):  # the server that it is added to, or the tool before it
             yield from ((callee, "") for callee in syntax.all("callee"))
     elif syntax.kind == "function":
@@ -193,7 +202,9 @@ def _held(syntax: Syntax) -> Iterator[tuple[Syntax, str]]:
             result = syntax.node.child_by_field_name("result" if language == "go" else "return_type")
             yield from ((child, "outputschema") for child in syntax.children if child.node == result)
     elif syntax.kind == "member":
-        yield from ((owner, "") for owner in syntax.all("object"))
+        yield from (
+            (owner, "") for owner in syntax.all("object") + (syntax.all("computed") if language == "go" else [])
+        )
     elif syntax.kind != "binary" or syntax.word("operator") in ("%", "|", "||", "??", "or"):
         own = [one for part in ("key", "computed", "member", "name", "target", "tag") for one in syntax.all(part)]
         is_class_body = syntax.node.type == "block" and syntax.parent is not None and syntax.parent.kind == "class"

@@ -42,6 +42,8 @@ def _around(value: Syntax, keys: Iterable[str]) -> Syntax | None:
             return up.parent.parent and up.parent.parent.children[-1]
         if up.kind not in ("pair", "declare") or label(name_of(up)) not in keys:
             is_docstring = up.kind == "function" and value.parent is not None and value.parent.inner is value
+            if up.parent and up.parent.part("callee") is up:  # as in `tool(name=…)(function)`
+                return up.parent
             return up if is_docstring or up.kind in ("call", "object", "class") else None
     return None
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from auditkit.code.forms import NO_FORM, Form, Members
+from auditkit.code.forms import NO_FORM, SDKS, Form, Members
 from auditkit.code.reach import Code, name_of
 from auditkit.code.rewrite import edit_for
 from auditkit.code.spelling import (
@@ -21,20 +21,7 @@ from auditkit.code.syntax import Syntax
 from auditkit.code.texts import Text, arguments_of
 from auditkit.model.data import Json
 
-_FIELD_KEYS = {
-    "description": "description",
-    "title": "title",
-    "default": "default",
-    "pattern": "pattern",
-    "minimum": "ge",
-    "maximum": "le",
-    "exclusiveMinimum": "gt",
-    "exclusiveMaximum": "lt",
-    "minLength": "min_length",
-    "maxLength": "max_length",
-    "minItems": "min_length",
-    "maxItems": "max_length",
-}
+_FIELD_KEYS = SDKS["pydantic"]
 
 
 def _field_of(syntax: Syntax, name: str) -> Syntax | None:

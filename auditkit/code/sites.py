@@ -106,8 +106,10 @@ class Sites(dict[str, Site]):
         if "annotations" in keys:
             self["/annotations"] = Site(Ref(keys["annotations"]), "annotations", [])
         starts = [Ref(declaration)]
-        if (call := next(declaration.outwards("call"), None)) and name_of(call) == "AddTool":
-            starts += [Ref(handler, (handler,)) for handler in arguments_of(call)[2:]]  # which names the arguments
+        variable = name_of(next(declaration.outwards("declare"), None)) if declaration.file.language == "go" else ""
+        for use in (declaration, *(use for use in code.uses(variable) if code.follow(use) is declaration)):
+            if (call := next(use.outwards("call"), None)) and name_of(call) == "AddTool":
+                starts += [Ref(handler, (handler,)) for handler in arguments_of(call)[2:]]  # which names the arguments
         results = [Ref(r.syntax) for r in code.reach(starts, _is_result) if _is_result(r) and "outputSchema" in sent]
         for key, roots in (("inputSchema", starts), ("outputSchema", results)):
             own = [Ref(keys[label(key)])] if label(key) in keys else []

@@ -48,6 +48,12 @@ def after(syntax: Syntax, code: str) -> Splice:
     return splice(syntax.file, syntax.node.end_byte, syntax.node.end_byte, code)
 
 
+def before(member: Syntax, code: str) -> Splice:
+    """Add to a list of members, in front of this one."""
+    gap = f"\n{indent_of(member)}" if starts_its_line(member) else " "
+    return splice(member.file, member.node.start_byte, member.node.start_byte, f"{code},{gap}")
+
+
 def indent_of(syntax: Syntax) -> str:
     """Of the line where it starts."""
     line = syntax.file.lines[syntax.line - 1]
@@ -69,7 +75,7 @@ def value_of(code: Code, syntax: Syntax, depth: int = 8) -> Json:
         return {name_of(pair): value_of(code, pair.all("value")[0], depth - 1) for pair in syntax.children}
     written = syntax.text
     if syntax.file.language == "go":  # which needs a helper to point at a constant
-        written = re.sub(r"&\[\]\w+\{(\w+)\}\[0\]|[\w.]+\(([\w.-]+)\)", r"\1\2", written)
+        written = re.sub(r"&?\[\]\w+\{(\w+)\}\[0\]|[\w.]+\(([\w.-]+)\)", r"\1\2", written)
     try:
         return _CONSTANTS[written.lower()] if written.lower() in _CONSTANTS else json.loads(written.replace("_", ""))
     except ValueError:
@@ -139,10 +145,8 @@ def import_into(code: Code, file: File, module: str, name: str) -> list[Splice]:
     for statement in statements:
         names = statement.children[1:]
         if statement.text.split()[:2] == ["from", module] and names[0].kind != "star":
-            if later := next((one for one in names if one.text > name), None):
-                gap = f"\n{indent_of(later)}" if starts_its_line(later) else " "
-                return [splice(file, later.node.start_byte, later.node.start_byte, f"{name},{gap}")]
-            return add_member(statement, name)
+            later = next((one for one in names if one.text > name), None)
+            return [before(later, name)] if later else add_member(statement, name)
 
     def group(path: str) -> int:
         """Imports stand in this order: the future's, the standard library's, other packages', the project's own."""
@@ -156,5 +160,5 @@ def import_into(code: Code, file: File, module: str, name: str) -> list[Splice]:
     earlier = [one for one in head if one in statements and group(one.text.split()[1]) <= group(module)]
     if not earlier:
         return [splice(file, first.node.start_byte, first.node.start_byte, f"{line}\n")]
-    end = len(file.data[: file.data.find(b"\n", earlier[-1].node.end_byte)].rstrip(b"\r"))
-    return [splice(file, end, end, f"\n{line}")]
+    end = file.data.find(b"\n", earlier[-1].node.end_byte) + 1
+    return [splice(file, end, end, f"{line}\n")]
