@@ -245,6 +245,15 @@ def test_two_pages_on_one_kernel(bench):
     other.page.close()
 
 
+def test_a_note_box_that_was_left_for_another_tab_shows_the_note_written_there(bench):
+    bench.find("default-differs")
+    bench.press("n")
+    note = bench.page.get_by_label("Note", exact=True)
+    note.dispatch_event("blur")  # the box stays the page's active element, as when the window loses the focus
+    bench.workspace.decide("default-differs", note="Theirs.")
+    expect(note).to_have_value("Theirs.")
+
+
 def test_a_part_in_another_cell_shares_the_filters(lab, library):
     bench = Bench(lab, library, "bench.part('overview')")
     bench.page.locator(".ak-heat-name", has_text="get_fine").nth(1).click()

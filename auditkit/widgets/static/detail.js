@@ -84,7 +84,7 @@ function detailPane(store, table) {
 
   // The box is there even with nothing to note, so that words typed after `n` never run as keys.
   function drawNote({ target, rows, row }) {
-    if (document.activeElement === note) return;
+    if (noteFor || (note.readOnly && document.activeElement === note)) return;
     note.readOnly = !row || row.change === "resolved";
     note.placeholder = note.readOnly ? "There is no open finding here to write a note on" : "Note  n";
     note.value = note.readOnly ? "" : store.draft(noteKey(target)) ?? common(rows, "note");
@@ -152,14 +152,16 @@ function detailPane(store, table) {
     if (mark) definition.scrollTop = mark.offsetTop - 30;
   }
 
+  const isTyping = () => body.contains(document.activeElement) && document.activeElement.matches("textarea");
+  const whichEditor = () => JSON.stringify([mode, current.tool, mode !== "fix" && mode !== "tool" && current.rows.map((row) => row.id)]);
+
   function drawAbout(subject, about) {
     if (mode === "finding") return subject.row && about.history && drawMore(subject, about);
     if (!(mode in EDITORS)) return;
     // An editor is drawn again when what it shows has changed, but never under the user's hands.
-    const which = JSON.stringify([mode, subject.tool, mode !== "fix" && mode !== "tool" && subject.rows.map((row) => row.id)]);
-    const shows = which + JSON.stringify([about, store.tools.get(subject.tool), store.summary.verdict, store.summary.headline, subject.target.seen]);
-    if (drawn === shows || (body.contains(document.activeElement) && document.activeElement.matches("textarea"))) return;
-    const isNew = !drawn.startsWith(which);
+    const shows = whichEditor() + JSON.stringify([about, store.tools.get(subject.tool), store.summary.verdict, store.summary.headline, subject.target.seen]);
+    if (drawn === shows || isTyping()) return;
+    const isNew = !drawn.startsWith(whichEditor());
     const hadFocus = body.contains(document.activeElement), top = isNew ? 0 : body.scrollTop;
     drawn = shows;
     const done = (step) => (toggle("finding", true), step && store.whenStill(() => table.isLost() && table.showAdded(subject.row.added_in)));
@@ -194,7 +196,14 @@ function detailPane(store, table) {
       drawn = mode;
       drawControls(current);
       drawNote(current);
-    } else if (drawn !== mode && !(mode in EDITORS)) {
+    } else if (mode in EDITORS) {
+      // The boxes of another row go at once, or words could be typed into them before the kernel has answered.
+      if (!drawn.startsWith(whichEditor()) && !isTyping()) {
+        if (body.contains(document.activeElement)) table.focus();
+        fill(body);
+        drawn = "";
+      }
+    } else if (drawn !== mode) {
       drawn = mode;
       fill(body, panel(target.rows));
     }

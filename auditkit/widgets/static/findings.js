@@ -57,7 +57,7 @@ function findingsTable(store, status) {
   const body = h("div.list", { tabindex: 0, role: "listbox", "aria-label": "Findings", "aria-multiselectable": "true" });
   const search = h("input.search", { type: "search", placeholder: "Search  /", "aria-label": "Search" });
   const clear = button("Clear", () => store.setFilters({}));
-  let shown = [], groups = [], lines = [], menus = [];
+  let shown = [], groups = [], lines = [], menus = [], sortKeys = new Map();
 
   // When the line under the cursor goes or changes, no other takes its place, or the next key would fall on that.
   const atCursor = () => (state.lost ? undefined : lines[state.cursor]);
@@ -180,13 +180,15 @@ function findingsTable(store, status) {
     return lines.findIndex((line) => line.rows.length === 1 && ids.has(line.rows[0].id));
   }
 
-  // Decisions do not call this, and new findings push none out, so a row stays while the auditor works on it.
+  // Decisions do not call this, and new findings push out or reorder none, so a row stays while the auditor works on it.
   function arrange(keepPlace = false) {
     const at = keepPlace && atCursor(), sign = state.down ? -1 : 1;
     const sortKey = { lead: leadOrder(store), status: stateOf }[state.sort] || ((row) => row[state.sort] || "");
     const matches = matcher(store.filters, store.titles), isFixed = (row) => row.change === "resolved";
     const before = new Map(keepPlace ? shown.map((row) => [row.id, isFixed(row)]) : []);
-    const keyed = store.rows.filter((row) => before.get(row.id) === isFixed(row) || matches(row)).map((row) => [sortKey(row), row]);
+    const keyed = store.rows.filter((row) => before.get(row.id) === isFixed(row) || matches(row))
+      .map((row) => [(keepPlace && sortKeys.get(row.id)) || sortKey(row), row]);
+    sortKeys = new Map(keyed.map(([key, row]) => [row.id, key]));
     shown = keyed.sort(([a], [b]) => (a < b ? -sign : a > b ? sign : 0)).map(([, row]) => row);
     const byKey = new Map(), keyOf = grouper(store, state.group);
     for (const row of shown) byKey.get(keyOf(row))?.push(row) ?? byKey.set(keyOf(row), [row]);
