@@ -169,7 +169,11 @@ def test_a_typo_that_is_mended_in_the_quote_fixes_nothing(workspace, library):
     workspace.propose(ANSWER)
     workspace.decide("reader", status="confirmed")
     library[1]["description"] = "Deletes a loan."
-    assert "reader" not in [f.rule for f in repull(workspace, library).resolved] and workspace.stale
+    assert "reader" not in [f.rule for f in repull(workspace, library).resolved]
+    workspace.withdraw(workspace.stale[0].id)
+    assert proposals(workspace)[0].status == "false-positive" and not workspace.stale
+    library[1]["description"] = "Removes one."
+    assert "reader" not in [f.rule for f in repull(workspace, library).resolved]
 
 
 def test_a_dropped_proposal_stays_dropped(workspace, library):

@@ -138,7 +138,7 @@ class Audit:
     @cached_property
     def resolved(self) -> list[Finding]:
         """What was fixed. A finding that went away with its tool or its tool's name was not, nor one dismissed."""
-        confirmed = (f for f in self.proposals.outdated if self.decisions.ever_confirmed(f))
+        confirmed = (f for f in self.proposals.outdated if self.decisions.was_confirmed(f))
         fixed = [
             finding
             for finding in self._gone

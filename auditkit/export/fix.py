@@ -150,7 +150,7 @@ def fix_markdown(fixer: Fixer, patch: "CodePatch | None", notes: list[str]) -> M
     stale += [
         f"A reader's rewrite of {code(f.tool)}: the tool has changed."
         for f in fixer.audit.all
-        if f.proposal == "rewrite" and f.earlier and decisions.ever_confirmed(f)
+        if f.proposal == "rewrite" and f.earlier and decisions.was_confirmed(f)
     ]
     stale += [
         f"The rewrite of {code(tool)} was made for another surface, and is applied only where the two agree."

@@ -113,10 +113,12 @@ class Decisions:
         decisions = self.said.decisions.get(finding.id, {})
         former = decisions.get(finding.former_digest, {}) if finding.former_digest else {}
         held = former | decisions.get(finding.digest, {})
-        if finding.proposal and "status" not in held:
-            last = carried_over(other for other in decisions.values() if "status" in other)
-            return last | held if values(last).get("status") == "false-positive" else held
-        return held
+        last = self._last(finding) if finding.proposal and "status" not in held else {}
+        return last | held if values(last).get("status") == "false-positive" else held
+
+    def _last(self, finding: Finding) -> Decision:
+        """The last that gave it a status, on whatever evidence."""
+        return carried_over(one for one in self.said.decisions.get(finding.id, {}).values() if "status" in one)
 
     def earlier(self, finding: Finding) -> Decision:
         """What was decided on other evidence, until the auditor decides again."""
@@ -126,8 +128,8 @@ class Decisions:
         own = (finding.digest, finding.former_digest)
         return carried_over(decision for evidence, decision in decisions if evidence not in own)
 
-    def ever_confirmed(self, finding: Finding) -> bool:
-        return any(values(one).get("status") == "confirmed" for one in self.said.decisions.get(finding.id, {}).values())
+    def was_confirmed(self, finding: Finding) -> bool:
+        return values(self._last(finding)).get("status") == "confirmed"
 
     def _overruled(self, finding: Finding) -> Overrule | None:
         return self.verdicts.get((finding.tool or "", finding.principle or "")) if finding.decides else None
@@ -170,11 +172,7 @@ class Decisions:
             *({**now.findings, **proposals.findings} if proposals.findings else now.findings).values(),
             *auditor_findings.added(self.said, now),
             *auditor_findings.for_verdicts(self.verdicts.values(), now),
-            *(
-                row
-                for id_, row in proposals.spare.items()
-                if id_ not in proposals.findings and self.ever_confirmed(row)
-            ),
+            *(row for id_, row in proposals.spare.items() if id_ not in proposals.findings and self.was_confirmed(row)),
         ]
         if proposals.statements:  # a reader's effect is moot once the auditor has stated one
             stated = {tool for tool, effect in self.effects.items() if effect.ground == "auditor"}

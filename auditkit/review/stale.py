@@ -9,7 +9,6 @@ from auditkit.model.text import code, codes
 from auditkit.review.decisions import Decisions
 from auditkit.review.events import FINDING_PARTS, Overrule, Reword, Rewrite, SetEffect, SetQuality, Statement
 from auditkit.review.fingerprints import Fingerprints
-from auditkit.review.fold import values
 from auditkit.review.rewrites import new_words
 
 
@@ -54,6 +53,6 @@ def stale(decisions: Decisions, now: Fingerprints, findings: Sequence[Finding]) 
         what, words = _told(first, where)
         yield Stale(id_, f"{what} ({first.author}, {first.time[:10]}): {cause}.", offered, words)
     for finding in findings:
-        if finding.proposal and finding.earlier and values(decisions.earlier(finding)).get("status") == "confirmed":
+        if finding.proposal and finding.earlier and decisions.was_confirmed(finding):
             what = f"A reader's proposal ({finding.severity}) on {code(finding.tool or 'the server')}"
             yield Stale(finding.id, f"{what} was confirmed, and waits for another look: {finding.message}", True, "")

@@ -24,7 +24,7 @@ from auditkit.workspace.log import Log
 SECTIONS = ("verdict", "surfaces", "inventory", "plan", "naming", "done")
 
 
-class Statements:
+class Reviewing:
     """The half of a workspace that reads the folder and writes the review."""
 
     def __init__(self, path: str | Path, auditor: str = "") -> None:
@@ -173,6 +173,8 @@ class Statements:
         for said in decisions.said.latest.values():
             if said.id == id_ or (isinstance(said, events.Overrule) and said.finding == id_):
                 return events.Withdraw(said.id)
+        if any(stale.id == id_ for stale in self.stale):  # a reader's proposal that waits for another look
+            return events.Decide({f.id: f.digest for f in self._named(id_)}, status="false-positive")
         raise AuditError("Only an auditor's own finding or statement can be withdrawn. Dismiss any other finding.")
 
     def withdraw(self, statement: str | Iterable[str], *, whole: bool = True) -> None:

@@ -29,10 +29,10 @@ from auditkit.workspace.fixing import Fix
 from auditkit.workspace.loading import pick_surface
 from auditkit.workspace.places import code_setting, keep_places, lines_for_reader, refresh_published, stored_code
 from auditkit.workspace.pulling import home_of, pull_into
-from auditkit.workspace.reviewing import Statements
+from auditkit.workspace.reviewing import Reviewing
 
 
-class Workspace(Statements):
+class Workspace(Reviewing):
     """An audit folder. Only `pull`, `probe`, `read` and `route` start a program or call a server or a model."""
 
     def __repr__(self) -> str:
