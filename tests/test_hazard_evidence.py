@@ -92,3 +92,10 @@ def test_a_result_that_may_be_whole_or_named_is_no_sure_fault():
     maker = {"name": "create_shelf", "description": "Creates a shelf.", "outputSchema": done}
     assert shown("no-artifact-handle", **maker)
     assert not shown("no-artifact-handle", **maker, parameters={"name": text()}, required=["name"])
+
+
+def test_the_text_of_each_alternative_counts():
+    told = {"type": "object", "description": "A key that is left out is not changed."}
+    fields = {"description": "The new values.", "anyOf": [told, {"type": "string"}]}
+    assert not shown("unclear-write", "update_card", "Updates a card.", {"fields": fields})
+    assert shown("unclear-write", "update_card", "Updates a card.", {"fields": {"type": "object"}})

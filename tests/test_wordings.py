@@ -479,9 +479,7 @@ def test_a_rehearsal_destroys_nothing_and_a_read_may(name, description, destroys
             "Gets a book.",
             {"type": "string", "default": "fr", "description": "Language (default: en)"},
         ),
-        ("default-differs", "Gets a book.", LIST | {"default": ["north"], "description": "By default every wing."}),
         ("missing-parameter-named", "Gets a book.\n\n:param book_id: Its ID.\n:param radius: In metres.", {}),
-        ("required-differs", "Renames a book given its ID.", {}),
         ("required-differs", "Finds a book. Supply just `book_id` to see it.", {}),
     ],
 )

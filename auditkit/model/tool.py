@@ -92,6 +92,11 @@ class Parameter:
         return self.depth > 0
 
     @property
+    def all_prose(self) -> str:
+        """Its `prose`, and the text of each of its alternatives."""
+        return "\n".join([self.prose, *(as_text(node.get("description"))[:MAX_PROSE] for _, node in self.branches)])
+
+    @property
     def takes_text(self) -> bool:
         """A string, or a list of strings."""
         return "string" in self.types or "string" in declared_types(self.item)

@@ -173,7 +173,9 @@ def handle_of(field: ParameterReading) -> str:
 
 
 def hides_file_write(tool: ToolReading) -> bool:
-    return bool(described(tool).file_evidence) and not cues.mentions_a_file(tool.text)
+    does = described(tool)
+    is_plain = "overwrites" in does.verb.hazards or does.action in ("changes", "deletes")  # a conversion, or an edit
+    return bool(does.file_evidence) and not is_plain and not cues.mentions_a_file(tool.text)
 
 
 def replaces_values(tool: ToolReading) -> bool:

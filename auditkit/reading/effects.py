@@ -26,7 +26,7 @@ def effect_of_words(tool: ToolReading) -> Effect:
         return Effect("destroys", "words", f"{harm.parameter.name}: {harm.value}")
     if does.writes and worst_write(tool)[0]:
         deed, evidence = worst_write(tool)
-        if deed in ("deletes", "overwrites", "ends what is running"):
+        if deed in ("deletes", "overwrites", "ends what is running") or does.verb.word in ("replace", "overwrite"):
             return Effect("destroys", "words", evidence)
         final = next(filter(cues.cannot_be_undone, tool.prose.sentences), None)
         return Effect("destroys", "words", final) if final else Effect("writes", "words", evidence)

@@ -67,7 +67,7 @@ def unstated_convention(parameter: ParameterReading) -> str:
     if not parameter.is_numeric:
         is_time = "hh:mm" in parameter.text.lowered and cues.time_without_zone(parameter.prose)
         return "zone" if is_time and not cues.names_a_zone(f"{tool.prose} {tool.parameter_words}") else ""
-    if parameter.enum or parameter.kind == "id":
+    if parameter.enum or parameter.kind == "id" or cues.said_to_be_ignored(parameter.prose[:40]):
         return ""
     if cues.duration_number_name(name) or cues.measure_name(name) or cues.instant_name(name):
         beside = " ".join(

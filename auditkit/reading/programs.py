@@ -33,7 +33,7 @@ def _language(parameter: ParameterReading, tool_runs: bool) -> str:
         if not (tool_runs or in_a_shell or cues.is_run(said) or cues.runs_programs(tool.text.opening)):
             return ""
         return SQL if cues.query_language(said) else COMMAND
-    if cues.code_parameter_name(name) and (tool_runs or cues.is_run(said)):
+    if cues.code_parameter_name(name) and (tool_runs or cues.is_run(said) or cues.runs_programs(tool.narrative[:400])):
         # An expression or a function may be mere arithmetic.
         is_code = words.source_code.intersection(parameter.words) or cues.programming_language(
             f"{said} {tool.text.opening}"

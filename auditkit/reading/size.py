@@ -100,7 +100,7 @@ def _without_limits(tool: ToolReading) -> Flood | None:
 def flood_of(tool: ToolReading) -> Flood | None:
     does = described(tool)
     reads = does.action == "reads" or program_of(tool) or (tool.marked_read_only and not does.writes)
-    if not reads or does.opening.does == "creates" or not tool.words or tool.unreadable:
+    if not reads or does.opening.does == "creates" or not tool.words or tool.unreadable or tool.is_deprecated:
         return None
     if limits := [p for p in tool.parameters if p.kind == "limit"]:
         found = _by_its_limits(tool, limits)

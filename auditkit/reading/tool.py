@@ -272,7 +272,7 @@ class ToolReading(Tool):
         """All of its words. A rule looks here before it says that the definition leaves something out."""
         fields = (*self._all_fields, *self.outputs)
         titles = (as_text(holder.get("title")) for holder in (self.raw, self.annotations))
-        return Text("\n".join([self.description, *titles, *(field.prose for field in fields)]))
+        return Text("\n".join([self.description, *titles, *(field.all_prose for field in fields)]))
 
     @once
     def texts(self) -> list[tuple[str, Text]]:

@@ -60,7 +60,8 @@ def listed_verb(word: str) -> Verb:
 @lru_cache(maxsize=65_536)
 def verb_of(word: str) -> Verb:
     """The verb of a word such as "deletes", "modified" or "dropping"."""
-    forms = (word, word[:-1], word[:-2], word[:-3], word[:-3] + "y", word[:-3] + "e", word[:-4])
+    forms = [word, word[:-1], word[:-2], word[:-3] + "y"]
+    forms += [word[:-3], word[:-3] + "e", word[:-4]] if word.endswith(("ed", "ing")) else []
     return next((verb for form in forms if (verb := listed_verb(form)).word and stem(form) == stem(word)), NO_VERB)
 
 

@@ -118,7 +118,7 @@ def unclear_writes(tool: ToolReading) -> list[Gap]:
                     else [Gap("list", field)]
                 )
             elif "object" in field.types and not field.schema.get("properties") and cues.record_name(field.spoken):
-                gaps += [] if told or cues.says_replace_or_merge(field.prose) else [Gap("record", field)]
+                gaps += [] if told or cues.says_replace_or_merge(field.all_prose) else [Gap("record", field)]
     if (destination := _destination(tool)) and not cues.says_if_it_exists(f"{tool.prose} {tool.parameter_words}"):
         gaps.append(Gap("destination", destination))
     return gaps

@@ -30,8 +30,8 @@ NO_FIELDS = Case(
     one="{tool} names no fields for {parameter}.",
     many="{tools} take objects whose fields the schema does not name.",
     harm="A model has to invent the keys.",
-    fix="Declare the fields of {parameter}.",
-    fix_many="Declare the fields of each object.",
+    fix="Declare the fields of {parameter}. If its keys are the caller's own, say so and show an example.",
+    fix_many="Declare the fields of each object. Where the keys are the caller's own, say so and show an example.",
     question="Which keys can go into {parameter}?",
 )
 

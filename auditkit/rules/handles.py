@@ -32,7 +32,7 @@ SOURCES = {
 def _no_source(parameter: ParameterReading) -> Fault:
     passed, tool = handoff_of(parameter), parameter.tool
     producers = [producer.tool for producer in passed.producers]
-    is_sure = bool(producers) and passed.sure_sources[:1] == producers[:1]
+    is_sure = bool(producers) and passed.sure_sources[:1] == producers[:1] and has_plain_source(parameter)
     known = "cursor" if parameter.kind == "cursor" else "sure" if is_sure else "likely" if producers else ""
     severity = "P1" if described(tool).action == "deletes" and parameter.required else "P2"
     if any(producer.basis == "told" for producer in passed.producers):  # the other tool's description says it

@@ -11,19 +11,19 @@ from auditkit.reading.tool import ToolReading
 from auditkit.rules.base import Case, Fault, Faults, rule
 
 RUNS_UNMARKED = Case(
-    one="{tool} runs any {language} that it is given, and states no limit on what that can reach.",
-    many="{tools} run any {language} that they are given, and state no limit on what that can reach.",
+    one="{tool} runs any {language} that it is given, and names no sandbox or list of what is allowed.",
+    many="{tools} run any {language} that they are given, and name no sandbox or list of what is allowed.",
     harm="Any text that the model reads can talk it into such a call.",
     fix="Say what the {language} can reach and what is refused, and set `destructiveHint: true`.",
-    fix_many="Say what the {language} can reach and what is refused, and mark each tool as destructive.",
+    fix_many="Say what the {language} can reach and what is refused. Each needs `destructiveHint: true`.",
     question="What can the {language} reach, and what stops it?",
     covers=("no-annotations",),
     weight=1,
 )
 RUNS_MARKED = RUNS_UNMARKED._replace(fix="Say what the {language} can reach and what is refused.", weight=0)
 RUNS_OPENLY = RUNS_MARKED._replace(
-    one="{tool} runs any {language} that it is given. It is marked so and warns of it, but states no limit.",
-    many="{tools} run any {language} that they are given. They are marked so and warn of it, but state no limit.",
+    one="{tool} runs any {language} that it is given. It is marked so and warns of it, but is not confined.",
+    many="{tools} run any {language} that they are given. They are marked so and warn of it, but are not confined.",
     fix="Confine what can run, or let whoever runs the server turn the tool off.",
     severity="P2",
 )
@@ -33,7 +33,7 @@ RUNS_OPENLY = RUNS_MARKED._replace(
 def runs_anything(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Tools that run whatever the caller writes.
 
-    Any text that the model reads can talk it into one call, and that call has all the rights of the server.
+    Any text that the model reads can talk it into one call, and that call can do all that the tool's rights allow.
 
     Need: Limit what can run, and say in the description what it can reach. Mark the tool as destructive.
     Done: Each tool that runs a command, code, a query or a request states its limits.
@@ -54,14 +54,14 @@ UNWARNED = {
     "destroys": Case(
         one="{tool} can delete data, and does not say whether that can be undone.",
         many="{tools} can delete data, and do not say whether that can be undone.",
-        harm="A model has no reason to check with the user first.",
+        harm="Neither the model nor a user who approves the call can tell what is at stake.",
         fix="Say what is lost, and whether it can be restored.",
         question="What is lost with a call, and can it be restored?",
     ),
     "spends": Case(
         one="{tool} seems to move money, and does not say what a call costs or whether it can be undone.",
         many="{tools} seem to move money, and do not say what a call costs or whether it can be undone.",
-        harm="A model has no reason to check with the user first.",
+        harm="Neither the model nor a user who approves the call can tell what is at stake.",
         fix="Say what a call costs, and whether it can be undone.",
         question="Does a call move money, and can it be undone?",
         guess=True,
@@ -74,8 +74,8 @@ UNWARNED = {
         guess=True,
     ),
     "releases": Case(
-        one="{tool} can put a change into effect for others, and does not say how to undo that.",
-        many="{tools} can put a change into effect for others, and do not say how to undo that.",
+        one="{tool} can change a live system or a shared branch, and does not say how to undo that.",
+        many="{tools} can change a live system or a shared branch, and do not say how to undo that.",
         fix="Say what takes effect, and how to undo it.",
         question=_UNDO,
     ),
@@ -87,8 +87,8 @@ UNWARNED = {
     ),
 }
 HIDDEN_STEP = Case(
-    one="{tool} can {verb} existing data when called with {call}, which its description does not mention.",
-    many="{tools} can destroy data through an argument that their descriptions do not mention.",
+    one="{tool} can {verb} existing data when called with {call}, which the tool's own description does not mention.",
+    many="{tools} can destroy data through an argument that the tools' own descriptions do not mention.",
     harm="A model that picks a tool by its description takes the call for a mild one.",
     fix="Say in the description what {call} destroys, and whether that can be undone.",
     fix_many="Say in each description what the argument destroys, and whether that can be undone.",

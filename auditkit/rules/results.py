@@ -88,11 +88,9 @@ def no_output_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     if wanted := listing(_wanted_fields(tool)):
         case = case._replace(fix="Declare an output schema with named fields, among them {wanted}.")
     if tool.name in surface.named_sources:
-        case = case._replace(harm="A model has to find in text a value that another tool needs.", severity="P1")
+        case = case._replace(harm="A model has to find in text a value that another tool needs.", weight=2)
     elif promises_fields(tool):
-        case = case._replace(
-            harm="Nothing holds the result to the fields that the description promises.", severity="P1"
-        )
+        case = case._replace(harm="Nothing holds the result to the fields that the description promises.", weight=1)
     blob = code(declared[0].name) if declared else ""
     yield case.fault("/outputSchema", _names(declared), edit=_declare_what_was_seen(tool), wanted=wanted, blob=blob)
 

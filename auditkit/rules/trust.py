@@ -136,6 +136,10 @@ def _ground(tool: ToolReading, effect: Effect) -> str:
         return "the auditor has confirmed this"
     if effect.ground == "code":
         return f"its handler has {code(effect.evidence)}"
+    name, _, said = effect.evidence.partition(": ")
+    if parameter := next((field for field in tool.fields if field.name == name), None):
+        is_value = said == "true" or said in map(str, parameter.enum)
+        return f"with {code(effect.evidence)}" if is_value or not said else f"{code(name)} says {quote(said)}"
     return "by its name" if effect.evidence == tool.name else f"it says {quote(effect.evidence)}"
 
 
