@@ -15,6 +15,7 @@ import auditkit
 from auditkit import AuditError
 from auditkit.collect.published import fetch_package, package_run_by
 from auditkit.model.handler import newest_version, version_key
+from auditkit.reading.effects import effect_of
 
 TEXT = {"type": "string"}
 BOOK = tool(parameters={"isbn": TEXT, "year": TEXT})
@@ -90,7 +91,7 @@ def test_damaged_facts_are_named(pulled):
     ],
 )
 def test_the_code_settles_an_effect(case, effect):
-    assert audit(**case).surfaces[0].tools[0].effect[:2] == effect
+    assert effect_of(audit(**case).surfaces[0].tools[0])[:2] == effect
 
 
 PATH = {"name": "read_cover", "parameters": {"path": TEXT | {"description": "A local file."}}}

@@ -87,7 +87,14 @@ def shown(language, body, *kinds):
             "py",
             "return pick(isbn, year)##if NEW:\n    def pick(a, b): return find(a)\nelse:\n    def pick(a, b): return find(a, b)",
         ),
-        ("py", "return client.log.error(isbn) if log.find(year) else 0"),
+        ("py", "return find(isbn) if log.find(year) else 0"),
+        ("py", "return await asyncio.wait_for(find(isbn), timeout=year)##import asyncio"),
+        ("py", "return json.dumps(find(isbn), indent=year)"),
+        ("py", "return Path(isbn).read_bytes().decode(year)"),
+        ("py", "print(year, file=open(isbn, 'a'))"),
+        ("py", "logging.getLogger(isbn).setLevel(year)##import logging"),
+        ("py", "for shelf in all_shelves():\n    shelf.get(isbn, params=year)"),
+        ("ts", "return find(Object.keys(args.year));"),
         ("ts", "return find({ ...args, page: 1 });"),
         ("ts", "if (more()) { const y = args.year; return find({ test: () => y }); }"),
         (
@@ -270,6 +277,11 @@ def test_failures(language, body, is_fault):
         ("ts", "spawn('find', [args.year]); /a/.exec(`find ${args.year}`);", []),
         ("ts", "execSync(`find '${args.year.replace(/'/g, '')}' ${args.year && '--recent'}`);", []),
         ("ts", "const q = { text: 'find', year: args.year }; execSync(`${q.text} -n ${Number(q.year)}`);", []),
+        (
+            "ts",
+            "db.prepare(query()).all(args.year);##import Database from 'better-sqlite3'; const db = new Database();",
+            [],
+        ),
         ("ts", "db.query(sql`select * from b where y = ${args.year}`);", []),
         (
             "go",

@@ -8,8 +8,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from auditkit.code.library import Call, says
+from auditkit.code.program import Program
 from auditkit.code.syntax import File, Syntax
-from auditkit.code.tracer import Program, Tracer
+from auditkit.code.tracer import Tracer
 from auditkit.code.values import Frame, Value
 from auditkit.code.walk import TooLong
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from auditkit.code.entries import Entry
 from auditkit.code.library import Call, says
+from auditkit.code.program import Program
 from auditkit.code.syntax import Syntax, bound_names, parameters_of
-from auditkit.code.tracer import Program, Tracer
+from auditkit.code.tracer import Tracer
 from auditkit.code.values import ARGUMENTS, NOTHING, TOOL_NAME, Mark, Value, holding
 from auditkit.code.walk import TooLong
 from auditkit.model.handler import FACT_KINDS
@@ -112,7 +113,8 @@ class Traced:
         read = {mark.argument: mark.at for mark in trace.seen if mark.kind == "read"}
         writes = any(mark.kind == "write" for mark in trace.seen)
         # If no argument seems to be used, they more likely arrive in a way that we do not know.
-        if used or shown or (len(offered) == 1 and self.entry.way == "registered"):
+        has_arrived = used or shown or (len(offered) == 1 and self.entry.way == "registered")
+        if has_arrived and not says("records", self.tool.name):
             for name in (name for name in offered if name not in used):
                 if name not in shown:
                     yield Mark("unused", read.get(name, handler), name)

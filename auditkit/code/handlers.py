@@ -9,10 +9,10 @@ from typing import NamedTuple
 from auditkit.code.entries import Entries
 from auditkit.code.facts import Traced, start_prints
 from auditkit.code.library import parts_used, says
+from auditkit.code.program import Program
 from auditkit.code.project import Project
 from auditkit.code.sdk import package_of, sdks_of
 from auditkit.code.syntax import File, Syntax
-from auditkit.code.tracer import Program
 from auditkit.code.values import Mark
 from auditkit.model.data import as_text
 from auditkit.model.handler import CodeFacts, Fact, Handler, Lines

@@ -123,28 +123,30 @@ class Library:
         self.trace, self.run, self.member = trace, run, member
 
     def call(self, call: Call) -> Value:
-        sort = sort_of(call.callee.path)
-        if found := self._passed_on(sort, call) or self._looked_up(sort, call) or self._worked_out(sort, call):
+        path = call.callee.path
+        sort = sort_of(path)
+        if found := self._apart(sort, call) or self._looked_up(sort, call):
+            return found
+        if found := self._passed_on(sort, call):
+            self.trace.used |= holding(call.values).sources - found.sources  # an option, such as a timeout
             return found
         known = self._effects(sort, call)
         self.trace.followed &= known
-        made = self.trace.computed(*call.values, *self._callbacks(call), path="" if known else call.callee.path)
-        if sort == "http" and not says("http", call.callee.path)["verb"] and "fetch" not in call.callee.path:  # type: ignore[index]
-            made.path = call.callee.path  # a client
+        is_client = sort == "http" and says("http_client", path)
+        made = self.trace.computed(*call.values, *self._callbacks(call), path=path if is_client or not known else "")
         made.parts = call.given
-        if not (
-            known and call.callee.path.startswith((".", "fmt."))
-        ):  # what comes back is an answer of its own, whatever failure led to the call
+        if not (known and path.startswith((".", "fmt."))):
+            # What comes back is an answer of its own, whatever failure led to the call.
             made.sources = made.sources.difference(made.marks("caught"))
-        for value in call.given if not known or call.callee.path == "Object.assign" else ():
+        for value in call.given if not known or path == "Object.assign" else ():
             value.is_shared |= value.kind == "object"
         if not known and call.owner.kind == "object":
             call.owner.parts = [Value()]  # its method may have set any key
-        if says("checks", call.callee.path):
+        if says("checks", path):
             self.trace.tested |= made.sources
-        if says("confines", call.callee.path):
+        if says("confines", path):
             made.sources |= {Mark("confined", call.at, name) for name in holding(call.values).verbatim}
-        return made.marked(SCRATCH) if re.search("(?i)te?mp", call.callee.path) else made
+        return made.marked(SCRATCH) if re.search("(?i)te?mp", path) else made
 
     def _callbacks(self, call: Call) -> list[Value]:
         """Each function among the arguments may be called, with any of the others."""
@@ -157,14 +159,10 @@ class Library:
         first, everything = call.nth(0), call.values
         is_method = call.callee.path.startswith(".")
         match sort:
-            case "prints" | "logs":
-                if sort == "prints" and "file" not in call.named:
-                    self._printed(call.at)
-                return call.owner if call.callee.path == "..keys" else Value(path=call.callee.path)
-            case "same" | "gives_first" if not call.named or sort != "same":
+            case "same" if not (call.named and call.callee.path == "dict"):
                 return call.owner if is_method else first
             case "counts":
-                return replace(first, verbatim=frozenset()).marked(*holding(everything).sources)
+                return replace(first, verbatim=frozenset())
             case "decorates":
                 return first if first.kind == "function" and "wraps" not in call.callee.path else Value(path="same")
             case "binds" if len(call.given) == 1 and call.owner.kind == "function":
@@ -176,7 +174,7 @@ class Library:
             case "serialises":
                 data = call.owner if "model_dump" in call.callee.path else first
                 return replace(holding([data], "json", parts=[data], at=call.at), verbatim=frozenset())
-            case "shows" if any(option.kind in ("list", "object") for option in first.options):
+            case "shows" if any(one.kind in ("list", "object") and not one.syntax for one in first.options):
                 return holding([first], "json", parts=[first], at=call.at)
             case "shows":
                 return first
@@ -195,14 +193,34 @@ class Library:
                 words = HOLE.join(value.words for value in call.given)
                 words = f"/{words}" if call.callee.path.endswith("basename") else words
                 return holding(everything, constant=words, path=call.callee.path if sort == "makes_path" else "")
+            case "least" | "most" if len(call.given) == 2 and (first.number is None) != (call.nth(1).number is None):
+                value, bound = sorted(call.given, key=lambda one: one.number is not None)
+                cap = capped(value, bound, call.at) if sort == "least" else None
+                return value.marked(cap._replace(kind="least")) if cap else value
+            case "cuts" if len(call.given) == 2 and first.number == 0:
+                return cut(call.owner, call.nth(1), call.at, self.trace)
+            case "collects":
+                return holding([self.trace.computed(*everything)], "list", role="grown", is_shared=self.trace.is_setup)
+            case "adds":
+                return self._added(call)
+        return None
+
+    def _apart(self, sort: str, call: Call) -> Value | None:
+        """The calls that have no effect on the work with what they are given, or leave that to a callback."""
+        match sort:
+            case "prints" | "logs" if call.named.get("file", Value(path="stderr")).path.endswith("stderr"):
+                if sort == "prints" and "file" not in call.named:
+                    self._printed(call.at)
+                return Value()
+            case "measures":
+                return replace(holding(value.as_test for value in (call.owner, *call.given)), verbatim=frozenset())
             case "gives_callback":
                 return self._through_callback(call)
-            case "catches" if first.kind == "function":
+            case "catches" if call.nth(0).kind == "function":
                 caught = Mark("caught", call.at)
-                handled = self.run(Call(call.at, first, [Value(sources=frozenset({caught}))], {}))
-                return either(
-                    [call.owner, handled.failing(call.at, "caught") if caught in handled.sources else handled]
-                )
+                handled = self.run(Call(call.at, call.nth(0), [Value(sources=frozenset({caught}))], {}))
+                told = handled.failing(call.at, "caught") if caught in handled.sources else handled
+                return either([call.owner, told])
         return None
 
     def _through_callback(self, call: Call) -> Value | None:
@@ -224,6 +242,7 @@ class Library:
             is_data = not owner.path and (sort == "gets_from" or not owner.syntax)
             if is_data or given[0].role == "name":
                 self.trace.followed &= not (owner.is_shared and call.callee.path == ".pop")
+                self.trace.use(*call.named.values(), *given[1 if owner.kind == "unknown" else 2 :])
                 found = self.member(owner, given[0], call.at)
                 return with_fallback(found, given[1], call.at) if given[1:] else found
         if sort == "tests_text" and "name" in (call.owner.role, call.nth(0).role):
@@ -233,30 +252,16 @@ class Library:
             return contains(whole, part)
         return None
 
-    def _worked_out(self, sort: str, call: Call) -> Value | None:
-        numbers = [value for value in call.given if value.number is not None]
-        others = [value for value in call.given if value.number is None]
-        match sort:
-            case "least" | "most" if len(numbers) == len(others) == 1:
-                cap = capped(others[0], numbers[0], call.at) if sort == "least" else None
-                return others[0].marked(cap._replace(kind="least")) if cap else others[0]
-            case "cuts" if len(call.given) == 2 and call.nth(0).number == 0:
-                return cut(call.owner, call.nth(1), call.at, self.trace)
-            case "measures":
-                return replace(holding(value.as_test for value in call.values), verbatim=frozenset())
-            case "collects":
-                return holding([self.trace.computed(*call.values)], "list", role="grown", is_shared=self.trace.is_setup)
-            case "adds":
-                added = holding(call.values)
-                self.trace.use(added)
-                for target in call.owner.options if not self.trace.aside else ():
-                    if target.kind in ("list", "object") and not target.is_shared:
-                        target.sources, target.verbatim, target.parts = added.sources, added.verbatim, [added]
-                        target.role = "grown"
-                    elif not says("part_of_request", call.at.word("callee")):
-                        self.trace.followed = False
-                return added
-        return None
+    def _added(self, call: Call) -> Value:
+        added = holding(call.values)
+        self.trace.use(added)
+        for target in call.owner.options if not self.trace.aside else ():
+            if target.kind in ("list", "object") and not target.is_shared:
+                target.sources, target.verbatim, target.parts = added.sources, added.verbatim, [added]
+                target.role = "grown"
+            elif not says("part_of_request", call.at.word("callee")):
+                self.trace.followed = False
+        return added
 
     def _printed(self, at: Syntax) -> None:
         conditions = (one.word("condition") for site in (*self.trace.calls, at) for one in site.outwards("if"))
@@ -272,7 +277,7 @@ class Library:
             self._interpreted(sort, first, call)
         elif sort == "program":
             self._program(call)
-        elif sort in ("opens", "overwrite", "append", "remove", "reads_file"):
+        elif sort in (*WRITES, "reads_file") or (sort == "opens" and call.at.file.language == "python"):
             target = call.owner if path.startswith((".", "pathlib")) else first
             mode = (call.named.get("mode") or call.nth(1)).constant or "r"
             way = {"w": "overwrite", "r": ""}.get(str(mode)[0]) if sort == "opens" else sort
@@ -282,17 +287,7 @@ class Library:
             return self._wrote(way, target, call) if way in WRITES else way is not None and "+" not in str(mode)
         elif says("sql_call", path):
             return self._statement(call)
-        return sort in (
-            "harmless",
-            "parses",
-            "parses_safely",
-            "least",
-            "most",
-            "cuts",
-            "tests_text",
-            "keeps_text",
-            "same",
-        )
+        return sort in ("harmless", "parses", "least", "most", "cuts", "tests_text", "keeps_text", "same")
 
     def _wrote(self, way: str, target: Value, call: Call) -> bool:
         callers = (site.word("callee") for site in self.trace.calls[1:])
@@ -305,7 +300,7 @@ class Library:
 
     def _request(self, call: Call) -> bool:
         verb = (says("http", call.callee.path) or {"verb": ""})["verb"] or ""
-        if not verb and call.callee.path.endswith(("Client", "Session", "create", "extend")):
+        if says("http_client", call.callee.path):
             return True
         if verb.upper() not in ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"):
             stated = call.option("method")

@@ -2,65 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from auditkit.code.library import Call, Library, as_record, says, sort_of, with_fallback
-from auditkit.code.project import Project
+from auditkit.code.program import Program
 from auditkit.code.syntax import File, Syntax, bound_names, parameters_of
 from auditkit.code.values import ARGUMENTS, NOTHING, TOOL_NAME, Frame, Mark, Value, either, holding
 from auditkit.code.walk import TooLong, Walk
-from auditkit.model.lazy import once
 from auditkit.reading.text import loosely
 
-MOST_DEPTH = 12
+_MOST_DEPTH = 12
 _MOST_CALLEES = 4
 _UNSET = Value("constant")  # an argument that a call leaves out
-
-
-class Program:
-    """What exists before any tool is called. Each name is worked out once, when a trace first needs it."""
-
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self._known: dict[tuple[Syntax, str], Value] = {}
-        self.branches: dict[Syntax, str] = {}
-        self._members: dict[Syntax, dict[str, list[Syntax]]] = {}
-
-    @once
-    def json_tags(self) -> set[tuple[str, str]]:
-        """Each field of a Go struct, with its key in JSON."""
-        texts = (file.data.decode() for file in self.project.files.values() if file.language == "go")
-        return {found for text in texts for found in re.findall(r'(?m)^\s*(\w+)\s[^`\n]*`[^`\n]*json:"([^",]*)', text)}
-
-    @once
-    def bases(self) -> set[str]:
-        """The names of the classes that have subclasses."""
-        lists = (re.findall(rb"\bclass \w+(?:\(|.* extends )(.*)", file.data) for file in self.project.files.values())
-        return {name.decode() for found in lists for name in re.findall(rb"\w+", b" ".join(found))}
-
-    def instance(self, of_class: Syntax | None) -> Value:
-        """What we take a value for by its declared type. If that has subclasses, we cannot tell which methods run."""
-        is_known = of_class and of_class.word("name") not in self.bases
-        return Value("object", syntax=of_class, is_shared=True) if is_known else Value(path="object")
-
-    def members(self, of_class: Syntax) -> dict[str, list[Syntax]]:
-        """With the methods that stand apart from their type, as in Go."""
-        if of_class not in self._members:
-            files = self.project.package(of_class.file) if of_class.file.language == "go" else []
-            named = ((name.partition("."), found) for file in files for name, found in file.top.names.items())
-            own = {name[2]: found for name, found in named if name[2] and name[0] == of_class.word("name")}
-            self._members[of_class] = of_class.names | own
-        return self._members[of_class]
-
-    def defined(self, name: str, definitions: Sequence[Syntax]) -> Value:
-        if (definitions[0], name) not in self._known:
-            self._known[definitions[0], name] = Value(path=name)  # for a name that is defined by itself
-            try:
-                found = [Tracer(self).definition(name, one) for one in definitions]
-            except TooLong:
-                found = [Value(path=name)]
-            self._known[definitions[0], name] = either(found)
-        return self._known[definitions[0], name]
 
 
 class Tracer(Walk):
@@ -85,7 +39,16 @@ class Tracer(Walk):
 
     # Names
 
-    def definition(self, name: str, syntax: Syntax) -> Value:
+    def _defined(self, name: str, definitions: Sequence[Syntax]) -> Value:
+        """A name from outside the calls under way. It is worked out once, when a trace first needs it."""
+        known, key = self.program.known, (definitions[0], name)
+        if key not in known:
+            known[key] = Value(path=name)  # for a name that is defined by itself
+            with suppress(TooLong):
+                known[key] = either([Tracer(self.program)._definition(name, one) for one in definitions])
+        return known[key]
+
+    def _definition(self, name: str, syntax: Syntax) -> Value:
         frame = Frame()
         if syntax.kind == "class":
             return Value("class", syntax=syntax)
@@ -119,7 +82,7 @@ class Tracer(Walk):
         found = [] if is_bundled_sdk else self.project.definitions(name, syntax)
         if not found and name == "exports":
             return Value("module", syntax=syntax)
-        return self.program.defined(name, found) if found else Value(path=name)
+        return self._defined(name, found) if found else Value(path=name)
 
     def _this(self, syntax: Syntax, frame: Frame) -> Value:
         if holder := _holder("this", frame):
@@ -135,7 +98,7 @@ class Tracer(Walk):
     def _import(self, syntax: Syntax, frame: Frame) -> Value:
         found = self.project.imported(syntax)
         if definitions := [one for one in found if isinstance(one, Syntax)]:
-            return self.program.defined(syntax.word("key") or "default", definitions)
+            return self._defined(syntax.word("key") or "default", definitions)
         if found or self.project.module(syntax.word("module"), syntax.file):
             return Value("module", syntax=syntax) if found else Value(path=syntax.word("name"))
         module = syntax.word("module").removeprefix("node:").replace("/", ".").lstrip(".")
@@ -256,7 +219,7 @@ class Tracer(Walk):
         if owner.kind == "module" and owner.syntax:
             files = [one for one in self.project.imported(owner.syntax) if isinstance(one, File)]
             if found_there := self.project.exported(files if owner.syntax.kind == "import" else [at.file], name):
-                return self.program.defined(name, found_there)
+                return self._defined(name, found_there)
             return owner if name == "default" else Value(path=name)
         if owner.kind in ("object", "class") and owner.syntax:
             return self._of_class(owner, owner.syntax, name, at) or self._method(owner, name, owner.syntax.word("name"))
@@ -288,10 +251,10 @@ class Tracer(Walk):
 
     def _of_class(self, owner: Value, of_class: Syntax, name: str, at: Syntax, depth: int = 0) -> Value | None:
         if not (found := self.program.members(of_class).get(name)):
-            bases = (self.value(base, Frame()) for base in of_class.all("base") if depth < MOST_DEPTH)
+            bases = (self.value(base, Frame()) for base in of_class.all("base") if depth < _MOST_DEPTH)
             inherited = (self._of_class(owner, base.syntax, name, at, depth + 1) for base in bases if base.syntax)
             return next(filter(None, inherited), None)
-        value, first = self.program.defined(name, found), found[0]
+        value, first = self._defined(name, found), found[0]
         if first.kind != "function":
             return value
         receiver = first.word("receiver")
@@ -400,7 +363,7 @@ class Tracer(Walk):
         # A method that only stands for those of subclasses says nothing of what they do.
         is_stub = body and all(re.match(r"pass|\.\.\.|raise |throw |[rf]?['\"]", one.text) for one in body.children)
         is_method = function.parts.keys() & {"member", "receiver"}
-        is_deep = len(self._active) >= MOST_DEPTH or self._active.count(function) > 1
+        is_deep = len(self._active) >= _MOST_DEPTH or self._active.count(function) > 1
         return not (is_deep or function.node.has_error or (is_stub and is_method))
 
     def _construct(self, call: Call, of_class: Syntax) -> Value:

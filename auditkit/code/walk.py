@@ -14,7 +14,7 @@ from auditkit.code.library import as_record, capped, contains, cut, says, text_o
 from auditkit.code.syntax import Syntax, bound_names
 from auditkit.code.values import NOTHING, TOOL_NAME, Frame, Mark, Trace, Value, derived, either, holding
 
-MOST_STEPS = 60_000
+_MOST_STEPS = 60_000
 _CONSTANTS = {"true": True, "false": False}
 _EQUAL = {"==": True, "===": True, "is": True, "!=": False, "!==": False, "is not": False}
 
@@ -49,7 +49,7 @@ class Walk:
         if syntax is None:
             return NOTHING
         self.steps += 1
-        if self.steps > MOST_STEPS:
+        if self.steps > _MOST_STEPS:
             raise TooLong
         syntax = syntax.inner
         visit: Callable[[Syntax, Frame], Value] = getattr(self, f"_{syntax.kind}", self._other)
