@@ -28,6 +28,7 @@ def lab(tmp_path_factory):
     if not CHROMIUM:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH, so the forms cannot be tried")
     with running_lab(tmp_path_factory.mktemp("lab")) as running:
+        running.state = os.environ["AUDITKIT_STATE"]
         yield running
         assert running.errors == []
 
@@ -183,7 +184,8 @@ def test_the_probe_form(lab):
     form.press("Call", re.compile("search_recipes: ok in.*Pancakes"))
 
 
-def test_a_double_click_writes_once(lab, tmp_path):
+def test_a_double_click_writes_once(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("AUDITKIT_STATE", lab.state)  # the one who pulls is the one who probes
     result, log = {"content": [{"type": "text", "text": "Sent."}]}, tmp_path / "requests"
     auditkit.pull(lab.root / "data/post", plain(tools=[tool("send_parcel")], result=result, requests=log))
     form = Form(lab, "ak.probe_form(ak.Workspace('data/post'))")
@@ -211,3 +213,21 @@ def test_a_fleets_links_open_from_the_notebook(lab, library):
     form = Form(lab, "ak.audit_fleet('build/my fleet', ['my library.json'])")
     form.page.get_by_role("link", name="my library").click()
     expect(form.page.get_by_role("heading", name="Executive Verdict")).to_be_visible()
+
+
+def test_a_notebook_asks_about_somebody_elses_folder(lab):
+    (lab.root / "theirs.py").write_text(
+        f"import runpy, sys\nsys.argv.append('{{}}')\nrunpy.run_path({plain().argv[1]!r})"
+    )
+    auditkit.pull(lab.root / "data/theirs", auditkit.Source([sys.executable, str(lab.root / "theirs.py")]))
+    form = Form(lab, "ak.probe_form(ak.Workspace('data/theirs'))")
+    form.page.get_by_label("Allow writes").check()
+    form.press("Call", "theirs.py")
+    expect(form.button("Trust")).to_be_visible()
+
+    lab.command(form.page, "notebook:insert-cell-below")
+    lab.command(form.page, "notebook:replace-selection", {"text": "ak.pull('data/theirs'); print('It has' + ' run.')"})
+    form.page.keyboard.press("Control+Enter")
+    form.page.locator(".jp-Stdin-input").fill("y")
+    form.page.keyboard.press("Enter")
+    form.says("It has run.")

@@ -33,7 +33,7 @@ def test_an_answer_of_which_nothing_holds_is_no_reading(workspace):
     spec = auditkit.report(workspace)
     assert "Only rules were run" in spec and "econd reader" not in spec
     workspace.propose({"findings": [], "read": ["get_book"]})
-    assert "A second reader also read some of the definitions" in auditkit.report(workspace)
+    assert "A second reader has gone through some of the definitions" in auditkit.report(workspace)
 
 
 @pytest.mark.parametrize("text", [f"<think>So far: {DRAFT} but", f"Sure.\n<thinking>\n{DRAFT}", f"{DRAFT}</think>"])

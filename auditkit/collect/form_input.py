@@ -84,7 +84,7 @@ class Access:
             return replace(source, secrets=source.secrets | {name: secret})
         if live.url:
             header, scheme = name or "Authorization", self.token.removesuffix(secret)
-            scheme = scheme or "Bearer " * (header.lower() == "authorization")
+            scheme = scheme or ("Bearer " if header.lower() == "authorization" else "")
             variable = secret_variable(f"{source.name} {header}")
             headers = source.headers | {header: f"{scheme}${{{variable}}}"}
             return replace(source, headers=headers, secrets=source.secrets | {variable: secret})

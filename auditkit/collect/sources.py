@@ -130,7 +130,7 @@ def _picked(sources: Sequence[Source], servers: Sequence[str]) -> list[Source]:
     picked = []
     for position, source in enumerate(sources):
         names = [server for server in servers if server in listed.get(position, {})]
-        picked += [replace(source, server=name, name=source.name * (len(names) == 1)) for name in names]
+        picked += [replace(source, server=name, name=source.name if len(names) == 1 else "") for name in names]
         picked += [] if listed.get(position) else [source]
     return picked
 

@@ -87,7 +87,7 @@ def verdict(audit: Audit) -> Verdict:
 
 def _review(audit: Audit) -> Iterator[str]:
     if audit.readings:
-        yield "A second reader has gone through the definitions."
+        yield f"A second reader has gone through {'some of ' if audit.proposals.unread else ''}the definitions."
     yield audit.coverage
     if decided := sum(finding.decided for finding in audit.all):
         yield f"The auditor has reviewed {counted(decided, 'finding')}, and the others stand as the rules found them."

@@ -207,7 +207,7 @@ class Fleet:
 
     def _repr_markdown_(self) -> Markdown:
         skipped = f" Done in an earlier run, and not pulled again: {self._skipped:,}. `refresh=True` pulls them too."
-        whole = f"{link('The index', self.index, Path.cwd())} lists every server.{skipped * bool(self._skipped)}"
+        whole = f"{link('The index', self.index, Path.cwd())} lists every server.{skipped if self._skipped else ''}"
         return Markdown(f"{whole}\n\n{self._markdown(20, Path.cwd())}")
 
 

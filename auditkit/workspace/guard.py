@@ -18,43 +18,41 @@ _NEVER_OURS = re.compile(r".*\.(py|ipynb|[cm]?[jt]sx?|go|rs|java|kt|cs|rb|php|sh
 
 
 def _named_by(source: Source) -> Iterator[Path]:
+    """Its list or config, and the files that its command names."""
     if source.path:
-        yield from _files([Path(source.path)])
+        yield Path(source.path)
     with suppress(AuditError):
         if (source.server or not source.path) and isinstance(live := resolve(source), Source):
             named = [part for word in live.argv for part in (word, word.partition("=")[2])] + [*live.env.values()]
             named += [name.removeprefix("file:") for name in variables(live) if name.startswith("file:")]
-            yield from (path for name in named if os.path.isfile(path := Path(live.cwd, name)))  # noqa: PTH113  (any text)
+            yield from filter(os.path.isfile, (Path(live.cwd, name) for name in named))
 
 
 def _files(inputs: Iterable[Source | Path]) -> Iterator[Path]:
-    """Each input, and what an audit folder or a command among them names."""
-    for given in inputs:
-        if isinstance(given, Source):
-            yield from _named_by(given)
-        elif (folder := Folder(given)).config.is_file():
+    """Each input, and all that an audit folder among them names."""
+    for path in (p for given in inputs for p in (_named_by(given) if isinstance(given, Source) else _matches(given))):
+        yield path
+        if (folder := Folder(path)).config.is_file():
             settings = folder.settings()
-            named = [folder.path / Path(name).expanduser() for name in (*settings.docs, settings.code) if name]
-            yield from (path for pattern in named for path in _matches(pattern))
-            yield from _files(source for source in folder.sources() if not (source.path and Path(source.path).is_dir()))
-            yield from (Path(source.path) for source in folder.sources() if source.path)
-            yield folder.path
-        else:
-            yield from _matches(given)
+            for name in filter(None, (*settings.docs, settings.code)):
+                yield from _matches(path / Path(name).expanduser())
+            for source in folder.sources():
+                yield from _named_by(source)
 
 
 def _matches(pattern: Path) -> list[Path]:
     return [pattern] if pattern.exists() else [*Path(pattern.anchor).glob(str(pattern.relative_to(pattern.anchor)))]
 
 
+def _opening(text: str) -> list[str]:
+    """What outputs of one kind have in common: the first key of JSON, or two words of the title or the first line."""
+    words = re.findall(r"\w+", re.sub(r"(?s)^(#[^:\n]*):.*", r"\1", text[:200]))
+    return words[: 1 if text.startswith("{") else 2]
+
+
 def _is_an_earlier_output(path: Path, text: str) -> bool:
-    """Outputs of one kind open with the same title, or the same two words."""
     with path.open(encoding="utf-8", errors="replace") as file:
-        old, new = (
-            re.findall(r"\w+", re.sub(r"(?s)^(#[^:\n]*):.*", r"\1", start))[:2]
-            for start in (file.read(200), text[:200])
-        )
-    return old in ([], new) or path.suffix in (".patch", ".sarif")
+        return _opening(file.read(200)) in ([], _opening(text)) or path.suffix == ".patch"
 
 
 def _objection(target: Path, text: str, inputs: Iterable[Source | Path], we_named_it: bool) -> str:

@@ -53,7 +53,7 @@ def surface_to_call(having: list[SurfaceIndex], surface: str = "") -> SurfaceInd
 def objection(name: str, surface: SurfaceIndex) -> str:
     """Why a call of this tool has to be allowed first."""
     twins = sum(tool.name == name for tool in surface.tools) > 1
-    return calls.objection(surface.by_name[name]) or "two tools have that name" * twins
+    return calls.objection(surface.by_name[name]) or ("two tools have that name" if twins else "")
 
 
 def callable_tool(name: str, having: list[SurfaceIndex], surface: str, allow_writes: bool) -> ToolReading:
@@ -79,7 +79,9 @@ def _call(folder: Folder, source: Source, tool: ToolReading, arguments: Object) 
     """The call is on record before it leaves, as the server may act on one that is then cancelled."""
     from auditkit.collect.live import call_live
 
-    progress, named = progress_line(tool.name), map_texts(arguments, redactor(secret_arguments(arguments)))
+    progress, secrets = progress_line(tool.name), secret_arguments(arguments)
+    as_texts = {name: str(value) if str(value) in secrets else value for name, value in arguments.items()}  # a PIN
+    named = map_texts(as_texts, redactor(secrets))
     unanswered = calls.record(tool, Call(arguments=arguments, failure="unanswered", ms=0, cold_start_ms=0), now())
     attempt = folder.probe_file(unanswered, moment())
     sending = partial(folder.write, attempt, [for_sharing(unanswered, named, tool)])
