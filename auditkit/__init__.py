@@ -39,7 +39,7 @@ __all__ = [
     "start",
     "starter_prompts",
     "workbench",
-]  # fmt: skip
+]
 
 # Each is imported on first use, so that a command never pays for the widgets.
 _HOMES = {

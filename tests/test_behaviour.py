@@ -214,9 +214,8 @@ def test_handoffs():
         "type differs",
         "no producer",
     ]
-    assert "1 of 5 handoffs (20%)" in auditkit.show(made, "handoffs") and '["open_session"] -->' in auditkit.show(
-        made, "handoffs"
-    )
+    shown = auditkit.show(made, "handoffs")
+    assert "1 of 5 handoffs (20%)" in shown and "| `open_session`" in shown
 
 
 PROMPTS = [{"prompt": "where is the café, then?", "tool": "get_shelf"}]

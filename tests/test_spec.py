@@ -150,3 +150,15 @@ def test_what_the_code_shows_is_told_with_its_line():
     spec = auditkit.report(audit(parameters={"isbn": TEXT, "shelf": TEXT}, code=code))
     assert "the code of 1 handler" in spec and "code was not read" not in spec
     assert re.search(r"Handler: `\S+:\d+`.*It offers `shelf`.*See `\S+:\d+`", section(spec, "1. `get_book`"), re.S)
+
+
+def test_a_readers_hazard_enters_the_table_once_it_is_confirmed(tmp_path):
+    workspace = auditkit.pull("audit", save(tmp_path / "a.json", tool(annotations=READS)))
+    claim = {"tools": ["get_book"], "kind": "false-safety", "severity": "P1", "quote": "Returns a book's shelf"}
+    words = {"problem": "Each look-up reserves the book.", "harm": "Nobody else can borrow it.", "fix": "Do not."}
+    workspace.propose({"findings": [claim | words]})
+    assert row(auditkit.report(workspace), "get_book").startswith("| reads |")
+    workspace.decide(first(workspace, "reader").id, status="confirmed")
+    spec = auditkit.report(workspace)
+    assert row(spec, "get_book").startswith("| can write | read-only | a reader's word, confirmed |")
+    assert "1. **P1. Each look-up reserves the book (`get_book`).** Nobody else can borrow it. Do not." in spec

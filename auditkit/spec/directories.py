@@ -18,7 +18,9 @@ _NOT_CHECKED = "? not checked"
 
 
 def _mixes_methods(tool: ToolReading) -> bool:
-    offered = (set(map(str, p.enum or IDENTIFIER.findall(p.prose) * ("method" in p.words))) for p in tool.parameters)
+    offered = (
+        set(map(str, p.enum or (IDENTIFIER.findall(p.prose) if "method" in p.words else ()))) for p in tool.parameters
+    )
     return any(methods & {"GET", "get"} and methods & _UNSAFE_METHODS for methods in offered)
 
 

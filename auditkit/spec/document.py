@@ -42,32 +42,12 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    helpers = (
-        text.code,
-        text.codes,
-        text.counted,
-        text.listing,
-        text.quote,
-        markdown.flowed,
-        markdown.rich,
-        markdown.fenced,
-        markdown.table,
-        text.lower_first,
-        compact,
-        sentences,
-        claims_compared,
-        verdict,
-        basis,
-        effects,
-        tool_sections,
-        phases,
-        told,
-        lead_entries,
-    )
-    environment.globals |= {helper.__name__: helper for helper in helpers} | {
+    of_text = (text.code, text.codes, text.counted, text.listing, text.quote, text.lower_first, compact, sentences)
+    of_markdown = (markdown.flowed, markdown.rich, markdown.fenced, markdown.table, choices_markdown, claims_compared)
+    of_the_spec = (verdict, basis, lead_entries, effects, told, tool_sections, phases)
+    environment.globals |= {helper.__name__: helper for helper in (*of_text, *of_markdown, *of_the_spec)} | {
         "figures": figures,
         "statements": auditor_notes,
-        "choices_markdown": choices_markdown,
         "ALL": text.ALL,
         "markdown": Markdown,
         "SEVERITIES": SEVERITIES,
@@ -108,12 +88,8 @@ class _Prose:
 
     @property
     def auditors(self) -> str:
-        return (
-            listing(
-                filter(None, [self.audit.settings.auditor, *(event.author for event in self.audit.decisions.events)])
-            )
-            or "not named"
-        )
+        authors = (event.author for event in self.audit.decisions.events)
+        return listing(filter(None, [self.audit.settings.auditor, *authors])) or "not named"
 
     def housed(self, home: str) -> list[Topic]:
         return [topic for topic in self.topics if topic.home == home or (home == "G" and topic.home[1:].isdecimal())]

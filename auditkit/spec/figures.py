@@ -1,4 +1,4 @@
-"""The tables and pictures of the audit spec."""
+"""The tables of the audit spec."""
 
 import re
 from collections import Counter, defaultdict
@@ -11,7 +11,7 @@ from auditkit.audit.facts import Costs, Passing
 from auditkit.audit.telling import grouped
 from auditkit.model.evidence import Confusion, Probe, RoutingRun
 from auditkit.model.finding import PRINCIPLES
-from auditkit.model.markdown import Markdown, fenced, inline, table
+from auditkit.model.markdown import Markdown, inline, table
 from auditkit.model.surface import Surface
 from auditkit.model.text import ALL, code, codes, counted, listing
 from auditkit.model.tool import TOKEN_PARTS, Tokens
@@ -30,7 +30,7 @@ STATES = {
 }
 _TRANSPORTS = {"file": "saved list", "stdio": "stdio", "http": "Streamable HTTP", "sse": "legacy SSE"}
 _FOLDERS = re.compile(r"(?<![\w:/.])(?:[A-Za-z]:|~|\.\.)?[\\/](?:[^\s\\/]+[\\/])+")
-_WHOLE_TABLE = 30  # rows; a longer table shows only its top
+_MOST_ROWS = 30
 
 
 def reached(audit: Audit) -> list[SurfaceIndex]:
@@ -131,15 +131,8 @@ def presence(audit: Audit) -> Markdown:
 
 
 def _sample(audit: Audit, names: list[str], differ: bool) -> str:
-    """A few names, or for many their first words, which show the families."""
-    families = Counter(re.split(r"(?<=.)[_.-]", name)[0] for name in names).most_common(5)
-    text = codes(names, 6)
-    if len(names) > 20 and families[0][1] > 3:
-        rest = len(names) - sum(count for _, count in families)
-        named = [f"{code(first + '…')} ({count})" for first, count in families]
-        text = listing([*named, f"{rest} others"] if rest else named)
     reasons = [reason for name in names if differ and (reason := audit.settings.intention(name))]
-    return text + (f". Intended for {len(reasons)}: {'; '.join(dict.fromkeys(reasons))}" if reasons else "")
+    return codes(names, 6) + (f". Intended for {len(reasons)}: {'; '.join(dict.fromkeys(reasons))}" if reasons else "")
 
 
 def states(audit: Audit) -> dict[str, dict[str, str]]:
@@ -208,59 +201,26 @@ def savings(costs: Costs, surface: Surface) -> list[str]:
     ]
 
 
-def _by_handle(audit: Audit) -> list[list[Passing]]:
-    groups = defaultdict(list)
-    for passed in audit.facts.handoffs:
-        groups[passed.handle].append(passed)
-    return sorted(groups.values(), key=lambda group: -len(group))
-
-
-def _issuers(group: list[Passing]) -> list[tuple[str, bool]]:
-    """The tools that issue a handle, each with whether that is only a guess from its name."""
-    sure = Counter(tool for passed in group for tool in passed.sources)
-    named = sure or Counter(tool for passed in group for tool in passed.guessed_sources)
-    return [(tool, not sure) for tool, _ in named.most_common(3)]
-
-
-def _states(group: list[Passing]) -> str:
-    """How many are aligned, and by name those that are not."""
+def _handoff(group: list[Passing]) -> Sequence[str]:
+    sure = Counter(code(tool) for passed in group for tool in passed.sources)
+    guessed = Counter(f"{code(tool)} (by its name)" for passed in group for tool in passed.guessed_sources)
     states = {state: [h.tool for h in group if h.state == state] for state in sorted({h.state for h in group})}
-    return "; ".join(
-        f"{len(tools)} aligned" if state == "aligned" else f"{state}: {codes(tools, 3)}"
-        for state, tools in states.items()
+    return (
+        codes((passed.parameter for passed in group), 2),
+        listing(tool for tool, _ in (sure or guessed).most_common(3)) or "none seen",
+        counted(len(group), "tool"),
+        "; ".join(
+            f"{len(tools)} aligned" if s == "aligned" else f"{s}: {codes(tools, 3)}" for s, tools in states.items()
+        ),
     )
 
 
-def handoff_table(audit: Audit) -> Markdown:
-    rows = [
-        (
-            codes((passed.parameter for passed in group), 2),
-            listing(f"{code(tool)} (by its name)" if guess else code(tool) for tool, guess in _issuers(group))
-            or "none seen",
-            counted(len(group), "tool"),
-            _states(group),
-        )
-        for group in _by_handle(audit)[:_WHOLE_TABLE]
-    ]
-    return table(("Handle", "Issued by", "Taken by", "State"), rows)
-
-
-def handoff_picture(audit: Audit) -> Markdown:
-    """The eight handles that most tools take, with their consumers folded into one box when there are many."""
-    nodes: dict[str, str] = {}
-
-    def node(label: str, brackets: str = '["{}"]', key: str = "") -> str:
-        safe = re.sub(r"[^\w .,-]", "", label)[:48] or "unnamed"  # Mermaid has no escape that every renderer honours
-        return nodes.setdefault(key or label, f"n{len(nodes)}") + brackets.replace("{}", safe)
-
-    lines = ["flowchart LR"]
-    for group in _by_handle(audit)[:8]:
-        handle = node(group[0].parameter, '(["{}"])', f" {group[0].handle}")
-        lines += [f"  {node(tool)} {'-.->' if guess else '-->'} {handle}" for tool, guess in _issuers(group)]
-        takers = list(dict.fromkeys(passed.tool for passed in group))
-        boxes = takers if len(takers) <= 3 else [f"{takers[0]} and {len(takers) - 1} more"]
-        lines += [f"  {handle} --> {node(box, key=f'{box} takes {group[0].handle}')}" for box in boxes]
-    return fenced("\n".join(lines), "mermaid")
+def handoffs(audit: Audit) -> Markdown:
+    groups = defaultdict(list)
+    for passed in audit.facts.handoffs:
+        groups[passed.handle].append(passed)
+    commonest = sorted(groups.values(), key=lambda group: -len(group))[:_MOST_ROWS]
+    return table(("ID", "Returned by", "Taken by", "State"), map(_handoff, commonest))
 
 
 def probes(audit: Audit) -> Markdown:

@@ -63,9 +63,9 @@ def _affected(topic: Topic, point: Point, in_tables: set[str]) -> str:
         return f"Affected: {codes(first.surfaces)}." if is_partial else ""
     if not is_drafted(first):
         return f"Affected: {places(point.findings)}."
-    spared = sorted(audit.offered.keys() - set(tools))
-    if len(tools) <= MOST_NAMED or not spared or all(finding.id in in_tables for finding in point.findings):
+    if len(tools) <= MOST_NAMED or len(tools) == len(audit.offered) or all(f.id in in_tables for f in point.findings):
         return ""
+    spared = sorted(audit.offered.keys() - set(tools))
     is_nearly_all = len(spared) <= MOST_NAMED < len(tools) / 2 and not topic.also
     return f"Affected: all but {codes(spared)}." if is_nearly_all else f"Affected: {codes(tools, ALL)}."
 
