@@ -474,9 +474,9 @@ def test_words_that_have_left_the_code_are_not_taken_for_a_notice(tmp_path):
 
 
 def test_a_constant_in_many_texts_is_mended_once(tmp_path):
-    source = 'const HINT = "See listBooks.";\nserver.tool("get_book", `Finds. ${HINT}`, f);\n'
+    source = 'const HINT = "See listBooks.";\nserver.tool("get_book", `Finds by listBooks. ${HINT} Fast.`, f);\n'
     source += 'server.tool("lend", "Lends. " + HINT, f);\n'
-    before = [tool("get_book", "Finds. See listBooks."), tool("lend", "Lends. See listBooks.")]
+    before = [tool("get_book", "Finds by listBooks. See listBooks. Fast."), tool("lend", "Lends. See listBooks.")]
     wanted = [one | {"description": one["description"].replace("listBooks", "list_books")} for one in before]
     applied(lay_out(tmp_path, {"s.js": source}), before, wanted)
     assert (tmp_path / "s.js").read_text() == source.replace("listBooks", "list_books")

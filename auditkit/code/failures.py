@@ -33,15 +33,17 @@ def _raised(code: Code, returned: Syntax, result: Syntax) -> list[Splice]:
         raise CannotWrite("the result is not a literal")
     if not _reaches_the_sdk(code, returned):
         raise CannotWrite("other code catches errors here, or looks at the result")
+    caught = next((up.word("caught") for up in returned.outwards("catch")), "")
+    told = f"({result.text}) from {caught}" if caught else f"({result.text})"
     source = b"".join(file.data for file in code.project.files.values())
     if module := next((module for sign, module in SDKS["tool-error"].items() if sign.encode() in source), None):
         return [
-            replace(returned, f"raise ToolError({result.text})"),
+            replace(returned, f"raise ToolError{told}"),
             *import_into(code, result.file, module, "ToolError"),
         ]
     if b".call_tool(" not in source:
         raise CannotWrite("the SDK may make a protocol error of what is raised")
-    return [replace(returned, f"raise RuntimeError({result.text})")]
+    return [replace(returned, f"raise RuntimeError{told}")]
 
 
 def marked(code: Code, failure: Fact) -> list[Splice]:

@@ -216,15 +216,16 @@ class _Patcher:
     def _chosen(self, spots: list[Spot]) -> dict[Edit, list[Spot]]:
         """For each change, the first edit that all who would get it want."""
         candidates = {spot: found for spot in spots if (found := self._candidates(spot))}
-        ways: dict[Edit, set[Syntax]] = defaultdict(set)
+        ways: dict[Splice, set[Syntax]] = defaultdict(set)
         for edit, way in (pair for found in candidates.values() for pair in found.items()):
-            ways[edit].update(way)
+            for one in edit:
+                ways[one].update(way)
         references, chosen = cache(self.now.code.references), defaultdict(list)
         for spot, twins in self._twins(list(candidates)):
             self.reasons[spot] = _SHARED
             if all(self.wanted.get(twin, _SHARED) == self.wanted[spot] for twin in twins):
                 for edit, way in candidates[spot].items():
-                    if all(references(name) <= ways[edit] for name in way):
+                    if all(any(references(name) <= ways[one] for one in edit) for name in way):
                         chosen[edit].append(spot)
                         del self.reasons[spot]
                         break

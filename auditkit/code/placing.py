@@ -20,7 +20,7 @@ from auditkit.code.forms import (
 )
 from auditkit.code.quoting import HOLE
 from auditkit.code.reach import Code, label, members_of, name_of
-from auditkit.code.rewrite import edit_for, spans_in, value_for
+from auditkit.code.rewrite import edit_for, moved, spans_in, value_for
 from auditkit.code.sdk import sdks_of
 from auditkit.code.search import TEXT_KEYS, Search
 from auditkit.code.signatures import signature_forms
@@ -206,18 +206,31 @@ class Placer:
         return [Option((), lambda: [splice(body.file, body.node.start_byte, body.node.start_byte, line)])]
 
     def _rewordings(self, text: Text, way: tuple[Syntax, ...], old: str, new: str) -> Iterator[Option]:
-        """In the one constant that holds all that changes, and then in the text itself."""
-        spans = spans_in(self.code, text, old) if text.holes else {}
-        if len(text.literals) == 1 and not text.literals[0].quote:
-            spans = {text.value: (0, len(old))}
-        for mark, (start, end) in spans.items():
-            inner = self.code.constant(text.holes[mark]) if mark in text.holes else None
-            rest = len(old) - end
-            if inner and inner[0] not in way and new.startswith(old[:start]) and new[start:].endswith(old[end:]):
-                guarded = dataclasses.replace(inner[1], forbidden=text.forbidden)
-                yield from self._rewordings(guarded, (*way, inner[0]), old[start:end], new[start : len(new) - rest])
+        """First with each of its constants changed where that is defined, and then all in the text itself."""
         in_class = bool(text.key) and next(text.syntax.outwards("class", "function"), text.syntax).kind == "class"
-        yield Option(way, lambda: [edit_for(text, value_for(self.code, text, old, new, self._dedented or in_class))])
+
+        def own(old: str) -> list[Splice]:
+            dedented = self._dedented or in_class
+            return [edit_for(text, value_for(self.code, text, old, new, dedented))] if old != new else []
+
+        is_name = len(text.literals) == 1 and not text.literals[0].quote
+        spans = {text.value: (0, len(old))} if is_name else spans_in(self.code, text, old) if text.holes else {}
+        parts, rest = list[Option](), old
+        for mark, (start, end) in reversed(spans.items()):
+            name, inner = (self.code.constant(text.holes[mark]) if mark in text.holes else None) or (None, None)
+            if (
+                name
+                and inner
+                and name not in way
+                and (words := moved(old, new, start, end)) not in (None, old[start:end])
+            ):
+                inner.forbidden = text.forbidden
+                parts.append(next(self._rewordings(inner, (*way, name), old[start:end], words or "")))
+                rest = rest[:start] + (words or "") + rest[end:]
+        if parts:
+            names = tuple(name for part in parts for name in part.way)
+            yield Option(names, lambda: [*own(rest), *(one for part in parts for one in part.make())])
+        yield Option(way, partial(own, old))
 
 
 def _guarded(text: Text, way: tuple[Syntax, ...]) -> Text:

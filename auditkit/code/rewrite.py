@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable
+from difflib import SequenceMatcher
+from itertools import accumulate
 
 from auditkit.code.quoting import HOLE, MOST_HOLES
 from auditkit.code.reach import Code
@@ -65,6 +67,16 @@ def spans_in(code: Code, text: Text, sent: str) -> dict[str, tuple[int, int]]:
         start, position = position, position + len(code.spelled(inner[1]) if inner else piece)
         spans |= {piece: (start, position)} if inner else {}
     return spans
+
+
+def moved(old: str, new: str, start: int, end: int) -> str | None:
+    """What a span of one text has become in another, if the words at both its ends are still there."""
+    ours, theirs = (re.findall(r"\w+|\W+", text) for text in (old, new))
+    at, to = ([0, *accumulate(map(len, tokens))] for tokens in (ours, theirs))
+    blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+    starts = [start - at[a] + to[b] for a, b, size in blocks if at[a] <= start < at[a + size]] if start else [0]
+    ends = [end - at[a] + to[b] for a, b, size in blocks if at[a] < end <= at[a + size]] if old[end:] else [len(new)]
+    return new[starts[0] : ends[0]] if starts and ends else None
 
 
 def _with_holes(code: Code, text: Text, old: str, new: str) -> tuple[str, str]:

@@ -98,9 +98,12 @@ def _by_fix(findings: list[Finding]) -> dict[str, list[Finding]]:
 
 
 def unplaced_lines(patch: "CodePatch") -> list[str]:
+    left = defaultdict(list)
+    for at, why in patch.failures.items():
+        left[why].append(at)
     lines = [
-        f"{code(place)}: mark the failure as an error. Not placed: {why}."
-        for place, why in patch.failures.items()
+        f"{codes(places, ALL)}: mark each failure as an error. Not placed: {why}."
+        for why, places in left.items()
         if why
     ]
     for tool, pointer, value, reason, place in patch.unplaced:
