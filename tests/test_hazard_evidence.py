@@ -99,3 +99,16 @@ def test_the_text_of_each_alternative_counts():
     fields = {"description": "The new values.", "anyOf": [told, {"type": "string"}]}
     assert not shown("unclear-write", "update_card", "Updates a card.", {"fields": fields})
     assert shown("unclear-write", "update_card", "Updates a card.", {"fields": {"type": "object"}})
+
+
+def test_what_a_tool_saves_and_where():
+    saver = ("save_catalogue", "Saves the catalogue to a file.")
+    for rule in ("any-local-path", "unclear-write"):
+        assert shown(rule, *saver, {"file_path": text()}, required=["file_path"])
+    assert not shown("unclear-write", *saver, {"output_path": text("Directory for the file.")})
+
+
+def test_keys_that_the_prose_names_and_a_bare_request_are_no_fault():
+    rows = {"type": "array", "items": {"type": "object"}, "description": "Each has 'title' and 'year' keys."}
+    assert not shown("open-input", "add_books", "Adds books.", {"rows": rows})
+    assert not shown("unwarned-harm", "http_delete", "Sends an HTTP DELETE request.", {"url": text()})

@@ -9,7 +9,8 @@ from auditkit.reading.actions import described
 from auditkit.reading.text import parse
 from auditkit.reading.vocabulary import DATA, VERBS, cues, stem
 
-SOURCE = "\n".join(path.read_text(encoding="utf-8") for path in ROOT.glob("auditkit/*/*.py"))
+SOURCES = [path.read_text(encoding="utf-8") for path in ROOT.glob("auditkit/*/*.py")]
+SOURCE = "\n".join(source for source in SOURCES if "vocabulary" in source)
 LEGEND = (ROOT / "auditkit/reading/vocabulary.toml").read_text(encoding="utf-8").partition("\n[verbs]")[0]
 
 
@@ -23,7 +24,7 @@ def test_a_cue_holds_on_its_examples(name):
 
 @pytest.mark.parametrize("section", ["cues", "words", "stems", "synonyms"])
 def test_each_entry_is_used_and_each_use_has_an_entry(section):
-    used = set(re.findall(rf"(?<!\w\.)\b(?:vocabulary\.)?{section}\.(?!(?:pop|append|extend|index)\()(\w+)", SOURCE))
+    used = set(re.findall(rf"(?<!\w\.)\b(?:vocabulary\.)?{section}\.(\w+)", SOURCE))
     assert used == DATA[section].keys() - ({"number"} if section == "words" else set())
 
 

@@ -134,7 +134,7 @@ class Surface:
         return next((facts for facts in self.evidence.code if facts["surface"] == self.name), None)
 
     def handler(self, tool: str) -> Handler | None:
-        return code["handlers"].get(tool) if (code := self.code) else None
+        return code["handlers"].get(tool) if self.evidence.code and (code := self.code) else None
 
     @property
     def reached(self) -> bool:

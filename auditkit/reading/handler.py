@@ -13,7 +13,8 @@ def facts_of(tool: ToolReading, *kinds: str) -> list[Fact]:
 
 
 def fact_on(parameter: ParameterReading, *kinds: str) -> Fact | None:
-    return next((fact for fact in facts_of(parameter.tool, *kinds) if fact["argument"] == parameter.path), None)
+    facts = facts_of(parameter.tool, *kinds)
+    return next((fact for fact in facts if fact["argument"] == parameter.path), None) if facts else None
 
 
 def effect_of_code(tool: ToolReading) -> Effect | None:

@@ -69,6 +69,8 @@ def _own_harm(tool: ToolReading) -> Harm | None:
         return None
     if hazard == "spends" and not cues.about_money(f"{' '.join(tool.words)} {tool.prose} {tool.parameter_words}"):
         return None
+    if cues.bare_request(tool.text.opening):  # what is at the other end is not the server's to say
+        return None
     if hazard == "disrupts" and cues.lifts_a_restriction(tool.text.opening):
         return None
     if not hazard or (thing in stems.slight and hazard != "spends"):
@@ -170,7 +172,12 @@ def _local_path(parameter: ParameterReading) -> str:
     local = parse(f"{parameter.spoken} {parameter.prose[:200]}").affirms(cues.local_path)
     if {"upload", "attach"}.intersection(tool.words) and (local or "upload" in parameter.text.lowered):
         return "" if cues.destination_name(parameter.spoken) or cues.remote_path(parameter.prose[:200]) else "uploads"
-    if parameter.is_save_target or (local and described(tool).verb.word in ("write", "save", "edit")):
+    saves = described(tool).verb.word == "save" and bool(described(tool).file_evidence)
+    if (
+        parameter.is_save_target
+        or (saves and words.origin.isdisjoint(parameter.words))
+        or (local and described(tool).verb.word in ("write", "save", "edit"))
+    ):
         return "writes" if local or parameter.words[-1] == "path" else ""
     return "reads" if local and described(tool).verb.word == "read" else ""
 

@@ -98,7 +98,11 @@ class ParameterText(Parameter):
     @property
     def is_free_record(self) -> bool:
         """Whether any keys are meant to be allowed, or their form is shown."""
-        return bool(cues.free_record(self.prose) or (cues.free_record_name(self.spoken) and not self.required))
+        return bool(
+            cues.free_record(self.prose)
+            or cues.names_its_keys(self.prose)
+            or (cues.free_record_name(self.spoken) and not self.required)
+        )
 
     @property
     def follows_a_standard(self) -> bool:

@@ -59,26 +59,26 @@ def _documented_arguments(tool: ToolReading) -> Iterator[tuple[str, str]]:
 
 def _stray_parameters(text: Text, tool: ToolReading) -> Iterator[str]:
     """The names that a call is told to have, or that are a parameter's in another style, and that nothing has."""
-    surface = tool.surface
-    for name in filter(_is_code_name, text.names):
-        if (
-            name in names_of(surface).field_names_and_values
-            or names_of(surface).tool_meant_by(name)
-            or name in surface.by_name
-        ):
+    known = names_of(tool.surface)
+    for name in _code_names(text):
+        if name in known.field_names_and_values or name in tool.surface.by_name:
+            continue
+        # A spelling that the parameter's own text uses is the name that the value has upstream.
+        spelt = name_words(name)
+        is_respelt = any(p.words == spelt and name not in p.description for p in tool.parameters)
+        if not (is_respelt or cues.may_demand(text)) or known.tool_meant_by(name):
             continue
         sentence = text.sentence_with(name)
         general = sentence.replace(name, "THIS")
         beside_one = any(other.name in sentence.names for other in tool.parameters)
         is_demanded = cues.demands_it(general) or (beside_one and cues.demands_all(general))
-        # In a parameter's own text, another spelling of it is the name that it has upstream.
-        is_respelt = any(p.words == name_words(name) and p.description != text for p in tool.parameters)
         if (is_demanded or is_respelt) and not tool.others_in(sentence) and not cues.of_other_code(general):
             yield name
 
 
-def _is_code_name(name: str) -> bool:
-    return bool(re.fullmatch(r"[a-z]{2,}(?:(?:_[a-z\d]+)+|(?:[A-Z][a-z\d]+)+)", name))
+@lru_cache(maxsize=CACHED_TEXTS)
+def _code_names(text: Text) -> list[str]:
+    return [name for name in text.names if re.fullmatch(r"[a-z]{2,}(?:(?:_[a-z\d]+)+|(?:[A-Z][a-z\d]+)+)", name)]
 
 
 def missing_parameters(tool: ToolReading) -> list[Reference]:
@@ -123,7 +123,7 @@ def _tool_candidates(text: str) -> set[tuple[str, bool]]:
 
 def _misspelt_tools(text: Text, tool: ToolReading) -> Iterator[str]:
     """The names that can only be a tool's, though no word points to them."""
-    for name in filter(_is_code_name, text.names):
+    for name in _code_names(text):
         meant = tool.surface.by_name.get(names_of(tool.surface).tool_meant_by(name))
         if not meant or meant.name == tool.name or cues.of_other_code(text.sentence_with(name).replace(name, "THIS")):
             continue

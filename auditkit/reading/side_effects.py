@@ -115,38 +115,45 @@ def _hardly_harmless(verb: Verb, flag: ParameterReading) -> bool:
     return _stores(verb) and is_plain and not cues.on_the_answer(flag.spoken)
 
 
+@lru_cache(maxsize=CACHED_TEXTS)
+def _tells_of_a_change(text: Text) -> bool:
+    told = {action for sentence in text.sentences[:6] for action in _in_sentence(sentence)}
+    return bool(told - {DOUBT}) or text.language == "other"
+
+
 def _in_parameter(field: ParameterReading) -> Iterator[Sign]:
-    said = f"{field.name}: {field.prose}".rstrip(": ")
+    actions = [DOUBT] if _tells_of_a_change(field.text) else []
     if "boolean" in field.types:
-        yield from (Sign(action, said) for action in _in_flag(field))
-    elif cues.mode_name(field.spoken) and "filter" not in field.text.words and not _only_looks(field.tool):
+        actions += _in_flag(field)
+    elif field.enum and cues.mode_name(field.spoken):
+        is_a_choice = "filter" not in field.text.words and not _only_looks(field.tool)
         verbs = {value: VERBS.get(word, NO_VERB) for value in map(str, field.enum) for word in name_words(value)[:1]}
-        yield from (Sign(DOUBT, f"{field.name}: {value}") for value, verb in verbs.items() if verb.writes)
+        yield from (Sign(DOUBT, f"{field.name}: {v}") for v, verb in verbs.items() if is_a_choice and verb.writes)
     elif cues.program_name(field.spoken) and field.takes_text and not cues.only_selects_data(field.tool.prose):
-        yield Sign(DOUBT, said)
-    told = {action for sentence in field.text.sentences[:6] for action in _in_sentence(sentence)}
-    if told - {DOUBT} or field.text.language == "other":
-        yield Sign(DOUBT, said)
+        actions.append(DOUBT)
+    for action in actions:
+        yield Sign(action, f"{field.name}: {field.prose}".rstrip(": "))
 
 
 def _is_understood(tool: ToolReading) -> bool:
     """A short text in another language may have no word that gives the language away."""
-    text, known = tool.text, tool.own_stems | stems.function - {"a", "do", "as"}
-    if not text or text.language == "zh" or len(text.words) > 8:
+    text = tool.text
+    if not text or text.count(" ") > 7 or text.language == "zh" or any(verb_of(word).word for word in text.words):
         return True
-    return not known.isdisjoint(text.stems) or any(verb_of(word).word for word in text.words)
+    return not text.stems.isdisjoint(tool.own_stems | stems.function - {"a", "do", "as"})
 
 
 def signs_of_writing(tool: ToolReading) -> Iterator[Sign]:
     """All that speaks against a tool which seems only to read."""
     for sentence in tool.narrative.sentences[:40]:
-        actions = _in_sentence(sentence)
-        yield from (Sign(action, sentence) for action in actions if not tool.others_in(sentence))
+        if (actions := _in_sentence(sentence)) and not tool.others_in(sentence):
+            yield from (Sign(action, sentence) for action in actions)
     for field in tool.fields:
         yield from _in_parameter(field)
-    is_explained = _only_looks(tool) or cues.changes_nothing(tool.narrative)
-    named = [] if is_explained else [VERBS[word] for word in tool.words if word in VERBS]
-    if any(verb.writes and "noun" not in verb.traits for verb in named) or cues.checks_in(" ".join(tool.words)):
+    named = (VERBS[word] for word in tool.words if word in VERBS)
+    is_suspect = any(verb.writes and "noun" not in verb.traits for verb in named)
+    is_suspect = is_suspect and not (_only_looks(tool) or cues.changes_nothing(tool.narrative))
+    if is_suspect or cues.checks_in(" ".join(tool.words)):
         yield Sign(DOUBT, tool.name)
     title = parse(str(tool.annotations.get("title") or tool.raw.get("title") or ""))
     if title.words and (verb := verb_of(title.words[0])).writes and "noun" not in verb.traits:

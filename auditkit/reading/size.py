@@ -108,6 +108,8 @@ def flood_of(tool: ToolReading) -> Flood | None:
         return None if found and found.kind == "no default" and is_bounded else found
     if facts_of(tool, "cut"):  # that nothing says so is a finding of its own
         return None
-    if not (result_of(tool).can_grow or cues.whole_of_it(tool.text.opening)) or cues.states_a_bound(tool.whole):
+    result = result_of(tool)
+    if not (result.can_grow or cues.whole_of_it(tool.text.opening)) or result.says_more(tool.outputs):
         return None
-    return None if result_of(tool).says_more(tool.outputs) else _without_limits(tool)
+    found = _without_limits(tool)
+    return None if found and cues.states_a_bound(tool.whole) else found

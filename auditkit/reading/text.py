@@ -150,6 +150,7 @@ def first_part(name: str) -> str:
     return re.split(r"(?<=.[_.-])", name)[0]
 
 
+@lru_cache(maxsize=CACHED_TEXTS)
 def loosely(name: str) -> str:
     """A name without its case and separators."""
     return re.sub(r"[\W_]", "", name).lower()

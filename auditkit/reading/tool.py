@@ -342,7 +342,8 @@ class ToolReading(Tool):
 
     def others_in(self, text: Text) -> list[str]:
         """The other tools of the surface that a text names."""
-        return [name for name in text.names if name in self.surface.by_name and name != self.name]
+        names = text.names
+        return [name for name in names if name in self.surface.by_name and name != self.name] if names else []
 
 
 def frequent(items: Iterable[str], least: float) -> frozenset[str]:

@@ -88,18 +88,14 @@ def _destination(tool: ToolReading) -> ParameterReading | None:
     thing = thing_of(tool)
     verb, texts = described(tool).verb, [p for p in tool.parameters if "string" in p.types and p.kind == "other"]
     on_files = thing in ("file", "document")
-    texts = [p for p in texts if words.origin.isdisjoint(p.words[:1])]
+    texts = [p for p in texts if words.origin.isdisjoint(p.words[:1]) and not cues.a_folder(p.prose)]
     # `copy_file` copies, even if its description opens with "Create".
     if any("overwrites" in VERBS.get(word, NO_VERB).hazards for word in (verb.word, *tool.words[:1])):
         named = (p for p in texts if cues.destination_name(p.spoken) and (on_files or p.words[-1] != "name"))
         if found := next(named, None):
             return found
-    stores_a_file = verb.word in ("write", "save", "create") and thing in (
-        "file",
-        "document",
-        stem(verb.word),
-        "",
-    )
+    stores_a_file = verb.word in ("write", "save", "create") and (on_files or thing in (stem(verb.word), ""))
+    stores_a_file = stores_a_file or (verb.word == "save" and bool(described(tool).file_evidence))
     return next((p for p in texts if stores_a_file and p.required and cues.path_name(p.spoken)), None)
 
 

@@ -34,7 +34,8 @@ def _no_source(parameter: ParameterReading) -> Fault:
     producers = [producer.tool for producer in passed.producers]
     is_sure = bool(producers) and passed.sure_sources[:1] == producers[:1] and has_plain_source(parameter)
     known = "cursor" if parameter.kind == "cursor" else "sure" if is_sure else "likely" if producers else ""
-    severity = "P1" if described(tool).action == "deletes" and parameter.required else "P2"
+    # Where another tool plainly gives the ID, a model is likely to find it.
+    severity = "P1" if described(tool).action == "deletes" and parameter.required and not producers else "P2"
     if any(producer.basis == "told" for producer in passed.producers):  # the other tool's description says it
         severity = "P3"
     in_prose = any(producer.basis == "prose" for producer in passed.producers[:2])

@@ -130,14 +130,15 @@ def unwarned_harm(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         or harm.verb == "replace"
         or (only_takes_out(tool) and not harm.bulk)
     )
-    if marked and (is_warned(tool) or minor):
+    if marked and (minor or is_warned(tool)):
         return
     confidence = "low" if harm.doubtful else ""
     if is_warned(tool):
         yield WARNED_BUT_UNMARKED.fault("/description", tool.description, confidence=confidence)
         return
     costly = harm.bulk or harm.hazard == "spends"
-    severity = "P1" if costly or not (marked or harm.hazard == "sends") else "P2"
+    may_work_on_a_copy = any(parameter.is_save_target for parameter in tool.parameters)
+    severity = "P1" if costly or not (marked or harm.hazard == "sends" or may_work_on_a_copy) else "P2"
     weight = 2 * costly + (not minor)
     yield UNWARNED[harm.hazard].fault(
         "/description", tool.description, severity=severity, confidence=confidence, weight=weight
@@ -148,8 +149,8 @@ TAKES_SECRET = Case(
     one="{tool} takes a secret in {parameter}.",
     many="{tools} take a secret as an argument.",
     harm="The secret passes through the model, and stays in the conversation and its logs.",
-    fix="Read {parameter} from the server's environment or sign-in, or take the name of a stored secret.",
-    fix_many="Read each secret from the server's environment or sign-in, or take the name of a stored one.",
+    fix="Drop {parameter}. Take the secret only from the server's environment or sign-in, or by a stored name.",
+    fix_many="Take each secret only from the server's environment or sign-in, or by a stored name.",
     question="Must the secret pass through the model?",
     weight=2,
 )

@@ -14,11 +14,13 @@ from auditkit.rules.edits import edit, put
 
 def _respell(tool: ToolReading, found: Reference) -> Correction | None:
     """Write the real name in each text of the tool."""
+    if not found.meant:
+        return None
     pointers = ["/description", *(f"{field.place}/description" for field in tool.fields)]
     texts = {pointer: text for pointer in pointers if isinstance(text := lookup(tool.raw, pointer), str)}
     new = {pointer: with_name_replaced(text, found.name, found.meant) for pointer, text in texts.items()}
     patch = [put(pointer, text) for pointer, text in new.items() if text != texts[pointer]]
-    return edit(*patch) if patch and found.meant else None
+    return edit(*patch) if patch else None
 
 
 def _fault(case: Case, tool: ToolReading, found: Reference, **slots: str) -> Fault:
