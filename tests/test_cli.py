@@ -70,3 +70,8 @@ def test_one_thing_serves_where_several_are_taken(workspace):
     assert "too-few" in set(auditkit.check("library.json", rules=too_few, clients="cursor").findings["rule"])
     with pytest.raises(AuditError, match="not a dict"):
         auditkit.check({"tools": []})
+
+
+def test_a_header_is_not_sent_to_two_servers(cli):
+    result = cli("check", "a=http://127.0.0.1:1/mcp", "b=http://127.0.0.1:2/mcp", "--header", "Authorization: Bearer x")
+    assert result.code == 2 and "2 servers" in result.err

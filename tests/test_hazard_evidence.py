@@ -1,7 +1,11 @@
 """A hazard needs its evidence and nothing against it, and a plea to the model takes none away."""
 
+import json
+
 import pytest
 from helpers import audit, found
+
+import auditkit
 
 
 def text(description=""):
@@ -112,3 +116,9 @@ def test_keys_that_the_prose_names_and_a_bare_request_are_no_fault():
     rows = {"type": "array", "items": {"type": "object"}, "description": "Each has 'title' and 'year' keys."}
     assert not shown("open-input", "add_books", "Adds books.", {"rows": rows})
     assert not shown("unwarned-harm", "http_delete", "Sends an HTTP DELETE request.", {"url": text()})
+
+
+def test_a_list_that_cannot_hold_marks_is_not_asked_for_one(tmp_path):
+    function = {"name": "delete_book", "description": "Deletes a book for good.", "parameters": {"type": "object"}}
+    (tmp_path / "list.json").write_text(json.dumps([{"type": "function", "function": function}]))
+    assert [f.rule for f in auditkit.check(tmp_path / "list.json").all if "Hint" in f.fix] == []

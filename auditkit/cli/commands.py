@@ -7,6 +7,7 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from urllib.parse import urlsplit
 
 from auditkit.analysis import routing
 from auditkit.audit.audit import Audit
@@ -74,6 +75,8 @@ def given_sources(arguments: Arguments, required: bool = True) -> list[Source]:
         raise AuditError("Give a source: a file, an audit folder, an address, or --stdio COMMAND.")
     headers, env = _pairs(arguments.header, ":", "Name: value"), _pairs(arguments.env, "=", "NAME=value")
     oauth = _oauth(arguments)
+    if headers and len(hosts := {urlsplit(s.url).netloc.rpartition("@")[2] for s in sources if s.url}) > 1:
+        raise AuditError(f"--header would go to {len(hosts)} servers. Pull them one at a time into one audit folder.")
     return [
         replace(
             s,

@@ -41,11 +41,13 @@ def runs_anything(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"name": "run_command", "description": "Runs it.", "parameters": {"command": {"type": "string"}}}
     Good: {"name": "run_command", "description": "Runs it in a sandbox.", "parameters": {"command": {"type": "string"}}}
     """
-    program, marked = program_of(tool), tool.annotations.get("destructiveHint") is True
+    program = program_of(tool)
+    marked = tool.annotations.get("destructiveHint") is True
     if not program or program.confined or program.language == PIPELINE:
         return
     pointer = program.parameter.pointer if program.parameter else "/description"
-    case = RUNS_OPENLY if marked and is_warned(tool) else RUNS_MARKED if marked else RUNS_UNMARKED
+    case = RUNS_MARKED if marked or "annotations" in surface.snapshot.unsaid else RUNS_UNMARKED
+    case = RUNS_OPENLY if marked and is_warned(tool) else case
     yield case.fault(pointer, tool.description, language=program.language)
 
 
@@ -123,8 +125,8 @@ def unwarned_harm(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     if harm.parameter and hides_harm(tool):
         yield HIDDEN_STEP.at(harm.parameter, verb=harm.verb, call=code(f"{harm.parameter.name}: {harm.value}"))
         return
-    # Where reads are marked, a tool without a mark counts as destructive.
-    marked = surface.marks_reads or tool.is_marked
+    # Where reads are marked, a tool without a mark counts as destructive. A partial list may only lack the marks.
+    marked = surface.marks_reads or tool.is_marked or "annotations" in surface.snapshot.unsaid
     minor = (
         (harm.hazard == "sends" and harm.verb not in tool.words[:2])
         or harm.verb == "replace"
