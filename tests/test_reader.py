@@ -136,7 +136,9 @@ def test_nothing_counts_until_it_is_confirmed(workspace, cli):
     spec, fix = auditkit.report(workspace.path), workspace.fix()
     assert workspace.audit.lead[0]["findings"] == [first(workspace, "reader", "delete_loan").id]
     assert workspace.audit.graded["get_book"].verdicts["negative-space"] == "fail"
-    assert all(text in spec for text in ("fines may go with it. (A reader's finding.)", "After:  Gives one fine."))
+    assert all(
+        text in spec for text in ("fines may go with it.", "This is a reader's finding", "After:  Gives one fine.")
+    )
     assert fix.tools[5]["description"] == "Gives one fine." and "In which currency?" in fix.markdown
     assert cli("check", workspace.path, "--fail-on", "P0").code == 1
 

@@ -20,7 +20,7 @@ def row(spec, name):
 
 def test_what_many_tools_share_is_told_once(workspace):
     spec = auditkit.report(workspace)
-    assert spec.count("do not say when to use them") == 1 and "does not say when to use it" not in spec
+    assert spec.count("name no situation in which to use them") == 1 and "names no situation" not in spec
     assert "Inventory Drift" not in spec
 
 
@@ -41,7 +41,7 @@ def test_one_fault_in_many_parameters_is_one_sentence_that_names_each():
     names = [f"depth_{letter}" for letter in "abcdefghijkl"]
     own = section(auditkit.report(audit(parameters=dict.fromkeys(names, TEXT))), "`get_book`")
     (line,) = (line for line in own.splitlines() if "Describe" in line)
-    assert all(line.count(f"`{name}`") == 2 for name in names)
+    assert all(line.count(f"`{name}`") == 1 for name in names) and "each of them" in line
 
 
 def test_a_time_zone_is_asked_about_as_one():
@@ -65,7 +65,7 @@ def test_the_auditors_severities_drive_verdict_order_and_plan(workspace):
     workspace.decide(first(workspace, "no-sample-prompt", "get_shelf").id, severity="P0")
     spec = auditkit.report(workspace)
     assert "**Not ready.**" in spec and "### 1. `get_shelf`" in spec
-    assert re.search("Priority: P0.*`get_shelf`.*To do: Quote.*Done when", section(spec, "Phase 1"), re.S)
+    assert re.search("Priority: P0.*Quote.*`get_shelf`.*Done when", section(spec, "Phase 1"), re.S)
 
 
 def test_the_owner_sees_a_false_alarm_only_with_a_note(workspace):
@@ -140,7 +140,7 @@ def test_the_summary_the_terminal_and_the_spec_use_the_same_sentences(cli):
 
 def test_the_auditor_orders_the_lead(workspace):
     workspace.order_lead([first(workspace, "no-trigger").id])
-    assert "not say when to use" in re.search(r"^1\. .*", auditkit.report(workspace), re.M)[0]
+    assert "no situation" in re.search(r"^1\. .*", auditkit.report(workspace), re.M)[0]
     workspace.order_lead([])
     assert workspace.audit.lead[0]["severity"] == "P1"
 

@@ -23,8 +23,8 @@ from auditkit.model.text import code, counted, opening
 MOST_ENTRIES = 10
 KIND_RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
 STANDINGS = {"P0": "Not ready.", "P1": "Needs work.", "P2": "Usable, with weak spots."}
-# At P2 these are true of most servers, or matter only to some clients.
-_MINOR_KINDS = ("client", "protocol", "docs", "checklist")
+# At P2 these are true of most servers.
+_MINOR_KINDS = ("protocol", "docs", "checklist")
 _FIRST_AT_P2 = ("risky-default", "false-safety", "unbounded-result", "unwarned-harm", "exposure")
 
 
@@ -81,7 +81,8 @@ def _rank(findings: list[Finding]) -> tuple[object, ...]:
         kind = _FIRST_AT_P2.index(first.kind) - len(_FIRST_AT_P2)
     unconfirmed = first.status != "confirmed"
     is_guess = first.wording.guess and unconfirmed
-    return first.severity, is_routine(first), is_guess, kind, unconfirmed, -first.weight, -len(findings), first.id
+    is_minor = is_routine(first) or (first.severity == "P2" and first.kind == "client")
+    return first.severity, is_minor, is_guess, kind, unconfirmed, -first.weight, -len(findings), first.id
 
 
 def _leads(finding: Finding) -> bool:
@@ -94,15 +95,18 @@ def _leads(finding: Finding) -> bool:
 
 
 def _cause_of(finding: Finding) -> Hashable:
-    """Where a case has a sentence for many tools, that sets its findings apart from the rule's others."""
-    return topic_of(finding), finding.wording.many, finding.wording.harm
+    """A rule's findings are one cause if they do the same harm and take the same fix, or share their sentence."""
+    case = finding.wording
+    return topic_of(finding), case.harm, (case.fix_many or case.fix) if case.harm and case.fix else case.many
 
 
 def lead(open_findings: Iterable[Finding], first: Sequence[str] = ()) -> list[Cause]:
     """`first` holds ids of findings whose causes the auditor has put in front, in that order."""
+    findings = list(open_findings)
+    led = {_cause_of(finding) for finding in findings if not is_routine(finding) and _leads(finding)}
     leading, routine = [], []
-    for finding in open_findings:
-        if _leads(finding) or finding.id in first:
+    for finding in findings:
+        if finding.id in first or (_leads(finding) if is_routine(finding) else _cause_of(finding) in led):
             leading.append(finding)
         elif is_routine(finding):
             routine.append(finding)
@@ -117,7 +121,9 @@ def lead(open_findings: Iterable[Finding], first: Sequence[str] = ()) -> list[Ca
     if routine:
         tools = len(tools_of(routine))
         title = (
-            f"Common gaps in the checklist, on {counted(tools, 'tool')}" if tools else "Common gaps in the checklist"
+            f"Common gaps in the definitions, on {counted(tools, 'tool')}"
+            if tools
+            else "Common gaps in the definitions"
         )
         causes.append(Cause(title, sorted(routine, key=lambda finding: finding.severity)))
     return causes

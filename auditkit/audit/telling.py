@@ -81,7 +81,7 @@ def _with_warning(fix: str, findings: Sequence[Finding]) -> str:
 
 
 def of_one_tool(findings: list[Finding], named: bool = False) -> Point:
-    """Findings that differ only in their parameters. The tool is "it", unless it is `named`."""
+    """Findings that differ only in their parameters. The tool is "it" and the fix is brief, unless `named`."""
     first, case = findings[0], findings[0].wording
     if not is_drafted(first):
         return Point(findings, first.message, "", first.fix)
@@ -89,7 +89,9 @@ def of_one_tool(findings: list[Finding], named: bool = False) -> Point:
     slots |= {name: listing((f.slots[name] for f in findings), ALL) for name in LISTED_SLOTS & first.slots.keys()}
     fix = first.fix
     if case.fix and "fix" not in first.reworded:
-        fix = _with_warning(of_it(case.fix).format_map(slots), findings)
+        is_listed = len(findings) > 1 and not named and LISTED_SLOTS & slots_in(case.one)
+        brief = dict.fromkeys(LISTED_SLOTS, "each of them") if is_listed else {}
+        fix = _with_warning(of_it(case.fix).format_map(slots | brief), findings)
     fault = (case.one if named else of_it(case.one)).format_map(slots)
     return Point(findings, fault, of_it(case.harm).format_map(slots), fix)
 

@@ -144,8 +144,7 @@ UNSTATED = Case(
 def unstated_default_or_cap(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Defaults and caps that the description does not state.
 
-    Some clients drop `default` before a model sees the schema. A model that does not know the page size takes the
-    first page for the whole answer.
+    Some clients drop `default` before a model sees the schema, and the model then cannot tell what a plain call does.
 
     Need: State each default in the parameter's description, and give each limit a default and a maximum.
     Done: Each default is in the description, and each limit has a stated default and a maximum.

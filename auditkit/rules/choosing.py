@@ -53,10 +53,12 @@ def unclear_description(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield PASS
 
 
-NO_TRIGGER = Case("{tool} does not say when to use it.", many="{tools} do not say when to use them.")
+NO_TRIGGER = Case(
+    "{tool} names no situation in which to use it.", many="{tools} name no situation in which to use them."
+)
 NO_TRIGGER_OR_SAMPLE = Case(
-    one="{tool} does not say when to use it, and quotes no request that it answers.",
-    many="{tools} do not say when to use them, and quote no request that they answer.",
+    one="{tool} names no situation in which to use it, and quotes no request that it answers.",
+    many="{tools} name no situation in which to use them, and quote no request that they answer.",
     fix="Add one sentence that begins “Use when”, with a request in a user's own words.",
     covers=("no-sample-prompt",),
 )

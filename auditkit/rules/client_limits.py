@@ -166,7 +166,7 @@ def enum_not_text(tool: ToolReading, _: None) -> Places:
             yield f"{pointer}/enum", "enum values that are empty or not strings", _where(pointer)
 
 
-@_check("Use one type, or `anyOf`.")
+@_check("Use one type, or `anyOf`.", general="a `type` that is a list")
 def type_list(tool: ToolReading, _: None) -> Places:
     return (
         (f"{p}/type", "a list of types", _where(p))

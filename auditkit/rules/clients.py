@@ -138,7 +138,7 @@ def client_refuses_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     whole request.
 
     Need: Keep to what the clients that you support all accept.
-    Done: The client table shows no refusal for a client that you support.
+    Done: Each client that you support takes each definition whole.
     Bad: {"name": "catalog.get_book"}
     Good: {"name": "catalog_get_book"}
     """

@@ -25,7 +25,7 @@ def _cost(surface: SurfaceIndex, tokens: int) -> str:
 UNUSED = Case(
     one="{tool} carries unused `$defs` ({names}), which cost about {tokens} tokens.",
     many="{tools} carry `$defs` that nothing refers to.",
-    harm="They are paid for in every conversation.",
+    harm="They are paid for in every conversation; Token Cost has the total.",
     fix="Drop the unused `$defs`.",
 )
 
@@ -101,13 +101,13 @@ def repeated_boilerplate(surface: SurfaceIndex) -> Faults:
 
 
 COSTLY_LIST = Case(
-    one="The definitions cost {cost}, against a budget of {budget}.",
+    one="The definitions cost {cost}, against our budget of {budget}.",
     harm="That is {share} of a context of {context} tokens, before any work begins.",
     fix="Trim the largest definitions, which Token Cost lists.",
 )
 COSTLY_TOOL = Case(
-    one="{tool} costs {cost}, against a budget of {budget}; the {part} takes {most} of them.",
-    many="{tools} each cost more than the budget of {budget} tokens.",
+    one="{tool} costs {cost}, against our budget of {budget}; the {part} takes {most} of them.",
+    many="{tools} each cost more than our budget of {budget} tokens.",
     fix="Trim the {part}.",
     fix_many="Trim the largest part of each definition.",
 )
@@ -125,7 +125,7 @@ def over_budget(surfaces: Sequence[SurfaceIndex]) -> Faults:
 
     Need: Trim the largest definitions. Add a tool only for a recurring task that no present tool serves with one
         more parameter.
-    Done: The surface and each tool are within the budgets in `audit.toml`.
+    Done: The surface and each tool are within our budgets.
     Bad: {"tools": [{"description": "LONG"}], "times": 100}
     Good: {"tools": [{"description": "LONG"}]}
     """

@@ -72,7 +72,7 @@ def mixed_verbs(surface: SurfaceIndex) -> Faults:
         yield SEVERAL_VERBS.fault("", ", ".join(verbs), subject=group, verbs=counts)
 
 
-COMMON = Case("Another server may well use {some} too.", fix="Put the product's name in front of {names}.", guess=True)
+COMMON = Case("Another server may well use {some} too.", fix="Put the product's name in front of each.", guess=True)
 
 
 @rule("P3", theme="name", confidence="medium", kind="confusable")
@@ -87,7 +87,7 @@ def colliding_names(surface: SurfaceIndex) -> Faults:
     Good: {"name": "library_read_file"}
     """
     if common := sorted(name for name, tool in surface.by_name.items() if tool.has_common_name):
-        yield COMMON.fault("", ", ".join(common), some=codes(common, 6), names=codes(common, ALL))
+        yield COMMON.fault("", ", ".join(common), some=codes(common, ALL))
 
 
 TWIN = Case(

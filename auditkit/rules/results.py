@@ -213,10 +213,9 @@ def no_sign_of_more(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
 
 NO_ADDRESS = Case(
-    one="{tool} does not return the {thing} it creates.",
-    many="{tools} do not return the {thing} they create.",
-    fix="Add that to the result.",
-    fix_many="Add that to each result.",
+    one="{tool} has no field in its result for the {thing} it creates.",
+    many="{tools} have no field in their results for the {thing} they create.",
+    fix="Add a field that a later call can use to find the new thing.",
 )
 
 

@@ -132,7 +132,7 @@ def large_limit(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     A model that asks for the maximum can fill its own context with one call.
 
     Need: Lower the maximum, or say what a large value costs.
-    Done: Each limit above the threshold carries a warning.
+    Done: Each very high limit carries a warning.
     Bad: {"parameters": {"limit": {"type": "integer", "maximum": 50000}}}
     Good: {"parameters": {"limit": {"type": "integer", "maximum": 100}}}
     """

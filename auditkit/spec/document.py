@@ -13,10 +13,10 @@ from auditkit.model import markdown, text
 from auditkit.model.data import Object, compact, one_of
 from auditkit.model.finding import SEVERITIES
 from auditkit.model.markdown import Markdown
-from auditkit.model.text import codes, counted, listing
+from auditkit.model.text import code, codes, counted, listing
 from auditkit.reading.doc_claims import claims_compared
 from auditkit.reading.results import result_of, usable
-from auditkit.reading.text import name_style
+from auditkit.reading.text import first_part, name_style
 from auditkit.rules.clients import profiles
 from auditkit.spec import auditor_notes, figures
 from auditkit.spec.choices import choices_markdown
@@ -111,14 +111,14 @@ class _Prose:
     def names(self) -> str:
         names = list(self.audit.offered)
         styles = Counter(sorted(filter(None, map(name_style, names))))
-        prefix = sorted(figures.reached(self.audit)[0].prefix)
+        prefix, times = Counter(map(first_part, names)).most_common(1)[0]
         style = (
             f"The names are {listing(f'{s} ({n})' if len(styles) > 1 else s for s, n in styles.most_common())}."
             if styles
             else "Each name is one word."
         )
         shared = (
-            f"Their usual prefix is {codes(prefix)}." if prefix else "They share no prefix." if len(names) > 1 else ""
+            f"{times} of the {len(names)} start with {code(prefix)}." if prefix and times > len(names) / 2 > 1 else ""
         )
         return f"{style} {shared} The longest has {max(map(len, names))} characters."
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.facts import Power
+from auditkit.model.effect import GROUNDS
 from auditkit.model.markdown import Markdown, table
 from auditkit.model.text import ALL, codes, counted
 
@@ -16,6 +17,7 @@ _GROUNDS = {
     "reader": "a reader's word, confirmed",
     "words": "its name and text",
     "mark": "its own mark",
+    "doubted": "its mark is in doubt",
     "dismissed": "the auditor dismissed our reading",
 }
 # The least that a tool does, if a finding of this kind is true of it.
@@ -30,6 +32,8 @@ def _decided(audit: Audit, power: Power) -> Power:
     power = power._replace(can={deed: kind for deed, kind in power.can.items() if kind not in dismissed})
     if power.ground == "words" and power.effect != "reads" and dismissed & _SHOWN_BY.keys():
         return power._replace(effect="unknown", ground="dismissed", can={})
+    if power.ground == "mark" and any(f.is_open and f.principle == "side-effect-annotations" for f in findings):
+        power = power._replace(effect="unknown", ground="doubted")
     for finding in (f for f in findings if f.is_written and f.is_true and f.kind in _SHOWN_BY):
         effect = _SHOWN_BY[finding.kind]
         if power.ground != "auditor" and _WORST_FIRST.index(effect) < _WORST_FIRST.index(power.effect):
@@ -56,7 +60,8 @@ def effects(audit: Audit, most: int = ALL) -> Markdown:
     for power in sorted(
         powers(audit), key=lambda power: (_WORST_FIRST.index(power.effect), not power.can, power.marked)
     ):
-        ground = "" if power.effect == "unknown" and power.ground != "dismissed" else _GROUNDS[power.ground]
+        is_blank = power.effect == "unknown" and power.ground in GROUNDS
+        ground = "nothing that we could follow" if is_blank else _GROUNDS[power.ground]
         alike[_does(power), power.marked, ground].append(power.tool)
     rows = [
         (

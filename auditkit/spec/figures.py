@@ -66,7 +66,7 @@ def surfaces(audit: Audit) -> Markdown:
             when,
         )
 
-    return table(("Surface", "Source", "Tools", "Revision", "Pulled"), map(row, audit.surfaces))
+    return table(("Surface", "Source", "Tools", "Protocol revision", "Pulled"), map(row, audit.surfaces))
 
 
 def beside_tools(surface: Surface) -> str:

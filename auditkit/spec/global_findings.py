@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from auditkit.audit.telling import Point, by_sentence, grouped, is_drafted, of_one_tool, sentences, some_of, tools_of
+from auditkit.audit.telling import Point, by_sentence, grouped, is_drafted, of_one_tool, sentences, tools_of
 from auditkit.model.markdown import Markdown, table
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.model.wording import of_it, slots_in
@@ -30,7 +30,9 @@ def _own_needs(topic: Topic) -> list[Point]:
     """What the tools with no line of their own need, apart from what the patch does."""
     shared = (finding for point in topic.points if tools_of(point.findings)[1:] for finding in point.findings)
     rest = (finding for finding in shared if not topic.has_line(finding) and not is_patched(finding))
-    points = (of_one_tool(same) for on_tool in grouped(rest, lambda f: f.tool) for same in by_sentence(on_tool))
+    points = (
+        of_one_tool(same, named=True) for on_tool in grouped(rest, lambda f: f.tool) for same in by_sentence(on_tool)
+    )
     return [point for point in points if topic.own_fix(point)]
 
 
@@ -66,8 +68,22 @@ def _affected(topic: Topic, point: Point, in_tables: set[str]) -> str:
     if len(tools) <= MOST_NAMED or len(tools) == len(audit.offered) or all(f.id in in_tables for f in point.findings):
         return ""
     spared = sorted(audit.offered.keys() - set(tools))
-    is_nearly_all = len(spared) <= MOST_NAMED < len(tools) / 2 and not topic.also
+    is_nearly_all = len(spared) <= MOST_NAMED < len(tools) / 2 and not topic.besides
+    if is_nearly_all and first.principle:  # a tool that could not be judged must not seem to have passed
+        is_nearly_all = all(audit.graded[name].verdicts[first.principle] != "unknown" for name in spared)
     return f"Affected: all but {codes(spared)}." if is_nearly_all else f"Affected: {codes(tools, ALL)}."
+
+
+def _example(topic: Topic, point: Point, in_tables: set[str]) -> str:
+    """One tool's sentence, where the particulars would otherwise be told nowhere."""
+    first, case = point.findings[0], point.findings[0].wording
+    hidden = slots_in(case.one) - case.shared_slots - {"tool"}
+    is_told = topic.has_line(first) or any(finding.id in in_tables for finding in point.findings)
+    if is_told or not is_drafted(first) or not tools_of(point.findings)[1:] or not case.one.startswith("{tool}"):
+        return ""
+    said = f"{point.fault} {point.fix}"
+    is_new = any(first.slots[slot] not in said and len(first.slots[slot]) > 2 for slot in hidden)
+    return f"For example, {of_one_tool([first], named=True).fault}" if is_new else ""
 
 
 def _blocks(topic: Topic, in_tables: set[str]) -> list[Block]:
@@ -77,8 +93,12 @@ def _blocks(topic: Topic, in_tables: set[str]) -> list[Block]:
         alike[point.findings[0].severity, point.fix, point.harm, _affected(topic, point, in_tables)].append(point)
     blocks, harms, last_fix = [], set(), ""
     for (severity, fix, harm, affected), points in alike.items():
-        wrong = sentences(*(point.fault for point in points), "" if harm in harms else harm)
-        patched = patch_note([finding for point in points for finding in point.findings])
+        findings = [finding for point in points for finding in point.findings]
+        example = _example(topic, points[0], in_tables)
+        wrong = sentences(*(point.fault for point in points), "" if harm in harms else harm, example)
+        patched = patch_note(findings)
+        if patched and any(finding.id in in_tables and not finding.location for finding in findings):
+            patched += " The table has the rest."
         needed = sentences("The same change is needed." if fix == last_fix else fix, patched)
         blocks.append(Block(severity, wrong, affected, needed))
         harms.add(harm)
@@ -88,8 +108,6 @@ def _blocks(topic: Topic, in_tables: set[str]) -> list[Block]:
 
 def _notes(topic: Topic) -> Iterator[str]:
     first = topic.first
-    if topic.also:
-        yield f"The same is true of {some_of(topic.also)}, where the fix for another finding mends it."
     if cited := listing(finding.slots["cited"] for finding in topic.findings if "cited" in finding.slots):
         yield f"This is known from {cited}."
     if not first.is_written and not all(point.harm for point in topic.points):

@@ -16,8 +16,15 @@ class Entry(NamedTuple):
 
 
 def _common_gaps(topics: Sequence[Topic]) -> str:
-    common = sorted((topic for topic in topics if topic.home and is_routine(topic.first)), key=lambda t: -len(t.tools))
-    named = "; ".join(f"{lower_first(topic.title)} ({topic.home})" for topic in common[:3])
+    common = sorted(
+        (topic for topic in topics if topic.home and is_routine(topic.first)),
+        key=lambda t: (t.first.severity == "P3", -len(t.tools)),
+    )
+    named = "; ".join(
+        f"{lower_first(topic.title)} ({topic.home})"
+        for topic in common[:3]
+        if topic.first.severity <= max(common[0].first.severity, "P2")
+    )
     return named and f"The most common: {named}."
 
 
@@ -37,8 +44,10 @@ def lead_entries(audit: Audit, topics: Sequence[Topic]) -> Iterator[Entry]:
             yield Entry(title, _common_gaps(topics))
             continue
         harm = first.why if first.is_written or "why" in first.reworded else cause.told.harm
+        whose = "This is a reader's finding, which the auditor confirmed." if first.proposal else ""
         see = next((f"See {topic.home}." for topic in topics if topic.home and first.id in topic.point_of), "")
         yield Entry(
-            title, sentences("" if harm in said else harm, cause.told.fix, _more(cause.findings, cause.told), see)
+            title,
+            sentences("" if harm in said else harm, cause.told.fix, _more(cause.findings, cause.told), whose, see),
         )
         said.add(harm)

@@ -8,7 +8,7 @@ from auditkit.audit.audit import Audit, GradedTool
 from auditkit.audit.telling import by_sentence, grouped, is_drafted, of_one_tool, sentences
 from auditkit.model.finding import Finding, is_routine
 from auditkit.model.text import ALL, code, codes, listing, lower_first
-from auditkit.spec.topics import SECTIONS, Topic, patch_note
+from auditkit.spec.topics import MOST_LINES, SECTIONS, Topic, patch_note
 
 
 class Line(NamedTuple):
@@ -26,9 +26,7 @@ class ToolSection(NamedTuple):
 def _reason(audit: Audit, tool: GradedTool, worst: str) -> str:
     if tool.name in audit.decisions.qualities:
         return "set by the auditor"
-    verdicts = list(tool.verdicts.values())
-    met = f"{verdicts.count('pass')} of {verdicts.count('pass') + verdicts.count('fail')} principles met"
-    return f"it has a {worst}" if tool.is_capped else met
+    return f"it has a {worst}" if tool.is_capped else f"it scores {tool.score:.0%}"
 
 
 def _whereabouts(audit: Audit, tool: GradedTool, findings: list[Finding]) -> Iterator[str]:
@@ -62,7 +60,7 @@ def tool_sections(audit: Audit, topics: list[Topic]) -> list[ToolSection]:
             for same_remarks in grouped(own, lambda finding: (finding.note, finding.earlier)):
                 lines[tool.name] += (_line(audit, tool, topic, same, led) for same in by_sentence(same_remarks))
             if len(own) < len(on_tool):
-                is_plain = is_routine(topic.first) or topic.home in SECTIONS.values()
+                is_plain = is_routine(topic.first) or topic.home in SECTIONS.values() or len(topic.tools) > MOST_LINES
                 shared[tool.name].append(topic.home if is_plain else f"{topic.home} ({lower_first(topic.title)})")
             worst[tool.name] = min(worst[tool.name], (on_tool[0].severity, is_routine(on_tool[0])))
     return [

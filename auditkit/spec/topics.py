@@ -11,18 +11,19 @@ from auditkit.audit.telling import (
     covered,
     grouped,
     of_tools,
+    some_of,
     story_of,
     tools_of,
     topic_of,
 )
 from auditkit.model.finding import Finding, is_routine
-from auditkit.model.text import ALL, code, codes, counted, listing, opening, quote
+from auditkit.model.text import ALL, code, codes, listing, opening, quote
 from auditkit.model.wording import LISTED_SLOTS, slots_in
 
 SECTIONS = {"know": "Inventory Drift", "name": "Naming Assessment"}  # the themes that have a section of their own
 GLOBAL = "G"
 MOST_NAMED = 4
-_MOST_LINES = 8  # under more tools than this, one sentence is not said again
+MOST_LINES = 8  # under more tools than this, one sentence is not said again
 
 
 def is_patched(finding: Finding) -> bool:
@@ -33,8 +34,8 @@ def is_patched(finding: Finding) -> bool:
 def patch_note(findings: Sequence[Finding]) -> str:
     done = sum(map(is_patched, findings))
     if done == len(findings):
-        return "The patch has an edit for this."
-    return f"The patch has an edit for {done} of the {len(findings)} places." if done else ""
+        return "`auditkit fix` has an edit for this."
+    return f"`auditkit fix` has an edit for {done} of the {len(findings)} places." if done else ""
 
 
 def remarks(finding: Finding) -> Iterator[str]:
@@ -44,7 +45,7 @@ def remarks(finding: Finding) -> Iterator[str]:
     if finding.why and (finding.is_written or "why" in finding.reworded):
         yield f"Why: {finding.why}"
     if finding.proposal:
-        yield "A reader found this, and the auditor confirmed it."
+        yield "This is a reader's finding, which the auditor confirmed."
     if finding.caution:
         yield finding.caution
     if finding.earlier:
@@ -67,10 +68,10 @@ def places(findings: Iterable[Finding]) -> str:
 class Topic:
     """Findings of one rule, the worst first; or one that an auditor or a reader wrote, on each of its tools."""
 
-    def __init__(self, findings: list[Finding], audit: Audit, home: str = "", also: Sequence[str] = ()) -> None:
+    def __init__(self, findings: list[Finding], audit: Audit, home: str = "") -> None:
         self.findings, self.audit, self.first, self.tools = findings, audit, findings[0], tools_of(findings)
         self.home = home  # "G3" or a section's title; nothing, if it is told only under its tools
-        self.also = sorted(set(also) - set(self.tools))  # the tools where the fix for another finding mends it too
+        self.besides = ""  # where the tools are told in which the fix for another finding mends this too
 
     def text(self, part: str) -> str:
         return self.audit.rule_text(self.first.rule, part)
@@ -85,8 +86,8 @@ class Topic:
         total = len(self.audit.offered)
         if len(tools) <= MOST_NAMED:
             return codes(tools)
-        if self.also:
-            return counted(len(tools), "tool")
+        if self.besides:
+            return f"Besides {self.besides}, {len(tools):,} tools"
         return f"The server's {total:,} tools" if len(tools) == total else f"{len(tools):,} of the {total:,} tools"
 
     @cached_property
@@ -113,14 +114,15 @@ class Topic:
 
     @cached_property
     def _standing_out(self) -> set[str]:
-        """The findings that are serious and few, or whose sentence differs by more than a parameter's name."""
+        """The findings that are serious, or whose sentence differs by more than a parameter's name, if they are few."""
 
         def stands_out(findings: list[Finding]) -> bool:
             slots = sorted(slots_in(findings[0].wording.one) - LISTED_SLOTS)
             differs = len({tuple(map(finding.slots.get, slots)) for finding in findings}) > 1
-            if findings[0].severity < "P2":
-                return differs or len(tools_of(findings)) <= _MOST_LINES
-            return differs and not is_routine(findings[0])
+            is_few = len(tools_of(findings)) <= MOST_LINES
+            return (
+                differs or is_few if findings[0].severity < "P2" else differs and is_few and not is_routine(findings[0])
+            )
 
         return {finding.id for point in self.points if stands_out(point.findings) for finding in point.findings}
 
@@ -163,9 +165,8 @@ def _parted(findings: list[Finding], audit: Audit) -> Iterator[tuple[list[Findin
 def topics(audit: Audit) -> list[Topic]:
     """The open findings by topic, the worst first, each with its home."""
     covers = covered(audit.open)
-    also = {same[0].rule: tools_of(same) for same in grouped((f for f in audit.open if f.id in covers), topic_of)}
     found = [
-        Topic(findings, audit, home, also.get(findings[0].rule, ()))
+        Topic(findings, audit, home)
         for same in grouped((finding for finding in audit.open if finding.id not in covers), topic_of)
         for findings, home in _parted(same, audit)
     ]
@@ -174,4 +175,11 @@ def topics(audit: Audit) -> list[Topic]:
     )
     for number, topic in enumerate([topic for topic in found if topic.home == GLOBAL], 1):
         topic.home = f"{GLOBAL}{number}"
+    homes = {finding.id: topic.home for topic in found for finding in topic.findings}
+    for same in grouped((finding for finding in audit.open if finding.id in covers), topic_of):
+        for topic in (topic for topic in found if topic.first.rule == same[0].rule):
+            told = set(topic.tools)
+            others = [finding for finding in same if finding.tool not in told]
+            where = [homes.get(covers[finding.id].id, "") for finding in others]
+            topic.besides = f"those under {listing(where)}" if where and all(where) else some_of(tools_of(others))
     return found

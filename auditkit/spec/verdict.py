@@ -15,7 +15,7 @@ from auditkit.spec.effects import powers
 # What can be said of a server whose tools all pass a principle.
 _STRENGTHS = {
     "symptom-triggers": "say when to use them",
-    "output-schema": "declare their results",
+    "output-schema": "have output schemas",
     "side-effect-annotations": "are marked as reading or writing",
     "parameter-descriptions": "explain each parameter",
     "clear-description": "have descriptions that add to their names",
@@ -58,7 +58,8 @@ def _dangers(audit: Audit) -> str:
         having[power.effect, power.ground == "mark"].append(power.tool)
     said = [f"{some_of(tools)} can {deed}" for effect, deed in _DANGERS.items() if (tools := having[effect, False])]
     if marked := having["destroys", True]:
-        said.append(f"{some_of(marked)} {'are' if marked[1:] else 'is'} marked as destructive")
+        deed = "too" if having["destroys", False] else _DANGERS["destroys"]
+        said.append(f"by the annotations alone, {some_of(marked)} may {deed}")
     return f"Note that {'; '.join(said)}." if said else ""
 
 
