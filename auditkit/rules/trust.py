@@ -188,7 +188,7 @@ def wrong_annotation(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Clients run a read-only tool without asking, and warn less about one that is marked not destructive.
 
     Need: Make the hints match the behaviour. Writing a local file is a write, and an overwrite is destructive.
-    Done: No tool that writes is marked read-only, and none that deletes or overwrites is marked not destructive.
+    Done: The annotations of each tool agree with what it does.
     Source: github.com/aovestdipaperino/tokensave/issues/94 and
         github.com/browseros-ai/BrowserOS/pull/1821
     Bad: {"name": "delete_book", "annotations": {"readOnlyHint": true}}
