@@ -120,12 +120,9 @@ def test_the_code_clears_a_guess(rule, case, code):
 
 def test_a_refused_call_leaves_a_smaller_finding():
     case = {"name": "delete_loans", "parameters": {"filter": {"type": "object"}}}
-    (left,) = found("risky-default", **case, code="def delete_loans(filter):\n if not filter: raise E()\n drop(filter)")
-    assert (found("risky-default", **case)[0].severity, left.severity, left.kind) == (
-        "P0",
-        "P2",
-        "undeclared-constraint",
-    )
+    code = "def delete_loans(filter):\n if not filter: raise E()\n drop(filter)"
+    assert found("risky-default", **case) and not found("risky-default", **case, code=code)
+    assert [f.location for f in found("unstated-requirement", **case, code=code)] == ["server.py:4"]
 
 
 def test_the_code_confirms_a_guess():

@@ -95,6 +95,7 @@ def shown(language, body, *kinds):
         ("py", "logging.getLogger(isbn).setLevel(year)##import logging"),
         ("py", "for shelf in all_shelves():\n    shelf.get(isbn, params=year)"),
         ("ts", "return find(Object.keys(args.year));"),
+        ("py", "with year:\n    return find(isbn)"),
         ("ts", "return find({ ...args, page: 1 });"),
         ("ts", "if (more()) { const y = args.year; return find({ test: () => y }); }"),
         (
@@ -217,6 +218,7 @@ def test_an_argument_that_dies_on_the_way(language, body):
             False,
         ),
         ("ts", "try { return await find(); } catch (e) { return handleError(e); }", False),
+        ("py", "return f()##@as_error\ndef f(): return 'Error: down'", False),
         ("py", "return Outcome(success=False)##class Outcome(BaseModel): pass", True),
         ("py", "return Failed(content='Error: down')##class Failed(CallToolResult):\n    isError: bool = True", False),
         ("ts", "try { return await find(); } catch (e) { return fail(e); }##function fail(e) { throw e; }", False),
@@ -397,9 +399,10 @@ def test_a_stored_line_holds_no_secret():
     assert line == body.replace("hunter22", "•••").replace(key, "•••")
 
 
-def test_a_trace_that_takes_too_long_claims_nothing():
-    helpers = "".join(f"def f{n}(a): return [f{n + 1}(a), f{n + 1}(a), f{n + 1}(a), f{n + 1}(a)]\n" for n in range(11))
-    assert handler("py", f"return f0(isbn)##{helpers}") == {"place": "server.py:4", "followed": False, "facts": []}
+def test_a_trace_that_takes_long_goes_less_deep_and_accuses_no_argument():
+    helpers = "".join(f"def f{n}(a): return [f{n + 1}(a), f{n + 1}(a), f{n + 1}(a), f{n + 1}(a)]\n" for n in range(10))
+    found = handler("py", f"return f0(isbn), f0(year)##{helpers}def f10(a): return 1")
+    assert found == {"place": "server.py:4", "followed": False, "facts": []}
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)

@@ -49,13 +49,13 @@ def register(server):
 class Tools:
     def __init__(self, mcp, shelf):
         self.shelf = shelf
-        mcp.add_tool(self.find, name="get_book")
-        mcp.tool(name="lend")(self.give)
+        mcp.tool(name="get_book")(self.find)
+        mcp.add_tool(self.lend)
 
     def find(self, isbn, year):  # HERE
         return self.shelf.find(isbn)
 
-    def give(self, isbn): return self.shelf.lend(isbn)
+    def lend(self, isbn): return self.shelf.lend(isbn)
 """,
     "functions in a list": """
 def get_book(isbn, year):  # HERE
@@ -218,6 +218,12 @@ server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
   return tool.handler(params.arguments);
 });
 """,
+    "definitions by key, through a helper from another package": """
+export const bookTools = () => ({
+  get_book: tool({ description: "Finds.", execute: async ({ isbn }) => shelf.find(isbn) }),  // HERE
+  lend: tool({ description: "Lends.", execute: async ({ isbn }) => desk.lend(isbn) }),
+});
+""",
     "another framework": """
 server.addTool({ name: "get_book", parameters, execute: async (args, { log }) => shelf.find(args.isbn) });  // HERE
 server.addTool({ name: "lend", parameters, execute: async (args) => desk.lend(args.isbn) });
@@ -273,6 +279,7 @@ class Library {
 }
 """,
     "a dispatcher that is handed in": """
+function check(name, args) { if (name === "get_book") { note(usage(), clock()); } }
 export class Router {
   async route(toolName, args, client) {
     switch (toolName) {

@@ -4,18 +4,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from auditkit.code.library import Call, says
 from auditkit.code.program import Program
 from auditkit.code.syntax import File, Syntax
 from auditkit.code.tracer import Tracer
-from auditkit.code.values import Frame, Value
+from auditkit.code.values import HOLE, Frame, Value
 from auditkit.code.walk import TooLong
 
 _MOST_SITES = 12  # that are tried for one name
-_MOST_STEPS_TO_A_NAME = 6
+_MOST_STEPS_TO_A_NAME = 10
 
 
 class Entry(NamedTuple):
@@ -23,15 +23,16 @@ class Entry(NamedTuple):
     # It is "registered" with the SDK, or is its "dispatcher" of all tools. Or we do not know what calls it, and it has
     # a "branch" on the tool's name, or is "named" after the tool.
     way: str
-    named: Value | None = None  # what a dispatcher's table may hold for the tool
+    named: Value | None = None  # what a table of tools may hold for this one
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the SDK calls it, and sends its result as it is."""
+        return self.way in ("registered", "dispatcher")
 
 
 def _arguments(call: Syntax) -> list[Syntax]:
     return call.all("arguments")[0].children if "arguments" in call.parts else []
-
-
-def _is_function(value: Value) -> bool:
-    return value.kind == "function" or (value.kind == "unknown" and any(map(_is_function, value.parts)))
 
 
 class Entries:
@@ -93,17 +94,23 @@ class Entries:
         if not syntax or depth > _MOST_STEPS_TO_A_NAME:
             return []
         if (syntax := syntax.inner) not in self._names:
-            self._names[syntax] = []
-            self._names[syntax] = [n for one in self._name_holders(syntax) for n in self._names_of(one, depth + 1)]
-            if syntax.kind == "string" and re.fullmatch(r"[\w./${}'\"`-]{1,150}", text := syntax.text):
-                words = self._set_up(syntax)[0].words if "{" in text else syntax.word("piece")
-                self._names[syntax] = [words] if re.fullmatch(r"[\w./-]+", words) else []
-            elif syntax.kind == "function" and syntax.file.language == "python" and "name" in syntax.parts:
-                is_renamed = any(
-                    says("registers", one.word("callee")) and self._names_of(one) for one in syntax.all("decorator")
-                )
-                self._names[syntax][:0] = [] if is_renamed else [syntax.word("name")]
+            self._names[syntax] = []  # for a name that is defined by itself
+            held = [name for one in self._name_holders(syntax) for name in self._names_of(one, depth + 1)]
+            self._names[syntax] = self._own_name(syntax) + held
         return self._names[syntax]
+
+    def _own_name(self, syntax: Syntax) -> list[str]:
+        if syntax.kind == "string" and re.fullmatch(r"[\w./${}'\"`-]{1,150}", text := syntax.text):
+            words = self._set_up(syntax)[0].words.lstrip(f"{HOLE}_-") if "{" in text else syntax.word("piece")
+            return re.findall(r"^[\w./-]+$", words)
+        # Python's SDKs name a tool after its function.
+        if syntax.file.language != "python":
+            return []
+        if syntax.kind == "member" and syntax.word("object") == "self" and not says("name_key", syntax.word("key")):
+            return [syntax.word("key")]
+        decorators = syntax.all("decorator")
+        is_renamed = any(says("registers", one.word("callee")) and self._names_of(one) for one in decorators)
+        return [name.text for name in syntax.all("name") if syntax.kind == "function" and not is_renamed]
 
     def _name_holders(self, syntax: Syntax) -> Sequence[Syntax | None]:
         def under_name_key(members: Sequence[Syntax]) -> list[Syntax | None]:
@@ -150,11 +157,14 @@ class Entries:
 
     def _function_in(self, value: Value, at: Syntax) -> Value | None:
         """The handler among the members of a tool's definition, or the arguments of its registration."""
+        if value.kind == "function":
+            return value
         keys = [*value.fields, *(self.program.members(value.syntax) if value.syntax and value.kind == "object" else ())]
         tracer = Tracer(self.program)
         members = [tracer.member(value, Value("constant", key), at) for key in keys if says("handler_key", key)]
-        return (
-            value if value.kind == "function" else next(filter(_is_function, [*members, *reversed(value.parts)]), None)
+        definitions = (self._function_in(part, at) for part in value.parts if value.path and part.at)
+        return next(
+            (one for one in chain(members, reversed(value.parts), definitions) if one and one.is_function), None
         )
 
     def _registered(self, calls: Sequence[Call]) -> Entry | None:
@@ -162,7 +172,7 @@ class Entries:
             (call, function)
             for call in calls
             for value in reversed([*call.given, *call.named.values()])
-            if (function := value if _is_function(value) else self._function_in(value, call.at))
+            if (function := value if value.is_function else self._function_in(value, call.at))
         ]
         return Entry(found[0][1], "registered") if len({call.at for call, _ in found}) == 1 else None
 
@@ -183,18 +193,20 @@ class Entries:
                 return entry
         return None
 
-    def _thing(self, site: Syntax, value: Value) -> Value | None:
-        """What holds the handler, at a site that does not register it with the SDK."""
+    def _named(self, site: Syntax, value: Value) -> Entry | None:
+        """The handler at a site that does not register it with the SDK."""
         about = next(site.outwards("declare"), site).word("target") + site.text[:2000]
         if site.kind not in ("function", "list", "class") and not says("about_a_tool", about):
             return None
         given = (self._set_up(one)[0] for one in reversed(_arguments(site)[1:]))
-        return value if self._function_in(value, site) else next(filter(_is_function, given), None)
+        held = self._function_in(value, site)
+        function = next((one for one in given if one.is_function), held)
+        return Entry(function, "named", value if held else function) if function else None
 
     def of(self, name: str) -> Iterator[Entry]:
         """The ways in that may be this tool's, the surest first."""
         sites = sorted(self.sites.get(name, []), key=lambda site: site is not self.declared.get(name))[:_MOST_SITES]
-        things = []
+        named: list[Entry] = []
         # A class that uses the name, or a definition with the name, may be the tool.
         classes = [holder for one in sites for holder in one.outwards("class") if self._tools_in[holder] == 1]
         for site in dict.fromkeys(sites + classes):
@@ -202,13 +214,12 @@ class Entries:
             if entry := self._registered(calls):
                 yield entry
                 return
-            things += [(thing, self._function_in(thing, site))] if (thing := self._thing(site, value)) else []
-        yield from filter(None, (self._through_loop(name, thing) for thing, _ in things[:2]))
-        yield from (Entry(function, "dispatcher", things[0][0] if things else None) for function in self.dispatchers)
-        yield from (
-            Entry(self._set_up(function)[0], "branch") for function in self.branches.get(name, [])[:_MOST_SITES]
-        )
-        yield from (Entry(function, "named") for _, function in things if function)
+            named += filter(None, [self._named(site, value)])
+        things = [entry.named for entry in named if entry.named]
+        yield from filter(None, (self._through_loop(name, thing) for thing in things[:2]))
+        yield from (Entry(function, "dispatcher", next(iter(things), None)) for function in self.dispatchers)
+        branching = list(dict.fromkeys(self.branches.get(name, [])))[:_MOST_SITES]
+        yield from named + [Entry(self._set_up(function)[0], "branch") for function in branching]
 
 
 def _results(function: Syntax) -> list[Syntax]:

@@ -100,6 +100,10 @@ class Traced:
                 given[-1] = parsed
         return Call(function, self.entry.function, given, {})
 
+    @property
+    def used(self) -> set[str]:
+        return {mark.argument for mark in self.trace.used if mark.kind == "argument"}
+
     def marks(self, handler: Syntax) -> Iterator[Mark]:
         if self.is_whole:
             yield from (mark for mark in self.trace.seen if mark.kind in FACT_KINDS)
@@ -108,7 +112,7 @@ class Traced:
 
     def _of_arguments(self, handler: Syntax) -> Iterator[Mark]:
         trace, offered = self.trace, [parameter.name for parameter in self.tool.parameters]
-        used = {mark.argument for mark in trace.used if mark.kind == "argument"}
+        used = self.used
         shown = {mark.argument for mark in self.result.marks("argument")}
         read = {mark.argument: mark.at for mark in trace.seen if mark.kind == "read"}
         writes = any(mark.kind == "write" for mark in trace.seen)
@@ -139,28 +143,27 @@ class Traced:
         return any(argument == part.argument or argument in part.verbatim for part in parts)
 
     def _of_results(self) -> Iterator[Mark]:
-        is_sure = self.entry.way in ("registered", "dispatcher")
-        for result in self._results() if not self.trace.wrapped else ():
+        for result in self._results():
             message = list(_message(result))
             # Where we do not know the caller, only what is plainly the SDK's result is sure to be sent as it is.
             is_result = any(
                 one.kind == "object" and (one.path or one.fields.keys() & {"content", "Content"}) for one in message[:2]
             )
-            if not message or not (is_result or is_sure):
+            if not message or not (is_result or self.entry.is_sure):
                 continue
             failures = [one.failure for one in message if one.failure]
             if not any(says("answers", key) for one in message for key in one.fields):
                 yield from (failure for failure in failures if failure not in self.trace.dealt_with)
             if not result.failure:
                 yield from result.marks("cut")
-                yield from self._of_success(result, [one for one in message if not one.failure], is_sure)
+                yield from self._of_success(result, [one for one in message if not one.failure])
 
-    def _of_success(self, result: Value, message: list[Value], is_sure: bool) -> Iterator[Mark]:
+    def _of_success(self, result: Value, message: list[Value]) -> Iterator[Mark]:
         structured = _field(result, _STRUCTURED_KEYS)
         if structured is NOTHING:
             texts = (one for one in message if one.kind == "json")
             yield from (Mark("json", one.at) for one in texts if not all(part.failure for part in one.parts[0].options))
-        if not (is_sure and self.tool.output.raw and _is_literal(result)):
+        if not (self.entry.is_sure and self.tool.output.raw and _is_literal(result)):
             return
         if self.language == "python" and self.entry.way == "registered" and not result.path:
             structured = result

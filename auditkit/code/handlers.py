@@ -78,28 +78,29 @@ class Handlers:
         self.texts = [file.data.decode() for file in project.files.values()]
         self.may_print = not any(says("redirects_stdout", text) for text in self.texts)
         self.entries = Entries(self.program, self.files, [tool.name for tool in tools])
-        traces = {
-            tool.name: traced
-            for tool in tools
-            if not tool.occurrence and (traced := self._trace(tool, len(tools) == 1))
-        }
+        traces = {tool.name: traced for tool in tools if not tool.occurrence and (traced := self._trace(tool))}
         # A tool's handler is the first code of its own that a call reaches, past what the tools share.
         users = Counter(syntax for traced in traces.values() for syntax in traced.trace.entered)
         self.found: dict[str, Found] = {}
         for name, traced in traces.items():
-            entered = list(traced.trace.entered.items())[traced.entry.way in ("dispatcher", "branch") :]
+            entered = list(traced.trace.entered.items())
+            if traced.trace.dispatched and traced.entry.way in ("dispatcher", "branch"):
+                entered = entered[1:] or entered
             own = sorted((pair for pair in entered if users[pair[0]] == 1), key=lambda pair: not pair[1])
-            if chosen := own or entered[:1] or list(traced.trace.entered.items()):
-                self.found[name] = Found(chosen[0][0], traced)
+            self.found[name] = Found((own or entered)[0][0], traced)
 
-    def _trace(self, tool: Tool, is_alone: bool) -> Traced | None:
+    def _trace(self, tool: Tool) -> Traced | None:
+        is_alone = list(self.entries.declared) == [tool.name]  # then a dispatcher needs no branch
+        guesses = []
         for entry in self.entries.of(tool.name):
             traced = Traced(self.program, tool, entry)
-            if traced.trace.entered and (entry.way in ("registered", "named") or traced.trace.dispatched):
-                return traced
-            if is_alone and traced.trace.entered and list(self.entries.declared) == [tool.name]:
-                return traced
-        return None
+            needs_branch = entry.way == "branch" or (entry.way == "dispatcher" and not is_alone)
+            if traced.trace.entered and (traced.trace.dispatched or not needs_branch):
+                if entry.is_sure:
+                    return traced
+                guesses.append(traced)
+        # Another function that knows the name, such as one that checks or formats, uses less of the arguments.
+        return max(guesses, key=lambda traced: len(traced.used), default=None)
 
     def facts(self) -> dict[str, Handler]:
         handlers = {}

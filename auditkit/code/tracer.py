@@ -13,6 +13,7 @@ from auditkit.code.walk import TooLong, Walk
 from auditkit.reading.text import loosely
 
 _MOST_DEPTH = 12
+_STEPS_A_LEVEL = 1_000
 _MOST_CALLEES = 4
 _UNSET = Value("constant")  # an argument that a call leaves out
 
@@ -331,12 +332,6 @@ class Tracer(Walk):
             options = [option for option in callee.options if option.kind != "constant"]
             if 0 < len(options) <= _MOST_CALLEES:
                 return either([self.call(call._replace(callee=option)) for option in options])
-        if callee.kind == "module":
-            return self.call(
-                call._replace(
-                    callee=replace(self.member(callee, Value("constant", "default"), call.at), kind="unknown")
-                )
-            )
         if callee.kind == "class" and callee.syntax:
             return self._construct(call, callee.syntax)
         if callee.kind == "function" and callee.syntax and self._can_enter(callee.syntax):
@@ -344,13 +339,13 @@ class Tracer(Walk):
         if self.trace.is_setup:
             self.outside.append(call)
             if says("registers", callee.path) or says("dispatcher", callee.path):
-                return next(
-                    (one for one in call.given[:1] if one.kind == "function" or (one.kind == "unknown" and one.parts)),
-                    callee,
-                )  # as a decorator
-        elif wrapped := [part for part in callee.parts if part.kind == "function"]:
-            self.trace.wrapped, self.trace.followed = True, False
-            return self.call(call._replace(callee=replace(wrapped[0], owner=callee.owner)))
+                return call.nth(0) if call.nth(0).is_function else callee  # a decorator gives it back
+        elif callee.kind == "unknown" and (inner := [part for part in callee.parts if part.kind == "function"]):
+            # A wrapper from outside calls the function, and may make anything of its result.
+            self.trace.followed = False
+            return self.trace.computed(
+                callee, self.call(call._replace(callee=replace(inner[0], owner=callee.owner))), path="wrapped"
+            )
         made = self.library.call(call._replace(named={k: v for k, v in call.named.items() if k != "**" or not v.role}))
         looks_for_tool = re.search(r"^next$|\.find$", callee.path) and TOOL_NAME in made.sources
         if self.named and looks_for_tool and not self.trace.dispatched:
@@ -363,8 +358,11 @@ class Tracer(Walk):
         # A method that only stands for those of subclasses says nothing of what they do.
         is_stub = body and all(re.match(r"pass|\.\.\.|raise |throw |[rf]?['\"]", one.text) for one in body.children)
         is_method = function.parts.keys() & {"member", "receiver"}
-        is_deep = len(self._active) >= _MOST_DEPTH or self._active.count(function) > 1
-        return not (is_deep or function.node.has_error or (is_stub and is_method))
+        # The longer a trace has run, the less deep it goes.
+        is_deep = len(self._active) + self.steps // _STEPS_A_LEVEL >= _MOST_DEPTH or self._active.count(function) > 1
+        # Where only uses count, a function that closes over nothing is simply taken to use all that it is given.
+        is_idle = self.trace.aside and not self.trace.is_setup and not any(function.outwards("function"))
+        return not (is_deep or is_idle or function.node.has_error or (is_stub and is_method))
 
     def _construct(self, call: Call, of_class: Syntax) -> Value:
         made = call.callee.owner or Value("object", syntax=of_class, is_shared=self.trace.is_setup)

@@ -60,6 +60,11 @@ class Value:
         return self.constant if type(self.constant) in (int, float) else None
 
     @property
+    def is_function(self) -> bool:
+        """One of the folder's, bare or in a wrapper from outside."""
+        return self.kind == "function" or (self.kind == "unknown" and any(part.is_function for part in self.parts))
+
+    @property
     def as_test(self) -> "Value":
         """To ask whether there are any arguments is to use none of them."""
         return Value("constant", True) if self.role in ("arguments", "parsed") else self
@@ -131,7 +136,6 @@ class Trace:
     aside: int = 0  # above 0 in code that seems not to run: its uses count, and its faults do not
     followed: bool = True
     dispatched: bool = False  # the tool's name picked a branch, or an entry of a table
-    wrapped: bool = False  # by code that we cannot see
 
     def use(self, *values: Value) -> None:
         for value in values:

@@ -13,6 +13,7 @@ from auditkit.reading.handler import fact_on, facts_of
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.results import result_of
 from auditkit.reading.tool import ParameterReading, ToolReading
+from auditkit.reading.writes import risky_defaults
 from auditkit.rules.base import Case, Fault, Faults, rule
 from auditkit.rules.edits import add_sentence, set_hints
 
@@ -28,6 +29,9 @@ IGNORED = Case(
     many="{tools} offer {parameter}, and their handlers never use what is sent.",
     harm="The call succeeds as if the argument had been obeyed.",
     fix="Pass {parameter} on, or take it out of the schema.",
+)
+IGNORED_SAFEGUARD = IGNORED._replace(
+    harm="A call can then act in another place, or on more, than the caller asked for, and still succeed."
 )
 ECHOED = IGNORED._replace(
     one="{tool} repeats {parameter} in its result, and leaves it out of what it writes.",
@@ -50,7 +54,7 @@ def ignored_argument(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         if (fact := fact_on(parameter, "unused", "echoed")) and not against_code.is_said_to_be_ignored(parameter):
             matters, writes = against_code.holds_back(parameter), effect_of(tool).does in ("writes", "destroys", "runs")
             severity = "P0" if matters and harm_of(tool) else "P1" if matters or writes else "P2"
-            case = IGNORED if fact["kind"] == "unused" else ECHOED
+            case = ECHOED if fact["kind"] == "echoed" else IGNORED_SAFEGUARD if matters and writes else IGNORED
             yield _shown(case, fact, parameter, severity=severity, weight=2 * matters + writes)
 
 
@@ -234,6 +238,10 @@ PRINTS = Case(
 PRINTS_AT_START = Case(one="The server prints to stdout as it starts.", harm=_BREAKS_STDIO)
 
 
+def _serves_stdio(surface: SurfaceIndex) -> bool:
+    return bool(surface.code and "stdio" in surface.code["uses"] and surface.snapshot.transport in ("stdio", "file"))
+
+
 @rule("P1", theme="load", kind="stdout-noise")
 def prints_to_stdout(surface: SurfaceIndex) -> Faults:
     """Prints to stdout in a stdio server.
@@ -245,12 +253,23 @@ def prints_to_stdout(surface: SurfaceIndex) -> Faults:
     Bad: {"code": "def get_book(): print('Looking')"}
     Good: {"code": "def get_book(): print('Looking', file=sys.stderr)"}
     """
-    if not surface.code or "stdio" not in surface.code["uses"] or surface.snapshot.transport not in ("stdio", "file"):
-        return
-    if not surface.snapshot.noise:  # if the pull saw it, that is the finding
-        yield from (_shown(PRINTS_AT_START, fact) for fact in surface.code["prints"][:1])
-    for tool in surface.by_name.values():
+    for tool in surface.by_name.values() if _serves_stdio(surface) else ():
         yield from (_shown(PRINTS, fact, tool=tool.name) for fact in facts_of(tool, "print"))
+
+
+@rule("P1", theme="load", kind="stdout-noise")
+def prints_at_start(surface: SurfaceIndex) -> Faults:
+    """A print to stdout as a stdio server starts.
+
+    It is the first line that each client reads, and it is no message of the protocol.
+
+    Need: Print to stderr, or use a logger.
+    Done: Nothing is printed to stdout at the start.
+    Bad: {"code": "def get_book(): pass\\nprint('Ready')"}
+    Good: {"code": "def get_book(): pass\\nprint('Ready', file=sys.stderr)"}
+    """
+    if surface.code and _serves_stdio(surface) and not surface.snapshot.noise:  # what the pull saw is told already
+        yield from (_shown(PRINTS_AT_START, fact) for fact in surface.code["prints"][:1])
 
 
 SPLICED = Case(
@@ -319,6 +338,30 @@ def reader_writes(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         deed = "deletes something" if effect.does == "destroys" else "writes"
         edit = set_hints(tool, False, readOnlyHint=False)
         yield WRITES_UNSAID.fault("/description", effect.evidence, location=effect.place, deed=deed, edit=edit)
+
+
+REFUSES = Case(
+    one="{tool} refuses a call that selects nothing, and its definition does not say so.",
+    many="{tools} refuse a call that selects nothing, and their definitions do not say so.",
+    weight=-1,
+)
+
+
+@rule("P2", theme="call", kind="undeclared-constraint")
+def unstated_requirement(tool: ToolReading, surface: SurfaceIndex) -> Faults:
+    """Optional arguments of which the handler needs one.
+
+    The call does no harm, but a model learns what it must send only from the error.
+
+    Need: Say which arguments a call needs at least.
+    Done: Each definition says which of its optional arguments a call cannot do without.
+    Bad: {"name": "delete_loans", "parameters": {"filter": {}}, "code": "case 'delete_loans': if (!args.filter) throw
+        Error(); drop(args)"}
+    Good: {"name": "delete_loans", "parameters": {"filter": {}}, "required": ["filter"]}
+    """
+    for kind, parameter in risky_defaults(tool):
+        if kind == "refused" and (fact := fact_on(parameter, "refusal")):
+            yield _shown(REFUSES, fact, parameter)
 
 
 UNLISTED = Case(

@@ -31,13 +31,6 @@ DEFAULTS = {
         question="What does a call that selects nothing do?",
         guess=True,
     ),
-    "refused": Case(
-        one="{tool} refuses a call that selects nothing, and its definition does not say so.",
-        many="{tools} refuse a call that selects nothing, and their definitions do not say so.",
-        fix="Say which arguments a call needs at least.",
-        severity="P2",
-        kind="undeclared-constraint",
-    ),
     "said filter": Case(
         one="{tool} will {verb} everything when it is called without {parameter}.",
         many="{tools} will {verb} everything when an optional filter is left out.",
@@ -127,7 +120,7 @@ def risky_default(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"name": "delete_loans", "parameters": {"filter": {"type": "object"}}, "required": ["filter"]}
     Fixed: {"name": "delete_loans", "parameters": {"filter": {"type": "object"}}, "required": ["filter"]}
     """
-    for kind, parameter in risky_defaults(tool):
+    for kind, parameter in (gap for gap in risky_defaults(tool) if gap.kind != "refused"):
         yield _fault(
             DEFAULTS[kind],
             parameter,

@@ -23,7 +23,7 @@
 ((call function: (identifier) @_name) @is.super (#eq? @_name "super"))
 ((call function: (identifier) @_name) @is.escape (#any-of? @_name "locals" "vars" "globals"))
 [(global_statement) (nonlocal_statement) (delete_statement)] @is.escape
-[(yield) (assert_statement)] @is.use
+[(yield) (assert_statement) (with_item)] @is.use
 
 (binary_operator left: (_) @left operator: _ @operator right: (_) @right) @is.binary
 (boolean_operator left: (_) @left operator: _ @operator right: (_) @right) @is.binary
