@@ -523,6 +523,22 @@ def test_from_a_readers_answer_to_the_fix(bench):
     assert bench.page.evaluate("window.hit") is None
 
 
+def test_a_dispute_is_settled_with_one_key_and_a_proposal_waits_below_what_is_confirmed(bench):
+    workspace, page = bench.workspace, bench.page
+    dispute = {"finding": first(workspace, "no-trigger", "get_fine").id, "reason": "Its name says when."}
+    claim = {"tools": ["get_shelf"], "severity": "P2", "problem": "A shelf is unnamed."}
+    workspace.propose({"disputes": [dispute], "findings": [claim]})
+    workspace.decide(first(workspace, "no-trigger", "get_shelf").id, status="confirmed", severity="P1")
+    bench.click("1 disputed")
+    expect(page.locator(".ak-decision")).to_contain_text("Its name says when.")
+    bench.press("f", "false-positive, on 1 finding of get_fine")
+    bench.click("Clear")
+    page.get_by_label("Group by").select_option("ungrouped")
+    page.get_by_label("Tool", exact=True).select_option("get_shelf")
+    expect(bench.rows.nth(0)).to_contain_text("confirmed")
+    expect(bench.rows.nth(1)).to_contain_text("proposed")
+
+
 def test_a_failed_write_is_shown_and_html_stays_text(bench):
     (bench.workspace.path / "review").write_text("in the way")
     bench.find("hidden-text")
