@@ -122,3 +122,12 @@ def test_a_list_that_cannot_hold_marks_is_not_asked_for_one(tmp_path):
     function = {"name": "delete_book", "description": "Deletes a book for good.", "parameters": {"type": "object"}}
     (tmp_path / "list.json").write_text(json.dumps([{"type": "function", "function": function}]))
     assert [f.rule for f in auditkit.check(tmp_path / "list.json").all if "Hint" in f.fix] == []
+
+
+def test_a_tool_that_should_go_gets_no_advice_on_its_words():
+    def told(description):
+        made = audit(tools=[{"name": "get_record", "description": description}, {"name": "get_book"}])
+        return {finding.rule for finding in made.open if finding.tool == "get_record"}
+
+    assert told("Deprecated: use get_book.") == {"needless-twin"}
+    assert "no-trigger" in told("Gets a deprecated record, as get_book gets a book.")

@@ -95,6 +95,7 @@ def _finding(
         identity += f"\0{tool.name}\0{tool.occurrence}\0{_place(tool.sent, fault.pointer)}"
     case, shown, fix = fault.wording, clip(fault.evidence, _EVIDENCE_SHOWN), fault.fix or rule.need
     edit = fault.edit if tool and not tool.occurrence else None  # of two tools with one name, only the first is mended
+    is_moot = rule.kind == "checklist" and tool and tool.is_superseded  # the advice is to stop listing it
     return Finding(
         id=digest(identity),
         rule=rule.name,
@@ -106,7 +107,7 @@ def _finding(
         subject=fault.subject,
         location=fault.location,
         severity=level or fault.severity or case.severity or rule.severity,
-        confidence=fault.confidence or rule.confidence,
+        confidence="low" if is_moot else fault.confidence or rule.confidence,
         weight=fault.weight + case.weight,
         decides=fault.decides,
         clients=fault.clients,

@@ -319,7 +319,12 @@ class ToolReading(Tool):
 
     @property
     def is_deprecated(self) -> bool:
-        return bool(cues.deprecated(self.description[:200]))
+        return bool(cues.said_to_be_deprecated(self.description[:200]))
+
+    @once
+    def is_superseded(self) -> bool:
+        """Whether it is deprecated, and names the tool to use."""
+        return self.is_deprecated and bool(self.others_in(self.text))
 
     @once
     def guards_ids(self) -> bool:

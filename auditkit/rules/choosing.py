@@ -113,7 +113,7 @@ def no_boundary(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     else:
         # Nobody should be sent to a deprecated tool, which has a finding of its own.
         jobs, current = jobs_of(surface), [other for other in others if not surface.by_name[other].is_deprecated]
-        close = not tool.is_deprecated and any(jobs[tool.name].is_close(jobs[other]) for other in current)
+        close = any(jobs[tool.name].is_close(jobs[other]) for other in current)
         others = current or others
         named = {"rivals": codes(others, 3, "or"), "first": codes(others[:3], last="or")}
         yield NO_BOUNDARY.fault("/description", tool.description, confidence="medium" if close else "low", **named)

@@ -270,7 +270,8 @@ def handoff_mismatch(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             source, field = next((p.tool, p.field) for p in passed.producers if p.field)
             given = f"{code(field.path)} ({'/'.join(sorted(field.types))})"
             taken = f"{code(parameter.name)} ({'/'.join(sorted(parameter.types))})"
-            severity = "P1" if passed.mismatch == "type" else "P3"
+            # The result may well have the value under the right name too, in a place that its schema leaves open.
+            severity, confidence = ("P1", "high") if passed.mismatch == "type" else ("P3", "low")
             told = {
                 "name": code(parameter.name),
                 "taken": taken,
@@ -278,4 +279,5 @@ def handoff_mismatch(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 "given": given,
                 "part": passed.mismatch,
             }
-            yield MISMATCH.fault(parameter.pointer, given, subject=parameter.name, severity=severity, **told)
+            grade = {"severity": severity, "confidence": confidence}
+            yield MISMATCH.fault(parameter.pointer, given, subject=parameter.name, **grade, **told)

@@ -82,7 +82,8 @@ def _example(topic: Topic, point: Point, in_tables: set[str]) -> str:
     if is_told or not is_drafted(first) or not tools_of(point.findings)[1:] or not case.one.startswith("{tool}"):
         return ""
     said = f"{point.fault} {point.fix}"
-    is_new = any(first.slots[slot] not in said and len(first.slots[slot]) > 2 for slot in hidden)
+    # A name or a quote is worth the repeat, and a figure is not.
+    is_new = any(first.slots[slot] not in said and {"`", "“"}.intersection(first.slots[slot]) for slot in hidden)
     return f"For example, {of_one_tool([first], named=True).fault}" if is_new else ""
 
 

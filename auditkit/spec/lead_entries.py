@@ -31,7 +31,7 @@ def _common_gaps(topics: Sequence[Topic]) -> str:
 def _more(findings: list[Finding], told: Point) -> str:
     same = [finding for finding in findings if finding.rule == findings[0].rule]
     if others := sorted(set(tools_of(same)) - set(tools_of(told.findings))):
-        return f"There is more of this kind in {some_of(others)}."
+        return f"Other faults of this kind are in {some_of(others)}."
     rest = len(same) - len(told.findings)
     return f"There {'is' if rest == 1 else 'are'} {rest} more of this kind." if rest else ""
 
