@@ -359,6 +359,7 @@ def test_effects(language, body, ways, is_followed):
         ("ts", "find(args.year); return say(`Year: ${args.year || 'any'}`);", "fallback", []),
         ("go", 'return shelf.Find(r.GetInt("year", 1990))', "fallback", [("year", 1990)]),
         ("ts", "return find(args.yaer);", "hidden", [("yaer", None)]),
+        ("go", "return shelf.Find(r.Params.Arguments.Year)", "hidden", []),
         ("ts", "return find(args.year ?? args.published);", "hidden", []),
         ("ts", "if (args.hasOwnProperty('year')) console.error(args.trace);", "hidden", []),
         (

@@ -489,3 +489,8 @@ def test_a_server_with_one_tool_needs_no_branch():
       return shelf.find(request.params.arguments.isbn);
     });"""
     assert unused(read_files({"server.js": text}, TOOLS[:1])["handlers"]["get_book"]) == ["year"]
+
+
+def test_arguments_that_arrive_in_an_unknown_way_are_not_accused():
+    text = 'server.addTool({ name: "lend", execute: (context, args) => desk.lend(args.isbn) });'
+    assert unused(read_files({"server.js": text}, TOOLS[1:])["handlers"]["lend"]) == []

@@ -1,7 +1,6 @@
 """From the trace of one call to the facts that are kept of it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from auditkit.code.entries import Entry
 from auditkit.code.library import Call, says
@@ -75,9 +74,7 @@ class Traced:
         parameters = [one for one in parameters_of(function) if one.text not in ("self", "cls")]
         names = [one.text if self.language == "go" else " ".join(bound_names(one)) for one in parameters]
         way = self.entry.way
-        takes_keywords = (
-            way == "registered" or any(name in fields for name in names) or "**" in function.word("parameters")
-        )
+        takes_keywords = way == "registered" or fields.keys() & names or "**" in function.word("parameters")
         if self.language == "python" and way in ("registered", "named") and takes_keywords:
             named = {key: value.marked(Mark("parsed"), ARGUMENTS) for key, value in fields.items()}
             return Call(function, self.entry.function, [], named | {"**": context})
@@ -117,7 +114,7 @@ class Traced:
         read = {mark.argument: mark.at for mark in trace.seen if mark.kind == "read"}
         writes = any(mark.kind == "write" for mark in trace.seen)
         # If no argument seems to be used, they more likely arrive in a way that we do not know.
-        has_arrived = used or shown or (len(offered) == 1 and self.entry.way == "registered")
+        has_arrived = used or shown or (len(offered) == 1 and read and self.entry.is_sure)
         if has_arrived and not says("records", self.tool.name):
             for name in (name for name in offered if name not in used):
                 if name not in shown:
@@ -146,9 +143,8 @@ class Traced:
         for result in self._results():
             message = list(_message(result))
             # Where we do not know the caller, only what is plainly the SDK's result is sure to be sent as it is.
-            is_result = any(
-                one.kind == "object" and (one.path or one.fields.keys() & {"content", "Content"}) for one in message[:2]
-            )
+            objects = (one for one in message[:2] if one.kind == "object")
+            is_result = any(one.path or one.fields.keys() & {"content", "Content"} for one in objects)
             if not message or not (is_result or self.entry.is_sure):
                 continue
             failures = [one.failure for one in message if one.failure]
@@ -177,16 +173,11 @@ class Traced:
             if self.language != "go":
                 yield option
             elif option.kind == "list" and option.parts and option.parts[-1].truth is False:  # with no error
-                is_typed = len(option.parts) == 3 and option.parts[1].truth is not False
-                for result in option.parts[0].options:
-                    if is_typed and result.kind == "constant":  # the SDK makes a result of the typed output
-                        yield from option.parts[1].options
-                    else:
-                        yield (
-                            replace(result, fields=result.fields | {"structuredContent": option.parts[1]})
-                            if is_typed
-                            else result
-                        )
+                result, output = option.parts[0], option.parts[1] if len(option.parts) == 3 else NOTHING
+                if output.truth is False:
+                    yield from result.options
+                elif result.truth is False:  # the SDK makes a result of the typed output
+                    yield from output.options
 
 
 def _is_old_name(hidden: Mark, used: set[str]) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import dropwhile
 from typing import NamedTuple
 
 from auditkit.code.entries import Entries
@@ -102,32 +103,24 @@ class Handlers:
         # Another function that knows the name, such as one that checks or formats, uses less of the arguments.
         return max(guesses, key=lambda traced: len(traced.used), default=None)
 
-    def facts(self) -> dict[str, Handler]:
-        handlers = {}
-        for name, (at, traced) in self.found.items():
-            entered = list(traced.trace.entered.items())
-            after = entered[[one for one, _ in entered].index(at) :]
-            work = next((one for one, has_arguments in after if one.kind == "function" and has_arguments), at)
-            marks = sorted(set(traced.marks(work)), key=_order)
-            counts: Counter[Mark] = Counter()
-            facts = []
-            for mark in marks:
-                counts[same := mark._replace(at=None)] += 1
-                is_excused = (mark.kind == "print" and not self.may_print) or (
-                    mark.kind == "hidden" and self._is_shared(mark)
-                )
-                if mark.at and not is_excused and counts[same] <= (_MOST_FAILURES if mark.kind == "failure" else 1):
-                    facts.append(fact_of(mark, mark.at))
-            handlers[name] = Handler(
-                place=place_of(at), followed=traced.trace.followed and traced.is_whole, facts=facts
-            )
-        return handlers
+    def handler(self, name: str) -> Handler:
+        at, traced = self.found[name]
+        later = dropwhile(lambda pair: pair[0] is not at, traced.trace.entered.items())
+        work = next((one for one, has_arguments in later if one.kind == "function" and has_arguments), at)
+        counts: Counter[Mark] = Counter()
+        facts = []
+        for mark in sorted(set(traced.marks(work)), key=_order):
+            counts[same := mark._replace(at=None)] += 1
+            if mark.at and counts[same] <= (_MOST_FAILURES if mark.kind == "failure" else 1) and self._holds(mark):
+                facts.append(fact_of(mark, mark.at))
+        return Handler(place=place_of(at), followed=traced.trace.followed, facts=facts)
 
-    def _is_shared(self, hidden: Mark) -> bool:
-        """Whether the line that reads this key also serves a tool that offers it."""
-        read = hidden._replace(kind="read")
-        takers = (t for _, t in self.found.values() if any(p.name == hidden.argument for p in t.tool.parameters))
-        return any(read in traced.trace.seen for traced in takers)
+    def _holds(self, mark: Mark) -> bool:
+        """A print may be redirected, and a line that reads a hidden key may also serve a tool that offers it."""
+        if mark.kind != "hidden":
+            return mark.kind != "print" or self.may_print
+        takers = (t for _, t in self.found.values() if any(p.name == mark.argument for p in t.tool.parameters))
+        return not any(mark._replace(kind="read") in traced.trace.seen for traced in takers)
 
     def lines(self) -> dict[str, Lines]:
         """By tool: its handler and the functions that it calls, the nearest first."""
@@ -181,7 +174,7 @@ def read_code(project: Project, surface: Surface) -> CodeFacts:
         version=version,
         sdks=sdks_of(project.folder),
         uses=parts_used(handlers.texts),
-        handlers=handlers.facts(),
+        handlers={name: handlers.handler(name) for name in handlers.found},
         unlisted={
             name: fact_of(Mark("unlisted"), at)
             for name, at in sorted(handlers.entries.declared.items())

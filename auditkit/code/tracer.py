@@ -241,7 +241,8 @@ class Tracer(Walk):
 
     def _other_argument(self, arguments: Value, name: str, at: Syntax) -> Value:
         """A key of the arguments that the schema does not have."""
-        if arguments.role == "arguments":
+        is_struct = at.file.language == "go" and at.kind == "member" and "key" in at.parts
+        if arguments.role == "arguments" and not is_struct:
             self.trace.note(Mark("read", at, name))
             return Value(sources=frozenset({Mark("hidden", at, name)}), argument=name)
         # A struct or a model may spell it in its own way.

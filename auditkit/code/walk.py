@@ -249,7 +249,7 @@ class Walk:
             if rest:
                 yield _Arm(rest[0], Value("constant", True), rest)
 
-        return NOTHING if _only_logs(syntax) else self._choose(arms(), frame)
+        return NOTHING if _only_logs(syntax) else self._choose(arms(), frame, "expression" in syntax.node.type)
 
     def _switch(self, syntax: Syntax, frame: Frame) -> Value:
         self.value(syntax.part("first"), frame)
@@ -273,7 +273,7 @@ class Walk:
         frame.left = "" if frame.left == "break" else frame.left
         return NOTHING
 
-    def _choose(self, arms: Iterable[_Arm], frame: Frame) -> Value:
+    def _choose(self, arms: Iterable[_Arm], frame: Frame, is_expression: bool = False) -> Value:
         """Go through each arm that the call can take, and join what they leave behind."""
         ends: list[Frame] = []
         values, tests = [], []
@@ -298,9 +298,7 @@ class Walk:
             has_doubt |= is_decided and bool(arm.at.part("condition")) and not by_name
             if by_name:
                 break
-        if any(end.left for end in ends) or (
-            ends and "expression" in arm.at.node.type + (arm.at.parent or arm.at).node.type
-        ):
+        if any(end.left for end in ends) or is_expression:
             self.trace.dealt_with.update(holding(tests).marks("failure"))
         _join(frame, ends if is_decided else [*ends, Frame(names=frame.names)])
         frame.may_go_on |= has_doubt and bool(frame.left)

@@ -47,9 +47,8 @@ def in_code(surface: Surface, code: Path, start: Path) -> Places:
 
     found = find_places(code, surface.snapshot.tools)
     tools = {name: {at: f"{file}:{line}" for at, (file, line) in places.items()} for name, places in found.items()}
-    root = (
-        "" if code.parent in (cached_package("").parent, _PACKAGE) else relative(code, start)
-    )  # they differ by machine
+    # Where the cache and our own package are differs from one machine to the next.
+    root = "" if code.parent in (cached_package("").parent, _PACKAGE) else relative(code, start)
     return Places(surface=surface.name, in_code=True, root=root, tools=tools)
 
 
