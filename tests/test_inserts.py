@@ -352,6 +352,7 @@ def test_any_new_words_stay_a_string(tmp_path_factory, words):
         ),
         ({"s.py": '@mcp.tool()\ndef get_book(n: int): "Finds a book."'}, {f"{N}/default": 9}, "no way"),
         ({"s.js": 'server.tool("get_book", "Finds a book.", {n: z.number()}, f)'}, {f"{N}/default": 9}, "no way"),
+        ({"s.py": '@mcp.tool()\ndef get_book(s: str): "Finds a book."'}, {f"{S}/enum": 9}, "no valid `enum`"),
         ({"s.js": 'server.tool("get_book", "Finds a book.", {n: count()}, f)'}, {f"{N}/maximum": 9}, "no way"),
         (
             {"s.js": 'const n = z.number().optional(); use(n); server.tool("get_book", "Finds a book.", {n}, f)'},

@@ -13,8 +13,9 @@ def _reaches_the_sdk(code: Code, statement: Syntax, depth: int = 4) -> bool:
     blocks = {statement, *statement.outwards("block")}
     if not function or not depth or any(blocks.intersection(up.all("body")) for up in statement.outwards("try")):
         return False
+    meant = (function, None) if any(function.outwards("class")) else (function,)  # a method's owner may be unknown
     for use in code.uses(name_of(function)):
-        if use.parent and use.parent.part("callee") is use and code.follow(use) in (function, None):
+        if use.parent and use.parent.part("callee") is use and code.follow(use) in meant:
             returned = next(use.outwards("return"), None)
             if (
                 not returned

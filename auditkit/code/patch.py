@@ -19,7 +19,7 @@ from auditkit.code.failures import marked
 from auditkit.code.forms import NO_FORM
 from auditkit.code.placing import ABSENT, Placer
 from auditkit.code.project import Project
-from auditkit.code.reach import Code
+from auditkit.code.reach import Code, name_of
 from auditkit.code.search import Place, Search, holders, place_of
 from auditkit.code.spelling import CannotWrite, Splice
 from auditkit.code.syntax import File, Syntax
@@ -225,7 +225,8 @@ class _Patcher:
             self.reasons[spot] = _SHARED
             if all(self.wanted.get(twin, _SHARED) == self.wanted[spot] for twin in twins):
                 for edit, way in candidates[spot].items():
-                    if all(any(references(name) <= ways[one] for one in edit) for name in way):
+                    uses = (references(name_of(name), self.now.code.follow(name)) for name in way)
+                    if all(any(names <= ways[one] for one in edit) for names in uses):
                         chosen[edit].append(spot)
                         del self.reasons[spot]
                         break

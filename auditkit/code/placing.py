@@ -28,7 +28,7 @@ from auditkit.code.sites import Site, looks_like_a_tool, settings_of
 from auditkit.code.spelling import COMPUTED, CannotWrite, Splice, indent_of, splice, starts_its_line, value_of
 from auditkit.code.syntax import Syntax
 from auditkit.code.texts import Text, arguments_of, docstring_of, quote_for
-from auditkit.model.data import Json, Object, as_dict, as_text, lookup
+from auditkit.model.data import Json, Object, as_dict, as_list, as_text, lookup
 from auditkit.model.handler import newest_version, version_key
 
 ABSENT = object()
@@ -153,8 +153,10 @@ class Placer:
         forms, options = self.forms(number, holder), []
         if new is ABSENT:
             raise CannotWrite("the patch removes nothing")
+        if (key in TEXT_KEYS and not isinstance(new, str)) or (key == "enum" and not as_list(new)):
+            raise CannotWrite(f"this is no valid `{key}`")
         self._check_version(number, pointer.split("/")[1])
-        is_text = key in TEXT_KEYS and as_text(old).strip() and isinstance(new, str)
+        is_text = key in TEXT_KEYS and as_text(old).strip()
         found = self.search.texts(number, pointer, old) if is_text else []
         if len(found) > 1:
             places = ", ".join(f"{one.text.syntax.file.name}:{one.text.line}" for one in found[:3])

@@ -121,10 +121,9 @@ class Code:
             ]
         return self.project.resolve(options[0]) if len(options) == 1 else None
 
-    def references(self, name: Syntax) -> set[Syntax]:
-        """Each place that uses what this name stands for."""
-        target = self.follow(name)
-        return {one for one in self.uses(name_of(name)) if _is_read(one) and self.follow(one) is target} | {name}
+    def references(self, word: str, target: Syntax | None) -> set[Syntax]:
+        """Each place that uses a constant by this name."""
+        return {one for one in self.uses(word) if _is_read(one) and self.follow(one) is target}
 
     def text(self, syntax: Syntax) -> Text | None:
         """Also the name of a constant, which is a text with one computed part."""

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -82,6 +83,7 @@ def value_of(code: Code, syntax: Syntax, depth: int = 8) -> Json:
         return COMPUTED
 
 
+@lru_cache(maxsize=100)
 def quote_in(file: File) -> Quote:
     """The quotes that most of a file's strings have."""
     marks = re.findall(rb"""[(:,=\[]\s*(['"])""", file.data)

@@ -1,5 +1,6 @@
 """The fix that is handed back to a server's owner."""
 
+import re
 import shlex
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +19,8 @@ from auditkit.workspace.places import code_folder
 
 if TYPE_CHECKING:
     from auditkit.code import CodePatch
+
+_BUILT = re.compile(r"/(dist|build|out)/.*(?<!\.go)$")
 
 
 class Fix:
@@ -62,15 +65,8 @@ class Fix:
         if not self._code or not self.has_code or not self.patch:
             return []
         folder, notes = self._code.resolve(), []
-        parts = {
-            *folder.parts[-1:],
-            *(part for name in self._in_code.files if ".go" not in name for part in name.split("/")),
-        }
-        if (
-            parts & {"dist", "build", "out"}
-            or {"site-packages", "node_modules"} & {*folder.parts}
-            or any(folder.glob("*.dist-info"))
-        ):
+        is_installed = {"site-packages", "node_modules"} & {*folder.parts} or any(folder.glob("*.dist-info"))
+        if is_installed or any(_BUILT.search(f"/{folder.name}/{name}") for name in self._in_code.files):
             notes.append(
                 "This code is a published build, and its source is elsewhere. "
                 "For a patch that can be merged, run the fix on the source."
