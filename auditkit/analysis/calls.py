@@ -109,6 +109,11 @@ def _asked(request: Object) -> Object:
     }
 
 
+def _kind_of_block(block: Object) -> str:
+    kind = clip(as_text(block.get("type")), 30)
+    return f"{kind} with annotations" if "annotations" in block else kind
+
+
 def record(tool: ToolReading, outcome: Call, at: str) -> Probe:
     """The evidence of one call: facts taken from the whole result, and a small sample of it."""
     result = as_dict(outcome.get("result"))
@@ -149,9 +154,7 @@ def record(tool: ToolReading, outcome: Call, at: str) -> Probe:
         "says_more": data is None and bool(cues.says_there_is_more(text[:300] + text[-300:])),
         "tokens": max(tokens.count(text), tokens.count(compact(structured)) if structured is not None else 0),
         "tokens_exact": tokens.is_exact(),
-        "content": sorted(
-            {clip(as_text(block.get("type")), 30) + " with annotations" * ("annotations" in block) for block in blocks}
-        ),
+        "content": sorted(set(map(_kind_of_block, blocks))),
     }
     if secrets:
         probe["secrets"] = sorted({clip(secret.name, 80) for secret in secrets})[:_KEPT_KEYS]

@@ -1,117 +1,48 @@
 """What each command does. One that returns a number gives it as the exit status."""
 
-import argparse
 import os
 import subprocess
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
-from urllib.parse import urlsplit
+from pathlib import Path
 
 from auditkit.analysis import routing
 from auditkit.audit.audit import Audit
+from auditkit.cli.arguments import (
+    Arguments,
+    as_json,
+    emit,
+    given_audit,
+    given_oauth,
+    given_options,
+    given_sources,
+    note_added,
+    say,
+)
 from auditkit.collect.documents import document_paths
 from auditkit.collect.embeddings import embedder
-from auditkit.collect.files import locate, parse_json, project_root, read_json, read_text, relative
+from auditkit.collect.files import decode, locate, parse_json, project_root, read_json, read_text, relative
 from auditkit.collect.models import Endpoint
 from auditkit.collect.routing_prompts import prompts_for
-from auditkit.collect.sources import as_source, list_servers, split_name
-from auditkit.export import sarif, tables
-from auditkit.model.data import AuditError, Json, compact, pretty
+from auditkit.collect.sources import list_servers, split_name
+from auditkit.export import manifest, sarif, tables
+from auditkit.export.brief import briefs, told
+from auditkit.model.data import AuditError, compact
 from auditkit.model.finding import Finding
-from auditkit.model.settings import Source
-from auditkit.model.text import aligned, counted, escaped_in_json, one_line
+from auditkit.model.text import aligned, counted, one_line
 from auditkit.spec.choices import choices_text
 from auditkit.workspace import share
+from auditkit.workspace.answers import Receipt
 from auditkit.workspace.choosing import choose
 from auditkit.workspace.compare import diff
 from auditkit.workspace.fixing import Fix
 from auditkit.workspace.folder import Folder
-from auditkit.workspace.guard import write_output
-from auditkit.workspace.loading import assemble, check, load, pick_surface
+from auditkit.workspace.loading import assemble, load, pick_surface
+from auditkit.workspace.outputs import report, show, starter_prompts
+from auditkit.workspace.places import code_folder, lines_for_reader, stored_code
 from auditkit.workspace.workspace import Workspace
-
-Arguments = argparse.Namespace
-
-
-def say(text: str) -> None:
-    print(one_line(text), file=sys.stderr)
-
-
-def emit(text: str | Iterator[str], arguments: Arguments) -> None:
-    pieces = [text] if isinstance(text, str) else text
-    if not arguments.output:
-        sys.stdout.writelines(pieces)
-        return
-    given = vars(arguments)
-    named = [*given.get("docs", []), *(given.get(key) for key in ("folder", "prompts", "code"))]
-    sources = given_sources(arguments) if "sources" in given else []
-    picked = [replace(source, server=name) for source in sources if source.path for name in arguments.server]
-    write_output(locate(arguments.output), "".join(pieces), [*sources, *picked, *map(locate, filter(None, named))])
-
-
-def as_json(value: Json) -> str:
-    """Indented JSON that is safe on a terminal too."""
-    return escaped_in_json(pretty(value))
-
-
-def _pairs(given: Sequence[str], separator: str, form: str) -> dict[str, str]:
-    split = [text.partition(separator) for text in given]
-    if separator == ":" and not all(found for _, found, _ in split):
-        raise AuditError(f"A header has the form {form!r}.")
-    return {key.strip(): value.strip() if found else f"${{{key}}}" for key, found, value in split}
-
-
-def _oauth(arguments: Arguments) -> dict[str, str]:
-    client = {key: value for key in ("client_id", "client_secret", "issuer") if (value := getattr(arguments, key))}
-    return {"flow": "browser"} | client if arguments.oauth or client else {}
-
-
-def given_sources(arguments: Arguments, required: bool = True) -> list[Source]:
-    commands = [Source(name=name, command=command) for name, command in map(split_name, arguments.stdio)]
-    sources = [as_source(source) for source in (*arguments.sources, *commands)]
-    if required and not sources:
-        raise AuditError("Give a source: a file, an audit folder, an address, or --stdio COMMAND.")
-    headers, env = _pairs(arguments.header, ":", "Name: value"), _pairs(arguments.env, "=", "NAME=value")
-    oauth = _oauth(arguments)
-    if headers and len(hosts := {urlsplit(s.url).netloc.rpartition("@")[2] for s in sources if s.url}) > 1:
-        raise AuditError(f"--header would go to {len(hosts)} servers. Pull them one at a time into one audit folder.")
-    return [
-        replace(
-            s,
-            headers={} if s.command else headers,
-            env={} if s.url else env,
-            oauth={} if s.command else oauth,
-            timeout=arguments.timeout,
-        )
-        if not s.path or arguments.server
-        else s
-        for s in sources
-    ]
-
-
-def _options(arguments: Arguments) -> Json:
-    clients = [name.strip() for name in arguments.clients.split(",") if name.strip()]
-    options = {"servers": arguments.server, "docs": arguments.docs, "clients": clients, "protocol": arguments.protocol}
-    return options | {"code": vars(arguments).get("code", "")}
-
-
-def _note_added(known: Collection[str], audit: Audit) -> None:
-    """A forgotten NAME= turns a new version into a second surface."""
-    if known and (added := [surface.name for surface in audit.surfaces if surface.name not in known]):
-        say(f"{', '.join(added)} is a new surface beside {', '.join(known)}. To replace one, put its NAME= in front.")
-
-
-def given_audit(arguments: Arguments) -> Audit:
-    audit = check(*given_sources(arguments), **_options(arguments))
-    _note_added(audit.settings.surfaces, audit)
-    for surface in audit.surfaces:
-        if surface.error:
-            say(
-                f"{surface.name}: the {'last ' * (surface.name in audit.settings.surfaces)}pull failed. {surface.error}"
-            )
-    return audit
 
 
 def _sarif(audit: Audit, findings: Sequence[Finding], arguments: Arguments) -> str:
@@ -134,8 +65,6 @@ def run_check(arguments: Arguments) -> int:
     if arguments.format in ("json", "csv") and (arguments.code or audit.settings.code):
         findings = [finding._replace(location=audit.location(finding).text) for finding in findings]
     if arguments.format == "markdown":
-        from auditkit.workspace.outputs import report
-
         text: str | Iterator[str] = report(audit)
     elif arguments.format == "sarif":
         text = _sarif(audit, findings, arguments)
@@ -158,14 +87,14 @@ def run_check(arguments: Arguments) -> int:
 
 def run_pull(arguments: Arguments) -> None:
     sources = given_sources(arguments, required=False)
-    if not sources and (arguments.header or arguments.env or _oauth(arguments) or arguments.timeout):
+    if not sources and (arguments.header or arguments.env or given_oauth(arguments) or arguments.timeout):
         raise AuditError(
             "--header, --env, --oauth and --timeout go with a source. For a known surface, edit audit.toml."
         )
     folder = Folder(locate(arguments.folder))
     before = folder.settings().surfaces if folder.config.is_file() else {}
-    audit = Workspace(arguments.folder).pull(*sources, **_options(arguments), trust=arguments.trust).audit
-    _note_added(before, audit)
+    audit = Workspace(arguments.folder).pull(*sources, **given_options(arguments), trust=arguments.trust).audit
+    note_added(before, audit)
     for name in (name for name, source in before.items() if source != audit.settings.surfaces[name]):
         say(f"The source of {name} was replaced. Its earlier snapshots are kept.")
     for note in audit.caveats:
@@ -196,37 +125,25 @@ def run_replace(arguments: Arguments) -> None:
 
 
 def run_report(arguments: Arguments) -> None:
-    from auditkit.workspace.outputs import report
-
     emit(report(arguments.folder, summary=arguments.summary), arguments)
 
 
 def run_directories(arguments: Arguments) -> None:
-    from auditkit.workspace.outputs import show
-
     emit(show(given_audit(arguments), "directories"), arguments)
 
 
 def run_inventory(arguments: Arguments) -> None:
-    from auditkit.workspace.outputs import show
-
     audit = given_audit(arguments)
     found = audit.facts.inventory
-    rows = [
-        (
-            name,
-            *("yes" if surface in having else "-" for surface in found.surfaces),
-            ", ".join(found.differences.get(name, [])),
-        )
-        for name, having in found.offered.items()
-    ]
+    rows = []
+    for name, having in found.offered.items():
+        marks = ("yes" if surface in having else "-" for surface in found.surfaces)
+        rows.append((name, *marks, ", ".join(found.differences.get(name, []))))
     listed = aligned([("TOOL", *found.surfaces, "DIFFERS IN"), *rows])
     emit(as_json(asdict(found)) if arguments.format == "json" else f"{listed}\n{show(audit, 'inventory')}", arguments)
 
 
 def run_manifest(arguments: Arguments) -> int:
-    from auditkit.export import manifest
-
     made = manifest.manifest(given_audit(arguments))
     text = manifest.reference(made) if arguments.format == "markdown" else as_json(made)
     if not arguments.check:
@@ -251,10 +168,7 @@ def run_diff(arguments: Arguments) -> None:
         *(replace(s, server=arguments.server[0]) if arguments.server else s for s in sources), surface=arguments.surface
     )
     rows = [[cell.replace("`", "") for cell in row] for row in found.rows()]
-    emit(
-        as_json(found.to_json()) if arguments.format == "json" else aligned(rows) + found.summary + "\n",
-        arguments,
-    )
+    emit(as_json(found.to_json()) if arguments.format == "json" else f"{aligned(rows)}{found.summary}\n", arguments)
 
 
 def run_probe(arguments: Arguments) -> None:
@@ -267,20 +181,14 @@ def run_probe(arguments: Arguments) -> None:
     options = {key: getattr(arguments, key) for key in ("allow_writes", "surface", "timeout", "trust")}
     for record in workspace.probe(arguments.tool, sent, **options):
         said = "" if record["outcome"] == "ok" else f": {record['text'][:300]}"
-        print(
-            one_line(
-                f"{record['tool']}: {record['outcome']} in {record['ms']} ms, "
-                f"{record['tokens']:,} tokens{'' if record['tokens_exact'] else ' (estimated)'}{said}"
-            )
-        )
+        tokens = f"{record['tokens']:,} tokens{'' if record['tokens_exact'] else ' (estimated)'}"
+        print(one_line(f"{record['tool']}: {record['outcome']} in {record['ms']} ms, {tokens}{said}"))
 
 
 def run_route(arguments: Arguments) -> None:
     if not arguments.prompts and (arguments.endpoint or arguments.model):
         raise AuditError("A model needs prompts: add --prompts FILE. Without --endpoint, this writes a starter file.")
     if not arguments.prompts:
-        from auditkit.workspace.outputs import starter_prompts
-
         if arguments.output and locate(arguments.output).exists():
             raise AuditError(f"{arguments.output} exists, and a starter file would replace your prompts. Name another.")
         return emit(starter_prompts(given_audit(arguments)), arguments)
@@ -333,3 +241,74 @@ def run_lab(arguments: Arguments) -> int:
     if os.name == "posix":
         os.execv(sys.executable, command)
     return subprocess.call(command)
+
+
+def _folders(arguments: Arguments) -> list[Path]:
+    return [path for source in arguments.sources if ((path := locate(source)) / "audit.toml").is_file()]
+
+
+def _code(arguments: Arguments) -> Path | None:
+    stored = (stored_code(Folder(path)) for path in _folders(arguments))
+    return code_folder(arguments.code) if arguments.code else next(stored, None)
+
+
+def run_brief(arguments: Arguments) -> None:
+    audit = given_audit(arguments)
+    code = lines_for_reader(_code(arguments), audit.surfaces) if arguments.with_code else None
+    parts = briefs(audit, arguments.context, arguments.all, code)
+    say(told(parts) if parts else f"{told(parts)} Add --all to have them read again.")
+    if not parts:
+        return
+    if not 0 <= arguments.part <= len(parts):
+        raise AuditError(f"The brief has {counted(len(parts), 'part')}, so there is no part {arguments.part}.")
+    if arguments.part or len(parts) == 1 or not arguments.output:
+        if len(parts) > 1:
+            say(f"This is part {arguments.part or 1}. Get another with --part N, or each in a file with -o FILE.")
+        emit(parts[max(arguments.part - 1, 0)].text, arguments)
+        return
+    target = Path(arguments.output)
+    for number, part in enumerate(parts, 1):
+        arguments.output = str(target.with_stem(f"{target.stem}-{number}"))
+        emit(part.text, arguments)
+        say(f"Part {number} is in {arguments.output}: {part.tokens:,} tokens.")
+
+
+def _show(receipt: Receipt) -> None:
+    print("\n".join(map(one_line, str(receipt).splitlines())))
+
+
+def run_propose(arguments: Arguments) -> None:
+    text = decode(sys.stdin.buffer.read()) if arguments.answer == "-" else read_text(locate(arguments.answer))
+    _show(Workspace(arguments.folder).propose(text, reader=arguments.reader))
+
+
+def run_read(arguments: Arguments) -> None:
+    reader = {key: getattr(arguments, key) for key in ("command", "endpoint", "model", "context", "with_code")}
+    _show(Workspace(arguments.folder).read(**reader, key_variable=arguments.key_env, everything=arguments.all))
+
+
+def run_fix(arguments: Arguments) -> None:
+    folders = _folders(arguments)
+    more = arguments.docs or arguments.clients or arguments.protocol
+    if folders and len(arguments.sources + arguments.stdio) == 1 and not more:
+        fix = Workspace(folders[0]).fix(surface=arguments.surface, code=arguments.code)
+    else:
+        fix = Fix(given_audit(arguments), arguments.surface, _code(arguments))
+    if arguments.format == "json":
+        emit(as_json(fix.to_json()), arguments)
+    elif arguments.format != "patch":
+        emit(fix.pull_request if arguments.format == "pr" else fix.markdown, arguments)
+    else:
+        _emit_patch(fix, arguments)
+
+
+def _emit_patch(fix: Fix, arguments: Arguments) -> None:
+    for line in fix.unplaced + fix.notes:
+        say(line)
+    if not fix.patch:
+        cause = "no edit could be made in the code" if fix.unplaced else "there is no edit to make"
+        say(f"The patch is empty, so nothing was written: {cause}.")
+    elif arguments.output:
+        emit(fix.patch, arguments)
+    else:
+        sys.stdout.buffer.write(fix.patch.encode())  # with each file's own line ends

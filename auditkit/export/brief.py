@@ -14,6 +14,7 @@ from auditkit.reading.actions import thing_of
 from auditkit.reading.effects import effect_of
 from auditkit.reading.tool import ToolReading
 from auditkit.review.quotes import beside_tools, briefed
+from auditkit.spec.document import template
 
 DEFAULT_CONTEXT = 100_000
 _ANSWER_SHARE = 0.25  # of the context
@@ -74,8 +75,6 @@ def _listing(tools: Sequence[ToolReading], code: Mapping[str, Lines]) -> list[st
 
 
 def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool, code: Mapping[str, Lines]) -> Brief:
-    from auditkit.spec.document import template  # every command loads this module, and few need Jinja
-
     names, entries = [tool.name for tool in tools], [_entry(audit, tool) for tool in tools]
     held = set(names)
     others = [tool for name, tool in audit.fingerprints.tools.items() if name not in held]

@@ -4,8 +4,10 @@ import difflib
 import hashlib
 import json
 import re
+import tomllib
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -29,6 +31,11 @@ class AuditError(Exception):
     def _render_traceback_(self) -> list[str]:
         """What IPython shows in place of a traceback."""
         return [f"AuditError: {self}"]
+
+
+def packaged_table(name: str) -> Object:
+    """One of our own TOML files, by its path in the package."""
+    return tomllib.loads(Path(__file__).parents[1].joinpath(name).read_text(encoding="utf-8"))
 
 
 def as_dict(value: Json) -> Object:

@@ -2,81 +2,22 @@
 
 from typing import Any, NamedTuple, TypedDict
 
+from auditkit.model.data import packaged_table
 from auditkit.model.text import lower_first
 from auditkit.model.wording import WRITTEN, Slots, Wording, of_it
 
 AUDITOR_RULE = "auditor"
 READER_RULE = "reader"
 BREAKS_A_CALLER = "This can break a caller."
-SEVERITIES = {
-    "P0": "Blocks use, or lets a plain call do damage without asking.",
-    "P1": "Likely to make a model fail or do harm, or is a promise that the tool does not keep.",
-    "P2": "Makes it harder to pick the tool, recover from an error or keep a result small.",
-    "P3": "A small improvement.",
-}
+_WORDS = packaged_table("model/finding.toml")
+SEVERITIES: dict[str, str] = _WORDS["severities"]
+KINDS: dict[str, str] = _WORDS["kinds"]
+PRINCIPLES: dict[str, str] = _WORDS["principles"]
 STATUSES = ("open", "confirmed", "accepted", "false-positive")
 CONFIDENCES = ("high", "medium", "low")
 QUALITIES = ("strong", "good", "medium", "thin", "weak")
 # In order of precedence: where rules or surfaces disagree, the earlier verdict wins.
 VERDICTS = ("fail", "unknown", "pass", "na")
-
-# What a finding is about, in the order in which the lead tells those of one severity. Each has a clause
-# for the verdict.
-KINDS = {
-    "auditor": "the auditor found what the rules could not",
-    "protocol": "the server departs from the protocol",
-    "false-safety": "a call that changes things can pass for a harmless one",
-    "risky-default": "leaving an argument out may do harm",
-    "runs-anything": "a call can run whatever the model writes",
-    "ignored-argument": "an argument can have no effect",
-    "error-as-success": "a failure can pass for a success",
-    "unwarned-harm": "a call can do harm that its definition does not warn of",
-    "exposure": "something private may leak",
-    "steering": "the server's text tries to steer the model",
-    "sdk": "its SDK has a known fault",
-    "stdout-noise": "stray output can break the connection",
-    "client": "some clients refuse or cut part of it",
-    "docs": "its docs or surfaces disagree on what it offers",
-    "contradiction": "a description can mislead a model that follows it",
-    "broken-promise": "a result can lack what its definition promises",
-    "hidden-argument": "a handler reads an argument that no caller is told of",
-    "default-differs": "a stated default is not the real one",
-    "silent-limit": "a result can be cut without a word",
-    "unclear-write": "a caller cannot tell what a write does to the old value",
-    "unbounded-result": "one result may fill a model's context",
-    "leftover": "parts of a definition were not written for a caller",
-    "dead-end": "a call may need an ID that no tool gives",
-    "opaque-input": "a model has to guess the shape of an argument",
-    "unstated-convention": "a model has to guess how a value is measured",
-    "confusable": "a model may pick the wrong tool",
-    "inconsistency": "its tools do not agree on a name or a type",
-    "undeclared-constraint": "a call that fits the schema can still be refused",
-    "json-as-text": "data comes back only as text",
-    "bloat": "its definitions cost more tokens than they need to",
-    "other": "a reader found what the rules could not",
-    "custom": "it breaks a rule of the auditor's own",
-    "checklist": "a definition leaves out what a model needs",
-}
-
-PRINCIPLES = {
-    "clear-description": "The description says more than the name does",
-    "symptom-triggers": "The description says when to use the tool",
-    "negative-space": "A tool with a close sibling says when to use the other",
-    "sample-prompts": "The definition quotes a request in a user's words",
-    "parameter-descriptions": "Each parameter has more than a label",
-    "format-examples": "Each ID, date, query or pattern has an example or an exact format",
-    "defaults-and-caps": "The description states each default, and each limit has a maximum",
-    "handle-recovery": "Each handle says where it comes from",
-    "invent-guards": "The description tells the model not to guess a handle",
-    "stands-alone": "The description names each enum value, and needs no other tool's text",
-    "output-schema": "The tool declares a usable output schema",
-    "structured-content": "A call returns valid structured content",
-    "high-signal-output": "The result's fields are named and typed",
-    "resolved-inputs": "The result says which option values were used",
-    "counts-and-truncation": "A list or long text says whether there is more",
-    "artifact-handles": "What the tool creates comes back with its ID, path or address",
-    "side-effect-annotations": "The annotations say correctly whether the tool writes",
-}
 
 
 def to_meet(principle: str) -> str:

@@ -40,7 +40,9 @@ def find_concepts(surface: ToolList) -> list[Concept]:
     for _, tool in sorted(surface.by_name.items()):
         for parameter in tool.parameters:
             name = loose[parameter.name]
-            keys = [("spelling", name)] + [("synonym", _CONCEPTS.get(name, ""))] * (name in _CONCEPTS)
+            keys = [("spelling", name)]
+            if name in _CONCEPTS:
+                keys.append(("synonym", _CONCEPTS[name]))
             if parameter.prose.count(" ") + 1 >= _TELLING_WORDS and parameter.telling is parameter.text:
                 keys.append(("description", f"{sorted(parameter.types)} {parameter.prose}"))
             for key in keys:

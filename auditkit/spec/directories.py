@@ -1,11 +1,9 @@
 """Ready for a directory? The requirements are data, in rules/directories.toml."""
 
-import tomllib
 from collections.abc import Callable
-from importlib.resources import files
 
 from auditkit.audit.audit import Audit
-from auditkit.model.data import Object, steps
+from auditkit.model.data import Object, packaged_table, steps
 from auditkit.model.markdown import Markdown, inline, table
 from auditkit.model.text import code, codes, listing
 from auditkit.reading.harms import exposures
@@ -62,7 +60,7 @@ def _state(audit: Audit, need: Object) -> str:
 
 
 def directories(audit: Audit) -> Markdown:
-    stored = tomllib.loads(files("auditkit.rules").joinpath("directories.toml").read_text(encoding="utf-8"))
+    stored = packaged_table("rules/directories.toml")
     read, known = stored.pop("read"), stored.values()
     rows = [(one["title"], need["text"], _state(audit, need)) for one in known for need in one["requires"]]
     sources = listing(f"{code(one['source'])} ({one['title']})" for one in known)

@@ -22,7 +22,7 @@ from auditkit.workspace.workspace import Workspace
 
 def _control(parameter: Parameter) -> Any:
     label = {
-        "description": visible(parameter.name) + "*" * parameter.required,
+        "description": visible(parameter.name) + ("*" if parameter.required else ""),
         "tooltip": clip(parameter.prose, 300),
         **WIDE,
     }
