@@ -64,6 +64,7 @@ def test_a_call_decides_what_was_unknown_and_drafts_a_schema():
     assert len(workspace.audit.evidence.probes[0]["data"]["books"]) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("habits", "subject"),
     [({}, "protocol"), ({"dies_on": "tools/call"}, "crash"), ({"hangs_on": "tools/call", "timeout": 4}, "timeout")],

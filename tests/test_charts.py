@@ -12,6 +12,7 @@ def texts(chart):
     return [node.text for node in ElementTree.fromstring(chart._repr_svg_()).iterfind(".//{*}text")]
 
 
+@pytest.mark.slow
 def test_the_bars_are_each_tools_tokens_by_part(workspace):
     (axes,) = auditkit.chart(workspace, "tokens").axes
     table = workspace.audit.tools.loc[[label.get_text() for label in axes.get_yticklabels()]]

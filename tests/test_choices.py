@@ -46,6 +46,7 @@ def run(chat, tmp_path):
     return choosing
 
 
+@pytest.mark.slow
 def test_the_scores_side_by_side(run, chat):
     fixed = [tool("get_shelf", "The aisle of a book."), *TOOLS[::2]]
     first = [{"call": "get_book", "arguments": {"title": 3}}, EMMA, "I do not know."]

@@ -92,6 +92,7 @@ def lines(folder, *tools):
 # Any words stay a string
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "string",
     [
@@ -133,6 +134,7 @@ def test_words_stay_a_docstring(tmp_path_factory, read, new, windows):
     assert is_saved((folder / "s.py").read_bytes(), windows)
 
 
+@pytest.mark.slow
 @needs_node
 @pytest.mark.parametrize(
     "string",
@@ -169,6 +171,7 @@ def go_strings(source):
     return [text[1:-1].replace("\r", "") if text[0] == "`" else ast.literal_eval(text) for _, text in strings]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("string", [f'"{OLD}"', f"`{OLD}`", '"Finds a book " +\n\t`on the shelf.`'])
 @SEEDED
 @given(new=WORDS, windows=st.booleans())
@@ -542,6 +545,7 @@ def test_nothing_is_run_written_or_read_outside(tmp_path):
     assert patch.diff == "" and len(patch.unplaced) == 1 and sorted(tmp_path.rglob("*")) == files
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "data", [b"def (", b"# caf\xe9", b"# coding: latin-1", b"\0", b"x = " + b"1+" * 50_000 + b"1"], ids=range(5)
 )
@@ -550,6 +554,7 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path, data):
     assert "bad.py" in patch.unplaced[0].reason
 
 
+@pytest.mark.slow
 @settings(SEEDED, max_examples=100)
 @given(st.lists(st.sampled_from([*AWKWARD, *"()[]:=+.", 'tool("get_book", ', f'"{OLD}"', "f", "join"])).map("".join))
 def test_any_source_can_be_searched(tmp_path_factory, source):

@@ -86,12 +86,14 @@ def test_the_demo_spec_is_current(cli):
     )
 
 
+@pytest.mark.slow
 def test_the_demo_snapshots_are_current(project):
     assert len(list(auditkit.pull("data/demo").path.glob("snapshots/*/*"))) == len(
         list(ROOT.glob("data/demo/snapshots/*/*"))
     ), "run `make demo`"
 
 
+@pytest.mark.slow
 def test_the_same_bytes_on_any_machine(workspace):
     def exported(seed):
         env = {"PYTHONHASHSEED": seed, "USER": seed, "TZ": f"Etc/GMT+{seed}"}

@@ -160,6 +160,7 @@ HOSTILE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HOSTILE)
 def test_a_hostile_tool_stops_nothing(tmp_path, name):
     path = save(tmp_path / "a.json", HOSTILE[name], TOOLS[1])
@@ -173,7 +174,7 @@ def test_no_reference_is_fetched(tmp_path, web):
 
     base = web()
     audit = auditkit.check(save(tmp_path / "a.json", tool(parameters={"a": {"$ref": f"{base}/schema", "default": 1}})))
-    assert "leads out of the schema" in audit.all[0].message
+    assert "which its schema does not hold" in audit.all[0].message
     assert json.load(urlopen(f"{base}/seen")) == []
 
 
@@ -203,6 +204,7 @@ ODD_TOOLS = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(ODD_TOOLS, ODD_TOOLS)
 def test_any_tools_give_an_audit(tmp_path, old, new):
     paths = [save(tmp_path / name, *tools, TOOLS[0]) for name, tools in (("old.json", old), ("new.json", new))]
@@ -223,6 +225,7 @@ CONFIGS = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @given((JSON | CONFIGS).map(json.dumps).map(str.encode) | st.binary(max_size=60))
 def test_any_file_gives_an_audit_or_our_error(tmp_path, content):
     (tmp_path / "a.json").write_bytes(content)

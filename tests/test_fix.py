@@ -126,6 +126,7 @@ PARAMETER = st.fixed_dictionaries(
 NAMES = st.sampled_from(["limit", "loan_id", "mode", "a/b"])
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(
     st.lists(

@@ -40,6 +40,7 @@ def test_a_run_goes_on_where_it_stopped(sources, tmp_path):
     assert (tmp_path / "started").exists()
 
 
+@pytest.mark.slow
 def test_on_a_dask_cluster(sources):
     from distributed import Client, LocalCluster
 

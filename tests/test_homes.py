@@ -7,6 +7,7 @@ import auditkit
 from auditkit import AuditError, Source
 
 
+@pytest.mark.slow
 def test_without_a_folder_each_source_finds_its_own(project):
     demo = auditkit.pull(Source("${python} -m auditkit.demo"))
     assert demo.path == project / "data/demo" and list(demo.audit.settings.surfaces) == ["local", "hosted"]

@@ -120,6 +120,7 @@ def test_the_browser_flow_follows_the_challenge(web, cli, visits):
     assert done.code == 0 and json.loads(done.out)["surfaces"][0]["tool_count"] == 1 and len(visits) == 1
 
 
+@pytest.mark.slow
 def test_a_slow_sign_in_still_finds_the_newest_revision_and_is_asked_once(web, monkeypatch):
     opened = []
     monkeypatch.setattr("mcp.client.session.DISCOVER_TIMEOUT_SECONDS", 2)

@@ -155,6 +155,7 @@ ANY = st.recursive(
 ENTRY = st.dictionaries(KEY, ANY, max_size=4)
 
 
+@pytest.mark.slow
 @given(ENTRY, ENTRY, st.booleans())
 def test_any_shape_is_read_or_refused(entry, argument, manifest):
     tools = [entry, {"name": "a", "arguments": [{"name": "b"} | argument]}]

@@ -248,6 +248,7 @@ REPLIES = st.fixed_dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(REPLIES | VALUES)
 def test_any_reply_gives_text_or_a_plain_error(chat, reply):
@@ -319,11 +320,13 @@ def test_a_child_that_holds_stdout_neither_delays_the_answer_nor_lives_on():
     assert survivors() == []
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_the_command_and_its_children():
     assert "did not finish within 3 s" in failure(Command(program(WITH_A_CHILD + "time.sleep(200)"), 3), "x" * 10**6)
     assert survivors() == []
 
 
+@pytest.mark.slow
 def test_an_interrupt_ends_the_command_and_its_children():
     asker = (
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler)\n"

@@ -22,6 +22,7 @@ def nbconvert(*arguments, **env):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "shows"),
     [
@@ -43,6 +44,7 @@ def test_a_notebook_runs_and_its_widgets_fall_back(project, name, shows):
     )
 
 
+@pytest.mark.slow
 def test_nbconvert_gives_the_same_spec(project):
     nbconvert(
         "--to",
@@ -73,6 +75,7 @@ def test_lab_overwrites_nothing(tmp_path, cli):
     assert (tmp_path / "notebooks/01_audit.ipynb").read_text() == "mine" and auditkit.check("data/demo").offered
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("remote", "where"),
     [

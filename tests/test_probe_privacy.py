@@ -78,6 +78,7 @@ def test_an_expectation_is_judged_on_the_values_before_they_go(serving, wanted, 
     assert sum(finding.rule == "expectation-not-met" for finding in workspace.audit.all) == faults
 
 
+@pytest.mark.slow
 def test_a_call_that_is_cancelled_stays_on_record(serving, tmp_path):
     def cancel_once_sent():
         while not (tmp_path / "sent").exists():

@@ -35,6 +35,7 @@ def test_a_server_that_loses_every_session_is_cut_short(web):
     assert "page 2" in auditkit.check(f"{web()}/paged?status=404&page=2&times=99").surfaces[0].snapshot.cut_short
 
 
+@pytest.mark.slow
 def test_a_call_is_sent_again_while_the_server_has_only_a_state_for_us():
     source = plain(tools=[tool(annotations=READS)], revision="2026-07-28", rounds=12, result={"content": []})
     assert auditkit.pull("audit", source).probe("get_book", allow_writes=True)[0]["outcome"] == "ok"
@@ -79,6 +80,7 @@ def test_one_sign_in_serves_a_pull_and_its_probes(signed, monkeypatch):
     assert [probe["text"] for probe in probes] == ["1"] * 3 and len(opened) == 1
 
 
+@pytest.mark.slow
 def test_the_form_links_to_the_sign_in_and_says_when_it_was_not_finished(signed, monkeypatch):
     monkeypatch.setattr("webbrowser.open", lambda url: None)
     form, shown = auditkit.start(), []

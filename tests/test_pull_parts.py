@@ -98,6 +98,7 @@ def test_a_reply_that_cannot_be_read_keeps_the_tools():
     assert len(snapshot.tools) == 3 and snapshot.not_pulled == ["prompts"]
 
 
+@pytest.mark.slow
 def test_our_time_limit_is_no_fault_of_a_page():
     snapshot = pulled(tools=[with_page("ui://a")], hangs_on="resources/read", timeout=4)
     assert (snapshot.pages, list(snapshot.parts_cut)) == ({}, ["pages"])

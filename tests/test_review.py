@@ -105,6 +105,7 @@ def test_undo_takes_back_only_ones_own(workspace):
         workspace.undo()
 
 
+@pytest.mark.slow
 def test_two_processes_keep_all_their_decisions(workspace):
     ids = [finding.id for finding in workspace.audit.all]
     script = (

@@ -127,6 +127,7 @@ def pull_in_a_shell(setting=""):
     return subprocess.run(["sh", "-c", command], capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_a_token_in_an_address_gets_a_name_that_a_shell_can_set(web, cli):
     done = cli("pull", "audit", f"{web()}/mcp?token={TOKEN}")
     assert "MCP_127_0_0_1_TOKEN" in done.err and TOKEN not in done.err

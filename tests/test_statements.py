@@ -182,6 +182,7 @@ STEP = st.tuples(
 )
 
 
+@pytest.mark.slow
 def test_each_statement_that_stands_is_in_the_spec(tmp_path, library):
     ids = {"shelf_id": {"type": "string"}, "since_date": {"type": "string"}}
     more = [tool(f"find_{thing}", f"Find {thing} records.", ids) for thing in ("loan", "loans", "card")]

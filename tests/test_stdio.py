@@ -89,6 +89,7 @@ def test_windows_commands(tmp_path, monkeypatch):
     assert executable(Source("npx -y server"), {"PATH": str(tmp_path)}) == str(tmp_path / "npx.cmd")
 
 
+@pytest.mark.slow
 def test_a_slow_start_shows_progress(monkeypatch):
     said = []
     monkeypatch.setattr("auditkit.collect.sources.progress_line", lambda label: said.append)
@@ -125,6 +126,7 @@ def test_a_reply_is_found_after_any_banner(banner, said, indent, batch):
     assert split_messages(banner + json.dumps([reply] if batch else reply, indent=indent)) == (banner, [reply])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("habits", [{}, {"pause": 0.2, "timeout": 4}])
 def test_endless_pages_are_cut_short_and_marked(habits):
     audit = pulled(paging="endless", **habits)
@@ -140,6 +142,7 @@ def test_a_megabyte_on_stderr_blocks_nothing():
     assert pulled(mutters=3_000_000).offered
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("habits", "cause"),
     [
@@ -160,6 +163,7 @@ def test_children_are_ended_after_a_clean_exit(tmp_path):
     assert pulled(pids=tmp_path / "pids").offered and all_gone(tmp_path / "pids")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_leaves_no_process(tmp_path, sent):
     import shlex
@@ -180,6 +184,7 @@ def test_an_interrupt_leaves_no_process(tmp_path, sent):
     assert all_gone(pids)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGHUP, signal.SIGKILL])
 def test_no_process_outlives_a_program_that_dies_in_a_pull(tmp_path, sent):
     pids, requests = tmp_path / "pids", tmp_path / "requests"
@@ -192,6 +197,7 @@ def test_no_process_outlives_a_program_that_dies_in_a_pull(tmp_path, sent):
     assert any(all_gone(pids) or time.sleep(0.1) for _ in range(300))
 
 
+@pytest.mark.slow
 def test_a_server_gets_time_to_clean_up(tmp_path):
     with pytest.raises(AuditError, match="No answer"):
         pulled(cleans_up=tmp_path / "clean", hangs_on="tools/list", timeout=3)

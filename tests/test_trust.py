@@ -91,6 +91,7 @@ def test_a_stored_probe_that_names_a_variable_is_asked_about(ran):
         auditkit.Workspace("data/shop").probe("get_a", allow_writes=True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize(("answer", "code"), [(b"y\n", 0), (b"\n", 2)])
 def test_a_terminal_is_asked(ran, answer, code):
@@ -118,6 +119,7 @@ def test_the_probe_form_asks_for_trust_and_for_a_secret(ran, monkeypatch):
     assert "get_a: ok" in press(form.call) and ran.read_text() == "typed-again"
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_demo_needs_no_question_and_runs_only_our_code(tmp_path):
     shutil.copytree(ROOT / "data/demo", tmp_path / "data/demo")
     (tmp_path / "argparse.py").write_text("raise SystemExit('their code ran')")
