@@ -15,7 +15,7 @@ FALSE = TRUE + "- `get_fine`\n"
 
 
 def names(folder, surface):
-    return [Folder(folder)._snapshot(path, surface).tools[0]["name"] for path in Folder(folder).history(surface)]
+    return [Folder(folder).snapshot(path, surface).tools[0]["name"] for path in Folder(folder).history(surface)]
 
 
 @pytest.mark.parametrize("later", ["0000", "ffff"])

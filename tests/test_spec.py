@@ -162,3 +162,12 @@ def test_a_readers_hazard_enters_the_table_once_it_is_confirmed(tmp_path):
     spec = auditkit.report(workspace)
     assert row(spec, "get_book").startswith("| can write | read-only | a reader's word, confirmed |")
     assert "1. **P1. Each look-up reserves the book (`get_book`).** Nobody else can borrow it. Do not." in spec
+
+
+def test_the_spec_of_a_saved_list_does_not_read_it_for_its_lines(tmp_path, monkeypatch):
+    (path := tmp_path / "tools.json").write_text('{"tools": [\n{"name": "get_book", "inputSchema": {}}]}')
+    audit = auditkit.check(path)
+    with monkeypatch.context() as patched:
+        patched.delattr("auditkit.code.lines_in_list")
+        assert "get_book" in auditkit.report(audit)
+    assert audit.location(audit.by_tool["get_book"][0]).text == "tools.json:2"

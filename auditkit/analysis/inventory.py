@@ -1,10 +1,10 @@
 """Which tools each surface offers, and where their definitions differ."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 
 from auditkit.analysis.diff import Change, tool_changes
+from auditkit.model.data import lists_by_key
 from auditkit.model.surface import Surface
 
 _PARTS = {"inputSchema": "input schema", "outputSchema": "output schema", "annotations": "annotations"}
@@ -18,17 +18,11 @@ class Inventory:
 
     def partial(self) -> dict[tuple[str, ...], list[str]]:
         """The tools that some surface lacks, by the surfaces that have them."""
-        groups = defaultdict(list)
-        for tool, surfaces in self.offered.items():
-            if len(surfaces) < len(self.surfaces):
-                groups[tuple(surfaces)].append(tool)
-        return groups
+        offered = self.offered.items()
+        return lists_by_key((tuple(having), tool) for tool, having in offered if len(having) < len(self.surfaces))
 
     def by_difference(self) -> dict[str, list[str]]:
-        groups = defaultdict(list)
-        for tool, kinds in self.differences.items():
-            for kind in kinds:
-                groups[kind].append(tool)
+        groups = lists_by_key((kind, tool) for tool, kinds in self.differences.items() for kind in kinds)
         return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
 
@@ -43,10 +37,7 @@ def _kind(change: Change) -> str:
 @lru_cache(maxsize=1)
 def inventory(*surfaces: Surface) -> Inventory:
     reached = [surface for surface in surfaces if surface.reached]
-    offered = defaultdict(list)
-    for surface in reached:
-        for name in surface.by_name:
-            offered[name].append(surface)
+    offered = lists_by_key((name, surface) for surface in reached for name in surface.by_name)
     names, differences = {}, {}
     for name, (first, *others) in sorted(offered.items()):
         names[name] = [surface.name for surface in (first, *others)]

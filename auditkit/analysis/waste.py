@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from auditkit.analysis.tokens import share
-from auditkit.model.data import as_dict, child, compact, lookup, sorted_json
+from auditkit.model.data import as_dict, child, compact, lists_by_key, lookup, sorted_json
 from auditkit.model.edit import Patch, remove_at
 from auditkit.model.schema import DEFINITIONS, Schema, local_target
 from auditkit.reading.actions import described
@@ -62,14 +62,10 @@ def without_dead_definitions(tool: ToolReading, only: str = "") -> Patch:
 
 def repeated_subschema(tool: ToolReading) -> Waste | None:
     """The object that is written out several times in the input schema at the highest cost."""
-    by_keys = defaultdict(list)
-    for pointer, node in tool.input.nodes[1:]:
-        if isinstance(node.get("properties"), dict):
-            by_keys[frozenset(node["properties"])].append((pointer, node))
-    places = defaultdict(list)
-    for alike in by_keys.values():
-        for pointer, node in alike if len(alike) > 1 else ():
-            places[sorted_json(node["properties"])].append(pointer)
+    inner = ((at, node.get("properties")) for at, node in tool.input.nodes[1:])
+    objects = [(at, fields) for at, fields in inner if isinstance(fields, dict)]
+    same_keys = Counter(frozenset(fields) for _, fields in objects)  # only those are worth writing out
+    places = lists_by_key((sorted_json(fields), at) for at, fields in objects if same_keys[frozenset(fields)] > 1)
     wastes = []
     for text, pointers in places.items():
         if len(pointers) > 1 and len(text) > _SMALLEST_REPEAT:
@@ -80,11 +76,8 @@ def repeated_subschema(tool: ToolReading) -> Waste | None:
 
 def boilerplate(surface: SurfaceIndex) -> list[Waste]:
     """Sentences that are in the descriptions of many tools. `pointer` holds the sentence."""
-    holders = defaultdict(list)
-    for _, tool in sorted(surface.by_name.items()):
-        for sentence in set(tool.text.sentences):
-            if len(sentence) >= _SMALLEST_BOILERPLATE:
-                holders[sentence].append(tool)
+    said = ((sentence, tool) for _, tool in sorted(surface.by_name.items()) for sentence in set(tool.text.sentences))
+    holders = lists_by_key((sentence, tool) for sentence, tool in said if len(sentence) >= _SMALLEST_BOILERPLATE)
     wastes = [
         Waste(sentence, [tool.name for tool in tools], sum(share(tool, len(sentence)) for tool in tools[1:]))
         for sentence, tools in holders.items()

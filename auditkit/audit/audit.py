@@ -1,6 +1,6 @@
 """An audit: what the rules found, with the auditor's word on top, graded and grouped."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,10 +12,11 @@ from auditkit.audit.lead import Cause, LeadEntry, headline, lead
 from auditkit.audit.partial_definitions import shape_caveats
 from auditkit.audit.progress import lapsed_evidence, was_dismissed, was_looked_for
 from auditkit.audit.telling import sentences
+from auditkit.model.data import lists_by_key
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, Finding
 from auditkit.model.handler import CodeFacts
 from auditkit.model.markdown import Markdown, inline, rich, table
-from auditkit.model.places import Location, Places, nearest_place
+from auditkit.model.places import Location, Places, find_place
 from auditkit.model.proposal import Answer
 from auditkit.model.text import code, codes, counted
 from auditkit.model.tool import TOKEN_PARTS
@@ -83,17 +84,14 @@ class Audit:
         review: Review | None = None,
         baseline: Checked | None = None,
         places: Callable[[], list[Places]] = list,
+        list_places: Callable[[], list[Places]] = list,  # of saved lists, which are read only if an output asks
     ) -> None:
-        self._places = places
+        self._places, self._list_places = places, list_places
         self.surfaces, self.checked, self.baseline = list(surfaces), checked, baseline
         self.facts, self.review = checked.facts, review or Review()
         self.settings, self.evidence = surfaces[0].settings, surfaces[0].evidence
         self.name = self.settings.name or surfaces[0].name
-        self.offered: dict[str, list[SurfaceIndex]] = defaultdict(list)
-        for surface in surfaces:
-            for name in surface.by_name:
-                self.offered[name].append(surface)
-        self.offered = dict(self.offered)
+        self.offered = lists_by_key((name, surface) for surface in surfaces for name in surface.by_name)
         self.fingerprints = Fingerprints(surfaces, lambda: checked.findings)
         self.proposals = Proposals(self.review, self.fingerprints, checked.verdicts)
         self.decisions = Decisions(self.review, self.fingerprints, self.proposals)
@@ -106,21 +104,22 @@ class Audit:
     def reviewed(self, said: Review) -> "Audit":
         """The same findings, after the auditors have said more."""
         review = replace(self.review, events=said.events, problems=said.problems)
-        return Audit(self.surfaces, self.checked, review, self.baseline, self._places)
+        return Audit(self.surfaces, self.checked, review, self.baseline, self._places, self._list_places)
 
-    def location(self, finding: Finding) -> Location:
+    def location(self, finding: Finding, in_lists: bool = True) -> Location:
         """The file and line of a finding, in the code, a saved list or a document."""
-        if not finding.location:
-            return self.place(finding.tool, finding.pointer, finding.surfaces)
-        in_docs = any(finding.location.startswith(f"{document['file']}:") for document in self.evidence.docs)
-        roots = [places["root"] for places in self._places() if places["in_code"] and not in_docs]
-        return Location(finding.location, roots[0], in_code=True) if roots else Location(finding.location)
+        if finding.location:
+            in_docs = any(finding.location.startswith(f"{document['file']}:") for document in self.evidence.docs)
+            roots = [places["root"] for places in self._places() if places["in_code"] and not in_docs]
+            return Location(finding.location, roots[0], in_code=True) if roots else Location(finding.location)
+        if not finding.tool:
+            return Location("")
+        known = self._list_places() + self._places() if in_lists else self._places()
+        return find_place(known, finding.tool, finding.pointer, finding.surfaces)
 
-    def place(self, tool: str | None, pointer: str, surfaces: Sequence[str]) -> Location:
-        for places in self._places() if tool else ():
-            if places["surface"] in surfaces and (found := nearest_place(places, tool or "", pointer)):
-                return Location(found, places["root"], places["in_code"])
-        return Location("")
+    def place(self, tool: str, surfaces: Sequence[str]) -> Location:
+        """Where a tool is defined."""
+        return find_place(self._places(), tool, "", surfaces)
 
     @cached_property
     def code(self) -> list[CodeFacts]:
@@ -159,10 +158,7 @@ class Audit:
 
     @cached_property
     def by_tool(self) -> dict[str | None, list[Finding]]:
-        grouped = defaultdict(list)
-        for finding in self.all:
-            grouped[finding.tool].append(finding)
-        return grouped
+        return lists_by_key((finding.tool, finding) for finding in self.all)
 
     @cached_property
     def graded(self) -> dict[str, GradedTool]:

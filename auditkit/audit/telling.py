@@ -1,9 +1,9 @@
 """Findings as sentences: which of them are told together, and in which of their case's words."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
+from auditkit.model.data import lists_by_key
 from auditkit.model.finding import BREAKS_A_CALLER, Finding
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.model.wording import LISTED_SLOTS, of_it, slots_in
@@ -22,10 +22,7 @@ class Point(NamedTuple):
 
 
 def grouped(findings: Iterable[Finding], key: Callable[[Finding], Hashable]) -> list[list[Finding]]:
-    groups = defaultdict(list)
-    for finding in findings:
-        groups[key(finding)].append(finding)
-    return list(groups.values())
+    return list(lists_by_key((key(finding), finding) for finding in findings).values())
 
 
 def tools_of(findings: Iterable[Finding]) -> list[str]:

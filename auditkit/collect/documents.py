@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from auditkit.collect.files import read_text, relative
+from auditkit.collect.files import matching, read_text, relative
 from auditkit.model.data import AuditError, several
 from auditkit.model.evidence import Document
 from auditkit.reading.doc_claims import read_claims
@@ -18,8 +18,7 @@ def _is_document(inside: Path) -> bool:
 
 def _files(pattern: str | Path, start: Path) -> Iterator[Path]:
     whole = start / Path(pattern).expanduser()
-    matches = [whole] if whole.exists() else sorted(Path(whole.anchor).glob(str(whole.relative_to(whole.anchor))))
-    if not matches:
+    if not (matches := matching(whole)):
         raise AuditError(f"No document matches {pattern}. Check the path.")
     if whole.is_file() and not read_text(whole).strip():
         raise AuditError(f"{pattern} is empty, so nothing can be compared with it. Save it again.")

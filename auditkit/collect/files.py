@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import rapidjson
+from platformdirs import user_cache_path
 from turbohtml.detect import Detection, detect
 
 from auditkit.model.data import MAX_BYTES, MAX_DEPTH, AuditError, Json, Object, digest, pretty, too_deep
@@ -36,6 +37,16 @@ def home_expanded(text: str) -> str:
 
 def locate(path: str | Path) -> Path:
     return Path(os.path.normpath(project_root() / home_expanded(str(path))))
+
+
+def matching(pattern: Path) -> list[Path]:
+    """What an absolute path or glob names."""
+    anchor = Path(pattern.anchor)
+    return [pattern] if pattern.exists() else sorted(anchor.glob(str(pattern.relative_to(anchor))))
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("AUDITKIT_CACHE") or user_cache_path("auditkit", appauthor=False))
 
 
 def relative(path: Path, start: Path) -> str:

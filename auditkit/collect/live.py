@@ -15,7 +15,7 @@ from auditkit.collect.harmless import is_demo
 from auditkit.collect.paging import RESERVE_SECONDS, Listing, list_all
 from auditkit.collect.prompts_resources import add_parts
 from auditkit.collect.secrets import Expanded
-from auditkit.collect.session import Progress, Session, connect, converse, wait_for
+from auditkit.collect.session import Progress, Session, connect, wait_for
 from auditkit.model.data import (
     MAX_BYTES,
     MAX_DEPTH,
@@ -166,4 +166,4 @@ def call_live(
         timing = {"ms": round((time.monotonic() - started) * 1000), "cold_start_ms": session.cold_start_ms}
         return cast(Call, expanded.redact(outcome) | timing | {"arguments": expanded.arguments})
 
-    return converse(expanded, call, progress)
+    return wait_for(lambda: connect(expanded, call), progress)

@@ -254,14 +254,9 @@ class Command:
         self.name = Path(self._argv[0]).name
 
     def ask(self, text: str, tokens: int) -> str:
-        from anyio.from_thread import start_blocking_portal
+        from auditkit.collect.session import wait_for
 
-        with start_blocking_portal() as portal:  # a thread of its own, as a kernel already runs a loop
-            future = portal.start_task_soon(self._run, text)
-            try:
-                code, out, err = future.result()
-            finally:
-                future.cancel()
+        code, out, err = wait_for(lambda: self._run(text), lambda state: None)
         if len(out) > MAX_BYTES:
             raise AuditError(f"{self.name} wrote over {MAX_BYTES // 10**6} MB, and was ended. Check the command.")
         if code == 0 and out.strip():

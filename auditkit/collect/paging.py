@@ -36,7 +36,7 @@ async def list_all(session: Session, key: str, most: int, patience: float | None
                 if len(cursors) == 1:
                     raise
                 ended = cursors[-1] == "" and isinstance(error, MCPError) and error.code == INVALID_PARAMS
-                return Listing(entries, "" if ended else f"page {len(cursors)} failed: {session.told(error)}")
+                return Listing(entries, "" if ended else f"page {len(cursors)} failed: {session.error_text(error)}")
             cursor = None if page.get("nextCursor") is None else str(page["nextCursor"])
             repeats, texts = cursor is not None and cursor in cursors, [*map(compact, page[key])]
             # An empty cursor is a real one by the spec, but some servers mean the end by it, and then start again.

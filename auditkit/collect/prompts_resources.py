@@ -23,11 +23,11 @@ async def _add_list(session: Session, snapshot: Snapshot, key: str, progress: Pr
         listing = await list_all(session, key, MAX_ENTRIES, _PATIENCE_SECONDS, progress)
     except (MCPError, AuditError) as error:
         if key != "resourceTemplates":
-            snapshot.listings[key] = session.told(error)
+            snapshot.listings[key] = session.error_text(error)
         elif isinstance(error, MCPError) and error.code == METHOD_NOT_FOUND:  # usual, where there are none
             snapshot.parts[key] = []
         else:
-            snapshot.parts_cut[key] = f"page 1 failed: {session.told(error)}"
+            snapshot.parts_cut[key] = f"page 1 failed: {session.error_text(error)}"
         return
     snapshot.parts[key] = session.expanded.redact(listing.entries, definitions=True)
     if listing.cut:
@@ -54,7 +54,7 @@ async def _add_pages(session: Session, snapshot: Snapshot, addresses: list[str],
         try:
             page = _without_secrets(session, await session.ask("resources/read", address, _PATIENCE_SECONDS))
         except (MCPError, AuditError) as error:
-            page = {"error": session.told(error)}
+            page = {"error": session.error_text(error)}
         size += len(compact(page))
         if number > MAX_APP_PAGES or size > MAX_BYTES:
             snapshot.parts_cut["pages"] = (

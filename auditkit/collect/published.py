@@ -1,6 +1,5 @@
 """The published code of a package, unpacked into the cache. None of it is installed, built or run."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -11,9 +10,7 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
-from auditkit.collect.files import slug
+from auditkit.collect.files import cache_folder, slug
 from auditkit.collect.progress import tell
 from auditkit.model.data import AuditError, digest
 from auditkit.model.text import clip, one_line
@@ -32,8 +29,7 @@ def is_published(code: str | Path) -> bool:
 
 def cached_package(address: str) -> Path:
     """Where it is, if it has been fetched."""
-    cache = Path(os.environ.get("AUDITKIT_CACHE") or user_cache_path("auditkit", appauthor=False))
-    return cache / "code" / f"{slug(address)[:80]}-{digest(address)[:8]}"
+    return cache_folder() / "code" / f"{slug(address)[:80]}-{digest(address)[:8]}"
 
 
 def _download(registry: str, package: str, folder: str) -> Path:

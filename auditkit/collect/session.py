@@ -144,7 +144,7 @@ class Session:
             self.missing_fields |= {key for key in _ENVELOPE if result.get(key) is None}
         return result
 
-    def told(self, error: Exception) -> str:
+    def error_text(self, error: Exception) -> str:
         """A server's error, short and with no secret."""
         return clip(self.expanded.redact(str(error)), 200) or "an error"
 
@@ -313,10 +313,6 @@ async def connect(expanded: Expanded, work: Callable[[Session], Awaitable[Result
         if causes and anyio.current_time() >= deadline:
             break
     raise AuditError(causes[0] if source.url else causes[-1])
-
-
-def converse(expanded: Expanded, work: Callable[[Session], Awaitable[Result]], progress: Progress) -> Result:
-    return wait_for(lambda: connect(expanded, work), progress)
 
 
 def wait_for(task: Callable[[], Awaitable[Result]], progress: Progress) -> Result:

@@ -93,10 +93,6 @@ def parse_values(text: str, path: Path) -> list[Json]:
     return [config]
 
 
-def _values(path: Path) -> list[Json]:
-    return parse_values(read_text(path), path)
-
-
 def servers_in(values: list[Json], path: Path) -> dict[str, str]:
     listed = {}
     for name, entry in (config_servers(values[0]) or {}).items():
@@ -110,7 +106,8 @@ def servers_in(values: list[Json], path: Path) -> dict[str, str]:
 
 def list_servers(config: str | Path) -> dict[str, str]:
     """The servers in a client's config, each with its command or address. Nothing is started."""
-    return servers_in(_values(locate(config)), locate(config))
+    path = locate(config)
+    return servers_in(parse_values(read_text(path), path), path)
 
 
 def _picked(sources: Sequence[Source], servers: Sequence[str]) -> list[Source]:
@@ -202,7 +199,7 @@ def resolve(source: Source) -> Source | Snapshot:
         raise AuditError(f"There is no file {path}. {hint}")
     if path.is_dir():
         return replace(read_folder(path), surface=source.name, origin=path.name)
-    return from_values(source, _values(path))
+    return from_values(source, parse_values(read_text(path), path))
 
 
 def collect(source: Source, progress: Callable[[str], None]) -> Snapshot:
@@ -229,12 +226,10 @@ def fetch(source: Source, quiet: bool = False) -> Snapshot | AuditError:
 
 def renamed(source: Source, found: Snapshot | AuditError, name: str) -> tuple[Source, Snapshot | AuditError]:
     """Under another name, which the variables in its origin bear too."""
+    named = replace(source, name=name)
     if name == source.name or isinstance(found, AuditError):
-        return replace(source, name=name), found
-    source = replace(source, name=name)
-    return source, replace(
-        found, surface=name, origin=found.origin if source.path else origin(_with_assignments(source))
-    )
+        return named, found
+    return named, replace(found, surface=name, origin=found.origin if named.path else origin(_with_assignments(named)))
 
 
 def is_wrapped(source: Source) -> bool:

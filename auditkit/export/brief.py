@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from auditkit.analysis.tokens import count, is_exact
 from auditkit.audit.audit import Audit
-from auditkit.model.data import AuditError, Json, compact, digest
+from auditkit.model.data import AuditError, Json, compact, digest, lists_by_key
 from auditkit.model.finding import Finding, is_routine
 from auditkit.model.handler import Lines
 from auditkit.model.surface import Surface
@@ -102,9 +102,7 @@ def _write(audit: Audit, tools: Sequence[ToolReading], first: bool, gists: bool,
 
 def _families(tools: Sequence[ToolReading]) -> list[list[ToolReading]]:
     """Tools that act on the same thing, which a reader must see side by side."""
-    families: dict[str, list[ToolReading]] = {}
-    for tool in tools:
-        families.setdefault(thing_of(tool), []).append(tool)
+    families = lists_by_key((thing_of(tool), tool) for tool in tools)
     return sorted(families.values(), key=lambda family: min(tool.name for tool in family))
 
 

@@ -1,14 +1,13 @@
 """A fix as Markdown: each edit as a diff, with its cost and what it closes, and the questions for the owner."""
 
 import difflib
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from auditkit.audit.telling import some_of, tools_of
 from auditkit.fix.fixer import Fixer, Step
-from auditkit.model.data import Json, Object, compact, lookup
+from auditkit.model.data import Json, Object, compact, lists_by_key, lookup
 from auditkit.model.edit import differences
 from auditkit.model.finding import Finding, is_routine
 from auditkit.model.markdown import Markdown
@@ -19,11 +18,6 @@ if TYPE_CHECKING:
     from auditkit.code import CodePatch
 
 _BASES = {"safe": "The edit is safe.", "confirmed": "Confirmed by the auditor.", "rewrite": "", "replace": ""}
-_CHANGES = (
-    ("^/annotations/", "annotations"),
-    ("^/(description|title)$", "description or title"),
-    ("/description$", "descriptions of parameters"),
-)
 
 
 class _Edit(NamedTuple):
@@ -68,9 +62,7 @@ def _edits(fixer: Fixer) -> Iterator[_Edit]:
 
 
 def _questions(fixer: Fixer) -> list[str]:
-    asked: dict[str, list[Finding]] = defaultdict(list)
-    for finding in sorted(fixer.left, key=lambda f: (is_routine(f), f.severity)):
-        asked[finding.question].append(finding)
+    asked = lists_by_key((f.question, f) for f in sorted(fixer.left, key=lambda f: (is_routine(f), f.severity)))
     rewrites = fixer.audit.decisions.rewrites.items()
     return [f"{text} ({code(tool)})" for tool, rewrite in rewrites for text in rewrite.questions] + [
         f"{text} {_where(text, findings)}" for text, findings in asked.items() if text
@@ -79,10 +71,8 @@ def _questions(fixer: Fixer) -> list[str]:
 
 def _where(text: str, findings: list[Finding]) -> str:
     """The tools that a text is about. A parameter that several share is named once."""
-    tools: dict[str, list[Finding]] = defaultdict(list)
-    for finding in findings:
-        name = finding.parameter
-        tools[code(name) if name and code(name) not in text else ""].append(finding)
+    named = ((code(finding.parameter) if finding.parameter else "", finding) for finding in findings)
+    tools = lists_by_key(("" if name in text else name, finding) for name, finding in named)
     said = (
         f"{name} in {some_of(tools_of(having))}" if name else codes(tools_of(having), ALL) or "the server"
         for name, having in tools.items()
@@ -91,21 +81,12 @@ def _where(text: str, findings: list[Finding]) -> str:
 
 
 def _by_fix(findings: list[Finding]) -> dict[str, list[Finding]]:
-    grouped = defaultdict(list)
-    for finding in findings:
-        grouped[f"{finding.message} {finding.fix}" if finding.is_written else finding.fix].append(finding)
-    return grouped
+    return lists_by_key((f"{f.message} {f.fix}" if f.is_written else f.fix, f) for f in findings)
 
 
 def unplaced_lines(patch: "CodePatch") -> list[str]:
-    left = defaultdict(list)
-    for at, why in patch.failures.items():
-        left[why].append(at)
-    lines = [
-        f"{codes(places, ALL)}: mark each failure as an error. Not placed: {why}."
-        for why, places in left.items()
-        if why
-    ]
+    left = lists_by_key((why, at) for at, why in patch.failures.items() if why)
+    lines = [f"{codes(places, ALL)}: mark each failure as an error. Not placed: {why}." for why, places in left.items()]
     for tool, pointer, value, reason, place in patch.unplaced:
         where = f" ({code(f'{place.file}:{place.line}')})" if place else ""
         edit = f"remove {code(pointer)}" if value is None else f"set {code(pointer)} to {compact(value)}"
@@ -113,14 +94,19 @@ def unplaced_lines(patch: "CodePatch") -> list[str]:
     return lines
 
 
+def _kind_of_change(pointer: str) -> str:
+    if pointer.startswith("/annotations/"):
+        return "annotations"
+    if pointer in ("/description", "/title"):
+        return "description or title"
+    return "descriptions of parameters" if pointer.endswith("/description") else "schema"
+
+
 def pull_request(fixer: Fixer, patch: "CodePatch", notes: list[str]) -> Markdown:
     """It tells only what the patch makes, which may be less than the fix."""
     after, closed = fixer.closed_by(patch.tools)
-    changed, closes = defaultdict(list), defaultdict(list)
-    for tool, pointer in patch.placed:
-        changed[next((kind for pattern, kind in _CHANGES if re.search(pattern, pointer)), "schema")].append(tool)
-    for finding in sorted(closed, key=lambda finding: finding.severity):
-        closes[fixer.audit.rule_text(finding.rule, "title")].append(finding)
+    changed = lists_by_key((_kind_of_change(pointer), tool) for tool, pointer in patch.placed)
+    closes = lists_by_key((fixer.audit.rule_text(f.rule, "title"), f) for f in sorted(closed, key=lambda f: f.severity))
     placed = set(patch.placed)
     breaking = [
         step.tool

@@ -8,12 +8,14 @@ import tomllib
 import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
 Json = Any
 Object = dict[str, Any]
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 MAX_BYTES = 50_000_000
 MAX_TOOLS = 20_000
@@ -53,6 +55,14 @@ def as_text(value: Json) -> str:
 def several(given: Any) -> list[Any]:
     """An argument that takes several things, also when it is given just one."""
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str | dict) else [given]
+
+
+def lists_by_key(pairs: Iterable[tuple[Key, Value]]) -> dict[Key, list[Value]]:
+    """The values under each key, in the order in which they came."""
+    lists: dict[Key, list[Value]] = {}
+    for key, value in pairs:
+        lists.setdefault(key, []).append(value)
+    return lists
 
 
 def is_number(value: Json) -> bool:

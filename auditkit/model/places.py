@@ -1,5 +1,6 @@
 """Where the tools of a surface stand in the server's source code, or in a saved list."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
 
@@ -16,11 +17,17 @@ class Places(TypedDict):
     tools: dict[str, dict[str, str]]  # by tool, then pointer: FILE:LINE. The pointer "" is the tool itself
 
 
-def nearest_place(places: Places, tool: str, pointer: str) -> str:
-    """That of the pointer's own text, or else of the closest thing that holds it."""
-    known = places["tools"].get(tool, {})
+def _nearest(known: dict[str, str], pointer: str) -> str:
+    """The place of the pointer's own text, or else of the closest thing that holds it."""
     while pointer:
         if place := known.get(pointer) or known.get(f"{pointer}/description"):
             return place
         pointer = pointer.rpartition("/")[0]
     return known.get("", "")
+
+
+def find_place(known: list[Places], tool: str, pointer: str, surfaces: Sequence[str]) -> Location:
+    for places in known:
+        if places["surface"] in surfaces and (found := _nearest(places["tools"].get(tool, {}), pointer)):
+            return Location(found, places["root"], places["in_code"])
+    return Location("")

@@ -1,12 +1,11 @@
 """What the auditor said that the spec's findings do not tell: dismissals, loose notes and rewrites."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.telling import grouped, is_drafted, of_tools, sentences, story_of, tools_of
-from auditkit.model.data import compact, lookup
+from auditkit.model.data import compact, lists_by_key, lookup
 from auditkit.model.finding import Finding
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.review.rewrites import drops_definitions
@@ -66,10 +65,7 @@ def loose_notes(audit: Audit) -> list[str]:
 def rewrites(audit: Audit) -> tuple[dict[str, Rewrite], dict[Pair, list[str]]]:
     """By tool; and apart from those, each change that several tools share, with their names."""
     whole = {name: _rewrite(audit, name) for name in audit.decisions.rewrites}
-    having = defaultdict(list)
-    for name, rewrite in whole.items():
-        for pair in rewrite.pairs:
-            having[pair].append(name)
+    having = lists_by_key((pair, name) for name, rewrite in whole.items() for pair in rewrite.pairs)
     shared = {pair: names for pair, names in having.items() if len(names) > 1}
     for name, (said, pairs, questions) in whole.items():
         elsewhere = listing(pair[0] for pair in pairs if pair in shared)

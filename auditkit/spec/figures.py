@@ -1,7 +1,7 @@
 """The tables of the audit spec."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
@@ -9,6 +9,7 @@ from auditkit.analysis.prompts_resources import gaps, summary
 from auditkit.audit.audit import Audit
 from auditkit.audit.facts import Costs, Passing
 from auditkit.audit.telling import grouped
+from auditkit.model.data import lists_by_key
 from auditkit.model.evidence import Confusion, Probe, RoutingRun
 from auditkit.model.finding import PRINCIPLES
 from auditkit.model.markdown import Markdown, inline, table
@@ -216,9 +217,7 @@ def _handoff(group: list[Passing]) -> Sequence[str]:
 
 
 def handoffs(audit: Audit) -> Markdown:
-    groups = defaultdict(list)
-    for passed in audit.facts.handoffs:
-        groups[passed.handle].append(passed)
+    groups = lists_by_key((passed.handle, passed) for passed in audit.facts.handoffs)
     commonest = sorted(groups.values(), key=lambda group: -len(group))[:_MOST_ROWS]
     return table(("ID", "Returned by", "Taken by", "State"), map(_handoff, commonest))
 

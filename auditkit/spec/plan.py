@@ -58,7 +58,7 @@ def _work(topic: Topic, findings: list[Finding]) -> Iterator[str]:
 
 def _step(audit: Audit, parts: list[tuple[Topic, list[Finding]]]) -> Step:
     topic, findings = parts[0][0], [finding for _, part in parts for finding in part]
-    found = (place for finding in findings if (place := audit.location(finding)).in_code or finding.location)
+    found = (place for f in findings if (place := audit.location(f, in_lists=False)).in_code or f.location)
     check = "The auditor has seen the change."
     if done := topic.text("done"):
         check = f"{done.removesuffix('.')} ({code(topic.first.rule)})."

@@ -1,6 +1,5 @@
 """Where the audit spec tells each finding: under its tool or, once for all its tools, under its topic."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
@@ -16,6 +15,7 @@ from auditkit.audit.telling import (
     tools_of,
     topic_of,
 )
+from auditkit.model.data import lists_by_key
 from auditkit.model.finding import Finding, is_routine
 from auditkit.model.text import ALL, code, codes, listing, opening, quote
 from auditkit.model.wording import LISTED_SLOTS, slots_in
@@ -102,10 +102,7 @@ class Topic:
     @cached_property
     def shared_remarks(self) -> dict[str, list[Finding]]:
         """Those that are told at its home, as no one tool's section could."""
-        holders = defaultdict(list)
-        for finding in self.findings if self.home else ():
-            for remark in remarks(finding):
-                holders[remark].append(finding)
+        holders = lists_by_key((remark, f) for f in self.findings if self.home for remark in remarks(f))
         is_all = self.home in SECTIONS.values()
         return {remark: having for remark, having in holders.items() if is_all or len(tools_of(having)) != 1}
 

@@ -65,7 +65,7 @@ class Arrival:
 
     @property
     def held(self) -> list[Snapshot]:
-        return pulling.latest(Folder(self.near)) if self.near else []
+        return Folder(self.near).latest() if self.near else []
 
     def as_new_audit(self, title: str) -> Workspace:
         title = "" if title and _named(title) else title

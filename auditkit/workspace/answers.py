@@ -1,18 +1,18 @@
 """A reader's answers in the audit folder: one file each, so that they merge in git."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.check_answer import check_answer, parse_answer
 from auditkit.collect.models import Command, Endpoint
 from auditkit.export.brief import Brief, briefs, told
-from auditkit.model.data import AuditError, digest, sorted_json
+from auditkit.model.data import AuditError, Object, digest, sorted_json
 from auditkit.model.proposal import CLAIMS, Answer
 from auditkit.model.text import clip, counted, one_line
 from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.proposals import FLAGGED
-from auditkit.workspace.folder import Folder
+from auditkit.workspace.folder import Folder, has_keys
 from auditkit.workspace.history import Past
 from auditkit.workspace.places import quote_finder, stored_code
 from auditkit.workspace.snapshot_order import moment
@@ -42,12 +42,9 @@ class Receipt(NamedTuple):
 
 
 def stored_answers(folder: Folder) -> list[Answer]:
-    answers: list[Answer] = []
-    for path in sorted((folder.path / "evidence/proposals").glob("*.json")):
-        entries = [{"effects": [], "disputes": [], **entry} for entry in folder.read(f"proposals/{path.stem}")]
-        if not all(entry.keys() >= Answer.__required_keys__ for entry in entries):
-            raise AuditError(f"{path} is damaged. Restore it, or delete it and give the answer again.")
-        answers += cast(list[Answer], entries)
+    later: Object = {"effects": [], "disputes": []}  # which an answer stored by 0.2 lacks
+    entries = folder.read_all("proposals", has_keys(*Answer.__required_keys__ - later.keys()))
+    answers: list[Answer] = [later | entry for entry in entries]
     return sorted(answers, key=lambda answer: answer["at"])
 
 
@@ -85,9 +82,8 @@ def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, brief: Bri
     if answer["refused"] and not any(said):
         answer["read"] = []  # a reader of whom nothing holds has not read them
     if not any(known):
-        folder.write(
-            f"proposals/{answer['at'][:10]}-{digest(sorted_json([said, answer['saw'], answer['read']]))[:8]}", [answer]
-        )
+        mark = digest(sorted_json([said, answer["saw"], answer["read"]]))[:8]
+        folder.write(f"proposals/{answer['at'][:10]}-{mark}", [answer])
     return answer
 
 
@@ -109,9 +105,8 @@ def read_parts(
     progress(told(parts))
     done: list[Receipt] = []
     for number, part in enumerate(parts, 1):
-        progress(
-            f"Asking {reader.name}, part {number} of {len(parts)}…" if len(parts) > 1 else f"Asking {reader.name}…"
-        )
+        which = f", part {number} of {len(parts)}" if len(parts) > 1 else ""
+        progress(f"Asking {reader.name}{which}…")
         try:
             done.append(keep(reader.ask(part.text, part.tokens), reader.name, part))
         except AuditError as error:

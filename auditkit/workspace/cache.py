@@ -12,10 +12,9 @@ from pathlib import Path
 import jsonschema_rs
 import orjson
 import Stemmer
-from platformdirs import user_cache_path
 
 from auditkit.audit.engine import Checked, check_surfaces
-from auditkit.collect.files import write_text
+from auditkit.collect.files import cache_folder, write_text
 from auditkit.model.data import AuditError, as_sent, compact
 from auditkit.reading.index import SurfaceIndex
 
@@ -52,7 +51,7 @@ def _make_room(folder: Path) -> None:
 
 
 def check_once(surfaces: Sequence[SurfaceIndex]) -> Checked:
-    folder = Path(os.environ.get("AUDITKIT_CACHE") or user_cache_path("auditkit", appauthor=False))
+    folder = cache_folder()
     path = folder / f"result-{_key(surfaces)[:32]}.json"
     with suppress(OSError, ValueError):
         first, _, rest = path.read_text(encoding="utf-8").partition("\n")

@@ -1,7 +1,6 @@
 """Letting a model pick a tool for each prompt. No tool is called."""
 
 from collections.abc import Mapping, Sequence
-from types import NoneType
 
 from auditkit.analysis import choices
 from auditkit.analysis.routing import is_quoted
@@ -14,9 +13,9 @@ from auditkit.model.evidence import Choice, ChoiceRun, ChosenPrompt, Prompt
 from auditkit.model.text import counted
 from auditkit.model.tool import Tool
 from auditkit.reading.index import SurfaceIndex
-from auditkit.workspace.folder import Folder
+from auditkit.workspace.folder import Folder, has_keys
 
-_ANSWER: dict[str, type | tuple[type, ...]] = {"asked": str, "name": (str, NoneType), "arguments": str}
+_IS_AN_ANSWER = has_keys(asked=str, name=str | None, arguments=str)
 
 
 class _Answers:
@@ -29,10 +28,7 @@ class _Answers:
         self._new = 0
 
     def _stored(self) -> dict[str, Json]:
-        entries = self._folder.read(self._file) if self._folder else []
-        for entry in entries:
-            if not all(key in entry and isinstance(entry[key], kind) for key, kind in _ANSWER.items()):
-                raise AuditError(f"evidence/{self._file}.json is damaged. Restore it, or delete it and ask again.")
+        entries = self._folder.read(self._file, _IS_AN_ANSWER) if self._folder else []
         return {entry["asked"]: entry for entry in entries}
 
     def choice(self, prompt: str, offered: Mapping[str, Tool], place: str) -> Choice:

@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -19,7 +18,7 @@ from auditkit.collect.files import locate, now, read_json, slug, write_json
 from auditkit.collect.progress import CANCEL, progress_line
 from auditkit.collect.secrets import storable
 from auditkit.collect.sources import SourceLike, as_sources, pick_servers
-from auditkit.model.data import AuditError, Object, digest
+from auditkit.model.data import AuditError, Object, digest, lists_by_key
 from auditkit.model.finding import SEVERITIES
 from auditkit.model.markdown import Markdown, inline, table
 from auditkit.model.settings import Source
@@ -27,7 +26,7 @@ from auditkit.model.text import code, codes, counted
 from auditkit.workspace.folder import STORED_PARTS, Folder
 from auditkit.workspace.guard import write_output
 from auditkit.workspace.outputs import link, report
-from auditkit.workspace.pulling import as_known, latest, portable
+from auditkit.workspace.pulling import as_known, portable
 from auditkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -62,7 +61,7 @@ def _pulled_earlier(source: Source, folder: Folder) -> Object | None:
         stored = read_json(folder.path / "summary.json")
         is_current = stored["version"] == _SUMMARY_VERSION and stored["source"] == _mark(source)
         if is_current and (source.path or as_known(folder, source)):
-            pulled = dict(stored["summary"]).get("pulled") or latest(folder)[0].captured_at[:10]
+            pulled = dict(stored["summary"]).get("pulled") or folder.latest()[0].captured_at[:10]
             return dict(stored) | {"summary": stored["summary"] | {"pulled": pulled}}
     return None
 
@@ -162,13 +161,9 @@ class Fleet:
         return bars("Open findings, the most urgent server first", rows, list(SEVERITIES), HEAT)
 
     def _colliding(self) -> list[tuple[str, list[str]]]:
-        owners = defaultdict(list)
-        for summary in self._summaries:
-            for name in summary["names"]:
-                owners[name].append(summary["server"])
-        return sorted(
-            ((name, sorted(s)) for name, s in owners.items() if len(s) > 1), key=lambda pair: (-len(pair[1]), pair[0])
-        )
+        owners = lists_by_key((name, summary["server"]) for summary in self._summaries for name in summary["names"])
+        shared = [(name, sorted(servers)) for name, servers in owners.items() if len(servers) > 1]
+        return sorted(shared, key=lambda pair: (-len(pair[1]), pair[0]))
 
     @property
     def collisions(self) -> "pandas.DataFrame":

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import UnionType
 
 from auditkit.collect.files import now, read_json, read_text, read_toml, relative, slug, write_json, write_text
 from auditkit.collect.secrets import storable
-from auditkit.model.data import AuditError, Json, as_dict, digest, one_of, require_version, sorted_json
+from auditkit.model.data import AuditError, Json, Object, as_dict, digest, one_of, require_version, sorted_json
 from auditkit.model.evidence import ChoiceRun, Document, Evidence, Probe
 from auditkit.model.handler import is_whole
 from auditkit.model.settings import SETTINGS_VERSION, Settings, Source
@@ -22,6 +23,7 @@ STORED_PARTS = ("audit.toml", "snapshots", "evidence", "review")
 _PROBE_KEYS = {"tool", "surface", "definition", "outcome", "data", "arguments", "at"}
 _KEYS = (rb'"version": *\d', rb'"(entries|auditkit-snapshot|target)"')
 MERGED = "review/*.jsonl merge=union"
+EntryCheck = Callable[[Object], bool]
 
 
 def is_ours(path: Path) -> bool:
@@ -29,6 +31,11 @@ def is_ours(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(65_536).replace(b"\0", b"")  # it may have been saved again as UTF-16
     return not start.strip() or all(re.search(key, start) for key in _KEYS)
+
+
+def has_keys(*keys: str, **kinds: type | UnionType) -> EntryCheck:
+    """The check that an entry has all these keys, with values of the given kinds."""
+    return lambda entry: entry.keys() >= {*keys, *kinds} and all(isinstance(entry[key], kinds[key]) for key in kinds)
 
 
 class Folder:
@@ -121,13 +128,17 @@ class Folder:
         """A surface's snapshots, oldest first."""
         return in_order(self.path / "snapshots" / slug(surface))
 
-    def _snapshot(self, path: Path, surface: str) -> Snapshot:
+    def latest(self) -> list[Snapshot]:
+        names = self.settings().surfaces if self.config.is_file() else ()
+        return [self.snapshot(path, name) for name in names for path in self.history(name)[-1:]]
+
+    def snapshot(self, path: Path, surface: str) -> Snapshot:
         return replace(Snapshot.from_json(as_dict(read_json(path)), path), surface=surface)
 
     def keep(self, snapshot: Snapshot, when: str = "") -> bool:
         """Store a snapshot, unless it says what the last one says."""
         history = self.history(snapshot.surface)
-        if history and (last := self._snapshot(history[-1], snapshot.surface)).content() == snapshot.content():
+        if history and (last := self.snapshot(history[-1], snapshot.surface)).content() == snapshot.content():
             if snapshot.tokens_exact and not last.tokens_exact:
                 counted = replace(snapshot, captured_at=last.captured_at)
                 write_json(self.own(history[-1]), counted.to_json() | {"pulled_at": pulled_at(history[-1])})
@@ -149,10 +160,7 @@ class Folder:
 
     def _docs_then(self, docs: list[Document], pin: str, chosen: list[Path], later: list[Path]) -> list[Document]:
         """What the docs claimed at the time of the `chosen` snapshots, which the `later` ones have replaced."""
-        files = sorted((self.path / "evidence/earlier-docs").glob("*.json"))
-        earlier = [entry for path in files for entry in self.read(f"earlier-docs/{path.stem}")]
-        if not all(isinstance(e.get("until"), str) and isinstance(e.get("docs"), list) for e in earlier):
-            raise AuditError(f"A file in {self.path / 'evidence/earlier-docs'} is damaged. Restore it, or delete it.")
+        earlier = self.read_all("earlier-docs", has_keys(until=str, docs=list))
         if (stored := self.read("docs")) != docs:  # other docs were given for this one check
             earlier.append({"until": "9999", "docs": stored})
         if not earlier:
@@ -167,17 +175,22 @@ class Folder:
             earlier = earlier[-1:]
         return list(earlier[0]["docs"]) if earlier else docs
 
-    def read(self, name: str) -> list[Json]:
+    def read(self, name: str, is_whole: EntryCheck = lambda entry: True) -> list[Json]:
+        """The entries of one file under evidence/."""
         path = self.path / "evidence" / f"{name}.json"
         if not path.is_file():
             return []
         stored = as_dict(read_json(path))
         require_version(stored, EVIDENCE_VERSION, path)
-        if not isinstance(stored.get("entries"), list) or not all(
-            isinstance(entry, dict) for entry in stored["entries"]
-        ):
+        entries = stored.get("entries")
+        if not isinstance(entries, list) or not all(isinstance(entry, dict) and is_whole(entry) for entry in entries):
             raise AuditError(f"{path} is damaged. Restore it, or delete it and gather that evidence again.")
-        return list(stored["entries"])
+        return entries
+
+    def read_all(self, kind: str, is_whole: EntryCheck = lambda entry: True) -> list[Json]:
+        """The entries of each file in one folder under evidence/."""
+        files = sorted((self.path / "evidence" / kind).glob("*.json"))
+        return [entry for path in files for entry in self.read(f"{kind}/{path.stem}", is_whole)]
 
     def write(self, name: str, entries: list[Json]) -> None:
         path = self.path / "evidence" / f"{name}.json"
@@ -193,26 +206,21 @@ class Folder:
         return f"probes/{slug(probe['tool'])}-{digest(sorted_json([probe['surface'], key]))[:6]}"
 
     def evidence(self) -> Evidence:
-        probes = [
-            p
-            for path in sorted((self.path / "evidence/probes").glob("*.json"))
-            for p in self.read(f"probes/{path.stem}")
-        ]
-        if not all(probe.keys() >= _PROBE_KEYS for probe in probes):
-            raise AuditError(f"A file in {self.path / 'evidence/probes'} is damaged. Delete it, and probe again.")
-        choices = self.read("choices")
-        if not all(run.keys() >= ChoiceRun.__required_keys__ for run in choices):
-            raise AuditError(f"{self.path / 'evidence/choices.json'} is damaged. Delete it, and route again.")
-        if not all(map(is_whole, code := self.read("code"))):
-            raise AuditError(f"{self.path / 'evidence/code.json'} is damaged. Delete it, and pull again.")
-        return Evidence(self.read("docs"), probes, self.read("routing"), self.read("notebook-rules"), choices, code)
+        return Evidence(
+            docs=self.read("docs"),
+            probes=self.read_all("probes", has_keys(*_PROBE_KEYS)),
+            routing=self.read("routing"),
+            notebook_rules=self.read("notebook-rules"),
+            choices=self.read("choices", has_keys(*ChoiceRun.__required_keys__)),
+            code=self.read("code", is_whole),
+        )
 
     def surfaces(self, settings: Settings, evidence: Evidence) -> list[SurfaceIndex]:
         errors = {failure["surface"]: failure["error"] for failure in self.read("failures")}
         if not settings.surfaces:
             raise AuditError(f"{self.config} names no surface. Pull a source into it.")
         return [
-            SurfaceIndex(self._snapshot(history[-1], name), settings, evidence, errors.get(name, ""))
+            SurfaceIndex(self.snapshot(history[-1], name), settings, evidence, errors.get(name, ""))
             if (history := self.history(name))
             else SurfaceIndex(Snapshot(name), settings, evidence, errors.get(name, "It has not been pulled yet."))
             for name in settings.surfaces
@@ -238,7 +246,7 @@ class Folder:
             return []
         then = replace(evidence, docs=docs)
         return [
-            SurfaceIndex(self._snapshot(chosen[surface.name], surface.name), settings, then)
+            SurfaceIndex(self.snapshot(chosen[surface.name], surface.name), settings, then)
             if surface.name in later
             else SurfaceIndex(surface.snapshot, settings, then, surface.error)
             for surface in current

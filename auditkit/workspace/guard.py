@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from auditkit.collect.files import write_text
+from auditkit.collect.files import matching, write_text
 from auditkit.collect.secrets import variables
 from auditkit.collect.sources import resolve
 from auditkit.model.data import AuditError
@@ -30,18 +30,14 @@ def _named_by(source: Source) -> Iterator[Path]:
 
 def _files(inputs: Iterable[Source | Path]) -> Iterator[Path]:
     """Each input, and all that an audit folder among them names."""
-    for path in (p for given in inputs for p in (_named_by(given) if isinstance(given, Source) else _matches(given))):
+    for path in (p for given in inputs for p in (_named_by(given) if isinstance(given, Source) else matching(given))):
         yield path
         if (folder := Folder(path)).config.is_file():
             settings = folder.settings()
             for name in filter(None, (*settings.docs, settings.code)):
-                yield from _matches(path / Path(name).expanduser())
+                yield from matching(path / Path(name).expanduser())
             for source in folder.sources():
                 yield from _named_by(source)
-
-
-def _matches(pattern: Path) -> list[Path]:
-    return [pattern] if pattern.exists() else [*Path(pattern.anchor).glob(str(pattern.relative_to(pattern.anchor)))]
 
 
 def _opening(text: str) -> list[str]:

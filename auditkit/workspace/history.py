@@ -19,7 +19,7 @@ class Past:
         self._pulls: dict[tuple[Path, ...], Fingerprints] = {}
 
     def _surface(self, name: str, path: Path) -> SurfaceIndex:
-        snapshot, current = self._folder._snapshot(path, name), self._current.get(name)
+        snapshot, current = self._folder.snapshot(path, name), self._current.get(name)
         if current and current.snapshot == snapshot:
             return current  # its tools are read already
         return SurfaceIndex(snapshot, self._settings, self._evidence)

@@ -83,6 +83,7 @@ def assemble(
     folder: Folder | None,
     earlier: list[SurfaceIndex],
     places: Callable[[], list[Places]] | None = None,
+    list_places: Callable[[], list[Places]] = list,
     rules: Sequence[Rule] = (),
 ) -> Audit:
     """The one place where an audit is put together. Only a folder's results are cached, as it will be opened again."""
@@ -96,9 +97,9 @@ def assemble(
         for surface in surfaces + earlier:  # in the baseline too, so that stating an effect "fixes" nothing
             surface.evidence.effects = effects
     surfaces[0].evidence.notebook_rules += [notebook_rule(surfaces, rule) for rule in rules]
-    return Audit(
-        surfaces, run(surfaces), review, run(comparable(earlier, surfaces)) if earlier else None, cache(places or list)
-    )
+    checked = run(surfaces)
+    baseline = run(comparable(earlier, surfaces)) if earlier else None
+    return Audit(surfaces, checked, review, baseline, cache(places or list), cache(list_places))
 
 
 def check(
@@ -129,11 +130,14 @@ def check(
         """Worked out only when an output shows them."""
         if searched:
             return [in_code(surface, searched, project_root()) for surface in surfaces]
-        found = [in_list(s.name, Path(s.path), project_root()) for s in fresh if s.path and not s.server]
         others = {surface.name for surface in surfaces} - {source.name for source in fresh}
-        return found + (stored_places(folder, list(others)) if folder else [])
+        return stored_places(folder, list(others)) if folder else []
 
-    return assemble(surfaces, folder, earlier, places, several(rules))
+    def list_places() -> list[Places]:
+        lists = [] if searched else [source for source in fresh if source.path and not source.server]
+        return [in_list(source.name, Path(source.path), project_root()) for source in lists]
+
+    return assemble(surfaces, folder, earlier, places, list_places, several(rules))
 
 
 def pick_surface(surfaces: Sequence[SurfaceIndex], name: str = "") -> SurfaceIndex:

@@ -13,7 +13,7 @@ from auditkit.model.evidence import Evidence
 from auditkit.model.handler import CodeFacts, Lines
 from auditkit.model.places import Places
 from auditkit.model.surface import Surface
-from auditkit.workspace.folder import Folder
+from auditkit.workspace.folder import Folder, has_keys
 
 _LINES_AROUND = 4
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -96,8 +96,8 @@ def lines_around(code: Path | None, place: str, line: str) -> list[tuple[int, st
 
 
 def _gone_quotes(folder: Folder, code: Path) -> list[str]:
-    files, find = sorted(folder.path.glob("evidence/proposals/*.json")), quote_finder(code)
-    claims = (c for path in files for a in folder.read(f"proposals/{path.stem}") for c in a.get("findings", ()))
+    find = quote_finder(code)
+    claims = (claim for answer in folder.read_all("proposals") for claim in answer.get("findings", ()))
     return [claim["quote"] for claim in claims if "place" in claim and not find(claim["place"], claim["quote"])]
 
 
@@ -147,9 +147,7 @@ def refresh_published(folder: Folder) -> None:
 
 def stored_places(folder: Folder, surfaces: Sequence[str]) -> list[Places]:
     """With each root as seen from the project, which is where a code host looks for the files."""
-    entries = folder.read("places")
-    if not all(entry.keys() >= Places.__required_keys__ and isinstance(entry["tools"], dict) for entry in entries):
-        raise AuditError(f"{folder.path / 'evidence/places.json'} is damaged. Delete it, and pull again.")
+    entries = folder.read("places", has_keys(*Places.__required_keys__, tools=dict))
     return [
         entry | {"root": entry["root"] and relative((folder.path / entry["root"]).resolve(), project_root())}
         for entry in entries

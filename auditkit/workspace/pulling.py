@@ -71,11 +71,6 @@ def home_of(given: SourceLike, trusted: bool) -> tuple[Path, Source]:
     return path, completed(source, known, path, trusted) if known else source
 
 
-def latest(folder: Folder) -> list[Snapshot]:
-    names = folder.settings().surfaces if folder.config.is_file() else ()
-    return [folder._snapshot(path, name) for name in names for path in folder.history(name)[-1:]]
-
-
 def _names(snapshot: Snapshot) -> set[str]:
     return {loosely(as_text(as_dict(tool).get("name"))) for tool in snapshot.tools}
 
@@ -96,7 +91,7 @@ def secrets_notice(source: Source) -> str:
 
 
 def _notices(folder: Folder, given: Sequence[Source], found: Mapping[str, Snapshot | AuditError]) -> Iterator[str]:
-    held = latest(folder) if given else []
+    held = folder.latest() if given else []
     for source in given:
         if notice := secrets_notice(source):
             yield f"{source.name}: {notice}"

@@ -1,6 +1,5 @@
 """What an auditor says of an audit. Each statement goes on disk at once, with a digest of what they saw."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from weakref import WeakMethod
 
 from auditkit.audit.audit import Audit
 from auditkit.collect.files import locate
-from auditkit.model.data import AuditError, Object, one_of, several
+from auditkit.model.data import AuditError, Object, lists_by_key, one_of, several
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, STATUSES, VERDICTS, Finding
 from auditkit.model.text import code
 from auditkit.review import events
@@ -74,10 +73,7 @@ class Reviewing:
         return one_of("tool", name, self.audit.offered)
 
     def _named(self, findings: str | Iterable[str]) -> list[Finding]:
-        named: dict[str, list[Finding]] = defaultdict(list)
-        for finding in self.audit.all:
-            named[finding.id].append(finding)
-            named[finding.rule].append(finding)
+        named = lists_by_key((name, finding) for finding in self.audit.all for name in (finding.id, finding.rule))
         return [finding for name in several(findings) for finding in named[one_of("finding", name, named)]]
 
     def decide(

@@ -69,9 +69,8 @@ def binder_link(folder: str | Path) -> str:
     if not address:
         raise AuditError("The remote is not on a public host, so Binder cannot reach it.")
     host, project = address.groups()
-    where = {"gh": project, "gl": quote(project, safe="")}.get(_HOSTS.get(host, "")) or quote(
-        f"https://{host}/{project}", safe=""
-    )
+    kind = _HOSTS.get(host, "git")
+    where = project if kind == "gh" else quote(project if kind == "gl" else f"https://{host}/{project}", safe="")
     if not _builds(Path(root)):
         raise AuditError(
             f"{root} has no environment.yml, so Binder would not install auditkit. "
@@ -82,7 +81,7 @@ def binder_link(folder: str | Path) -> str:
     if not (path / "workbench.ipynb").exists():
         write_json(Folder(path).own(path / "workbench.ipynb"), _OPENER)
     opens = quote(f"lab/tree/{quote(notebook)}")
-    return f"https://mybinder.org/v2/{_HOSTS.get(host, 'git')}/{where}/{branch}?urlpath={opens}"
+    return f"https://mybinder.org/v2/{kind}/{where}/{branch}?urlpath={opens}"
 
 
 def zipped(folder: Path) -> bytes:
