@@ -1,3 +1,5 @@
+"""`python -m auditkit`."""
+
 import sys
 
 from auditkit.cli import main

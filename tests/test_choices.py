@@ -14,8 +14,8 @@ from auditkit import AuditError
 from auditkit.analysis.choices import api_names, judge
 from auditkit.collect.models import Endpoint
 from auditkit.spec.choices import choices_markdown, choices_text
-from auditkit.workspace.choosing import choose
 from auditkit.workspace.folder import Folder
+from auditkit.workspace.model_choices import choose
 
 PING = {"when": '"ping"', "call": "ping"}
 TOOLS = [

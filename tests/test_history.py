@@ -56,7 +56,7 @@ def new(cli):
     """What the gate calls new in the docs."""
 
     def run(*more):
-        done = cli("check", "audit", *more, "--new-only", "--fail-on", "P1", "--format", "json")
+        done = cli("check", "audit", *more, "--new-only", "--fail-on", "P2", "--format", "json")
         found = [f["evidence"] for f in json.loads(done.out)["findings"] if f["rule"] == "docs-name-missing-tool"]
         assert done.code == bool(found) and "no earlier snapshot" not in done.err
         return found

@@ -2,10 +2,9 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from auditkit.analysis.routing import rank
+from auditkit.analysis.routing import confusions, rank
 from auditkit.analysis.validation import value_errors
 from auditkit.model.data import Object, compact, digest, too_deep
 from auditkit.model.evidence import Choice, ChoiceScore, Prompt
@@ -74,10 +73,9 @@ def _misfit(arguments: str, tool: Tool) -> str:
 
 def score(prompts: Sequence[Prompt], choices: Sequence[Choice]) -> ChoiceScore:
     pairs = [(row["tool"], choice["picked"]) for row, choice in zip(prompts, choices, strict=True)]
-    confused = Counter((wanted, picked) for wanted, picked in pairs if picked and picked != wanted)
     return ChoiceScore(
         top1=sum(wanted == picked for wanted, picked in pairs),
         no_call=sum(picked is None for _, picked in pairs),
         invalid=sum(bool(choice["invalid"]) for choice in choices),
-        confused=[{"tool": tool, "with": other, "times": times} for (tool, other), times in confused.most_common()],
+        confused=confusions(pairs),
     )

@@ -1,4 +1,4 @@
-"""What a server offers beside its tools, as a plain statement, and how two such statements differ."""
+"""Summing up a server's instructions, prompts, resources and app pages, and comparing two versions of them."""
 
 from auditkit.analysis.diff import Change, Found
 from auditkit.analysis.tokens import estimate

@@ -3,11 +3,11 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
 from auditkit.model.data import one_of
-from auditkit.model.evidence import Prompt, RankedPrompt, RoutingRun, RoutingScore
+from auditkit.model.evidence import Confusion, Prompt, RankedPrompt, RoutingRun, RoutingScore
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.text import CHINESE, parse
 from auditkit.reading.tool import ToolReading
@@ -98,12 +98,17 @@ def route(surface: SurfaceIndex, prompts: list[Prompt], embed: Embedder | None) 
     )
 
 
+def confusions(picks: Iterable[tuple[str, str | None]]) -> list[Confusion]:
+    """From each wanted tool and the one that came instead, the pairs that are mixed up, the commonest first."""
+    wrong = Counter((wanted, picked) for wanted, picked in picks if picked and picked != wanted)
+    return [{"tool": tool, "with": other, "times": times} for (tool, other), times in wrong.most_common()]
+
+
 def _score(results: list[RankedPrompt], rankings: list[list[str]]) -> RoutingScore:
     counted = [(row["tool"], ranked) for row, ranked in zip(results, rankings, strict=True) if row["counted"]]
-    confused = Counter((tool, ranked[0]) for tool, ranked in counted if ranked and ranked[0] != tool)
     return {
         "prompts": len(counted),
         "top1": sum(ranked[:1] == [tool] for tool, ranked in counted),
         "top5": sum(tool in ranked for tool, ranked in counted),
-        "confused": [{"tool": tool, "with": other, "times": times} for (tool, other), times in confused.most_common()],
+        "confused": confusions((tool, ranked[0]) for tool, ranked in counted if ranked),
     }

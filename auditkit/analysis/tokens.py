@@ -77,7 +77,7 @@ def with_tokens(snapshot: Snapshot) -> Snapshot:
     return replace(snapshot, tokens=tokens, tokens_exact=exact)
 
 
-def share(tool: Tool, characters: int) -> int:
+def tokens_for(tool: Tool, characters: int) -> int:
     """About what this many characters of a tool cost. It needs no vocabulary, so every machine reports the same."""
     return round(characters * tool.tokens["total"] / len(tool.compact))
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import product
 
-from auditkit.analysis.tokens import share
+from auditkit.analysis.tokens import tokens_for
 from auditkit.model.data import as_dict, child, compact, lists_by_key, lookup, sorted_json
 from auditkit.model.edit import Patch, remove_at
 from auditkit.model.schema import DEFINITIONS, Schema, local_target
@@ -47,7 +47,7 @@ def dead_definitions(tool: ToolReading) -> list[Waste]:
     for schema, holder in product((tool.input, tool.output), DEFINITIONS):
         if holder in schema.raw and (names := _dead(schema, holder)):
             size = len(compact({name: schema.raw[holder][name] for name in names}))
-            found.append(Waste(f"{schema.pointer}/{holder}", names, share(tool, size)))
+            found.append(Waste(f"{schema.pointer}/{holder}", names, tokens_for(tool, size)))
     return found
 
 
@@ -70,7 +70,7 @@ def repeated_subschema(tool: ToolReading) -> Waste | None:
     for text, pointers in places.items():
         if len(pointers) > 1 and len(text) > _SMALLEST_REPEAT:
             names = sorted(pointer.removesuffix("/items").rpartition("/properties/")[2] for pointer in pointers)
-            wastes.append(Waste("/inputSchema", names, share(tool, len(text) * (len(pointers) - 1))))
+            wastes.append(Waste("/inputSchema", names, tokens_for(tool, len(text) * (len(pointers) - 1))))
     return max(wastes, key=lambda waste: (waste.tokens, waste.names), default=None)
 
 
@@ -79,7 +79,7 @@ def boilerplate(surface: SurfaceIndex) -> list[Waste]:
     said = ((sentence, tool) for _, tool in sorted(surface.by_name.items()) for sentence in set(tool.text.sentences))
     holders = lists_by_key((sentence, tool) for sentence, tool in said if len(sentence) >= _SMALLEST_BOILERPLATE)
     wastes = [
-        Waste(sentence, [tool.name for tool in tools], sum(share(tool, len(sentence)) for tool in tools[1:]))
+        Waste(sentence, [tool.name for tool in tools], sum(tokens_for(tool, len(sentence)) for tool in tools[1:]))
         for sentence, tools in holders.items()
         if len(tools) >= 5
     ]
@@ -117,5 +117,5 @@ def shared_passages(surface: SurfaceIndex) -> list[tuple[int, list[ParameterRead
             if len(field.description) > _SMALLEST_PASSAGE:
                 holders[field.description].setdefault(name, field)
     shared = [list(fields.values()) for fields in holders.values() if len(fields) > 1]
-    costs = [(sum(share(f.tool, len(f.description)) for f in fields[1:]), fields) for fields in shared]
+    costs = [(sum(tokens_for(f.tool, len(f.description)) for f in fields[1:]), fields) for fields in shared]
     return sorted(costs, key=lambda cost: (-cost[0], cost[1][0].description))

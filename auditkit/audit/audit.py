@@ -1,16 +1,16 @@
 """An audit: what the rules found, with the auditor's word on top, graded and grouped."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from auditkit.analysis.prompts_resources import gaps
+from auditkit.audit.baseline import lapsed_evidence, was_dismissed, was_looked_for
 from auditkit.audit.engine import Checked
 from auditkit.audit.lead import Cause, LeadEntry, headline, lead
 from auditkit.audit.partial_definitions import shape_caveats
-from auditkit.audit.progress import lapsed_evidence, was_dismissed, was_looked_for
 from auditkit.audit.telling import sentences
 from auditkit.model.data import lists_by_key
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, Finding
@@ -66,6 +66,15 @@ def _against(baseline: Checked, finding: Finding) -> Finding:
     before = baseline.findings.get(finding.id)
     change = "new" if before is None else "unchanged" if before.digest == finding.digest else "changed"
     return finding.with_origin(change=change)
+
+
+def _pull_caveats(surface: SurfaceIndex) -> Iterator[str]:
+    name, snapshot = code(surface.name), surface.snapshot
+    if surface.error:
+        kept = f"the snapshot of {snapshot.captured_at[:10]} is used" if surface.reached else "it is not audited"
+        yield f"{name} could not be pulled at the last attempt, so {kept}. {surface.error}"
+    if snapshot.cut_short:
+        yield f"The list of {name} was cut short: {snapshot.cut_short}."
 
 
 def frame(findings: Sequence[Finding]) -> "pandas.DataFrame":
@@ -241,45 +250,29 @@ class Audit:
             f"The auditor has not yet decided on {counted(waiting, 'proposal')} of the reader." if waiting else "",
         )
 
+    def _caveats(self) -> Iterator[str]:
+        for surface in self.surfaces:
+            yield from (*_pull_caveats(surface), *shape_caveats(surface), *gaps(surface.snapshot))
+        if unfound := [name for name in self.offered if self.code and not self.handler(name)]:
+            yield f"No handler was found for {codes(unfound, 12)}, so nothing was checked in the code there."
+        yield from dict.fromkeys(note for facts in self.code for note in facts["notes"])
+        yield from lapsed_evidence(self.surfaces)
+        if reopened := [finding for finding in self.all if finding.earlier]:
+            where = codes((finding.tool or "the server" for finding in reopened), 3)
+            yield f"The evidence has changed under {counted(len(reopened), 'decision')}, now open again: {where}."
+        if lapsed := {statement.id for statement in self.decisions.lapsed}:
+            yield f"Not applied, as their subjects have changed: {counted(len(lapsed), 'statement')} by the auditor."
+        if skipped := self.checked.skipped:
+            yield f"{counted(len(skipped), 'check')} could not run, such as {skipped[0]}."
+        if absent := sorted(self.settings.tools.keys() - self.offered.keys()):
+            yield f"`audit.toml` has settings for {codes(absent)}, which no surface offers."
+        if not self.tokens_exact:
+            yield "Token figures are estimates, because the vocabulary could not be loaded."
+
     @property
     def caveats(self) -> list[str]:
         """All that was not checked, or not in full."""
-        notes = []
-        for surface in self.surfaces:
-            if surface.error:
-                kept = (
-                    f"the snapshot of {surface.snapshot.captured_at[:10]} is used"
-                    if surface.reached
-                    else "it is not audited"
-                )
-                notes.append(
-                    f"{code(surface.name)} could not be pulled at the last attempt, so {kept}. {surface.error}"
-                )
-            if surface.snapshot.cut_short:
-                notes.append(f"The list of {code(surface.name)} was cut short: {surface.snapshot.cut_short}.")
-            notes += [*shape_caveats(surface), *gaps(surface.snapshot)]
-        if unfound := [name for name in self.offered if self.code and not self.handler(name)]:
-            notes.append(f"No handler was found for {codes(unfound, 12)}, so nothing was checked in the code there.")
-        notes += dict.fromkeys(note for facts in self.code for note in facts["notes"])
-        notes += lapsed_evidence(self.surfaces)
-        if reopened := [finding for finding in self.all if finding.earlier]:
-            where = codes((finding.tool or "the server" for finding in reopened), 3)
-            notes.append(
-                f"The evidence has changed under {counted(len(reopened), 'decision')}, now open again: {where}."
-            )
-        if lapsed := {statement.id for statement in self.decisions.lapsed}:
-            notes.append(
-                f"Not applied, as their subjects have changed: {counted(len(lapsed), 'statement')} by the auditor."
-            )
-        if self.checked.skipped:
-            notes.append(
-                f"{counted(len(self.checked.skipped), 'check')} could not run, such as {self.checked.skipped[0]}."
-            )
-        if absent := sorted(self.settings.tools.keys() - self.offered.keys()):
-            notes.append(f"`audit.toml` has settings for {codes(absent)}, which no surface offers.")
-        if not self.tokens_exact:
-            notes.append("Token figures are estimates, because the vocabulary could not be loaded.")
-        return [*notes, *self.review.problems]
+        return [*self._caveats(), *self.review.problems]
 
     @property
     def findings(self) -> "pandas.DataFrame":

@@ -32,13 +32,8 @@ _STILL_THINKING = re.compile(r"^\s*<think(?:ing)?>", re.M)
 # Words in brackets where a value should stand, as in "at most [NUMBER] rows". A form such as <owner>/<repo> is none.
 _SLOT = re.compile(r"(?<=[\w:,] )[<\[{]+[A-Za-z.…][A-Za-z .…_/-]{0,40}[>\]}]+(?=[\s.,;%)]|$)")
 _MOST_CHARACTERS, _MOST_STARTS, _LONGEST_TEXT = 2_000_000, 20, 4_000
-_SEVERITY_WORDS = {level: level for level in SEVERITIES} | {
-    "BLOCKER": "P0",
-    "CRITICAL": "P0",
-    "HIGH": "P1",
-    "MEDIUM": "P2",
-    "LOW": "P3",
-}
+_SEVERITY_WORDS = {level: level for level in SEVERITIES}
+_SEVERITY_WORDS |= {"BLOCKER": "P0", "CRITICAL": "P0", "HIGH": "P1", "MEDIUM": "P2", "LOW": "P3"}
 _READERS_KINDS = [kind for kind in KINDS if kind not in ("auditor", "custom")]
 Kept = TypeVar("Kept")
 InCode = Callable[[str, str], str]  # from a file and a quote to FILE:LINE, if the quote is there
@@ -195,13 +190,7 @@ def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
 
 
 def check_answer(
-    given: Object,
-    audit: Audit,
-    reader: str,
-    at: str,
-    read: Sequence[str],
-    seen: Fingerprints | None = None,
-    in_code: InCode = lambda *_: "",
+    given: Object, audit: Audit, reader: str, at: str, read: Sequence[str], seen: Fingerprints | None, in_code: InCode
 ) -> Answer:
     """What holds of a parsed answer, and why the rest does not. `seen` is what the brief showed, if it was older."""
     known = compact([[beside_tools(s), *(tool.sent for tool in s.tools)] for s in audit.surfaces]).casefold()

@@ -8,7 +8,7 @@ from typing import Self
 
 from auditkit.audit.facts import Facts, gather_facts
 from auditkit.audit.partial_definitions import cannot_run, is_unfounded
-from auditkit.model.data import AuditError, Json, Object, canonical, compact, digest, one_of, step_into, steps
+from auditkit.model.data import AuditError, Json, canonical, compact, digest, one_of, step_into, steps
 from auditkit.model.evidence import NotebookRule
 from auditkit.model.finding import BREAKS_A_CALLER, CONFIDENCES, PRINCIPLES, SEVERITIES, VERDICTS, Finding
 from auditkit.model.text import clip, code
@@ -203,10 +203,9 @@ def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
         for entry in rule["findings"] if level != "off" else ():
             # The rule's code is not here to run again, so a finding lasts only while its tool is unchanged.
             if entry["tool"] is None or (entry["tool"] in tools and entry["definition"] == tools[entry["tool"]].digest):
-                fields: Object = {name: entry[name] for name in _STORED_FIELDS} | {
-                    "severity": level or entry["severity"]
-                }
+                fields = {name: entry[name] for name in _STORED_FIELDS}
                 fields |= {name: tuple(entry[name]) for name in ("surfaces", "clients")}
+                fields["severity"] = level or entry["severity"]
                 checked.add(Finding(**fields, kind="custom"))
     return checked
 

@@ -1,4 +1,4 @@
-"""What a report tells beside the findings. It is cached with them, so that an export reads no tool again."""
+"""The figures that a report gives beside the findings. They are cached too, so an export reads no tool again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from auditkit.analysis.additions import additions
 from auditkit.analysis.inventory import Inventory, inventory
-from auditkit.analysis.tokens import share
+from auditkit.analysis.tokens import tokens_for
 from auditkit.analysis.waste import boilerplate, dead_definitions, repeated_subschema
 from auditkit.model.data import Json
 from auditkit.model.effect import most_harmful
@@ -30,7 +30,7 @@ _EXPOSURES = {
 }
 
 
-class Passing(NamedTuple):
+class HandoffRow(NamedTuple):
     """One ID that one tool takes."""
 
     tool: str
@@ -50,7 +50,7 @@ class Costs(NamedTuple):
     safe_fixes: int
 
 
-class Power(NamedTuple):
+class ToolEffect(NamedTuple):
     """One tool's effect, what that rests on, and what else it can spend or expose."""
 
     tool: str
@@ -63,9 +63,9 @@ class Power(NamedTuple):
 @dataclass
 class Facts:
     inventory: Inventory = field(default_factory=lambda: Inventory([], {}, {}))
-    handoffs: list[Passing] = field(default_factory=list)
+    handoffs: list[HandoffRow] = field(default_factory=list)
     costs: dict[str, Costs] = field(default_factory=dict)
-    powers: list[Power] = field(default_factory=list)
+    effects: list[ToolEffect] = field(default_factory=list)
 
     def to_json(self) -> Json:
         return vars(self) | {"inventory": vars(self.inventory)}
@@ -73,8 +73,9 @@ class Facts:
     @classmethod
     def from_json(cls, stored: Json) -> Self:
         costs = {name: Costs(*row) for name, row in stored["costs"].items()}
-        handoffs, powers = [Passing(*row) for row in stored["handoffs"]], [Power(*row) for row in stored["powers"]]
-        return cls(Inventory(**stored["inventory"]), handoffs, costs, powers)
+        handoffs = [HandoffRow(*row) for row in stored["handoffs"]]
+        effects = [ToolEffect(*row) for row in stored["effects"]]
+        return cls(Inventory(**stored["inventory"]), handoffs, costs, effects)
 
 
 def _costs(surface: SurfaceIndex) -> Costs:
@@ -83,11 +84,11 @@ def _costs(surface: SurfaceIndex) -> Costs:
         sum(waste.tokens for tool in shown for waste in dead_definitions(tool)),
         sum(waste.tokens for tool in shown if (waste := repeated_subschema(tool))),
         sum(waste.tokens for waste in boilerplate(surface)),
-        sum(share(t, len(" ".join(added))) for t in shown for p in t.parameters if (added := additions(p))),
+        sum(tokens_for(t, len(" ".join(added))) for t in shown for p in t.parameters if (added := additions(p))),
     )
 
 
-def _power(variants: Sequence[ToolReading]) -> Power:
+def _effect(variants: Sequence[ToolReading]) -> ToolEffect:
     """Of the tool as it is on the surface where it does most harm."""
     effect = most_harmful(effect_of(variant) for variant in variants)
     tool = next(variant for variant in variants if effect_of(variant) is effect)
@@ -101,15 +102,15 @@ def _power(variants: Sequence[ToolReading]) -> Power:
     destructive = tool.annotations.get("destructiveHint")
     marked = "destructive" if destructive is True else "not destructive" if destructive is False else "not read-only"
     marked = "read-only" if tool.marked_read_only else marked if tool.is_marked else "not marked"
-    return Power(tool.name, effect.does, effect.ground, can, marked)
+    return ToolEffect(tool.name, effect.does, effect.ground, can, marked)
 
 
 def gather_facts(surfaces: Sequence[SurfaceIndex]) -> Facts:
     taken = {(h.parameter.tool.name, h.parameter.name): h for surface in reversed(surfaces) for h in surface.handoffs}
     handoffs = [
-        Passing(*key, h.handle, h.state, h.sure_sources, [p.tool for p in h.producers if p.basis == "name"])
+        HandoffRow(*key, h.handle, h.state, h.sure_sources, [p.tool for p in h.producers if p.basis == "name"])
         for key, h in sorted(taken.items())
     ]
     names = sorted(tools_by_name(surfaces))
-    powers = [_power([s.by_name[name] for s in surfaces if name in s.by_name]) for name in names]
-    return Facts(inventory(*surfaces), handoffs, {surface.name: _costs(surface) for surface in surfaces}, powers)
+    effects = [_effect([s.by_name[name] for s in surfaces if name in s.by_name]) for name in names]
+    return Facts(inventory(*surfaces), handoffs, {surface.name: _costs(surface) for surface in surfaces}, effects)

@@ -1,4 +1,4 @@
-"""The lead: the open findings by cause, the worst first."""
+"""Ranking the open findings by cause for the top of a report (its "lead"), and the one-line verdict."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
@@ -120,12 +120,8 @@ def lead(open_findings: Iterable[Finding], first: Sequence[str] = ()) -> list[Ca
         causes.append(_cause(group, [finding for finding in leading if covers.get(finding.id) in ids]))
     if routine:
         tools = len(tools_of(routine))
-        title = (
-            f"Common gaps in the definitions, on {counted(tools, 'tool')}"
-            if tools
-            else "Common gaps in the definitions"
-        )
-        causes.append(Cause(title, sorted(routine, key=lambda finding: finding.severity)))
+        where = f", on {counted(tools, 'tool')}" if tools else ""
+        causes.append(Cause(f"Common gaps in the definitions{where}", sorted(routine, key=lambda f: f.severity)))
     return causes
 
 

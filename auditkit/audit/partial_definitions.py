@@ -2,35 +2,15 @@
 
 from collections.abc import Iterator
 
-from auditkit.model.data import steps
+from auditkit.model.data import packaged_table, steps
 from auditkit.model.surface import CONSTRAINTS, Snapshot, Surface
 from auditkit.model.text import code
 from auditkit.model.tool import Tool
 from auditkit.rules.base import Fault, Rule
 
-_OF_CONSTRAINTS = {
-    "defaults-and-caps", "format-examples", "stands-alone", "hidden-shape", "open-input", "undeclared-constraint",
-    "unstated-convention", "unbounded-result", "risky-default", "missing-parameter-named", "missing-tool-named",
-    "empty-schemas",
-}  # fmt: skip
-_OF_PARAMETERS = {
-    "parameter-descriptions", "handle-recovery", "invent-guards", "negative-space", "resolved-inputs",
-    "counts-and-truncation", "artifact-handles", "retry-duplicates",
-}  # fmt: skip
-# The rules and principles that would take what a file cannot hold for something that the server lacks.
-NEEDED_BY = {
-    CONSTRAINTS: _OF_CONSTRAINTS,
-    "inputSchema": _OF_CONSTRAINTS | _OF_PARAMETERS,
-    "outputSchema": {"output-schema"},
-    "annotations": {"no-annotations"},
-    "title": {"no-title"},
-}
-_WORDS = {
-    "inputSchema": "parameters",
-    CONSTRAINTS: "constraints or nested fields",
-    "annotations": "full annotations",
-    "outputSchema": "output schemas",
-}
+_PARTS = packaged_table("audit/partial_definitions.toml")
+NEEDED_BY = {key: set(part["needed_by"]) for key, part in _PARTS.items()}
+NEEDED_BY["inputSchema"] |= NEEDED_BY[CONSTRAINTS]
 
 
 def cannot_run(rule: Rule, snapshot: Snapshot) -> bool:
@@ -44,6 +24,7 @@ def is_unfounded(fault: Fault, tool: Tool, snapshot: Snapshot) -> bool:
 
 def shape_caveats(surface: Surface) -> Iterator[str]:
     if shape := surface.snapshot.shape:
-        lost = ", no ".join(words for key, words in _WORDS.items() if key in surface.snapshot.unsaid)
+        unsaid = surface.snapshot.unsaid
+        lost = ", no ".join(part["words"] for key, part in _PARTS.items() if key in unsaid and "words" in part)
         limit = f" That holds no {lost}, so what rests on them is unknown. Audit the live server to check it."
         yield f"{code(surface.name)} was read from {shape}.{limit if lost else ''}"

@@ -12,8 +12,8 @@ from auditkit.collect.sources import as_source, split_name
 from auditkit.model.data import AuditError, Json, pretty
 from auditkit.model.settings import Source
 from auditkit.model.text import escaped_in_json, one_line
-from auditkit.workspace.guard import write_output
 from auditkit.workspace.loading import check
+from auditkit.workspace.safe_output import write_output
 
 Arguments = argparse.Namespace
 

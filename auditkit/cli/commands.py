@@ -28,18 +28,18 @@ from auditkit.collect.models import Endpoint
 from auditkit.collect.routing_prompts import prompts_for
 from auditkit.collect.sources import list_servers, split_name
 from auditkit.export import manifest, sarif, tables
-from auditkit.export.brief import briefs, told
+from auditkit.export.brief import briefs, cost_notice
 from auditkit.model.data import AuditError, compact
 from auditkit.model.finding import Finding
 from auditkit.model.text import aligned, counted, one_line
 from auditkit.spec.choices import choices_text
 from auditkit.workspace import share
 from auditkit.workspace.answers import Receipt
-from auditkit.workspace.choosing import choose
 from auditkit.workspace.compare import diff
 from auditkit.workspace.fixing import Fix
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.loading import assemble, load, pick_surface
+from auditkit.workspace.model_choices import choose
 from auditkit.workspace.outputs import report, show, starter_prompts
 from auditkit.workspace.places import code_folder, lines_for_reader, stored_code
 from auditkit.workspace.workspace import Workspace
@@ -256,7 +256,7 @@ def run_brief(arguments: Arguments) -> None:
     audit = given_audit(arguments)
     code = lines_for_reader(_code(arguments), audit.surfaces) if arguments.with_code else None
     parts = briefs(audit, arguments.context, arguments.all, code)
-    say(told(parts) if parts else f"{told(parts)} Add --all to have them read again.")
+    say(cost_notice(parts) if parts else f"{cost_notice(parts)} Add --all to have them read again.")
     if not parts:
         return
     if not 0 <= arguments.part <= len(parts):

@@ -1,4 +1,4 @@
-"""The servers in a client's config, with each client's placeholders rewritten as `${NAME}`."""
+"""Reading the servers in a client's config as sources, with each client's placeholders rewritten as `${NAME}`."""
 
 import io
 import os

@@ -1,4 +1,4 @@
-"""What somebody typed into a form's boxes."""
+"""Turning what was typed into the start form into a source, with its token, headers and variables."""
 
 import os
 import re

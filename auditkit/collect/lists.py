@@ -1,4 +1,4 @@
-"""Saved tool lists, in each of the forms that people have them."""
+"""Reading a saved tool list into a snapshot, from each of the forms in which people have one."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What we ask of a live server: all that it offers, and the one call that an auditor names."""
+"""Pulling a snapshot from a live server, and making the one call that an auditor names."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Other products' lists of tools, which hold only a part of an MCP definition."""
+"""Reading other products' lists of tools, and noting which parts of an MCP definition each cannot hold."""
 
 from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, compact
 from auditkit.model.schema import COMBINATORS

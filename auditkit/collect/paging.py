@@ -1,4 +1,4 @@
-"""One of a server's four lists, page by page."""
+"""Fetching all pages of a server's list of tools, prompts, resources or templates, and noting why it ends early."""
 
 from dataclasses import dataclass, field
 

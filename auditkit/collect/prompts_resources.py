@@ -1,4 +1,4 @@
-"""What a live server has beside its tools: prompts, resources, templates, and the app pages that its tools name."""
+"""Pulling what a live server has beside its tools: prompts, resources, templates and app pages."""
 
 import base64
 from contextlib import suppress

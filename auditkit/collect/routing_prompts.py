@@ -1,4 +1,4 @@
-"""Test prompts, each with the tool that should answer it, as people save them."""
+"""Reading a JSON or CSV file of test prompts, each with the tool that should answer it."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""OAuth, from a source's `oauth` table."""
+"""Signing in to a server with OAuth, in the browser or as a service, as a source's `oauth` table says."""
 
 import threading
 import webbrowser

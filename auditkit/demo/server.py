@@ -128,7 +128,7 @@ def _faulty_planning_tools(server: MCPServer[Any], kitchen: Kitchen, hosted: boo
 
     @server.tool(annotations=ADDS, description="Add an item to the shopping list, unless it is already there.")
     def add_shopping_item(item: Annotated[str, Field(description="The item.")]) -> ShoppingList:
-        kitchen.shopping += [item] * (item not in kitchen.shopping)
+        kitchen.shopping += [] if item in kitchen.shopping else [item]
         return ShoppingList(items=kitchen.shopping, total=len(kitchen.shopping))
 
     # Marked read-only, and it writes a file.

@@ -1,1 +1,1 @@
-"""What else leaves an audit: the brief, the fix, the manifest, and tables."""
+"""The outputs other than the audit spec: the brief, the fix, the manifest, SARIF, charts and tables."""

@@ -1,4 +1,4 @@
-"""What a reader needs: the task, the definitions, what is known already, and the form of the answer."""
+"""The prompt for a second reader: the task, the definitions, what is known already, and the form of the answer."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -142,7 +142,7 @@ def briefs(
     return [_write(audit, part, number == 0, gists, code) for number, part in enumerate(parts)]
 
 
-def told(parts: Sequence[Brief]) -> str:
+def cost_notice(parts: Sequence[Brief]) -> str:
     """What a brief costs, to be shown before it is sent."""
     if not parts:
         return "A reader has seen each tool as it is now, so there is nothing to send."

@@ -13,7 +13,7 @@ from auditkit.model.evidence import RoutingRun
 from auditkit.model.finding import Finding
 from auditkit.model.text import aligned, clip, counted, one_line, visible
 from auditkit.reading.doc_claims import claims_compared
-from auditkit.spec.verdict import verdict
+from auditkit.spec.first_page import verdict
 
 JSON_VERSION = 1
 _ROWS_A_PIECE = 100
@@ -35,7 +35,7 @@ def _json_row(finding: Finding) -> Object:
 
 def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
     """The text in pieces: held whole, a large audit's would take a third of the run's memory."""
-    powers = {power.tool: power for power in audit.facts.powers}
+    effects = {row.tool: row for row in audit.facts.effects}
     summary = {
         "version": JSON_VERSION,
         "verdict": audit.headline,
@@ -60,8 +60,8 @@ def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
                 "tokens": t.definition.tokens["total"],
                 "quality": t.quality,
                 "verdicts": t.verdicts,
-                "effect": powers[t.name].effect,
-                "effect_from": powers[t.name].ground,
+                "effect": effects[t.name].effect,
+                "effect_from": effects[t.name].ground,
                 "handler": audit.handler(t.name) or None,
             }
             for t in audit.graded.values()
@@ -88,7 +88,7 @@ def to_csv(rows: Sequence[Sequence[object]]) -> str:
 
 
 def findings_csv(findings: Sequence[Finding]) -> str:
-    return to_csv([FINDING_KEYS, *(list(_row(finding).values()) for finding in findings)])
+    return to_csv([FINDING_KEYS, *map(_VALUES, findings)])
 
 
 def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:

@@ -1,4 +1,4 @@
-"""What an audit folder holds beside the tool lists. Each entry is stored as JSON with these keys."""
+"""The types of the evidence in an audit folder: docs' claims, calls and routing runs. Each is stored as JSON."""
 
 from dataclasses import dataclass, field
 from typing import NotRequired, TypedDict

@@ -1,4 +1,4 @@
-"""What was captured from one way in to a server."""
+"""A surface is one way to reach a server's tools, and a snapshot is what one pull captured from it."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Sentences that hold other people's text. In a message, backticks mark code and nothing else is markup."""
+"""Putting other people's text into a message safely. There, backticks mark code and nothing else is markup."""
 
 import json
 import re

@@ -57,7 +57,7 @@ class Parameter:
         "required",
         "schema",
         "types",
-    )  # fmt: skip
+    )
 
     def __init__(
         self, name: str, raw: Json, pointer: str, root: Schema, required: bool, parent: "Parameter | None"

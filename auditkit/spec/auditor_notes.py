@@ -1,4 +1,4 @@
-"""What the auditor said that the spec's findings do not tell: dismissals, loose notes and rewrites."""
+"""The audit spec's text on the auditor's dismissals, loose notes and rewrites."""
 
 from collections.abc import Iterable
 from typing import NamedTuple

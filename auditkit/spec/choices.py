@@ -1,4 +1,4 @@
-"""A model's choices, for a terminal and as Markdown."""
+"""Showing which tools a model picked for the test prompts, for a terminal and as Markdown."""
 
 from collections.abc import Sequence
 

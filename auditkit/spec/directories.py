@@ -1,4 +1,4 @@
-"""Ready for a directory? The requirements are data, in rules/directories.toml."""
+"""Checking a server against the directories' requirements for a listing, which are in rules/directories.toml."""
 
 from collections.abc import Callable
 

@@ -22,12 +22,11 @@ from auditkit.spec import auditor_notes, figures
 from auditkit.spec.choices import choices_markdown
 from auditkit.spec.directories import directories
 from auditkit.spec.effects import effects
+from auditkit.spec.first_page import basis, lead_entries, verdict
 from auditkit.spec.global_findings import told
-from auditkit.spec.lead_entries import lead_entries
 from auditkit.spec.plan import phases
 from auditkit.spec.tool_sections import tool_sections
 from auditkit.spec.topics import Topic, topics
-from auditkit.spec.verdict import basis, verdict
 
 VIEWS = ("verdict", "surfaces", "clients", "inventory", "scorecard", "tokens", "handoffs", "probes", "routing")
 

@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 
 from auditkit.analysis.prompts_resources import gaps, summary
 from auditkit.audit.audit import Audit
-from auditkit.audit.facts import Costs, Passing
+from auditkit.audit.facts import Costs, HandoffRow
 from auditkit.audit.telling import grouped
 from auditkit.model.data import lists_by_key
 from auditkit.model.evidence import Confusion, Probe, RoutingRun
@@ -56,16 +56,10 @@ def surfaces(audit: Audit) -> Markdown:
         count = f"{len(surface.tools):,}{' (cut short)' if snapshot.cut_short else ''}"
         revision = surface.revision + ("" if snapshot.protocol else " (assumed)")
         when = snapshot.captured_at[:10] + (" (the last pull failed)" if surface.error else "")
-        origin = (
-            PureWindowsPath(snapshot.origin).name if snapshot.transport == "file" else without_folders(snapshot.origin)
-        )
-        return (
-            code(surface.name),
-            f"{_TRANSPORTS.get(snapshot.transport, '')}, {code(origin)}",
-            count,
-            revision,
-            when,
-        )
+        is_file = snapshot.transport == "file"
+        origin = PureWindowsPath(snapshot.origin).name if is_file else without_folders(snapshot.origin)
+        source = f"{_TRANSPORTS.get(snapshot.transport, '')}, {code(origin)}"
+        return code(surface.name), source, count, revision, when
 
     return table(("Surface", "Source", "Tools", "Protocol revision", "Pulled"), map(row, audit.surfaces))
 
@@ -114,26 +108,20 @@ def clients(audit: Audit) -> Markdown:
 
 def presence(audit: Audit) -> Markdown:
     """The tools, grouped by the surfaces that have them."""
+
+    def row(label: str, names: list[str]) -> Sequence[object]:
+        reasons = [reason for name in names if (reason := audit.settings.intention(name))]
+        intended = f". Intended for {len(reasons)}: {'; '.join(dict.fromkeys(reasons))}" if reasons else ""
+        return label, len(names), codes(names, 6) + intended
+
     found = audit.facts.inventory
     everywhere = [name for name, having in found.offered.items() if len(having) == len(found.surfaces)]
-    groups = {tuple(found.surfaces): everywhere} | found.partial()
     rows = [
-        (
-            "every surface" if having == tuple(found.surfaces) else f"only {codes(having)}",
-            len(names),
-            _sample(audit, names, len(having) < len(found.surfaces)),
-        )
-        for having, names in groups.items()
-    ]
-    rows += [
-        (f"differ in {kind}", len(names), _sample(audit, names, True)) for kind, names in found.by_difference().items()
+        ("every surface", len(everywhere), codes(everywhere, 6)),
+        *(row(f"only {codes(having)}", names) for having, names in found.partial().items()),
+        *(row(f"differ in {kind}", names) for kind, names in found.by_difference().items()),
     ]
     return table(("Tools", "Count", "Names"), rows)
-
-
-def _sample(audit: Audit, names: list[str], differ: bool) -> str:
-    reasons = [reason for name in names if differ and (reason := audit.settings.intention(name))]
-    return codes(names, 6) + (f". Intended for {len(reasons)}: {'; '.join(dict.fromkeys(reasons))}" if reasons else "")
 
 
 def states(audit: Audit) -> dict[str, dict[str, str]]:
@@ -202,7 +190,7 @@ def savings(costs: Costs, surface: Surface) -> list[str]:
     ]
 
 
-def _handoff(group: list[Passing]) -> Sequence[str]:
+def _handoff(group: list[HandoffRow]) -> Sequence[str]:
     sure = Counter(code(tool) for passed in group for tool in passed.sources)
     guessed = Counter(f"{code(tool)} (by its name)" for passed in group for tool in passed.guessed_sources)
     states = {state: [h.tool for h in group if h.state == state] for state in sorted({h.state for h in group})}
@@ -234,14 +222,8 @@ def probes(audit: Audit) -> Markdown:
             outcome += " (stale: the definition has changed)"
         kinds = [kind.replace("_", " ") for kind in probe["content"]]
         content = ", ".join(["structured", *kinds] if probe["structured"] else kinds)
-        return (
-            code(probe["tool"]),
-            outcome,
-            content,
-            f"{'' if probe['tokens_exact'] else 'about '}{probe['tokens']:,}",
-            probe["ms"],
-            probe["cold_start_ms"],
-        )
+        tokens = f"{'' if probe['tokens_exact'] else 'about '}{probe['tokens']:,}"
+        return code(probe["tool"]), outcome, content, tokens, probe["ms"], probe["cold_start_ms"]
 
     return table(
         ("Tool", "Outcome", "Content", "Tokens", "Call (ms)", "Cold start (ms)"), map(row, audit.evidence.probes)
@@ -249,12 +231,10 @@ def probes(audit: Audit) -> Markdown:
 
 
 def routing(run: RoutingRun) -> Markdown:
+    scores = {"Names and descriptions": run["with_names"], "Descriptions alone": run["without_names"]}
     rows = [
         (label, score["prompts"], *(f"{score[key] / max(score['prompts'], 1):.1%}" for key in ("top1", "top5")))
-        for label, score in (
-            ("Names and descriptions", run["with_names"]),
-            ("Descriptions alone", run["without_names"]),
-        )
+        for label, score in scores.items()
     ]
     return table(("Ranked by", "Prompts", "Top 1", "Top 5"), rows)
 

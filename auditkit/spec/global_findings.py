@@ -1,4 +1,4 @@
-"""How the audit spec tells a topic once, for all its tools."""
+"""The text of the audit spec's Global Findings, where a fault that many tools share is told once."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Event
 
 from auditkit.collect.files import parse_json, project_root, relative, slug
-from auditkit.export.brief import told
+from auditkit.export.brief import cost_notice
 from auditkit.fix.trial import Trial
 from auditkit.model.data import AuditError, Json, Object, one_of, pretty
 from auditkit.model.edit import patched
@@ -18,10 +18,10 @@ from auditkit.model.finding import Finding
 from auditkit.model.text import counted
 from auditkit.review import events, rewrites
 from auditkit.widgets import screen
-from auditkit.workspace.guard import write_output
 from auditkit.workspace.log import STEP
 from auditkit.workspace.outputs import report
 from auditkit.workspace.places import lines_around, stored_code
+from auditkit.workspace.safe_output import write_output
 from auditkit.workspace.share import zipped
 from auditkit.workspace.workspace import Workspace
 
@@ -155,7 +155,7 @@ class Requests:
 
     def brief(self, context: int, everything: bool, with_code: bool = False) -> Object:
         parts = self.workspace.brief(context=context, everything=everything, with_code=with_code)
-        return {"told": told(parts), "parts": [part.text for part in parts]}
+        return {"told": cost_notice(parts), "parts": [part.text for part in parts]}
 
     def propose(self, answer: str, reader: str) -> str:
         return str(self.workspace.propose(answer, reader=reader))

@@ -17,7 +17,7 @@ from auditkit.model.settings import DEFAULT_TIMEOUT
 from auditkit.model.text import clip, counted, listing, one_line
 from auditkit.widgets.base import QUIET, RED, WIDE, Form, as_html, reveal
 from auditkit.widgets.workbench import workbench
-from auditkit.workspace.add_source import Arrival, Given, audits, receive
+from auditkit.workspace.add_source import GivenFile, PulledList, audits, receive
 from auditkit.workspace.pulling import other_product
 from auditkit.workspace.workspace import Workspace
 
@@ -82,7 +82,7 @@ class StartForm(Form):
     def __init__(self) -> None:
         super().__init__()
         self.workspace: Workspace | None = None
-        self._upload: Given | None = None
+        self._upload: GivenFile | None = None
         self._offered: list[Any] = []  # the buttons of the question or the audit that is shown
         self.name = ui.Combobox(
             description="Audit name", placeholder="a new name, or an audit to add to", options=list(audits()), **WIDE
@@ -127,7 +127,7 @@ class StartForm(Form):
         self._list({})
         with suppress(AuditError, OSError):  # it is still being typed, and Pull will name any fault
             if (path := Path(typed_source(self.source.value).path)).is_file():
-                self._list(Given(path, read_text(path)).servers())
+                self._list(GivenFile(path, read_text(path)).servers())
 
     def _uploaded(self, _: object) -> None:
         if not self.upload.value:
@@ -138,7 +138,7 @@ class StartForm(Form):
         try:
             if len(sent["content"]) > MAX_BYTES:
                 raise AuditError(f"{sent['name']} is larger than the limit of {MAX_BYTES // 10**6} MB. Split it.")
-            self._upload = Given(locate(".") / Path(sent["name"]).name, decode(bytes(sent["content"])))
+            self._upload = GivenFile(locate(".") / Path(sent["name"]).name, decode(bytes(sent["content"])))
             self._list(self._upload.servers())
             self.source.placeholder = one_line(f"the uploaded file, {sent['name']}")
             self.status.value = as_html(f"Uploaded {sent['name']}.")
@@ -152,25 +152,25 @@ class StartForm(Form):
         title = self.name.value.strip()
         access = self._access.read()
         self._access.mark_as_sent()
-        arrival = receive(given, self.server.value or "", title, access)
+        pulled = receive(given, self.server.value or "", title, access)
         self._access.clear()
-        arrival.code = self.code.value.strip() or (package_run_by(arrival.source.argv) if self.published.value else "")
-        if not arrival.near:
-            return self._open(arrival.as_new_audit(title))
-        if arrival.same:
-            return self._open(arrival.as_new_version(arrival.near, arrival.same))
-        return self._ask(arrival, arrival.near)
+        pulled.code = self.code.value.strip() or (package_run_by(pulled.source.argv) if self.published.value else "")
+        if not pulled.near:
+            return self._open(pulled.as_new_audit(title))
+        if pulled.same:
+            return self._open(pulled.as_new_version(pulled.near, pulled.same))
+        return self._ask(pulled, pulled.near)
 
-    def _ask(self, arrival: Arrival, near: Path) -> str:
+    def _ask(self, pulled: PulledList, near: Path) -> str:
         def answer(keep: Callable[[], Workspace]) -> str:
             return self._open(keep())
 
-        held = arrival.held
+        held = pulled.held
         choices: dict[str, Callable[[], Workspace]] = {
-            "A new audit": lambda: arrival.as_new_audit(self.name.value.strip()),
-            "Another surface": partial(arrival.as_new_surface, near),
+            "A new audit": lambda: pulled.as_new_audit(self.name.value.strip()),
+            "Another surface": partial(pulled.as_new_surface, near),
         }
-        choices |= {f"A new version of {s.surface}": partial(arrival.as_new_version, near, s.surface) for s in held}
+        choices |= {f"A new version of {s.surface}": partial(pulled.as_new_version, near, s.surface) for s in held}
         self._offered = [self.button(one_line(label), partial(answer, keep), "") for label, keep in choices.items()]
         meaning = (
             "A new audit is for another product; change “Audit name” now to name it. Another surface is one more way "
@@ -180,8 +180,8 @@ class StartForm(Form):
         self.result.children = [buttons, ui.HTML(as_html(meaning, QUIET))]
         has = listing(f"{s.surface} ({counted(len(s.tools), 'tool')})" for s in held) or "no list yet"
         return (
-            f"{arrival.source.name} has {counted(len(arrival.snapshot.tools), 'tool')}, and "
-            f"{relative(near, locate('.'))} already holds {has}. {other_product(arrival.snapshot, held)}\n"
+            f"{pulled.source.name} has {counted(len(pulled.snapshot.tools), 'tool')}, and "
+            f"{relative(near, locate('.'))} already holds {has}. {other_product(pulled.snapshot, held)}\n"
             "Nothing is saved yet. What is it?"
         )
 

@@ -1,4 +1,4 @@
-"""What the start form pulls, and which audit it joins. Nothing is stored until that is settled."""
+"""Pulling a source for the start form, and choosing the audit that it joins. Nothing is stored until then."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -27,7 +27,7 @@ from auditkit.workspace.places import code_setting
 from auditkit.workspace.workspace import Workspace
 
 
-class Given:
+class GivenFile:
     """A file's text. A client's config holds tokens, so it is never written anywhere."""
 
     def __init__(self, path: Path, text: str) -> None:
@@ -53,14 +53,14 @@ def _named(title: str) -> Path | None:
 
 
 @dataclass
-class Arrival:
+class PulledList:
     """A list that has been pulled. `near` is the audit that it may belong to, and `same` the surface that it is."""
 
     source: Source
     snapshot: Snapshot
     near: Path | None
     same: str = ""
-    upload: Given | None = field(default=None, repr=False)
+    upload: GivenFile | None = field(default=None, repr=False)
     code: str = ""  # a folder, or a published package
 
     @property
@@ -98,24 +98,24 @@ def _home(source: Source, title: str) -> tuple[Path | None, Source | None]:
     return path, pulling.as_known(Folder(path), source) if path else None
 
 
-def receive(given: Source | Given, server: str, title: str, access: Access) -> Arrival:
+def receive(given: Source | GivenFile, server: str, title: str, access: Access) -> PulledList:
     """Pull a typed source or an uploaded file."""
-    source = Source(path=given.path) if isinstance(given, Given) else as_source(given)
+    source = Source(path=given.path) if isinstance(given, GivenFile) else as_source(given)
     source = pick_servers([replace(source, server=server)], ())[0]
-    if isinstance(given, Given):
+    if isinstance(given, GivenFile):
         found = from_values(source, given.values)
         if isinstance(found, Snapshot):
             snapshot = with_tokens(replace(found, captured_at=found.captured_at or now()))
-            arrival = Arrival(source, snapshot, _named(title or source.name), upload=given)
-            return replace(arrival, same=next((s.surface for s in arrival.held if s.tools == snapshot.tools), ""))
+            pulled = PulledList(source, snapshot, _named(title or source.name), upload=given)
+            return replace(pulled, same=next((s.surface for s in pulled.held if s.tools == snapshot.tools), ""))
         source = as_source(found)
     near, known = _home(source, title)
     source = access.added_to(pulling.completed(source, known, near) if near and known else source)
-    ((source, pulled),) = fetch_all([source], quiet=True)
-    if isinstance(pulled, AuditError):
-        raise pulled
-    arrival = Arrival(source, pulled, near or _named(title or source.name))
+    ((source, result),) = fetch_all([source], quiet=True)
+    if isinstance(result, AuditError):
+        raise result
+    pulled = PulledList(source, result, near or _named(title or source.name))
     # The same command can start another program by now.
-    if known and not pulling.other_product(pulled, [s for s in arrival.held if s.surface == known.name]):
-        arrival.same = known.name
-    return arrival
+    if known and not pulling.other_product(result, [s for s in pulled.held if s.surface == known.name]):
+        pulled.same = known.name
+    return pulled

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from auditkit.audit.audit import Audit
 from auditkit.audit.check_answer import check_answer, parse_answer
 from auditkit.collect.models import Command, Endpoint
-from auditkit.export.brief import Brief, briefs, told
+from auditkit.export.brief import Brief, briefs, cost_notice
 from auditkit.model.data import AuditError, Object, digest, sorted_json
 from auditkit.model.proposal import CLAIMS, Answer
 from auditkit.model.text import clip, counted, one_line
@@ -102,7 +102,7 @@ def read_parts(
     progress: Callable[[str], None],
 ) -> Receipt:
     """Each part's answer is kept as it comes, so a run that is cut off goes on from there."""
-    progress(told(parts))
+    progress(cost_notice(parts))
     done: list[Receipt] = []
     for number, part in enumerate(parts, 1):
         which = f", part {number} of {len(parts)}" if len(parts) > 1 else ""

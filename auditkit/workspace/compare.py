@@ -1,4 +1,4 @@
-"""Two versions of a server side by side."""
+"""`auditkit.diff`: what changed between two sources, and what that did to tokens and verdicts."""
 
 from dataclasses import asdict, dataclass
 

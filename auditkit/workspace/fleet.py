@@ -1,16 +1,14 @@
 """Many unrelated servers: one audit each, and an index that says where to look first."""
 
 import re
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import Context
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from threading import Event
 from typing import TYPE_CHECKING
 
@@ -24,9 +22,9 @@ from auditkit.model.markdown import Markdown, inline, table
 from auditkit.model.settings import Source
 from auditkit.model.text import code, codes, counted
 from auditkit.workspace.folder import STORED_PARTS, Folder
-from auditkit.workspace.guard import write_output
 from auditkit.workspace.outputs import link, report
 from auditkit.workspace.pulling import as_known, portable
+from auditkit.workspace.safe_output import write_output
 from auditkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -106,22 +104,15 @@ def _run(tasks: list[tuple[Source, Path, str]], executor: Executor | None, skipp
     pool = executor or ThreadPoolExecutor(8)
     work = partial(_cancellable, cancel) if isinstance(pool, ThreadPoolExecutor) else _audit_one
     jobs: dict[Future[Object], Source] = {}
-    finished: SimpleQueue[Future[Object]] = SimpleQueue()
     try:
         for source, path, pulled in tasks:
-            job = pool.submit(work, source, path, pulled)
-            jobs[job] = source
-            job.add_done_callback(finished.put)
-        shown = 0.0
+            jobs[pool.submit(work, source, path, pulled)] = source
         while jobs:
-            with suppress(Empty):
-                job = finished.get(timeout=1)
+            done, awaited = total - len(jobs), ", ".join(source.name for source in islice(jobs.values(), 3))
+            progress(f"{('█' * (20 * done // total)).ljust(20, '░')} {done:,} of {total:,}, waiting for {awaited}")
+            for job in wait(jobs, timeout=0.5).done:
                 source, error = jobs.pop(job), job.exception()
                 yield _failed(source, error) if error else job.result()
-            if jobs and time.monotonic() - shown > 0.5:
-                shown, done = time.monotonic(), total - len(jobs)
-                awaited = ", ".join(source.name for source in islice(jobs.values(), 3))
-                progress(f"{('█' * (20 * done // total)).ljust(20, '░')} {done:,} of {total:,}, waiting for {awaited}")
         progress(f"{'█' * 20} {counted(total, 'server')}.")
     finally:
         cancel.set()

@@ -1,4 +1,4 @@
-"""From sources, documents and an audit folder to an audit."""
+"""Putting an audit together from sources, documents and an audit folder; and `auditkit.check`, which stores none."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -6,8 +6,8 @@ from functools import cache, partial
 from pathlib import Path
 
 from auditkit.audit.audit import Audit
+from auditkit.audit.baseline import comparable
 from auditkit.audit.engine import check_surfaces, notebook_rule
-from auditkit.audit.progress import comparable
 from auditkit.collect.documents import read_docs
 from auditkit.collect.files import locate, project_root
 from auditkit.collect.lists import tool_files
@@ -53,13 +53,12 @@ def load(
     settings.inputs += [*picked, *map(locate, several(docs))]
     stored = folder.surfaces(settings, evidence) if folder else []
     as_stored = replace(evidence)
-    fresh = []
-    for source, found in fetch_all(picked):
-        fresh.append(
-            SurfaceIndex(Snapshot(source.name), settings, evidence, str(found))
-            if isinstance(found, AuditError)
-            else SurfaceIndex(found, settings, evidence)
-        )
+    fresh = [
+        SurfaceIndex(Snapshot(source.name), settings, evidence, str(found))
+        if isinstance(found, AuditError)
+        else SurfaceIndex(found, settings, evidence)
+        for source, found in fetch_all(picked)
+    ]
     surfaces = list({surface.name: surface for surface in stored + fresh}.values())
     require_one({surface.name: surface.error for surface in surfaces if not surface.reached}, len(surfaces))
     if folder and fresh and settings.docs:

@@ -1,4 +1,4 @@
-"""The exports of an audit, a workspace or a folder."""
+"""The public functions that export an audit: report, show, chart, manifest and starter_prompts."""
 
 import os
 from contextlib import suppress
@@ -13,7 +13,7 @@ from auditkit.export import manifest as manifests
 from auditkit.model.data import one_of, pretty
 from auditkit.model.markdown import Markdown, fenced, inline
 from auditkit.spec import document
-from auditkit.workspace.guard import write_output
+from auditkit.workspace.safe_output import write_output
 from auditkit.workspace.workspace import Workspace
 
 if TYPE_CHECKING:

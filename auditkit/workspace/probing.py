@@ -19,7 +19,7 @@ from auditkit.reading.tool import ToolReading
 from auditkit.workspace import trust
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.loading import pick_surface
-from auditkit.workspace.shapes import for_sharing
+from auditkit.workspace.probe_privacy import for_sharing
 from auditkit.workspace.snapshot_order import moment
 
 

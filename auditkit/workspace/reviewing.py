@@ -1,4 +1,4 @@
-"""What an auditor says of an audit. Each statement goes on disk at once, with a digest of what they saw."""
+"""The methods by which an auditor decides. Each decision goes on disk at once, with a digest of what they saw."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace

@@ -24,9 +24,9 @@ from auditkit.rules.base import Rule
 from auditkit.rules.clients import chosen_clients
 from auditkit.workspace import probing
 from auditkit.workspace.answers import Receipt, keep_answer, read_parts, receipt
-from auditkit.workspace.choosing import choose
 from auditkit.workspace.fixing import Fix
 from auditkit.workspace.loading import pick_surface
+from auditkit.workspace.model_choices import choose
 from auditkit.workspace.places import code_setting, keep_places, lines_for_reader, refresh_published, stored_code
 from auditkit.workspace.pulling import home_of, pull_into
 from auditkit.workspace.reviewing import Reviewing

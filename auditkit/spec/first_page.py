@@ -1,16 +1,17 @@
-"""The verdict in one paragraph, and what the audit rests on."""
+"""The first page of the audit spec: the verdict, what the audit rests on, and an entry for each cause in the lead."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.lead import STANDINGS, accepted_aside, worst
-from auditkit.audit.telling import sentences, some_of
-from auditkit.model.finding import KINDS, is_routine
-from auditkit.model.text import codes, counted, listing
-from auditkit.spec.effects import powers
+from auditkit.audit.telling import Point, sentences, some_of, tools_of
+from auditkit.model.finding import KINDS, Finding, is_routine
+from auditkit.model.text import codes, counted, listing, lower_first
+from auditkit.spec.effects import decided_effects
+from auditkit.spec.topics import Topic
 
 # What can be said of a server whose tools all pass a principle.
 _STRENGTHS = {
@@ -54,8 +55,8 @@ def _strengths(audit: Audit) -> Iterator[str]:
 def _dangers(audit: Audit) -> str:
     """What runs or destroys is on the first page, whether or not it has a finding."""
     having = defaultdict(list)
-    for power in powers(audit):
-        having[power.effect, power.ground == "mark"].append(power.tool)
+    for row in decided_effects(audit):
+        having[row.effect, row.ground == "mark"].append(row.tool)
     said = [f"{some_of(tools)} can {deed}" for effect, deed in _DANGERS.items() if (tools := having[effect, False])]
     if marked := having["destroys", True]:
         deed = "too" if having["destroys", False] else _DANGERS["destroys"]
@@ -109,3 +110,46 @@ def basis(audit: Audit) -> str:
     if not audit.evidence.probes:
         unseen.append("no tool was called")
     return sentences(f"This rests on {listing(seen)}.", _sentence(unseen), *_review(audit))
+
+
+class Entry(NamedTuple):
+    title: str
+    text: str
+
+
+def _common_gaps(topics: Sequence[Topic]) -> str:
+    common = sorted(
+        (topic for topic in topics if topic.home and is_routine(topic.first)),
+        key=lambda t: (t.first.severity == "P3", -len(t.tools)),
+    )
+    named = "; ".join(
+        f"{lower_first(topic.title)} ({topic.home})"
+        for topic in common[:3]
+        if topic.first.severity <= max(common[0].first.severity, "P2")
+    )
+    return named and f"The most common: {named}."
+
+
+def _more(findings: list[Finding], told: Point) -> str:
+    same = [finding for finding in findings if finding.rule == findings[0].rule]
+    if others := sorted(set(tools_of(same)) - set(tools_of(told.findings))):
+        return f"Other faults of this kind are in {some_of(others)}."
+    rest = len(same) - len(told.findings)
+    return f"There {'is' if rest == 1 else 'are'} {rest} more of this kind." if rest else ""
+
+
+def lead_entries(audit: Audit, topics: Sequence[Topic]) -> Iterator[Entry]:
+    said: set[str] = set()
+    for cause in audit.causes:
+        title, first = f"{cause.severity}. {cause.title}.".replace("….", "…"), cause.findings[0]
+        if not cause.told:
+            yield Entry(title, _common_gaps(topics))
+            continue
+        harm = first.why if first.is_written or "why" in first.reworded else cause.told.harm
+        whose = "This is a reader's finding, which the auditor confirmed." if first.proposal else ""
+        see = next((f"See {topic.home}." for topic in topics if topic.home and first.id in topic.point_of), "")
+        yield Entry(
+            title,
+            sentences("" if harm in said else harm, cause.told.fix, _more(cause.findings, cause.told), whose, see),
+        )
+        said.add(harm)

@@ -1,4 +1,4 @@
-"""What was fixed since the baseline. A finding that is only no longer looked for was not."""
+"""Comparing an audit with its baseline fairly: a finding that is only no longer looked for was not fixed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

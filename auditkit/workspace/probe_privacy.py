@@ -1,4 +1,4 @@
-"""What a folder keeps of a call. It is made to be shared, so it gets shapes and errors, and no other values."""
+"""Taking the private values out of a recorded call. An audit folder is shared, so it keeps only shapes and errors."""
 
 import re
 from collections.abc import Iterator

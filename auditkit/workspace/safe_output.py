@@ -1,4 +1,4 @@
-"""Writing an output without harm to the user's files."""
+"""Writing an output file, and refusing to where that would replace an input or another file of the user's."""
 
 import os
 import re
