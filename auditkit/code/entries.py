@@ -59,13 +59,17 @@ class Entries:
         """A server that is mounted in another, or a setting, puts a prefix before its tools' names."""
         unlisted = self.declared.keys() - set(listed)
         for name in listed:
-            prefix, *rest = re.split(r"[_./-]", name, maxsplit=1)
-            if rest and rest[0] in unlisted and name not in self.sites:
-                sites = [site for site in self.sites[rest[0]] if "decorator" in site.parts or _arguments(site)]
-                near = [site for site in sites if prefix in site.file.name]
-                if len({site.file for site in near or sites}) == 1:
-                    self.sites[name] = near or sites
-                self.declared.pop(rest[0], None)
+            for gap in re.finditer(r"[_./-]+", name) if name not in self.sites else ():
+                prefix, rest = name[: gap.start()], name[gap.end() :]
+                is_shared = rest in self.sites and len(listed) > 1 and all(one.startswith(prefix) for one in listed)
+                if rest in unlisted or is_shared:
+                    sites = [site for site in self.sites[rest] if site.kind != "function" or "decorator" in site.parts]
+                    near = [site for site in sites if prefix in site.file.name]
+                    declaring = [site for site in near or sites if "decorator" in site.parts or _arguments(site)]
+                    if len({site.file for site in declaring or near or sites}) == 1:
+                        self.sites[name] = declaring or near or sites
+                    self.declared.pop(rest, None)
+                    break
 
     def _survey(self, syntax: Syntax) -> None:
         callers = [(one.part("callee") or one).text[-80:] for one in syntax.all("callee") + syntax.all("decorator")]
@@ -132,7 +136,7 @@ class Entries:
                 return _results(made_by) if made_by.kind == "function" else []
             case "object":
                 return under_name_key(syntax.children) or [s.children[0] for s in syntax.children if s.kind == "spread"]
-            case "list" if len(syntax.children) == 2:
+            case "list" if 2 <= len(syntax.children) <= 4 and any(one.kind != "string" for one in syntax.children):
                 return syntax.children[:1]
             case "function":
                 return [
@@ -198,10 +202,14 @@ class Entries:
         about = next(site.outwards("declare"), site).word("target") + site.text[:2000]
         if site.kind not in ("function", "list", "class") and not says("about_a_tool", about):
             return None
-        given = (self._set_up(one)[0] for one in reversed(_arguments(site)[1:]))
+        if value.kind == "list" and value.parts and value.parts[0].is_function and site.kind == "list":
+            return None  # it lists tools, and is no name with its handler
+        given = [self._set_up(one)[0] for one in reversed(_arguments(site)[1:])]
         held = self._function_in(value, site)
-        function = next((one for one in given if one.is_function), held)
-        return Entry(function, "named", value if held else function) if function else None
+        if function := next((one for one in given if one.is_function), held):
+            return Entry(function, "named", value if held and held is not value else function)
+        holders = ((self._function_in(one, site), one) for one in given if one.kind == "object")
+        return next((Entry(function, "named", holder) for function, holder in holders if function), None)
 
     def of(self, name: str) -> Iterator[Entry]:
         """The ways in that may be this tool's, the surest first."""

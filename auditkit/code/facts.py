@@ -70,7 +70,8 @@ class Traced:
         parsed = holding([sent], "object", fields=fields, role="parsed")
         name = Value("constant", self.tool.name, role="name", sources=frozenset({TOOL_NAME}))
         inner = _object("", name=name, Name=name, arguments=sent, Arguments=sent)
-        request, context = _object("request", params=inner, Params=inner, arguments=sent), Value(path="context")
+        request = _object("request", params=inner, Params=inner, arguments=sent, Arguments=sent)
+        context = Value(path="context")
         parameters = [one for one in parameters_of(function) if one.text not in ("self", "cls")]
         names = [one.text if self.language == "go" else " ".join(bound_names(one)) for one in parameters]
         way = self.entry.way

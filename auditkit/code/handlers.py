@@ -13,8 +13,8 @@ from auditkit.code.library import parts_used, says
 from auditkit.code.program import Program
 from auditkit.code.project import Project
 from auditkit.code.sdk import package_of, sdks_of
-from auditkit.code.syntax import File, Syntax
-from auditkit.code.values import Mark
+from auditkit.code.syntax import File, Syntax, bound_names, parameters_of
+from auditkit.code.values import Mark, Value
 from auditkit.model.data import as_text
 from auditkit.model.handler import CodeFacts, Fact, Handler, Lines
 from auditkit.model.surface import Surface
@@ -24,6 +24,7 @@ from auditkit.reading.secrets import is_secret_name, secrets_in_text
 
 _LONGEST_MEAN_LINE = 300  # of code that is not minified
 _MOST_LINES = 2_000  # that a reader is shown of one tool
+_MOST_WRAPPERS = 5  # round one handler
 _MOST_FAILURES = 20  # that are kept of one tool; of any other fact one is enough
 _LONG_KEY = re.compile(r"""(?<=["'`])(?=[\w+/=-]*\d)(?=[\w-]*[A-Za-z0-9+]{20})[\w+/=-]+(?=["'`])""")
 # A name, and the text that it is given or falls back to.
@@ -70,12 +71,31 @@ def _is_minified(file: File) -> bool:
     return len(file.data) > _LONGEST_MEAN_LINE * (file.data.count(b"\n") + 10)
 
 
+def _may_declare(file: File, names: set[str]) -> bool:
+    """Whether it speaks of tools, or has one of these names in quotes or for a Python function."""
+    text = file.data.decode()
+    return bool(
+        re.search("(?i)tool|mcp", text) or names.intersection(re.findall(r"""(?:["'`]|def )([\w./-]+)""", text))
+    )
+
+
+def _wrapped(function: Value, depth: int = _MOST_WRAPPERS) -> Iterator[Syntax]:
+    """The functions that this one was made to go round, as by a decorator. The innermost comes first."""
+    maker = next(function.syntax.outwards("function"), None) if function.syntax else None
+    if maker and function.frame and depth:
+        for name in (name for parameter in parameters_of(maker) for name in bound_names(parameter)):
+            if (inner := function.frame.names.get(name)) and inner.kind == "function" and inner.syntax:
+                yield from _wrapped(inner, depth - 1)
+                yield inner.syntax
+
+
 class Handlers:
     """The handlers of a list of tools."""
 
     def __init__(self, project: Project, tools: Sequence[Tool]) -> None:
         self.project, self.program = project, Program(project)
-        self.files = [f for f in project.files.values() if re.search(rb"(?i)tool|mcp", f.data) and not _is_minified(f)]
+        names = {tool.name for tool in tools}
+        self.files = [file for file in project.files.values() if _may_declare(file, names) and not _is_minified(file)]
         self.texts = [file.data.decode() for file in project.files.values()]
         self.may_print = not any(says("redirects_stdout", text) for text in self.texts)
         self.entries = Entries(self.program, self.files, [tool.name for tool in tools])
@@ -88,7 +108,8 @@ class Handlers:
             if traced.trace.dispatched and traced.entry.way in ("dispatcher", "branch"):
                 entered = entered[1:] or entered
             own = sorted((pair for pair in entered if users[pair[0]] == 1), key=lambda pair: not pair[1])
-            self.found[name] = Found((own or entered)[0][0], traced)
+            inner = (one for one in _wrapped(traced.entry.function) if users[one] == 1 and one in traced.trace.entered)
+            self.found[name] = Found(next(inner, (own or entered)[0][0]), traced)
 
     def _trace(self, tool: Tool) -> Traced | None:
         is_alone = list(self.entries.declared) == [tool.name]  # then a dispatcher needs no branch

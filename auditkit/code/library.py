@@ -15,6 +15,7 @@ from auditkit.model.handler import WRITES
 _KNOWN = tomllib.loads((Path(__file__).parent / "library.toml").read_text(encoding="utf-8"))
 _SHORTEST_CUT_TEXT = 100  # what is cut shorter is mostly an ID, a date or a label
 _SHORTEST_CUT_LIST = 5
+_ONLY_ERROR = {"error", "details", "code", "status_code"}  # an object with no other key has no answer in it
 
 
 @cache
@@ -76,6 +77,7 @@ def as_record(made: Value, at: Syntax) -> Value:
     has_failed = (
         any(option.constant is False for key in ("success", "ok") for option in said.get(key, NOTHING).options)
         or said.get("error", NOTHING).constant not in (None, False, "")
+        or ("error" in said and said.keys() <= _ONLY_ERROR and all(o.truth is None for o in said["error"].options))
         or says("failed_status", said.get("status", NOTHING).words)
     )
     return made.failing(at) if has_failed and not any(says("answers", key) for key in said) else made
@@ -165,7 +167,9 @@ class Library:
                 return replace(first, verbatim=frozenset())
             case "decorates":
                 return first if first.kind == "function" and "wraps" not in call.callee.path else Value(path="same")
-            case "binds" if len(call.given) == 1 and call.owner.kind == "function":
+            case "binds" if len(call.given) == 1 and (
+                call.owner.kind == "function" or says("registers", call.owner.path)
+            ):
                 return call.owner
             case "parses" if first.role in ("arguments", "parsed"):
                 return replace(first, role="parsed")
@@ -179,7 +183,7 @@ class Library:
             case "shows":
                 return first
             case "text_result" | "error_result":
-                fields = {"content": first, "isError": Value("constant", sort == "error_result")}
+                fields = {"content": first, "IsError": Value("constant", sort == "error_result")}
                 return holding(everything, "object", fields=fields)
             case "result_part":
                 return holding(everything, "object", fields=call.named, path=call.callee.path, at=call.at)
@@ -221,6 +225,15 @@ class Library:
                 handled = self.run(Call(call.at, call.nth(0), [Value(sources=frozenset({caught}))], {}))
                 told = handled.failing(call.at, "caught") if caught in handled.sources else handled
                 return either([call.owner, told])
+            case "promises" if call.nth(0).kind == "function":
+                outcomes = Value(parts=[Value()])  # `resolve` may also be called where we do not look
+                resolve = Value(path="Promise.settle", owner=outcomes)
+                self.run(Call(call.at, call.nth(0), [resolve, Value(path="Promise.reject")], {}))
+                return either(outcomes.parts)
+            case "settles" if not self.trace.aside:
+                self.trace.use(call.nth(0))
+                call.owner.parts = [*call.owner.parts, call.nth(0)]
+                return NOTHING
         return None
 
     def _through_callback(self, call: Call) -> Value | None:

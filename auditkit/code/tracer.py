@@ -276,7 +276,10 @@ class Tracer(Walk):
         if says("log_call", written.text[-80:]) and sort_of(call.callee.path) != "prints":
             return Value()
         if sort_of(call.callee.path) == "fills" and (source := _arguments_in(call)):
-            self.bind(syntax.all("arguments")[0].children[-1], replace(source, role="parsed"), frame, False)
+            target = syntax.all("arguments")[0].children[-1]
+            self.bind(target, replace(source, role="parsed"), frame, False)
+            if not target.text.startswith("&"):  # others may hold the same pointer
+                self.trace.use(source)
             return Value()
         return self.call(call)
 
@@ -439,7 +442,9 @@ def _item(value: Value, position: int) -> Value:
     if value.kind == "list" and not value.role and 0 <= position < len(value.parts):
         return value.parts[position]
     # In Go, a value may come with an `ok` or an `err`.
-    return value if position == 0 and value.kind != "list" else holding([value.as_test])
+    if position == 0 and value.kind != "list":
+        return value
+    return Value() if value.kind == "json" else holding([value.as_test])
 
 
 def _arguments_in(call: Call) -> Value | None:

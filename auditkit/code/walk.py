@@ -82,10 +82,12 @@ class Walk:
 
     def _use(self, syntax: Syntax, frame: Frame) -> Value:
         value = either(self.value(child, frame) for child in syntax.children)
+        if syntax.text.startswith("typeof"):
+            value = holding([value.as_test])
         self.trace.use(value)
         if syntax.text.startswith("assert"):
             self.trace.tested |= value.sources
-        return holding([value]) if syntax.text.startswith("typeof") else value
+        return value
 
     def _escape(self, syntax: Syntax, frame: Frame) -> Value:
         frame.leaks, self.trace.followed = True, False

@@ -40,6 +40,9 @@
 (const_spec name: (identifier) @target value: (_) @value) @is.declare
 (assignment_statement left: (_) @target right: (_) @value) @is.assign
 (assignment_statement operator: ["+=" "-=" "*=" "/=" "|=" "&="] @operator) @is.assign
+; `_ = name` only quiets the compiler.
+((assignment_statement left: (expression_list . (identifier) @_blank .) right: (expression_list . (identifier) .))
+  @is.nothing (#eq? @_blank "_"))
 (inc_statement (_) @target "++" @operator) @is.assign
 
 (function_declaration name: (_) @name parameters: (_) @parameters body: (_) @body) @is.function
@@ -62,7 +65,7 @@
 (if_statement initializer: (_) @first) @is.if
 (if_statement alternative: (_) @otherwise) @is.if
 ((if_statement condition: (binary_expression left: (identifier) @caught operator: "!=" right: (nil))) @is.if
-  (#match? @caught "^err|Err$"))
+  (#match? @caught "^e$|^err|Err$|Error$"))
 (expression_switch_statement [(expression_case) (default_case)] @case) @is.switch
 (expression_switch_statement value: (_) @subject) @is.switch
 (expression_switch_statement initializer: (_) @first) @is.switch

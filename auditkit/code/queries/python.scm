@@ -55,6 +55,12 @@
 
 [(module) (block) (with_statement) (with_clause) (finally_clause)] @is.block
 (if_statement condition: (_) @condition consequence: (_) @then) @is.if
+; To look for the key "error" is to catch a failure.
+((if_statement condition: [
+  (comparison_operator . (string (string_content) @_key) . "in" . (identifier) @caught .)
+  (boolean_operator operator: "and" right: (comparison_operator . (string (string_content) @_key) . "in" . (identifier) @caught .))
+  (call function: (attribute object: (identifier) @caught) arguments: (argument_list . (string (string_content) @_key) .))
+]) @is.if (#eq? @_key "error"))
 (if_statement (elif_clause) @further) @is.if
 (if_statement (else_clause body: (_) @otherwise)) @is.if
 (elif_clause condition: (_) @condition consequence: (_) @then) @is.if
