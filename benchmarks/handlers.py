@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from auditkit.model.surface import Snapshot, Surface
-from auditkit.workspace.places import in_code, read_handlers
+from auditkit.workspace.places import in_code, parsed, read_handlers
 
 PYTHON = """
 def get_{n}(isbn, limit):
@@ -74,8 +74,9 @@ def seconds(name, size):
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, file).write_text(head + registrations + end + functions)
         started = time.process_time()
-        (facts,) = read_handlers(Path(scratch), [surface])
-        in_code(surface, Path(scratch), Path(scratch))
+        project = parsed(Path(scratch))
+        (facts,) = read_handlers(project, [surface])
+        in_code(surface, project, Path(scratch))
         assert len(facts["handlers"]) == size
         return time.process_time() - started
 

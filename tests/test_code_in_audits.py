@@ -64,6 +64,31 @@ def test_a_decision_holds_while_the_line_does(pulled, code):
     assert ignored(pulled.pull()) is None
 
 
+def test_a_mended_handler_counts_as_fixed_until_the_facts_change_again(pulled, code):
+    code.write_text(SERVER.replace("return find(isbn)", "return find(isbn + year)"))
+    assert [f.rule for f in pulled.pull().audit.resolved] == ["ignored-argument"]
+    code.write_text("\n\n" + code.read_text())
+    assert [f.rule for f in pulled.pull().audit.resolved] == ["ignored-argument"]
+
+
+def test_a_handler_that_is_no_longer_found_was_not_fixed(pulled, code):
+    code.write_text("")
+    assert not pulled.pull().audit.resolved
+
+
+def test_a_fault_that_is_new_in_the_code_alone_is_new(pulled, code, cli):
+    def new(*options):
+        findings = json.loads(cli("check", pulled.path, "--new-only", "--format", "json", *options).out)["findings"]
+        return [f["rule"] for f in findings]
+
+    code.write_text(
+        SERVER.replace("    return find(isbn)", "    if not isbn: return 'Error: no ISBN'\n    return find(isbn)")
+    )
+    assert new("--code", code.parent) == ["error-as-success"]
+    pulled.pull()
+    assert new() == ["error-as-success"]
+
+
 def test_old_facts_do_not_judge_a_new_list(pulled, code, tmp_path):
     shutil.rmtree(code.parent)
     assert ignored(pulled.pull())

@@ -109,3 +109,7 @@ def test_only_a_tool_that_may_write_a_log_is_excused(name, unused):
     text = f"@mcp.tool()\ndef {name}(isbn, year):\n    logger.info(year)\n    return find(isbn)"
     handler = read_files({"server.py": text}, [{**TOOLS[0], "name": name}])["handlers"][name]
     assert [fact["argument"] for fact in handler["facts"] if fact["kind"] == "unused"] == unused
+
+
+def test_a_list_that_is_made_and_cut_in_one_line_is_a_silent_limit():
+    assert shown("py", "return list(SHELF)[:10]##SHELF = {}", "cut") == [("", 10)]

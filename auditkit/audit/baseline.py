@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from auditkit.model.evidence import Evidence
 from auditkit.model.finding import Finding
+from auditkit.model.handler import CodeFacts
 from auditkit.model.text import code, codes
 from auditkit.reading.index import SurfaceIndex
 from auditkit.review.decisions import Decisions
@@ -16,13 +17,23 @@ def _digests(surfaces: Sequence[SurfaceIndex]) -> set[str]:
     return {tool.digest for surface in surfaces for tool in surface.tools}
 
 
+def _code_still_read(then: Sequence[CodeFacts], now: Sequence[SurfaceIndex]) -> Iterator[CodeFacts]:
+    """Without the handlers that are no longer found. Their faults may still be there."""
+    listed = {surface.name: surface.by_name.keys() for surface in now}
+    today = {facts["surface"]: facts["handlers"].keys() for facts in now[0].evidence.code}
+    for facts in (facts for facts in then if facts["surface"] in today):
+        lost = listed.get(facts["surface"], set()) - today[facts["surface"]]
+        yield facts | {"handlers": {name: one for name, one in facts["handlers"].items() if name not in lost}}
+
+
 def _still_in_force(then: Evidence, now: Sequence[SurfaceIndex]) -> Evidence:
-    if not (then.docs or then.probes or then.routing or then.notebook_rules):
+    if not (then.docs or then.probes or then.routing or then.notebook_rules or then.code):
         return then
     digests, files = {"", *_digests(now)}, {document["file"] for document in now[0].evidence.docs}
     return replace(
         then,
         docs=[document for document in then.docs if document["file"] in files],
+        code=list(_code_still_read(then.code, now)),
         probes=[probe for probe in then.probes if probe["definition"] in digests],
         routing=[run for run in then.routing if any(run["definitions"] == s.routing_digest for s in now)],
         notebook_rules=[

@@ -106,7 +106,8 @@ def cut(value: Value, length: Value, at: Syntax, trace: Trace) -> Value:
     trace.use(length)
     made = holding([value]).marked(*length.sources)
     owner = (at.part("callee") or at).part("object") or at
-    shortest = _SHORTEST_CUT_LIST if re.search(r"[^su]s$", owner.text) else _SHORTEST_CUT_TEXT
+    is_list = re.search(r"(?i)[^su]s$|^(list|sorted)\(", owner.text)
+    shortest = _SHORTEST_CUT_LIST if is_list else _SHORTEST_CUT_TEXT
     is_news = not (value.verbatim or value.marks("caught") or trace.aside)
     if is_news and (length.number or 0) >= shortest and not _tells_of_cut(at):
         return made.marked(Mark("cut", at, value=length.number))

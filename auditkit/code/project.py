@@ -65,7 +65,7 @@ class Project:
     def __init__(self, folder: Path, replaced: Mapping[str, File] | None = None) -> None:
         if not folder.is_dir():
             raise AuditError(f"{folder} is not a folder. Name the folder that holds the server's source code.")
-        self.folder = folder.resolve()
+        self.as_given, self.folder = folder, folder.resolve()
         self.files: dict[str, File] = {}
         self.unreadable: list[str] = []
         size = 0

@@ -115,8 +115,12 @@ class Search:
 
 
 def find_places(folder: Path, tools: Sequence[Json]) -> dict[str, dict[str, Place]]:
+    return places_in(Project(folder), tools)
+
+
+def places_in(project: Project, tools: Sequence[Json]) -> dict[str, dict[str, Place]]:
     """Tool name -> pointer -> place. The pointer "" is the declaration. What is in doubt is left out."""
-    search, places = Search(Code(Project(folder)), tools), dict[str, dict[str, Place]]()
+    search, places = Search(Code(project), tools), dict[str, dict[str, Place]]()
     for number, (tool, sites) in enumerate(zip(tools, search.sites, strict=True)):
         if sites and (name := as_text(tool.get("name"))) and name not in places:
             places[name] = {"": place_of(sites[""].syntax)}

@@ -79,6 +79,13 @@ def is_whole(stored: Json) -> bool:
     return all(as_dict(entry).keys() >= kind.__required_keys__ for kind, entries in kinds for entry in entries)
 
 
+def without_places(facts: Json) -> Json:
+    """What stays the same when lines only move."""
+    if isinstance(facts, dict):
+        return {key: without_places(value) for key, value in facts.items() if key != "place" or isinstance(value, dict)}
+    return [without_places(one) for one in facts] if isinstance(facts, list) else facts
+
+
 def version_key(version: str) -> tuple[int, ...]:
     return (*(*map(int, re.findall(r"\d{1,9}", version)), 0, 0, 0)[:3], 0)
 

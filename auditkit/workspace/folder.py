@@ -11,7 +11,7 @@ from auditkit.collect.files import now, read_json, read_text, read_toml, relativ
 from auditkit.collect.secrets import storable
 from auditkit.model.data import AuditError, Json, Object, as_dict, digest, one_of, require_version, sorted_json
 from auditkit.model.evidence import ChoiceRun, Document, Evidence, Probe
-from auditkit.model.handler import is_whole
+from auditkit.model.handler import CodeFacts, is_whole, without_places
 from auditkit.model.settings import SETTINGS_VERSION, Settings, Source
 from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex
@@ -154,17 +154,26 @@ class Folder:
 
     def keep_docs(self, docs: list[Document], when: str, first: bool) -> None:
         """Store the docs' claims. After the `first` pull, those that they replace are kept for the baseline."""
-        if not first and (before := self.read("docs")) != docs:
-            self.write(f"earlier-docs/{when.replace(':', '')}", [{"until": when, "docs": before}])
+        if not first and self.read("docs") != docs:
+            self._keep_earlier("docs", when)
         self.write("docs", docs)
 
-    def _docs_then(self, docs: list[Document], pin: str, chosen: list[Path], later: list[Path]) -> list[Document]:
-        """What the docs claimed at the time of the `chosen` snapshots, which the `later` ones have replaced."""
-        earlier = self.read_all("earlier-docs", has_keys(until=str, docs=list))
-        if (stored := self.read("docs")) != docs:  # other docs were given for this one check
-            earlier.append({"until": "9999", "docs": stored})
+    def keep_code(self, code: list[CodeFacts], when: str) -> None:
+        """Store what the code shows. What that replaces is kept for the baseline, unless lines have only moved."""
+        if code and (before := self.read("code")) and without_places(before) != without_places(code):
+            self._keep_earlier("code", when)
+        self.write("code", code)
+
+    def _keep_earlier(self, kind: str, until: str) -> None:
+        self.write(f"earlier-{kind}/{until.replace(':', '')}", [{"until": until, kind: self.read(kind)}])
+
+    def _then(self, kind: str, today: list[Json], pin: str, chosen: list[Path], later: list[Path]) -> list[Json]:
+        """What the docs or the code showed at the time of the `chosen` snapshots, which the `later` have replaced."""
+        earlier = self.read_all(f"earlier-{kind}", has_keys(until=str, **{kind: list}))
+        if (stored := self.read(kind)) != today:  # others were given for this one check
+            earlier.append({"until": "9999", kind: stored})
         if not earlier:
-            return docs
+            return today
         if "-" in pin:
             earlier = [entry for entry in earlier if entry["until"][:10] > pin]
         elif pin:
@@ -173,7 +182,7 @@ class Folder:
             earlier = [entry for entry in earlier if entry["until"] >= max(map(pulled_at, later))]
         else:
             earlier = earlier[-1:]
-        return list(earlier[0]["docs"]) if earlier else docs
+        return list(earlier[0][kind]) if earlier else today
 
     def read(self, name: str, is_whole: EntryCheck = lambda entry: True) -> list[Json]:
         """The entries of one file under evidence/."""
@@ -227,7 +236,7 @@ class Folder:
         ]
 
     def baseline(self, current: list[SurfaceIndex]) -> list[SurfaceIndex]:
-        """The previous snapshots, or the last ones up to the pinned date or number, with the docs of their time."""
+        """The previous snapshots, or the last ones up to the pinned date or number, with the docs and code of then."""
         settings, evidence = current[0].settings, current[0].evidence
         pin, histories = settings.baseline, {surface.name: self.history(surface.name) for surface in current}
         part = slice(5, 15) if "-" in pin else slice(0, 4)
@@ -241,10 +250,11 @@ class Folder:
                 f"No snapshot matches the baseline {pin!r} in {self.config}. Give a date or a snapshot's number."
             )
         later = {name: histories[name][-1] for name, path in chosen.items() if path != histories[name][-1]}
-        docs = self._docs_then(evidence.docs, pin, list(chosen.values()), list(later.values()))
-        if not (pin or later or docs != evidence.docs):
+        time = pin, list(chosen.values()), list(later.values())
+        code = [facts for facts in self._then("code", evidence.code, *time) if is_whole(as_dict(facts))]
+        then = replace(evidence, docs=self._then("docs", evidence.docs, *time), code=code or evidence.code)
+        if not (pin or later or then != evidence):
             return []
-        then = replace(evidence, docs=docs)
         return [
             SurfaceIndex(self.snapshot(chosen[surface.name], surface.name), settings, then)
             if surface.name in later

@@ -26,7 +26,7 @@ from auditkit.workspace.cache import check_once
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.history import Past
 from auditkit.workspace.log import Log
-from auditkit.workspace.places import code_folder, in_code, in_list, read_handlers, stored_code, stored_places
+from auditkit.workspace.places import code_folder, in_code, in_list, parsed, read_handlers, stored_code, stored_places
 
 
 def _is_audit_folder(source: Source) -> bool:
@@ -120,8 +120,11 @@ def check(
     fresh = pick_servers([source for source in as_sources(sources) if not _is_audit_folder(source)], servers)
     known = folder and stored_code(folder)
     evidence = surfaces[0].evidence
-    if searched := source_code or (known if fresh and known and known.is_dir() else None):
+    to_read = source_code or (known if fresh and known and known.is_dir() else None)
+    if searched := parsed(to_read) if to_read else None:
         evidence.code = read_handlers(searched, surfaces)
+        if folder and not fresh:  # the code alone may differ from what is stored
+            earlier = folder.baseline(surfaces)
     else:  # what is stored of another version's code does not hold for today's server
         evidence.code = [facts for facts in evidence.code if all(facts["surface"] != s.name for s in fresh)]
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from auditkit.collect.files import locate, project_root, read_text, relative
 from auditkit.collect.progress import tell
@@ -14,6 +15,9 @@ from auditkit.model.handler import CodeFacts, Lines
 from auditkit.model.places import Places
 from auditkit.model.surface import Surface
 from auditkit.workspace.folder import Folder, has_keys
+
+if TYPE_CHECKING:
+    from auditkit.code.project import Project
 
 _LINES_AROUND = 4
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -42,21 +46,26 @@ def stored_code(folder: Folder) -> Path | None:
     return (folder.path / Path(code).expanduser()).resolve() if code else None
 
 
-def in_code(surface: Surface, code: Path, start: Path) -> Places:
-    from auditkit.code import find_places
+def parsed(code: Path) -> "Project":
+    """One reading of the code, for both its places and its handlers."""
+    from auditkit.code.project import Project
 
-    found = find_places(code, surface.snapshot.tools)
+    return Project(code)
+
+
+def in_code(surface: Surface, project: "Project", start: Path) -> Places:
+    from auditkit.code.search import places_in
+
+    code, found = project.as_given, places_in(project, surface.snapshot.tools)
     tools = {name: {at: f"{file}:{line}" for at, (file, line) in places.items()} for name, places in found.items()}
     # Where the cache and our own package are differs from one machine to the next.
     root = "" if code.parent in (cached_package("").parent, _PACKAGE) else relative(code, start)
     return Places(surface=surface.name, in_code=True, root=root, tools=tools)
 
 
-def read_handlers(code: Path, surfaces: Sequence[Surface]) -> list[CodeFacts]:
+def read_handlers(project: "Project", surfaces: Sequence[Surface]) -> list[CodeFacts]:
     from auditkit.code.handlers import read_code
-    from auditkit.code.project import Project
 
-    project = Project(code)
     found = [read_code(project, surface) for surface in surfaces if surface.reached]
     for note in dict.fromkeys(note for facts in found for note in facts["notes"]):
         tell(note)
@@ -65,19 +74,17 @@ def read_handlers(code: Path, surfaces: Sequence[Surface]) -> list[CodeFacts]:
 
 def lines_for_reader(code: Path | None, surfaces: Sequence[Surface]) -> dict[str, Lines]:
     from auditkit.code.handlers import Handlers
-    from auditkit.code.project import Project
 
     if not code:
         raise AuditError("The audit has no code to show. Pull it with --code first.")
-    return Handlers(Project(code), [tool for surface in surfaces for tool in surface.tools]).lines()
+    return Handlers(parsed(code), [tool for surface in surfaces for tool in surface.tools]).lines()
 
 
 def quote_finder(code: Path | None) -> Callable[[str, str], str]:
     """From a file and a quote to its place. The code is read when the first quote is looked for."""
     from auditkit.code.handlers import place_of_quote
-    from auditkit.code.project import Project
 
-    project = cache(Project)
+    project = cache(parsed)
     return lambda file, said: place_of_quote(project(code), file, said) if code and code.is_dir() else ""
 
 
@@ -112,7 +119,7 @@ def in_list(surface: str, path: Path, start: Path) -> Places:
     return Places(surface=surface, in_code=False, root=relative(path.parent, start), tools=tools)
 
 
-def keep_places(folder: Folder, changed: Collection[str]) -> None:
+def keep_places(folder: Folder, changed: Collection[str], when: str) -> None:
     """Read the code again, and each saved list that gave a new snapshot. An idle pull writes nothing."""
     code, stored = stored_code(folder), folder.read("places")
     if code and not code.is_dir():
@@ -126,10 +133,10 @@ def keep_places(folder: Folder, changed: Collection[str]) -> None:
             if source.path and not source.server and not code:
                 places[source.name] = in_list(source.name, Path(source.path), folder.path)
     if code:
-        surfaces = folder.surfaces(folder.settings(), Evidence())
-        places |= {surface.name: in_code(surface, code, folder.path) for surface in surfaces}
+        surfaces, project = folder.surfaces(folder.settings(), Evidence()), parsed(code)
+        places |= {surface.name: in_code(surface, project, folder.path) for surface in surfaces}
         gone = _gone_quotes(folder, code)
-        folder.write("code", [facts | {"gone_quotes": gone} for facts in read_handlers(code, surfaces)])
+        folder.keep_code([facts | {"gone_quotes": gone} for facts in read_handlers(project, surfaces)], when)
     elif not folder.settings().code:
         folder.write("code", [])
     if (entries := [entry for entry in places.values() if entry.get("tools")]) != stored:

@@ -120,7 +120,7 @@ def keep_pulled(
     settings = folder.settings()
     tools = tools_by_name(folder.surfaces(settings, folder.evidence()) if settings.docs else [])
     folder.keep_docs(read_docs(settings.docs, folder.path, tools), when, first)
-    keep_places(folder, changed)
+    keep_places(folder, changed, when)
 
 
 def _plain_settings(source: Source) -> dict[str, str]:

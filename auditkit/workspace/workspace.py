@@ -30,6 +30,7 @@ from auditkit.workspace.model_choices import choose
 from auditkit.workspace.places import code_setting, keep_places, lines_for_reader, refresh_published, stored_code
 from auditkit.workspace.pulling import home_of, pull_into
 from auditkit.workspace.reviewing import Reviewing
+from auditkit.workspace.snapshot_order import moment
 
 
 class Workspace(Reviewing):
@@ -161,7 +162,7 @@ class Workspace(Reviewing):
             self._folder.settings()  # a mistyped folder must not become a new one
             self._folder.remember([], self._review.author, code=code_setting(code, self.path))
         if known := stored_code(self._folder):
-            keep_places(self._folder, [])
+            keep_places(self._folder, [], moment())
             self._changed()
         return Fix(self.audit, surface, known)
 
