@@ -164,4 +164,10 @@ def test_the_hazards_and_the_probe_follow_the_auditor(name, description, marks, 
 def test_a_default_that_is_nonsense_is_asked_about_and_not_written_down(tmp_path, name, schema):
     sent = tool(parameters={name: schema})
     mended = auditkit.pull("audit", save(tmp_path / "list.json", sent)).fix()
-    assert mended.tools == [sent]
+    assert mended.tools == [sent] and "a call without" in mended.markdown.partition("Questions")[2]
+
+
+def test_a_stated_writer_is_not_marked_destructive(tmp_path):
+    workspace = auditkit.pull("audit", save(tmp_path / "list.json", tool("rename_book", "Renames a book.")))
+    workspace.set_effect(["rename_book"], "writes")
+    assert fixed_marks(workspace) == {"rename_book": {"readOnlyHint": False}}

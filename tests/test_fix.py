@@ -302,6 +302,8 @@ def test_a_failure_is_marked_once_its_finding_is_confirmed(tmp_path):
     workspace.decide(first(workspace, "error-as-success").id, status="confirmed")
     fix = workspace.fix()
     assert "+        raise ToolError('Error: no rows.')" in fix.patch and "now gets an error" in fix.pull_request
+    assert "Failures that come back as successes" in fix.pull_request and "can break a caller" in fix.markdown
+    assert "isError" not in fix.markdown and "It breaks no caller" not in fix.markdown
     subprocess.run(["git", "apply"], input=fix.patch.encode(), cwd=tmp_path / "src", check=True)
     again = auditkit.pull(tmp_path / "audit")
     assert not [finding for finding in again.audit.all if finding.rule == "error-as-success"]
@@ -316,3 +318,10 @@ def test_a_wrong_default_is_mended_in_each_text_that_states_it(tmp_path, about):
     workspace.decide(first(workspace, "default-differs").id, status="confirmed")
     (fixed,) = workspace.fix().tools
     assert fixed["description"] == about.replace("30", "7") and described(fixed, "days") == "The span. Defaults to 7."
+
+
+def test_the_promise_of_a_safeguard_is_asked_about_and_not_taken_back(tmp_path):
+    sent = tool("tidy", "Tidies. dry_run defaults to true.", {"dry_run": {"type": "boolean", "default": False}})
+    workspace = pulled(tmp_path, sent)
+    workspace.decide("default-differs", status="confirmed")
+    assert workspace.fix().tools == [sent] and "Which default of `dry_run`" in workspace.fix().markdown

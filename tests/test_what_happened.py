@@ -49,6 +49,8 @@ def test_thinking_is_no_answer(workspace, text):
         ({"success": False, "message": "The search failed", "query": "dune", "took": 3}, "unmarked-error"),
         ({"result": {"success": False, "message": "The search failed"}}, "unmarked-error"),
         ({"ok": False}, "unmarked-error"),
+        ({"result": "Error: no such book"}, "unmarked-error"),
+        ({"result": "Errors and Omissions, by a librarian"}, "ok"),
         ({"status": "FAILED", "reason": "No such book", "request_id": "r1"}, "unmarked-error"),
         ({"success": True, "message": "0 failed"}, "ok"),
         ({"run": 7, "success": False, "tests": 31}, "ok"),

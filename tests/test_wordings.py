@@ -485,3 +485,7 @@ def test_a_rehearsal_destroys_nothing_and_a_read_may(name, description, destroys
 )
 def test_a_contradiction_in_other_words(rule, description, parameter):
     assert found(rule, description=description, parameters={"book_id": parameter, "title": {}}, required=["title"])
+
+
+def test_a_plain_name_with_a_default_is_a_parameter():
+    assert found("default-differs", description="Lists the tags. limit defaults to 50.", parameters={"limit": LIMIT})

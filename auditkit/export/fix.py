@@ -12,6 +12,7 @@ from auditkit.model.edit import differences
 from auditkit.model.finding import Finding, is_routine
 from auditkit.model.markdown import Markdown
 from auditkit.model.text import ALL, clip, code, codes, counted, listing, lower_first
+from auditkit.reading.against_code import failures
 from auditkit.spec.document import render
 
 if TYPE_CHECKING:
@@ -102,9 +103,22 @@ def _kind_of_change(pointer: str) -> str:
     return "descriptions of parameters" if pointer.endswith("/description") else "schema"
 
 
+def _marked(fixer: Fixer, patch: "CodePatch | None") -> list[Finding]:
+    """The findings on failures, of the tools in which the patch marks each one as an error."""
+    placed = {place for place, why in patch.failures.items() if not why} if patch else set()
+    tools = fixer.before.by_name
+    return [
+        finding
+        for finding in fixer.left
+        if finding.kind == "error-as-success" and finding.tool in tools
+        if (facts := failures(tools[finding.tool])) and all(fact["place"] in placed for fact in facts)
+    ]
+
+
 def pull_request(fixer: Fixer, patch: "CodePatch", notes: list[str]) -> Markdown:
     """It tells only what the patch makes, which may be less than the fix."""
     after, closed = fixer.closed_by(patch.tools)
+    closed = closed + _marked(fixer, patch)
     changed = lists_by_key((_kind_of_change(pointer), tool) for tool, pointer in patch.placed)
     closes = lists_by_key((fixer.audit.rule_text(f.rule, "title"), f) for f in sorted(closed, key=lambda f: f.severity))
     placed = set(patch.placed)
@@ -149,13 +163,15 @@ def fix_markdown(fixer: Fixer, patch: "CodePatch | None", notes: list[str]) -> M
     by_hand = [
         f for f in fixer.left if not (f.edit or f.question or is_routine(f)) and (f.severity < "P3" or f.is_written)
     ]
+    marked = _marked(fixer, patch)
     return render(
         "fix",
+        marked=tools_of(marked),
         fixer=fixer,
         edits=list(_edits(fixer)),
         questions=_questions(fixer),
         waiting=_by_fix(waiting),
-        by_hand=_by_fix(by_hand),
+        by_hand=_by_fix([finding for finding in by_hand if finding not in marked]),
         stale=stale,
         patch=patch,
         where=_where,

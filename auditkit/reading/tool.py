@@ -20,7 +20,7 @@ from auditkit.reading.parameters import Kind, ParameterText, beyond_the_name, is
 from auditkit.reading.text import CHINESE, Text, has_word, is_compound, name_words, parse
 from auditkit.reading.vocabulary import VERBS, cues, stem, stems, words
 
-_AS_A_PARAMETER = ("`{}`", "*{}*", "'{}'", '"{}"', "{} param", "{} argument", "{}=", "{}:", "{} (")
+_AS_A_PARAMETER = ("`{}`", "*{}*", "'{}'", '"{}"', "{} param", "{} defaults to", "{} argument", "{}=", "{}:", "{} (")
 
 
 class ParameterReading(ParameterText):

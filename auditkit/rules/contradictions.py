@@ -74,7 +74,8 @@ def default_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         texts = field.statements() if field.has_default else ()
         if wrong := {text: stated for text in texts if (stated := other_default(field, text))}:
             (text, stated), real = next(iter(wrong.items())), field.schema["default"]
-            mend = _side_with_schema(field, wrong, plain(real))
+            # Of a safeguard, the text's promise may be what was meant, so the owner is asked.
+            mend = _side_with_schema(field, wrong, plain(real)) if field.safe_value is None else None
             yield _at(OTHER_DEFAULT, field, text, edit=mend, stated=code(stated), real=code(real))
 
 

@@ -55,7 +55,9 @@ def no_annotations(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     if tool.is_marked:
         return
     effect, hints = effect_of(tool), {}
-    if effect.does in ("destroys", "runs") or (effect.does == "writes" and replaces_values(tool)):
+    if effect.does in ("destroys", "runs") or (
+        effect.does == "writes" and not effect.is_stated and replaces_values(tool)
+    ):
         case, hints = UNMARKED_DESTROYER, {"readOnlyHint": False, "destructiveHint": True}
     elif effect.does == "writes":
         case, hints = UNMARKED_WRITER, {"readOnlyHint": False}

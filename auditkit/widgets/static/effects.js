@@ -18,7 +18,7 @@ function effectsTable(store) {
     const known = effect === undefined ? rows.filter((row) => row.does !== "unknown") : rows;
     if (!known.length) return store.emit("status", "Nothing changed: there is no draft to agree with. Press r, w, d or e.");
     const target = aim(known, { group, topic: "effect" }), drafts = Object.fromEntries(known.map((row) => [row.id, row.does]));
-    if (effect === undefined) store.save(distinct(Object.values(drafts)).join(", "), "agree", { shown: drafts }, target);
+    if (effect === undefined) store.save(group ? "our drafts" : known[0].does, "agree", { shown: drafts }, target);
     else store.save(effect || "our draft", "set_effect", { effect }, target);
     return true;
   }
