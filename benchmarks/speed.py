@@ -1,7 +1,5 @@
 """Whole-process time and memory of `auditkit check`, beside a peer. POSIX only.
 
-Where the command forks, the memory is that of the larger process.
-
 usage: python benchmarks/speed.py FOLDER_OF_TOOL_LISTS [PATH_OF_AGENT_FRIEND]
 """
 

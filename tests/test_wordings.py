@@ -489,3 +489,32 @@ def test_a_contradiction_in_other_words(rule, description, parameter):
 
 def test_a_plain_name_with_a_default_is_a_parameter():
     assert found("default-differs", description="Lists the tags. limit defaults to 50.", parameters={"limit": LIMIT})
+
+
+@pytest.mark.parametrize(
+    ("parameters", "fields", "is_silent"),
+    [
+        ({}, {"result": {"type": "boolean"}}, False),
+        ({"offset": {"type": "string"}}, {"loans": LIST, "offset": {"type": ["string", "null"]}}, False),
+        ({"offset": {"type": "integer"}}, {"loans": LIST, "offset": {"type": "integer"}}, True),
+    ],
+)
+def test_what_needs_a_sign_of_more(parameters, fields, is_silent):
+    case = {"name": "list_loans", "parameters": parameters, "outputSchema": {"type": "object", "properties": fields}}
+    assert bool(found("no-sign-of-more", **case)) == is_silent
+
+
+def test_nobody_is_told_to_state_the_default_of_a_required_parameter():
+    assert not found("unstated-default-or-cap", parameters={"confirm": FLAG}, required=["confirm"])
+
+
+@pytest.mark.parametrize(
+    ("description", "effect"),
+    [
+        ("Read the notices for a consumer group.", "unknown"),
+        ("Get pending messages from the desk.", "unknown"),
+        ("Read the notices on the board.", "reads"),
+    ],
+)
+def test_a_read_that_takes_messages_off_a_queue_is_in_doubt(description, effect):
+    assert audit(name="read_notices", description=description).facts.effects[0].effect == effect

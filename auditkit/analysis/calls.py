@@ -82,7 +82,7 @@ def _is_error(data: Json, text: str) -> bool:
     if len(said) == 1 and (wrapped := as_dict(said.get("result"))):
         return _is_error(wrapped, text)
     if len(said) == 1 and isinstance(said.get("result"), str):  # as an SDK wraps a function's text
-        return _is_error(None, said["result"])
+        return _is_error(None, as_text(said["result"]))
     denied = any(said.get(key) in (False, "false") for key in _SUCCESS_KEYS) or said.get("iserror") is True
     failed = said.get("error") or said.get("errors") or str(said.get("status")).lower() in _FAILED
     if denied and not said.keys().isdisjoint(_MESSAGE_KEYS):

@@ -15,6 +15,7 @@ from auditkit.reading.vocabulary import cues, stem, stems, words
 
 Fields = Sequence[ParameterReading]
 
+_SMALL_TYPES = frozenset({"boolean", "integer", "number", "null"})
 _CONTENT_BLOCK = frozenset({"type", "text", "annotations", "_meta", "isError"})
 
 
@@ -123,6 +124,8 @@ class Result:
     def can_grow(self) -> bool:
         """Whether it is a list or a text that can grow without bound."""
         tool, does, verb = self._tool, described(self._tool), described(self._tool).verb
+        if self.is_declared and all(field.types and field.types <= _SMALL_TYPES for field in self.declared):
+            return False
         if any(p.kind in ("limit", "cursor") or p.is_page_number for p in tool.parameters):
             return True
         if "runs" in verb.hazards and any(parameter.name in words.program for parameter in tool.parameters):
@@ -183,7 +186,10 @@ class Result:
         """Whether these fields, or a recorded text, tell if there is more."""
         limited = any(parameter.kind == "limit" for parameter in self._tool.parameters)
         names = [field.spoken for field in fields if field.depth <= 1]
-        told = any(call["says_more"] for call in self.successes)
+        cursors = {
+            p.name for p in self._tool.parameters if (p.kind == "cursor" or p.name == "offset") and not p.is_numeric
+        }
+        told = any(call["says_more"] for call in self.successes) or any(field.name in cursors for field in fields)
         return told or any(cues.more_field_name(name) or (not limited and name.endswith("count")) for name in names)
 
     @property

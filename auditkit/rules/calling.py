@@ -155,7 +155,7 @@ def unstated_default_or_cap(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     relevant = [p for p in tool.parameters if p.has_default or p.kind == "limit"]
     yield PASS if relevant else NA
     for parameter in relevant:
-        stated = parameter.states_default or (parameter.required and not parameter.has_default)
+        stated = parameter.states_default or parameter.required  # the default of a required one never applies
         capped = parameter.kind != "limit" or parameter.is_capped
         if stated and capped:
             continue
@@ -211,4 +211,5 @@ def does_not_stand_alone(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             edit = add_sentence(parameter, values_sentence(parameter))
             yield VALUES_UNSAID.at(parameter, item=item, basis=item, edit=edit)
     for pointer, said, other in islice(borrowed_text(tool), 1):
-        yield SENDS_ELSEWHERE.fault(pointer, said, subject=other, other=code(other), said=quote(said, 90))
+        up_to_the_name = quote("".join(said.partition(other)[:2]), 90)
+        yield SENDS_ELSEWHERE.fault(pointer, said, subject=other, other=code(other), said=up_to_the_name)

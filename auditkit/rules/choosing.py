@@ -45,7 +45,7 @@ def unclear_description(tool: ToolReading, surface: SurfaceIndex) -> Faults:
         yield UNKNOWN
     elif (added := new_words(tool)) < 2:
         if does.action == "deletes":
-            wanted = "what else goes with it, and whether it can be undone"
+            wanted = "whether anything else is deleted, and whether that can be undone"
         said = quote(without_headings(tool.narrative), 90)
         confidence = "low" if added else "high"  # one word can be a real fact, and only a reader can tell
         yield REPEATS_NAME.fault("/description", tool.description, confidence=confidence, said=said, wanted=wanted)

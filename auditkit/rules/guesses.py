@@ -85,7 +85,7 @@ SHAPES = {
     "listed values": Case(
         one="{tool} lists only {values} for {parameter}, but its schema allows any string.",
         many="{tools} list a fixed set of values in prose, but their schemas allow any string.",
-        fix="Declare those values as the `enum` of {parameter}.",
+        fix="Declare {values} as the `enum` of {parameter}.",
         fix_many="Declare each set of values as an `enum`.",
         severity="P3",
         weight=-2,

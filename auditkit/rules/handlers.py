@@ -1,6 +1,5 @@
 """Where a handler does not do what its definition says. Each finding rests on one line of the code."""
 
-from collections import Counter
 from typing import Any
 
 from auditkit.model.data import as_list
@@ -117,7 +116,7 @@ CAPPED = Case(
     fix="State the maximum of {parameter}, and say in the result when it was applied.",
 )
 CUT = Case(
-    one="{tool} cuts a part of its result at a length of {most}, and its definition does not say so.",
+    one="{tool} cuts a text or a list in its result after {most} characters or items, and does not say so.",
     many="{tools} cut a part of their results, and their definitions do not say so.",
     harm="A model takes a part for the whole.",
     fix="State the limit in the description, and offer a way to get the rest.",
@@ -145,12 +144,12 @@ def silent_limit(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
 
 AS_SUCCESS = Case(
-    one="{tool} returns a failure as an ordinary result.",
-    many="{tools} return failures as ordinary results.",
+    one="{tool} can return a failure as an ordinary result.",
+    many="{tools} can return failures as ordinary results.",
     harm="Clients, logs and retries take the call for a success, and a model may do so too.",
     fix="Mark the result with `isError`, or raise an error that the SDK marks.",
 )
-AS_SUCCESS_SHARED = AS_SUCCESS._replace(fix="Mark the failure with `isError` once, in the code that the tools share.")
+AS_SUCCESS_SHARED = AS_SUCCESS._replace(fix="Mark that failure with `isError`, in the code that the tools share.")
 
 
 @rule("P1", theme="read", kind="error-as-success")
@@ -164,10 +163,10 @@ def error_as_success(surface: SurfaceIndex) -> Faults:
     Bad: {"code": "def get_book(): return 'Error: the catalogue is down.'"}
     Good: {"code": "def get_book(): raise ToolError('The catalogue is down.')"}
     """
-    failures = {tool.name: found[0] for tool in surface.by_name.values() if (found := against_code.failures(tool))}
-    sharers = Counter(fact["place"] for fact in failures.values())
-    case = AS_SUCCESS_SHARED if len(sharers) == 1 < len(failures) else AS_SUCCESS
-    return (_shown(case, fact, tool=name) for name, fact in failures.items())
+    failures = {tool.name: found for tool in surface.by_name.values() if (found := against_code.failures(tool))}
+    places = {fact["place"] for found in failures.values() for fact in found}
+    case = AS_SUCCESS_SHARED if len(places) == 1 < len(failures) else AS_SUCCESS
+    return (_shown(case, found[0], tool=name) for name, found in failures.items())
 
 
 FIELD_ABSENT = Case(

@@ -36,7 +36,8 @@ def _no_source(parameter: ParameterReading) -> Fault:
     known = "cursor" if parameter.kind == "cursor" else "sure" if is_sure else "likely" if producers else ""
     # Where another tool plainly gives the ID, a model is likely to find it.
     severity = "P1" if described(tool).action == "deletes" and parameter.required and not producers else "P2"
-    if any(producer.basis == "told" for producer in passed.producers):  # the other tool's description says it
+    # The other tool's description says it, or the usual call needs no value.
+    if any(producer.basis == "told" for producer in passed.producers) or parameter.schema.get("default"):
         severity = "P3"
     in_prose = any(producer.basis == "prose" for producer in passed.producers[:2])
     return SOURCES.get(known, NO_SOURCE).at(

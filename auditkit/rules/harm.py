@@ -82,9 +82,9 @@ UNWARNED = {
         question=_UNDO,
     ),
     "sends": Case(
-        one="{tool} can send or publish, and does not say whether that can be called back.",
-        many="{tools} can send or publish, and do not say whether that can be called back.",
-        fix="Say who receives it, and whether it can be called back.",
+        one="{tool} sends something out, and does not say whether that can be taken back.",
+        many="{tools} send something out, and do not say whether that can be taken back.",
+        fix="Say who receives what is sent, and whether it can be taken back.",
         question=_UNDO,
     ),
 }

@@ -72,7 +72,9 @@ def mixed_verbs(surface: SurfaceIndex) -> Faults:
         yield SEVERAL_VERBS.fault("", ", ".join(verbs), subject=group, verbs=counts)
 
 
-COMMON = Case("Another server may well use {some} too.", fix="Put the product's name in front of each.", guess=True)
+COMMON = Case(
+    "Another server may well use {some} too.", fix="Start the names of the tools with the product's name.", guess=True
+)
 
 
 @rule("P3", theme="name", confidence="medium", kind="confusable")
@@ -161,7 +163,7 @@ OTHER_NAME = Case(
     one="{tool} has {name} for what is called {usual} in {others}.",
     many="{tools} have {name} for what is called {usual} in {others}.",
     harm="A model that carries the name over from one tool to the next sends the wrong one.",
-    fix="Call it {usual} everywhere.",
+    fix="Rename {name} to {usual}.",
 )
 
 

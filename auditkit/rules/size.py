@@ -96,7 +96,7 @@ def unbounded_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     less.
 
     Need: Limit each result by default, and offer a way to get the rest.
-    Done: No plain call can return a list or a text of any size.
+    Done: A call with only the required arguments returns a result of bounded size.
     Source: github.com/rollbar/rollbar-mcp-server/issues/42
     Bad: {"name": "list_loans", "description": "Returns every loan."}
     Good: {"name": "list_loans", "parameters": {"limit": {"type": "integer", "default": 20}}}

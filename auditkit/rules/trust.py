@@ -37,6 +37,9 @@ UNMARKED_READER = Case(
 )
 UNMARKED_WRITER = UNMARKED._replace(fix=_MARK_WRITING, question="")
 UNMARKED_DESTROYER = UNMARKED._replace(fix=_MARK_DESTRUCTIVE, question="")
+UNMARKED_REPLACER = UNMARKED_DESTROYER._replace(
+    fix="Set `readOnlyHint: false` and, as a call replaces stored values, `destructiveHint: true`."
+)
 
 
 @rule("P2", theme="trust", principle="side-effect-annotations")
@@ -45,7 +48,7 @@ def no_annotations(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 
     Clients take an unmarked tool to be destructive, so users approve every read by hand and soon approve everything.
 
-    Need: Set `readOnlyHint` on each tool, and `destructiveHint` on each one that writes.
+    Need: Set `readOnlyHint` on each tool. On one that writes, set `destructiveHint` to whether it can lose data.
     Done: Each tool says whether it writes.
     Source: github.com/open-mercato/open-mercato/issues/5283
     Bad: {"name": "add_book", "description": "Adds a book."}
@@ -55,10 +58,10 @@ def no_annotations(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     if tool.is_marked:
         return
     effect, hints = effect_of(tool), {}
-    if effect.does in ("destroys", "runs") or (
-        effect.does == "writes" and not effect.is_stated and replaces_values(tool)
-    ):
-        case, hints = UNMARKED_DESTROYER, {"readOnlyHint": False, "destructiveHint": True}
+    replaces = effect.does == "writes" and not effect.is_stated and replaces_values(tool)
+    if replaces or effect.does in ("destroys", "runs"):
+        case = UNMARKED_REPLACER if replaces else UNMARKED_DESTROYER
+        hints = {"readOnlyHint": False, "destructiveHint": True}
     elif effect.does == "writes":
         case, hints = UNMARKED_WRITER, {"readOnlyHint": False}
     elif effect.does == "reads" and effect.is_settled:

@@ -41,10 +41,10 @@ DEFAULTS = {
         severity="P2",
     ),
     "everything": Case(
-        one="{tool} uses {default} when it is called without {parameter}, and gives no warning of that.",
+        one="{tool} uses {default} if {parameter} is left out, and does not warn that this selects everything.",
         many="{tools} select everything when an argument is left out, and give no warning of that.",
-        harm="One forgotten argument deletes the whole.",
-        fix="Require {parameter}, or say that leaving it out deletes the whole.",
+        harm="One forgotten argument deletes all, where a part was meant.",
+        fix="Require {parameter}, or say how much a call without it deletes.",
         question=_WITHOUT_IT,
     ),
     "public": Case(

@@ -61,7 +61,7 @@ def effects(audit: Audit, most: int = ALL) -> Markdown:
         decided_effects(audit), key=lambda row: (_WORST_FIRST.index(row.effect), not row.can, row.marked)
     ):
         is_blank = row.effect == "unknown" and row.ground in GROUNDS
-        ground = "nothing that we could follow" if is_blank else _GROUNDS[row.ground]
+        ground = "its words do not settle it" if is_blank else _GROUNDS[row.ground]
         alike[_does(row), row.marked, ground].append(row.tool)
     rows = []
     for (does, marked, ground), tools in alike.items():

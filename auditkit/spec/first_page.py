@@ -18,8 +18,8 @@ _STRENGTHS = {
     "symptom-triggers": "say when to use them",
     "output-schema": "have output schemas",
     "side-effect-annotations": "are marked as reading or writing",
-    "parameter-descriptions": "explain each parameter",
-    "clear-description": "have descriptions that add to their names",
+    "parameter-descriptions": "have a description for each parameter",
+    "clear-description": "have descriptions that say more than their names",
 }
 _DANGERS = {"runs": "run whatever the caller writes", "destroys": "delete or overwrite"}
 _NUMBERS = ("point", "two points", "three points", "four points", "five points")
