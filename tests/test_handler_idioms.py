@@ -8,6 +8,7 @@ from test_handlers import TOOLS
 
 DECODE = "b, _ := json.Marshal(m); json.Unmarshal(b, out)"
 GO_ERROR = "if err := shelf.Find(isbn); err != nil {{ {} }}\nreturn nil, nil"
+FLAGGED = "let text, failed = false;\ntry { text = find(); } catch (e) { text = `Error: ${e}`; failed = true; }\n"
 SOFT = "##def soft():\n    try:\n        return find()\n    except OSError as e:\n        return {'error': str(e)}"
 
 
@@ -55,6 +56,13 @@ def test_an_argument_is_unused_only_if_it_has_no_effect(language, body, is_unuse
         ("ts", "return new Promise((done) => find((e) => done(say(`Error: ${e}`, true))));", False),
         ("ts", "return say(JSON.stringify({ error: find().message }));", True),
         ("ts", "return say(JSON.stringify({ book: find().book, error: find().message }));", False),
+        ("ts", f"{FLAGGED}if (failed) return say(text, true);\nreturn say(text);", False),
+        ("ts", f"{FLAGGED}return say(text);", True),
+        (
+            "py",
+            "ok, text = True, find()\nif not text:\n    ok, text = False, 'Error: the catalogue is down'\nif not ok:\n    raise ValueError(text)\nreturn text",
+            False,
+        ),
         ("py", f"r = soft()\nif 'error' in r:\n    return r\nreturn r['book']{SOFT}", True),
         ("py", f"r = soft()\nif r.get('error'):\n    raise ValueError(r)\nreturn r{SOFT}", False),
         ("py", f"r = soft()\nif 'error' not in r:\n    return r\nraise ValueError(r){SOFT}", False),

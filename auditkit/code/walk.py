@@ -294,6 +294,7 @@ class Walk:
             before = dict(frame.names)
             tests.append(arm.test)
             values.append(self._take(arm, frame))
+            _tie_flags(before, frame)
             ends.append(Frame(names=frame.names, left=frame.left, may_go_on=frame.may_go_on))
             frame.names, frame.left, frame.may_go_on = before, "", False
             is_decided = bool(arm.test.truth)
@@ -337,8 +338,10 @@ class Walk:
         ends = [Frame(names=frame.names, left=frame.left, may_go_on=frame.may_go_on)]
         for catch in (child for child in syntax.children if child.kind == "catch"):
             _join(frame, [Frame(names=before), Frame(names=ends[0].names)])
+            entering = dict(frame.names)
             self._catch_in(catch, frame)
             self.run(catch.all("body"), frame)
+            _tie_flags(entering, frame)
             ends.append(Frame(names=frame.names, left=frame.left, may_go_on=frame.may_go_on))
         frame.caught = caught
         if "finally" in syntax.parts:
@@ -400,6 +403,14 @@ def _failed(value: Value, at: Syntax) -> Value:
             Mark("failure", at, value="caught")
         )
     return value.failing(at, "caught") if value.marks("caught") else value
+
+
+def _tie_flags(before: dict[str, Value], frame: Frame) -> None:
+    """A constant that is set beside a failure's message stands for that failure: who tests it deals with it."""
+    if not frame.left:
+        assigned = {name: value for name, value in frame.names.items() if before.get(name) is not value}
+        if failures := holding(assigned.values()).marks("failure"):
+            frame.names |= {name: v.marked(*failures) for name, v in assigned.items() if v.kind == "constant"}
 
 
 def _is_spread(syntax: Syntax) -> bool:
