@@ -518,3 +518,9 @@ def test_nobody_is_told_to_state_the_default_of_a_required_parameter():
 )
 def test_a_read_that_takes_messages_off_a_queue_is_in_doubt(description, effect):
     assert audit(name="read_notices", description=description).facts.effects[0].effect == effect
+
+
+@pytest.mark.parametrize(("schema", "is_shown"), [({}, True), ({"default": "latest"}, False)])
+def test_an_id_with_a_default_seldom_needs_a_source(schema, is_shown):
+    (finding,) = found("handle-without-source", parameters={"loan_id": {"type": "string"} | schema})
+    assert finding.hidden != is_shown

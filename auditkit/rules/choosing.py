@@ -46,7 +46,7 @@ def unclear_description(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     elif (added := new_words(tool)) < 2:
         if does.action == "deletes":
             wanted = "whether anything else is deleted, and whether that can be undone"
-        said = quote(without_headings(tool.narrative), 90)
+        said = quote(without_headings(tool.narrative.partition("\n\n")[0] or tool.narrative), 90)
         confidence = "low" if added else "high"  # one word can be a real fact, and only a reader can tell
         yield REPEATS_NAME.fault("/description", tool.description, confidence=confidence, said=said, wanted=wanted)
     else:

@@ -69,8 +69,8 @@ SHAPES = {
         one="{tool} takes JSON inside a string in {parameter}.",
         many="{tools} take JSON inside a string.",
         harm="The schema checks none of it, and some SDKs decode the string and then refuse it.",
-        fix="Declare the real type and fields of {parameter}.",
-        fix_many="Declare each as an object or an array, with its fields.",
+        fix="Declare the real type of {parameter}, and its fields if they are fixed.",
+        fix_many="Declare the real type of each, and its fields if they are fixed.",
         question="Which fields can go into {parameter}?",
     ),
     "wide ID": Case(

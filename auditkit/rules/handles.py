@@ -36,13 +36,15 @@ def _no_source(parameter: ParameterReading) -> Fault:
     known = "cursor" if parameter.kind == "cursor" else "sure" if is_sure else "likely" if producers else ""
     # Where another tool plainly gives the ID, a model is likely to find it.
     severity = "P1" if described(tool).action == "deletes" and parameter.required and not producers else "P2"
-    # The other tool's description says it, or the usual call needs no value.
-    if any(producer.basis == "told" for producer in passed.producers) or parameter.schema.get("default"):
+    if any(producer.basis == "told" for producer in passed.producers):  # the other tool's description says it
         severity = "P3"
     in_prose = any(producer.basis == "prose" for producer in passed.producers[:2])
-    return SOURCES.get(known, NO_SOURCE).at(
+    return SOURCES.get(
+        known, NO_SOURCE
+    ).at(
         parameter,
         severity=severity,
+        confidence="low" if parameter.schema.get("default") else "",  # then the usual call needs no value
         edit=None if in_prose else add_sentence(parameter, source_sentence(parameter), has_plain_source(parameter)),
         sources=codes((passed.sure_sources if is_sure else producers)[:2], last="or"),
         guard="" if parameter.is_guarded else ", and tell the model not to guess",

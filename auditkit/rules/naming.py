@@ -84,7 +84,7 @@ def colliding_names(surface: SurfaceIndex) -> Faults:
     Not every client puts the server's name in front, and a model sees the tools of all servers in one list.
 
     Need: Put the product's name in front, in the next breaking release.
-    Done: No name is only a common verb and a common noun.
+    Done: Each of these names says which product it belongs to.
     Bad: {"name": "read_file"}
     Good: {"name": "library_read_file"}
     """
@@ -164,6 +164,15 @@ OTHER_NAME = Case(
     many="{tools} have {name} for what is called {usual} in {others}.",
     harm="A model that carries the name over from one tool to the next sends the wrong one.",
     fix="Rename {name} to {usual}.",
+    severity="P2",
+)
+
+
+SYNONYM = OTHER_NAME._replace(
+    one="{tool} has {name} where {usual} is usual, as in {others}.",
+    many="{tools} have {name} where {usual} is usual, as in {others}.",
+    fix="If both mean the same, rename {name} to {usual}.",
+    severity="P3",
 )
 
 
@@ -180,11 +189,9 @@ def parameter_names_differ(surface: SurfaceIndex) -> Faults:
     Good: {"tools": [{"name": "a", "parameters": {"per_page": {}}}, {"name": "b", "parameters": {"per_page": {}}}]}
     """
     for concept in find_concepts(surface):
-        severity = "P3" if concept.basis == "synonym" else "P2"
+        case = SYNONYM if concept.basis == "synonym" else OTHER_NAME
         others = codes((parameter.tool.name for parameter in concept.names[concept.usual]), 2)
         for name, parameters in list(concept.names.items())[1:]:
             told = {"name": code(name), "usual": code(concept.usual), "others": others}
             for p in parameters:
-                yield OTHER_NAME.fault(
-                    p.pointer, concept.usual, subject=name, severity=severity, tool=p.tool.name, **told
-                )
+                yield case.fault(p.pointer, concept.usual, subject=name, tool=p.tool.name, **told)

@@ -104,7 +104,7 @@ PLAIN_TEXT = Case(
 UNTYPED_PAYLOAD = Case(
     one="{tool} returns its payload untyped, in {some}.",
     many="{tools} return their payloads untyped.",
-    fix="Name and type the fields of {names}.",
+    fix="Name and type the fields of {names}. If each user has their own, say so.",
 )
 PASSED_THROUGH = Case(
     one="{tool} returns {count} fields, and so may pass on an upstream reply whole.",

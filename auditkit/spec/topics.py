@@ -178,5 +178,5 @@ def topics(audit: Audit) -> list[Topic]:
             told = set(topic.tools)
             others = [finding for finding in same if finding.tool not in told]
             where = [homes.get(covers[finding.id].id, "") for finding in others]
-            topic.besides = f"those under {listing(where)}" if where and all(where) else some_of(tools_of(others))
+            topic.besides = f"what is under {listing(where)}" if where and all(where) else some_of(tools_of(others))
     return found
