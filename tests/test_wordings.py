@@ -524,3 +524,9 @@ def test_a_read_that_takes_messages_off_a_queue_is_in_doubt(description, effect)
 def test_an_id_with_a_default_seldom_needs_a_source(schema, is_shown):
     (finding,) = found("handle-without-source", parameters={"loan_id": {"type": "string"} | schema})
     assert finding.hidden != is_shown
+
+
+def test_each_line_that_returns_a_failure_is_named():
+    code = "def get_book():\n    if closed():\n        return 'Error: we are closed.'\n    return 'Error: it is lost.'"
+    (finding,) = found("error-as-success", code=code)
+    assert "`server.py` (lines 5 and 6)" in finding.message

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from auditkit.model.data import as_list
+from auditkit.model.data import as_list, lists_by_key
 from auditkit.model.handler import Fact
-from auditkit.model.text import code, codes
+from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading import against_code
 from auditkit.reading.actions import described
 from auditkit.reading.effects import effect_of, harm_of, program_of
@@ -21,6 +21,15 @@ def _shown(case: Case, fact: Fact, parameter: ParameterReading | None = None, **
     """The line's text is the evidence, so a line that only moves reopens no decision."""
     fault = case.at(parameter, **more) if parameter else case.fault(**more)
     return fault._replace(evidence=fact["line"], location=fact["place"])
+
+
+def _lines(places: set[str]) -> str:
+    """Each file once, with its lines."""
+    by_file = lists_by_key(sorted((file, int(line)) for file, _, line in (place.rpartition(":") for place in places)))
+    return listing(
+        f"{code(file)} ({'lines' if lines[1:] else 'line'} {listing(map(str, lines), ALL)})"
+        for file, lines in by_file.items()
+    )
 
 
 IGNORED = Case(
@@ -149,6 +158,7 @@ AS_SUCCESS = Case(
     harm="Clients, logs and retries take the call for a success, and a model may do so too.",
     fix="Mark the result with `isError`, or raise an error that the SDK marks.",
 )
+AS_SUCCESS_OFTEN = AS_SUCCESS._replace(one="{tool} can return a failure as an ordinary result, in {lines}.")
 AS_SUCCESS_SHARED = AS_SUCCESS._replace(fix="Mark that failure with `isError`, in the code that the tools share.")
 
 
@@ -166,7 +176,11 @@ def error_as_success(surface: SurfaceIndex) -> Faults:
     failures = {tool.name: found for tool in surface.by_name.values() if (found := against_code.failures(tool))}
     places = {fact["place"] for found in failures.values() for fact in found}
     case = AS_SUCCESS_SHARED if len(places) == 1 < len(failures) else AS_SUCCESS
-    return (_shown(case, found[0], tool=name) for name, found in failures.items())
+    for name, found in failures.items():
+        if len(own := {fact["place"] for fact in found}) > 1:
+            yield _shown(AS_SUCCESS_OFTEN, found[0], tool=name, lines=_lines(own))
+        else:
+            yield _shown(case, found[0], tool=name)
 
 
 FIELD_ABSENT = Case(

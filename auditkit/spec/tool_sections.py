@@ -40,7 +40,9 @@ def _whereabouts(audit: Audit, tool: GradedTool, findings: list[Finding]) -> Ite
 def _line(audit: Audit, tool: GradedTool, topic: Topic, findings: list[Finding], led: set[str]) -> Line:
     first, point = findings[0], of_one_tool(findings)
     where, remarks = _whereabouts(audit, tool, findings), topic.own_remarks(first)
-    lines = [code(finding.location) for finding in findings if finding.location]
+    lines = [
+        code(f.location) for f in findings if f.location and code(f.location.rpartition(":")[0]) not in point.fault
+    ]
     see = f"See {seen}." if (seen := listing(filter(None, [*lines[:3], topic.home]))) else ""
     if topic.home:
         return Line(first.severity, sentences(point.fault, *where, topic.own_fix(point), see, *remarks))
