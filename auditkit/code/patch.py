@@ -53,6 +53,11 @@ class CodePatch(NamedTuple):
     framed: list[tuple[str, str]]  # placed texts to which the code adds words that the corrected text lacks there
     failures: dict[str, str]  # by the place of each failure that was to be marked: why it is not, if it is not
 
+    @property
+    def marked(self) -> list[str]:
+        """The places of the failures that it marks as errors."""
+        return [place for place, why in self.failures.items() if not why]
+
 
 def _value(tool: Json, pointer: str) -> Json:
     holder = as_dict(lookup(tool, pointer.rpartition("/")[0]))

@@ -194,8 +194,7 @@ class Tracer(Walk):
 
     def member(self, owner: Value, key: Value, at: Syntax) -> Value:
         self.trace.use(key)
-        options = [option for option in owner.options if option.kind != "constant" or option.constant is not None]
-        found = either(self._member_of(option, key, at) for option in options or [Value(path="unset")])
+        found = either(self._member_of(option, key, at) for option in _owners(owner))
         if key.role == "name" and not self.trace.aside:
             found = self.named if self.named and found.kind == "unknown" and not owner.role else found
             self.trace.dispatched |= found.kind in ("function", "object", "class")
@@ -294,9 +293,7 @@ class Tracer(Walk):
                 return self._member_of(one, Value("constant", name), written)
             return holding([one], path=f"{one.path[-100:]}.{name}", owner=one)
 
-        options = [one for one in owner.options if one.kind != "constant" or one.constant is not None] or [
-            Value(path="unset")
-        ]
+        options = _owners(owner)
         is_data = all(not one.path and not one.syntax and name not in one.fields for one in options)
         return holding([owner], path=f".{name}", owner=owner) if is_data else either(map(method, options))
 
@@ -431,6 +428,12 @@ def _holder(name: str, frame: Frame | None) -> Frame | None:
     while frame and name not in frame.names:
         frame = frame.parent
     return frame
+
+
+def _owners(value: Value) -> list[Value]:
+    """What it may be when a member is taken from it, which is never null."""
+    options = [one for one in value.options if one.kind != "constant" or one.constant is not None]
+    return options or [Value(path="unset")]
 
 
 def _open_parts(value: Value) -> list[Value]:

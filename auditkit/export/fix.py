@@ -105,7 +105,7 @@ def _kind_of_change(pointer: str) -> str:
 
 def _marked(fixer: Fixer, patch: "CodePatch | None") -> list[Finding]:
     """The findings on failures, of the tools in which the patch marks each one as an error."""
-    placed = {place for place, why in patch.failures.items() if not why} if patch else set()
+    placed = set(patch.marked if patch else ())
     tools = fixer.before.by_name
     return [
         finding
@@ -137,7 +137,7 @@ def pull_request(fixer: Fixer, patch: "CodePatch", notes: list[str]) -> Markdown
             title: (findings[0].severity, some_of(tools_of(findings)) or "the server")
             for title, findings in closes.items()
         },
-        marked=[place for place, why in patch.failures.items() if not why],
+        marked=patch.marked,
         breaking=breaking,
         left=unplaced_lines(patch),
         questions=_questions(fixer),

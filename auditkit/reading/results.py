@@ -120,13 +120,18 @@ class Result:
             return optional
         return [p for p in optional if p.kind == "limit" or cues.shapes_result_name(p.spoken)]
 
+    @property
+    def is_paged(self) -> bool:
+        """Whether a call can ask for a part of it."""
+        return any(p.kind in ("limit", "cursor") or p.is_page_number for p in self._tool.parameters)
+
     @once
     def can_grow(self) -> bool:
         """Whether it is a list or a text that can grow without bound."""
         tool, does, verb = self._tool, described(self._tool), described(self._tool).verb
         if self.is_declared and all(field.types and field.types <= _SMALL_TYPES for field in self.declared):
             return False
-        if any(p.kind in ("limit", "cursor") or p.is_page_number for p in tool.parameters):
+        if self.is_paged:
             return True
         if "runs" in verb.hazards and any(parameter.name in words.program for parameter in tool.parameters):
             return True  # whatever the program prints

@@ -51,8 +51,7 @@ def _wanted_fields(tool: ToolReading) -> Iterator[str]:
     if result.is_new_thing and not result.seems_named and "attaches" not in described(tool).verb.traits:
         yield "the ID or path of what it creates"
     if result.can_grow:
-        is_cut = any(p.kind in ("limit", "cursor") or p.is_page_number for p in tool.parameters)
-        yield _more_fields(tool) + ("" if is_cut else " (if it is ever cut)")
+        yield _more_fields(tool) + ("" if result.is_paged else " (if it is ever cut)")
     if filled_in := [p.name for p in result.options if (p.has_default or p.kind == "limit") and p.name != "debug"]:
         yield f"`resolvedInputs` (what was used for {codes(sorted(filled_in), ALL)})"
 
