@@ -115,6 +115,16 @@ def test_tokens_are_tiktokens(workspace, library):
     assert list(workspace.audit.tools["tokens"]) == counts
 
 
+_KEYS = st.sampled_from(["description", "a description", "Description", "it'description", "type"])
+_TEXTS = st.text(max_size=8) | st.sampled_from(['description":', "\0", " ", "description"])
+
+
+@given(st.recursive(_TEXTS | st.integers(0, 10**6), lambda inner: st.dictionaries(_KEYS, inner), max_leaves=8))
+def test_counting_a_definition_in_pieces_gives_the_count_of_the_whole(schema):
+    whole = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
+    assert tokens.count_tool({"inputSchema": schema})["input"] == tokens.count(whole)
+
+
 def test_an_estimate_is_called_one(tmp_path, library, monkeypatch, cli):
     monkeypatch.setattr(tokens, "_encoder", lambda: None)
     path = save(tmp_path / "a.json", *library)

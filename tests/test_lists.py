@@ -11,11 +11,8 @@ from hypothesis import strategies as st
 
 import auditkit
 from auditkit import AuditError
-from auditkit.audit.partial_definitions import NEEDED_BY
 from auditkit.collect.lists import read_list
-from auditkit.model.finding import PRINCIPLES
 from auditkit.model.surface import Snapshot
-from auditkit.rules import RULES
 
 PARAMETERS = {
     "action": {"type": "string", "enum": ["renew", "close"], "description": "The action to take on the loan."},
@@ -121,10 +118,6 @@ def test_what_else_a_manifest_says():
     assert (snapshot.tools, snapshot.instructions, snapshot.unsaid) == (WHOLE, "Hush.", [])
     with pytest.raises(AuditError, match="manifest that lists no tools"):
         read_list([MANIFEST], "file")
-
-
-def test_each_name_that_a_shape_turns_off_exists():
-    assert set().union(*NEEDED_BY.values()) <= {*RULES, *PRINCIPLES}
 
 
 def test_a_folder_of_one_tool_files(tmp_path, cli):

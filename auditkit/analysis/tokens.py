@@ -3,11 +3,9 @@
 import re
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import chain
 from typing import TypedDict
 
 from auditkit.model.data import Json, as_dict, as_sent, as_text
@@ -17,7 +15,6 @@ from auditkit.model.tool import Tokens, Tool
 _DOWNLOAD_SECONDS = 20
 _PIECE = re.compile(r" ?[A-Z]?[a-z]{1,11}| ?[A-Z]{1,4}|\d{1,3}| ?[!-/:-@\[-^`{-~]{1,4}|\s{1,16}|[^\x00-\x7f]{1,2}")
 _LONGEST_RUN = 5_000
-_TOOLS_A_BATCH = 100
 
 
 @cache
@@ -56,25 +53,23 @@ def count(text: str) -> int:
         return sum(len(encode(text[start : start + _LONGEST_RUN])) for start in range(0, len(text), _LONGEST_RUN))
 
 
+def _count_json(value: Json, counter: Callable[[str], int]) -> int:
+    """In pieces, most of which recur. No token holds a letter and the quote after it, so the sum is exact."""
+    return sum(map(counter, as_sent(value).replace('description":', 'description\0":').split("\0")))
+
+
 def count_tool(raw: Json, counter: Callable[[str], int] = count) -> Tokens:
     tool = as_dict(raw)
-    sent, returned = (counter(as_sent(tool[key])) if key in tool else 0 for key in ("inputSchema", "outputSchema"))
-    described = count(as_text(tool.get("description")))
-    return Tokens(total=count(as_sent(raw)), description=described, input=sent, output=returned)
+    sent, returned = (_count_json(tool[key], counter) if key in tool else 0 for key in ("inputSchema", "outputSchema"))
+    described = counter(as_text(tool.get("description")))
+    return Tokens(total=_count_json(raw, counter), description=described, input=sent, output=returned)
 
 
 def with_tokens(snapshot: Snapshot) -> Snapshot:
     if len(snapshot.tokens) == len(snapshot.tools) and (snapshot.tokens_exact or not is_exact()):
         return snapshot
-    once = cache(count)  # tools often share a schema
-    exact, tools = is_exact(), snapshot.tools
-
-    def batch(start: int) -> list[Tokens]:
-        return [count_tool(raw, once) for raw in tools[start : start + _TOOLS_A_BATCH]]
-
-    with ThreadPoolExecutor(2) as pool:  # tiktoken counts without the GIL
-        tokens = list(chain.from_iterable(pool.map(batch, range(0, len(tools), _TOOLS_A_BATCH))))
-    return replace(snapshot, tokens=tokens, tokens_exact=exact)
+    counter = cache(count)
+    return replace(snapshot, tokens=[count_tool(raw, counter) for raw in snapshot.tools], tokens_exact=is_exact())
 
 
 def tokens_for(tool: Tool, characters: int) -> int:

@@ -10,7 +10,6 @@ from auditkit.analysis.prompts_resources import gaps
 from auditkit.audit.baseline import lapsed_evidence, was_dismissed, was_looked_for
 from auditkit.audit.engine import Checked
 from auditkit.audit.lead import Cause, LeadEntry, headline, lead
-from auditkit.audit.partial_definitions import shape_caveats
 from auditkit.audit.telling import sentences
 from auditkit.model.data import lists_by_key
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, Finding
@@ -38,6 +37,12 @@ FINDING_KEYS = (
     "why", "status", "note", "change", "earlier", "location", "kind",
 )  # fmt: skip
 _POLISH = ("sample-prompts", "invent-guards", "stands-alone")
+_UNSAID = {
+    "inputSchema": "parameters",
+    "constraints": "constraints or nested fields",
+    "annotations": "full annotations",
+    "outputSchema": "output schemas",
+}
 _BEST_WITH = {"P0": "weak", "P1": "medium"}
 _LEAST_SCORE = {"strong": 0.85, "good": 0.65, "medium": 0.45, "thin": 0.25, "weak": 0.0}
 
@@ -75,6 +80,10 @@ def _pull_caveats(surface: SurfaceIndex) -> Iterator[str]:
         yield f"{name} could not be pulled at the last attempt, so {kept}. {surface.error}"
     if snapshot.cut_short:
         yield f"The list of {name} was cut short: {snapshot.cut_short}."
+    if snapshot.shape:
+        lost = ", no ".join(words for key, words in _UNSAID.items() if key in snapshot.unsaid)
+        limit = f" That holds no {lost}, so what rests on them is unknown. Audit the live server to check it."
+        yield f"{name} was read from {snapshot.shape}.{limit if lost else ''}"
 
 
 def frame(findings: Sequence[Finding]) -> "pandas.DataFrame":
@@ -252,7 +261,7 @@ class Audit:
 
     def _caveats(self) -> Iterator[str]:
         for surface in self.surfaces:
-            yield from (*_pull_caveats(surface), *shape_caveats(surface), *gaps(surface.snapshot))
+            yield from (*_pull_caveats(surface), *gaps(surface.snapshot))
         if unfound := [name for name in self.offered if self.code and not self.handler(name)]:
             yield f"No handler was found for {codes(unfound, 12)}, so nothing was checked in the code there."
         yield from dict.fromkeys(note for facts in self.code for note in facts["notes"])

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Self
 
-from auditkit.audit.facts import Facts, gather_facts
-from auditkit.audit.partial_definitions import cannot_run, is_unfounded
+from auditkit.audit.facts import Facts
 from auditkit.model.data import AuditError, Json, canonical, compact, digest, one_of, step_into, steps
 from auditkit.model.evidence import NotebookRule
 from auditkit.model.finding import BREAKS_A_CALLER, CONFIDENCES, PRINCIPLES, SEVERITIES, VERDICTS, Finding
@@ -123,19 +122,25 @@ def _finding(
     )
 
 
+def _is_unfounded(fault: Fault, tool: ToolReading) -> bool:
+    """Whether the fault is about a key that the tool lacks only because its kind of file cannot hold it."""
+    return any(key in tool.surface.snapshot.unsaid and key not in tool.raw for key in steps(fault.pointer)[:1])
+
+
 def _apply(
     checked: Checked, rule: Rule, surfaces: Sequence[SurfaceIndex], tools: Iterable[ToolReading | None] = (None,)
 ) -> None:
     """Run a rule on each of these tools, or once on the surfaces."""
     surface, names = surfaces[0], tuple(surface.name for surface in surfaces)
-    level, principle = surface.settings.rules.get(rule.name), rule.principle
-    check = (lambda *_: [UNKNOWN]) if level == "off" or cannot_run(rule, surface.snapshot) else rule.check
+    level, principle, check = surface.settings.rules.get(rule.name), rule.principle, rule.check
+    if level == "off" or rule.needs in surface.lacks:
+        check, tools = lambda *_: [UNKNOWN], tools if principle else ()
     unsaid = surface.snapshot.unsaid
     for tool in tools:
         try:
             found: Faults = check(tool, surface) if tool else check(surface if rule.scope == "surface" else surfaces)
             for fault in [found] if isinstance(found, Fault) else found or ():
-                if unsaid and tool and isinstance(fault, Fault) and is_unfounded(fault, tool, surface.snapshot):
+                if unsaid and tool and isinstance(fault, Fault) and _is_unfounded(fault, tool):
                     fault = UNKNOWN
                 if not isinstance(fault, str):
                     about = tool or next((s.by_name[fault.tool] for s in surfaces if fault.tool in s.by_name), None)
@@ -152,7 +157,7 @@ def _apply(
 
 
 def run_rules(surfaces: Sequence[SurfaceIndex], rules: Iterable[Rule] = RULES.values()) -> Checked:
-    checked = Checked()
+    checked = Checked(facts=Facts(surfaces))
     reached = [surface for surface in surfaces if surface.reached]
     by_scope = {scope: [rule for rule in rules if rule.scope == scope] for scope in _SCOPES}
     for surface in reached:
@@ -196,7 +201,6 @@ def check_surfaces(surfaces: Sequence[SurfaceIndex]) -> Checked:
         one_of("rule in audit.toml:", name, [*RULES, *(rule["name"] for rule in own_rules)])
     chosen_clients(settings.clients)
     checked = run_rules(surfaces)
-    checked.facts = gather_facts(surfaces)
     tools = tools_by_name(surfaces)
     for rule in own_rules:
         level = settings.rules.get(rule["name"])

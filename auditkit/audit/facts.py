@@ -1,18 +1,18 @@
 """The figures that a report gives beside the findings. They are cached too, so an export reads no tool again."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, Self
 
 from auditkit.analysis.additions import additions
 from auditkit.analysis.inventory import Inventory, inventory
 from auditkit.analysis.tokens import tokens_for
 from auditkit.analysis.waste import boilerplate, dead_definitions, repeated_subschema
-from auditkit.model.data import Json
+from auditkit.model.data import Json, lists_by_key
 from auditkit.model.effect import most_harmful
 from auditkit.reading.effects import effect_of, harm_of, program_of
 from auditkit.reading.harms import exposures
-from auditkit.reading.index import SurfaceIndex, tools_by_name
+from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
 
 _HAZARDS = {
@@ -60,24 +60,6 @@ class ToolEffect(NamedTuple):
     marked: str
 
 
-@dataclass
-class Facts:
-    inventory: Inventory = field(default_factory=lambda: Inventory([], {}, {}))
-    handoffs: list[HandoffRow] = field(default_factory=list)
-    costs: dict[str, Costs] = field(default_factory=dict)
-    effects: list[ToolEffect] = field(default_factory=list)
-
-    def to_json(self) -> Json:
-        return vars(self) | {"inventory": vars(self.inventory)}
-
-    @classmethod
-    def from_json(cls, stored: Json) -> Self:
-        costs = {name: Costs(*row) for name, row in stored["costs"].items()}
-        handoffs = [HandoffRow(*row) for row in stored["handoffs"]]
-        effects = [ToolEffect(*row) for row in stored["effects"]]
-        return cls(Inventory(**stored["inventory"]), handoffs, costs, effects)
-
-
 def _costs(surface: SurfaceIndex) -> Costs:
     shown = [tool for tool in surface.tools if not tool.page_only]
     return Costs(
@@ -105,12 +87,39 @@ def _effect(variants: Sequence[ToolReading]) -> ToolEffect:
     return ToolEffect(tool.name, effect.does, effect.ground, can, marked)
 
 
-def gather_facts(surfaces: Sequence[SurfaceIndex]) -> Facts:
-    taken = {(h.parameter.tool.name, h.parameter.name): h for surface in reversed(surfaces) for h in surface.handoffs}
-    handoffs = [
-        HandoffRow(*key, h.handle, h.state, h.sure_sources, [p.tool for p in h.producers if p.basis == "name"])
-        for key, h in sorted(taken.items())
-    ]
-    names = sorted(tools_by_name(surfaces))
-    effects = [_effect([s.by_name[name] for s in surfaces if name in s.by_name]) for name in names]
-    return Facts(inventory(*surfaces), handoffs, {surface.name: _costs(surface) for surface in surfaces}, effects)
+class Facts:
+    """Each is worked out on first use."""
+
+    def __init__(self, surfaces: Sequence[SurfaceIndex] = ()) -> None:
+        self._surfaces = surfaces
+
+    @cached_property
+    def inventory(self) -> Inventory:
+        return inventory(*self._surfaces)
+
+    @cached_property
+    def handoffs(self) -> list[HandoffRow]:
+        taken = {(h.parameter.tool.name, h.parameter.name): h for s in reversed(self._surfaces) for h in s.handoffs}
+        return [
+            HandoffRow(*key, h.handle, h.state, h.sure_sources, [p.tool for p in h.producers if p.basis == "name"])
+            for key, h in sorted(taken.items())
+        ]
+
+    @cached_property
+    def costs(self) -> dict[str, Costs]:
+        return {surface.name: _costs(surface) for surface in self._surfaces}
+
+    @cached_property
+    def effects(self) -> list[ToolEffect]:
+        variants = lists_by_key(named for surface in self._surfaces for named in surface.by_name.items())
+        return [_effect(variants[name]) for name in sorted(variants)]
+
+    def to_json(self) -> Json:
+        return [vars(self.inventory), self.handoffs, self.costs, self.effects]
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        facts, (found, handoffs, costs, effects) = cls(), stored
+        facts.inventory, facts.costs = Inventory(**found), {name: Costs(*row) for name, row in costs.items()}
+        facts.handoffs, facts.effects = [HandoffRow(*row) for row in handoffs], [ToolEffect(*row) for row in effects]
+        return facts

@@ -22,6 +22,7 @@ from auditkit.model.schema import Node, Schema, declared_types
 # Rules read this much of a text: four times what any client shows a model.
 MAX_PROSE = 65_536
 _EMPTY_DEFAULTS: tuple[Json, ...] = (None, "", [], {})
+_NO_TYPES = frozenset[str]()
 _NO_REAL_BOUND = 2**31 - 1
 _WRAPPER_NAMES = ("params", "parameters", "args", "arguments", "input", "request")
 
@@ -39,47 +40,27 @@ class Tokens(TypedDict):
 class Parameter:
     """A named field of an input or output schema, at any depth."""
 
-    # A large list has 100,000 of these, and slots halve their memory.
-    __slots__ = (
-        "__dict__",
-        "branches",
-        "depth",
-        "description",
-        "enum",
-        "item",
-        "item_place",
-        "name",
-        "path",
-        "place",
-        "pointer",
-        "prose",
-        "raw",
-        "required",
-        "schema",
-        "types",
-    )
-
     def __init__(
         self, name: str, raw: Json, pointer: str, root: Schema, required: bool, parent: "Parameter | None"
     ) -> None:
         self.name, self.raw, self.pointer, self.required = name, as_dict(raw), pointer, required
         self.depth: int = parent.depth + 1 if parent else 0
+        self.nested = parent is not None
         self.path: str = f"{parent.path[-200:]}.{name}" if parent else name
         self.place, self.schema = root.resolve(raw, pointer)
         self.branches = root.branches(self.schema, self.place)
-        self.types = declared_types(self.schema)
-        self.description = as_text(self.schema.get("description"))[:MAX_PROSE]
-        self.item_place, self.item = "", as_dict(None)
-        for place, node in (
-            ((self.place, self.schema), *self.branches) if self.branches or "items" in self.schema else ()
-        ):
-            self.types |= declared_types(node)
+        self.types, self.description, self.item_place, self.item = _NO_TYPES, "", "", as_dict(None)
+        for place, node in ((self.place, self.schema), *self.branches):
+            self.types = self.types | declared_types(node) if self.types else declared_types(node)
             self.description = self.description or as_text(node.get("description"))[:MAX_PROSE]
             if "items" in node and not self.item:
                 self.item_place, self.item = root.resolve(node["items"], place + "/items")
         self.enum = self._enum() if self.branches or self.item or "enum" in self.schema else []
         of_items = as_text(self.item.get("description"))[:MAX_PROSE] if self.item else ""
-        self.prose = f"{self.description}\n{of_items}".strip()
+        self.prose = f"{self.description}\n{of_items}".strip() if of_items else self.description.strip()
+        self.is_numeric = "integer" in self.types or "number" in self.types
+        self.takes_text = "string" in self.types or bool(self.item and "string" in declared_types(self.item))
+        self.has_default = self.schema.get("default") not in _EMPTY_DEFAULTS
 
     def _enum(self) -> list[Json]:
         values = as_list(self.schema.get("enum") or self.item.get("enum"))
@@ -88,26 +69,9 @@ class Parameter:
         return [value for value in values if value is not None]
 
     @property
-    def nested(self) -> bool:
-        return self.depth > 0
-
-    @property
     def all_prose(self) -> str:
         """Its `prose`, and the text of each of its alternatives."""
         return "\n".join([self.prose, *(as_text(node.get("description"))[:MAX_PROSE] for _, node in self.branches)])
-
-    @property
-    def takes_text(self) -> bool:
-        """A string, or a list of strings."""
-        return "string" in self.types or "string" in declared_types(self.item)
-
-    @property
-    def is_numeric(self) -> bool:
-        return "integer" in self.types or "number" in self.types
-
-    @property
-    def has_default(self) -> bool:
-        return self.schema.get("default") not in _EMPTY_DEFAULTS
 
     def bound(self, *keywords: str) -> float | None:
         """The first of these keywords that sets a real bound. Generators write 2^53-1 for none."""

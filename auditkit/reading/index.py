@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from auditkit.model.data import compact, digest
 from auditkit.model.lazy import once
+from auditkit.model.surface import CONSTRAINTS
 from auditkit.reading.actions import described
 from auditkit.reading.handoffs import Handoff, handoff_of
 from auditkit.reading.tool import ToolList, ToolReading
@@ -13,6 +14,12 @@ from auditkit.reading.vocabulary import synonyms
 
 class SurfaceIndex(ToolList):
     others: Sequence["SurfaceIndex"] = ()  # the same product's
+
+    @once
+    def lacks(self) -> set[str]:
+        """What a rule may need, and there is none of."""
+        unsaid = {*self.snapshot.unsaid, *([CONSTRAINTS] if "inputSchema" in self.snapshot.unsaid else [])}
+        return unsaid | {need for need, held in (("code", self.code), ("calls", self.probes)) if not held}
 
     @once
     def handoffs(self) -> list[Handoff]:

@@ -1,12 +1,12 @@
 """What kind of thing a parameter is, by its own name, schema and words."""
 
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from auditkit.model.lazy import once
 from auditkit.model.schema import is_open
 from auditkit.model.tool import Parameter
-from auditkit.reading.text import Text, name_words, parse
+from auditkit.reading.text import parse
 from auditkit.reading.vocabulary import CACHED_TEXTS, cues, stems, words
 
 Kind = Literal["id", "cursor", "limit", "other"]
@@ -69,21 +69,14 @@ def beyond_the_name(text: str, name: str) -> list[str]:
 class ParameterText(Parameter):
     """A parameter or a result's field, as far as its own name, schema and words show it."""
 
-    @once
-    def text(self) -> Text:
-        return parse(self.prose)
+    def __init__(self, *place: Any) -> None:
+        super().__init__(*place)
+        name = parse(self.name[:300])
+        self.words, self.spoken, self.text = name.words, name.spoken, parse(self.prose)
 
     @property
     def is_deprecated(self) -> bool:
         return self.schema.get("deprecated") is True or bool(cues.deprecated(self.prose[:200]))
-
-    @once
-    def words(self) -> tuple[str, ...]:
-        return name_words(self.name)
-
-    @once
-    def spoken(self) -> str:
-        return parse(self.name[:300]).spoken
 
     @property
     def is_page_number(self) -> bool:

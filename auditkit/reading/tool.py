@@ -232,12 +232,13 @@ class ToolReading(Tool):
     def _inputs(self) -> tuple[list[ParameterReading], str]:
         fields = self._all_fields[1:] if self.wrapper else self._all_fields
         for field in fields if self.wrapper else ():
-            field.depth -= 1
+            field.depth, field.nested = field.depth - 1, field.depth > 1
         named = {field.name: field for field in fields if not field.nested and field.name in self.description}
         notes, narrative = _argument_notes(self.description, set(named))
         for name, note in notes.items():
-            if note != named[name].prose:
-                named[name].prose = f"{named[name].prose}\n{note}".strip()
+            if note != (field := named[name]).prose:
+                field.prose = f"{field.prose}\n{note}".strip()
+                field.text = parse(field.prose)
         return fields, narrative
 
     @once

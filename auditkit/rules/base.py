@@ -24,6 +24,8 @@ THEMES = {
     "read": "Return results that a model can use",
     "cost": "Spend fewer tokens",
 }
+# What a surface may lack: evidence, or a part of each definition that its kind of file cannot hold.
+NEEDS = ("code", "calls", "inputSchema", "constraints", "annotations", "outputSchema", "title")
 # A rule that decides a principle yields its verdict, unless it yields a fault. If none does, the verdict is unknown.
 PASS: Literal["pass"] = "pass"
 NA: Literal["na"] = "na"
@@ -95,6 +97,7 @@ class Rule:
     severity: str
     principle: str | None
     confidence: str
+    needs: str
     title: str
     why: str
     need: str
@@ -112,11 +115,12 @@ def rule(
     principle: str | None = None,
     confidence: str = "high",
     kind: str = "checklist",
+    needs: str = "",
 ) -> Callable[[Callable[..., Faults]], Rule]:
     """Make a rule of a function that takes `(tool, surface)`, `(surface)` or `(surfaces)` and yields `Fault`s.
 
     The docstring gives the title, then why it matters, then any of `Need:`, `Done:`, `Source:`, `Bad:`, `Good:` and
-    `Fixed:`, which is `Bad:` after the edits.
+    `Fixed:`, which is `Bad:` after the edits. Where a surface lacks what the rule `needs`, its verdict is unknown.
     """
 
     def define(check: Callable[..., Any]) -> Rule:
@@ -138,6 +142,7 @@ def rule(
             principle=principle and one_of("principle", principle, PRINCIPLES),
             confidence=one_of("confidence", confidence, CONFIDENCES),
             kind=one_of("kind", kind, KINDS),
+            needs=needs and one_of("need", needs, NEEDS),
             title=title.rstrip("."),
             why=f"{why} See {parts['Source']}." if "Source" in parts else why,
             need=parts.get("Need", "Fix it as the finding describes."),

@@ -1,7 +1,7 @@
 """Definitions against what was seen: recorded calls (principle 12), the auditor's expectations, and routing."""
 
 from auditkit.analysis.validation import is_about_length, is_about_shape, value_errors
-from auditkit.model.data import as_dict, compact, steps
+from auditkit.model.data import compact, steps
 from auditkit.model.schema import Schema, is_open
 from auditkit.model.text import code, codes, listing, quote
 from auditkit.reading.harms import exposures
@@ -42,7 +42,7 @@ def _error(place: str, reason: str) -> dict[str, str]:
     return {"place": code(place or "/"), "reason": reason.replace("`", "")}
 
 
-@rule("P0", theme="read", principle="structured-content", kind="protocol")
+@rule("P0", theme="read", principle="structured-content", kind="protocol", needs="calls")
 def bad_structured_content(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that are not valid structured content.
 
@@ -76,7 +76,7 @@ NOT_KEPT = Case(
 )
 
 
-@rule("P1", theme="agree", confidence="medium", kind="contradiction")
+@rule("P1", theme="agree", confidence="medium", kind="contradiction", needs="calls")
 def promise_not_kept(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Promised fields that no recorded result has.
 
@@ -102,7 +102,7 @@ OVERSIZED = Case(
 )
 
 
-@rule("P1", theme="read", kind="unbounded-result")
+@rule("P1", theme="read", kind="unbounded-result", needs="calls")
 def oversized_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that are too large for a context.
 
@@ -154,7 +154,7 @@ FAILURES = {
 }
 
 
-@rule("P1", theme="call", kind="protocol")
+@rule("P1", theme="call", kind="protocol", needs="calls")
 def bad_failure(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Failures that a model cannot recover from.
 
@@ -192,7 +192,7 @@ SECRET_IN_FORM = Case(
 )
 
 
-@rule("P1", theme="trust", kind="exposure")
+@rule("P1", theme="trust", kind="exposure", needs="calls")
 def secret_in_call(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Recorded calls that returned a secret, or asked for one in a form.
 
@@ -205,8 +205,6 @@ def secret_in_call(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Good: {"result": {"structuredContent": {"name": "Ann", "password_hash": "********"}}}
     """
     result = result_of(tool)
-    if not result.calls:
-        return
     in_samples = secrets_in([probe["data"] for probe in result.calls])  # an earlier release kept the values
     returned = {name for name, _ in in_samples}.union(*(probe.get("secrets", ()) for probe in result.calls))
     returned -= {found.parameter.name for found in exposures(tool) if found.parameter and found.how == "returns secret"}
@@ -224,7 +222,7 @@ BAD_BLOCK = Case(
 )
 
 
-@rule("P1", theme="read", kind="protocol")
+@rule("P1", theme="read", kind="protocol", needs="calls")
 def bad_block_annotation(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Content blocks with an invalid `audience` or `priority`.
 
@@ -265,11 +263,9 @@ def expectation_not_met(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     Bad: {"expects": {"required": ["title"]}, "result": {"structuredContent": {"name": "Dune"}}}
     Good: {"expects": {"required": ["title"]}, "result": {"structuredContent": {"title": "Dune"}}}
     """
-    result = result_of(tool)
-    expects = as_dict(surface.settings.tools.get(tool.name, {}).get("expects"))
-    if not expects:
+    if not (expects := surface.settings.tools.get(tool.name, {}).get("expects")):
         return
-    declared = {field.path: field for field in tool.outputs}
+    result, declared = result_of(tool), {field.path: field for field in tool.outputs}
     for wanted in tool.read_fields(Schema(expects, "/outputSchema")) if result.is_declared else ():
         field, holder = declared.get(wanted.path), declared.get(wanted.path.rpartition(".")[0])
         if (

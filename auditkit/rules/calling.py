@@ -30,7 +30,7 @@ WITH_EXAMPLE = {
 }
 
 
-@rule("P2", principle="parameter-descriptions")
+@rule("P2", principle="parameter-descriptions", needs="inputSchema")
 def undescribed_parameter(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Parameters with no description, or only a label.
 
@@ -88,7 +88,7 @@ NO_EXAMPLE = Case(
 )
 
 
-@rule("P2", principle="format-examples")
+@rule("P2", principle="format-examples", needs="constraints")
 def no_format_example(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """IDs, dates, queries and patterns with no example.
 
@@ -140,7 +140,7 @@ UNSTATED = Case(
 )
 
 
-@rule("P2", principle="defaults-and-caps")
+@rule("P2", principle="defaults-and-caps", needs="constraints")
 def unstated_default_or_cap(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Defaults and caps that the description does not state.
 
@@ -192,7 +192,7 @@ SENDS_ELSEWHERE = Case(
 )
 
 
-@rule("P3", principle="stands-alone")
+@rule("P3", principle="stands-alone", needs="constraints")
 def does_not_stand_alone(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Enum values, or needed facts, that the tool's own description leaves out.
 

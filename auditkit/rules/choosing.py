@@ -92,7 +92,7 @@ NO_BOUNDARY = Case(
 )
 
 
-@rule("P2", theme="choose", principle="negative-space", confidence="medium", kind="confusable")
+@rule("P2", theme="choose", principle="negative-space", confidence="medium", kind="confusable", needs="inputSchema")
 def no_boundary(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Close siblings with no word on which to pick.
 

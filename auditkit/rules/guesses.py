@@ -36,7 +36,7 @@ NO_FIELDS = Case(
 )
 
 
-@rule("P2", kind="opaque-input")
+@rule("P2", kind="opaque-input", needs="constraints")
 def open_input(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Inputs whose shape the schema leaves open.
 
@@ -118,7 +118,7 @@ def _declare_enum(parameter: ParameterReading, values: list[str]) -> Correction 
     return None
 
 
-@rule("P2", kind="opaque-input")
+@rule("P2", kind="opaque-input", needs="constraints")
 def hidden_shape(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Strings and numbers that hide a stricter shape.
 
@@ -171,7 +171,7 @@ CONVENTIONS = {
 }
 
 
-@rule("P2", kind="unstated-convention")
+@rule("P2", kind="unstated-convention", needs="constraints")
 def unstated_convention(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Units, index bases and time zones that are not stated.
 
@@ -195,7 +195,7 @@ TIED = Case(
 )
 
 
-@rule("P3", kind="undeclared-constraint")
+@rule("P3", kind="undeclared-constraint", needs="constraints")
 def undeclared_constraint(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Arguments that depend on each other, where only a description says so.
 

@@ -47,7 +47,7 @@ ECHOED = IGNORED._replace(
 )
 
 
-@rule("P1", theme="agree", kind="ignored-argument")
+@rule("P1", theme="agree", kind="ignored-argument", needs="code")
 def ignored_argument(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Arguments that have no effect.
 
@@ -74,7 +74,7 @@ HIDDEN = Case(
 )
 
 
-@rule("P2", theme="agree", kind="hidden-argument")
+@rule("P2", theme="agree", kind="hidden-argument", needs="code")
 def hidden_argument(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Arguments that the handler reads and the schema lacks.
 
@@ -101,7 +101,7 @@ OTHER_DEFAULT = Case(
 )
 
 
-@rule("P1", theme="agree", kind="default-differs")
+@rule("P1", theme="agree", kind="default-differs", needs="code")
 def real_default_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Defaults that the handler does not use.
 
@@ -132,7 +132,7 @@ CUT = Case(
 )
 
 
-@rule("P2", theme="read", kind="silent-limit")
+@rule("P2", theme="read", kind="silent-limit", needs="code")
 def silent_limit(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Limits that nothing tells of.
 
@@ -162,7 +162,7 @@ AS_SUCCESS_OFTEN = AS_SUCCESS._replace(one="{tool} can return a failure as an or
 AS_SUCCESS_SHARED = AS_SUCCESS._replace(fix="Mark that failure with `isError`, in the code that the tools share.")
 
 
-@rule("P1", theme="read", kind="error-as-success")
+@rule("P1", theme="read", kind="error-as-success", needs="code")
 def error_as_success(surface: SurfaceIndex) -> Faults:
     """Failures that come back as successes.
 
@@ -197,7 +197,7 @@ NO_STRUCTURE = Case(
 )
 
 
-@rule("P1", theme="agree", kind="broken-promise")
+@rule("P1", theme="agree", kind="broken-promise", needs="code")
 def result_lacks_field(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that lack what the output schema requires.
 
@@ -227,7 +227,7 @@ AS_TEXT = Case(
 )
 
 
-@rule("P2", theme="read", kind="json-as-text")
+@rule("P2", theme="read", kind="json-as-text", needs="code")
 def json_as_text(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Data that is returned as text.
 
@@ -255,7 +255,7 @@ def _serves_stdio(surface: SurfaceIndex) -> bool:
     return bool(surface.code and "stdio" in surface.code["uses"] and surface.snapshot.transport in ("stdio", "file"))
 
 
-@rule("P1", theme="load", kind="stdout-noise")
+@rule("P1", theme="load", kind="stdout-noise", needs="code")
 def prints_to_stdout(surface: SurfaceIndex) -> Faults:
     """Prints to stdout in a stdio server.
 
@@ -270,7 +270,7 @@ def prints_to_stdout(surface: SurfaceIndex) -> Faults:
         yield from (_shown(PRINTS, fact, tool=tool.name) for fact in facts_of(tool, "print"))
 
 
-@rule("P1", theme="load", kind="stdout-noise")
+@rule("P1", theme="load", kind="stdout-noise", needs="code")
 def prints_at_start(surface: SurfaceIndex) -> Faults:
     """A print to stdout as a stdio server starts.
 
@@ -299,7 +299,7 @@ _SPLICES = {
 }
 
 
-@rule("P1", theme="trust", kind="runs-anything")
+@rule("P1", theme="trust", kind="runs-anything", needs="code")
 def argument_is_spliced(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Arguments that become part of a command, of code or of SQL.
 
@@ -329,7 +329,7 @@ WRITES_UNSAID = Case(
 )
 
 
-@rule("P1", theme="trust", kind="false-safety")
+@rule("P1", theme="trust", kind="false-safety", needs="code")
 def reader_writes(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Tools that are described as reads, and write.
 
@@ -360,7 +360,7 @@ REFUSES = Case(
 )
 
 
-@rule("P2", theme="call", kind="undeclared-constraint")
+@rule("P2", theme="call", kind="undeclared-constraint", needs="code")
 def unstated_requirement(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Optional arguments of which the handler needs one.
 

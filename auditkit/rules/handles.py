@@ -51,7 +51,7 @@ def _no_source(parameter: ParameterReading) -> Fault:
     )
 
 
-@rule("P2", principle="handle-recovery")
+@rule("P2", principle="handle-recovery", needs="inputSchema")
 def handle_without_source(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """IDs and cursors that do not say where they come from.
 
@@ -79,7 +79,7 @@ NO_GUARD = Case(
 )
 
 
-@rule("P3", principle="invent-guards")
+@rule("P3", principle="invent-guards", needs="inputSchema")
 def no_invent_guard(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """IDs and cursors with no warning against guessing.
 

@@ -35,7 +35,7 @@ EMPTIED = Case(
 )
 
 
-@rule("P0", theme="load", kind="protocol")
+@rule("P0", theme="load", kind="protocol", needs="constraints")
 def empty_schemas(surface: SurfaceIndex) -> Faults:
     """Input schemas that were emptied on the way out.
 
@@ -331,7 +331,7 @@ def bad_icon(tool: ToolReading, surface: SurfaceIndex) -> Faults:
 NO_TITLE = Case("There is no `title` on {which}.")
 
 
-@rule("P3", theme="choose")
+@rule("P3", theme="choose", needs="title")
 def no_title(surface: SurfaceIndex) -> Faults:
     """Tools with no title for people.
 

@@ -43,7 +43,7 @@ RESPELT_PARAMETER = NO_SUCH_PARAMETER._replace(
 )
 
 
-@rule("P1", theme="agree", kind="contradiction")
+@rule("P1", theme="agree", kind="contradiction", needs="constraints")
 def missing_parameter_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Descriptions that name a parameter which the tool does not have.
 
@@ -83,7 +83,7 @@ RESPELT_TOOL = NO_SUCH_TOOL._replace(
 UNPREFIXED_TOOL = RESPELT_TOOL._replace(severity="P2")
 
 
-@rule("P1", theme="agree", kind="contradiction")
+@rule("P1", theme="agree", kind="contradiction", needs="constraints")
 def missing_tool_named(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Descriptions that name a tool which this surface does not offer.
 

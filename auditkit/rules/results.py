@@ -65,7 +65,7 @@ def _declare_what_was_seen(tool: ToolReading) -> Correction | None:
     return edit(put("/outputSchema", result.seen_schema), breaking=breaking)
 
 
-@rule("P2", theme="read", principle="output-schema")
+@rule("P2", theme="read", principle="output-schema", needs="outputSchema")
 def no_output_schema(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """No usable output schema.
 
@@ -144,7 +144,7 @@ UNREPORTED = Case(
 )
 
 
-@rule("P2", theme="read", principle="resolved-inputs", confidence="medium")
+@rule("P2", theme="read", principle="resolved-inputs", confidence="medium", needs="inputSchema")
 def no_resolved_inputs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that do not say which options were used.
 
@@ -188,7 +188,7 @@ NO_SIGN = Case(
 )
 
 
-@rule("P2", theme="read", principle="counts-and-truncation")
+@rule("P2", theme="read", principle="counts-and-truncation", needs="inputSchema")
 def no_sign_of_more(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Lists and long texts that do not say whether there is more.
 
@@ -219,7 +219,7 @@ NO_ADDRESS = Case(
 )
 
 
-@rule("P2", theme="read", principle="artifact-handles")
+@rule("P2", theme="read", principle="artifact-handles", needs="inputSchema")
 def no_artifact_handle(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Created things that come back without an address.
 

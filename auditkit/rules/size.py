@@ -88,7 +88,7 @@ FLOODS = {
 }
 
 
-@rule("P2", theme="read", kind="unbounded-result", confidence="medium")
+@rule("P2", theme="read", kind="unbounded-result", confidence="medium", needs="constraints")
 def unbounded_result(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Results that can be too large.
 

@@ -42,7 +42,7 @@ UNMARKED_REPLACER = UNMARKED_DESTROYER._replace(
 )
 
 
-@rule("P2", theme="trust", principle="side-effect-annotations")
+@rule("P2", theme="trust", principle="side-effect-annotations", needs="annotations")
 def no_annotations(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """No annotation says whether the tool writes.
 
@@ -284,7 +284,7 @@ NO_IDEMPOTENCY_KEY = Case(
 )
 
 
-@rule("P2", theme="trust", confidence="medium", kind="unwarned-harm")
+@rule("P2", theme="trust", confidence="medium", kind="unwarned-harm", needs="inputSchema")
 def retry_duplicates(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Sends, payments and new records that a retry would repeat.
 

@@ -107,7 +107,7 @@ def _fault(case: Case, parameter: ParameterReading, **more: Any) -> Fault:
     return case.at(parameter, basis=sorted_json([parameter.required, parameter.schema.get("default")]), **more)
 
 
-@rule("P1", theme="trust", kind="risky-default")
+@rule("P1", theme="trust", kind="risky-default", needs="constraints")
 def risky_default(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     """Optional arguments whose absence does harm.
 
