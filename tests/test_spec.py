@@ -171,3 +171,18 @@ def test_the_spec_of_a_saved_list_does_not_read_it_for_its_lines(tmp_path, monke
         patched.delattr("auditkit.code.lines_in_list")
         assert "get_book" in auditkit.report(audit)
     assert audit.location(audit.by_tool["get_book"][0]).text == "tools.json:2"
+
+
+def test_a_row_says_writing_once_and_counts_the_tools_that_share_a_verb():
+    things = "book shelf loan fine card note member hold author series".split()
+    tools = [{"name": f"{verb}_{t}", "description": f"{verb} a {t}."} for verb in ("create", "add") for t in things]
+    saved = {"name": "save_cover", "description": "Saves a cover.", "parameters": {"local_path": TEXT}}
+    spec = auditkit.report(audit(tools=[*tools, saved, {"name": "rename_shelf", "description": "Renames a shelf."}]))
+    assert row(spec, "save_cover").startswith("| can write (also to local files) |")
+    assert "`rename_shelf`, 10 tools with `add` in the name and 10 tools with `create`" in row(spec, "rename_shelf")
+
+
+def test_the_verdict_names_the_plainest_deleters_first():
+    tools = [{"name": f"delete_{thing}", "description": f"Deletes a {thing}."} for thing in ("book", "fine", "loan")]
+    spec = auditkit.report(audit(tools=[{"name": "close_year", "description": "Deletes the year's loans."}, *tools]))
+    assert "`delete_book`, `delete_fine` and 2 other tools can delete" in spec

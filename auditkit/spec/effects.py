@@ -1,12 +1,14 @@
 """The table of what each tool does, as it stands after the auditor's decisions."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.facts import ToolEffect
 from auditkit.model.effect import GROUNDS
 from auditkit.model.markdown import Markdown, table
-from auditkit.model.text import ALL, codes, counted
+from auditkit.model.text import ALL, code, counted, listing
+from auditkit.reading.text import name_words
+from auditkit.reading.vocabulary import NO_VERB, VERBS, Verb
 
 _WORST_FIRST = ("runs", "destroys", "writes", "unknown", "reads")
 _DEEDS = {"runs": "run what it is given", "destroys": "delete or overwrite", "writes": "write"}
@@ -22,7 +24,7 @@ _GROUNDS = {
 }
 # The least that a tool does, if a finding of this kind is true of it.
 _SHOWN_BY = {"runs-anything": "runs", "unwarned-harm": "writes", "false-safety": "writes"}
-_MOST_READS_NAMED = 30
+_MOST_READS_NAMED, _MOST_NAMED, _LEAST_COUNTED = 30, 20, 10
 
 
 def _decided(audit: Audit, row: ToolEffect) -> ToolEffect:
@@ -41,17 +43,39 @@ def _decided(audit: Audit, row: ToolEffect) -> ToolEffect:
     return row
 
 
+def _verb(tool: str) -> Verb:
+    """The verb of its name. A word that is a noun too counts only if there is no other."""
+    verbs = (VERBS[word] for word in name_words(tool) if word in VERBS)
+    return min(verbs, key=lambda verb: "noun" in verb.traits, default=NO_VERB)
+
+
 def decided_effects(audit: Audit) -> list[ToolEffect]:
-    return [_decided(audit, row) for row in audit.facts.effects]
+    """The worst first. Of those that destroy, the plainest cases are those whose name says so."""
+
+    def rank(row: ToolEffect) -> tuple[int, bool]:
+        return _WORST_FIRST.index(row.effect), row.effect == "destroys" and _verb(row.tool).does != "deletes"
+
+    return sorted((_decided(audit, row) for row in audit.facts.effects), key=rank)
 
 
 def _does(row: ToolEffect) -> str:
-    said = [f"can {deed}" for deed in row.can]
-    if row.effect not in _DEEDS:
-        said.insert(0, "reads" if row.effect == "reads" else "not known")
-    elif _SAID_BETTER_BY.get(row.effect) not in row.can.values():
-        said.insert(0, f"{'may' if row.ground == 'mark' else 'can'} {_DEEDS[row.effect]}")
-    return "; ".join(said)
+    """Its effect, and what else it can do. Where one of those says the effect better, it takes its place."""
+    deeds, is_said = list(row.can), _SAID_BETTER_BY.get(row.effect) in row.can.values()
+    if row.effect == "writes" and "write local files" in deeds:
+        deeds.remove("write local files")
+        deeds, is_said = ["write (also to local files)", *deeds], True
+    if row.effect in _DEEDS and (is_said or row.ground != "mark"):
+        return f"can {', and '.join(deeds if is_said else [_DEEDS[row.effect], *deeds])}"
+    effect = f"may {_DEEDS[row.effect]}" if row.effect in _DEEDS else "reads" if row.effect == "reads" else "not known"
+    return f"{effect}; can {', and '.join(deeds)}" if deeds else effect
+
+
+def _named(tools: list[str], most: int) -> str:
+    """In a long list, those that share a verb are counted, so that the odd ones stand out."""
+    verbs = Counter(_verb(tool).word for tool in tools if len(tools) > _MOST_NAMED and most == ALL)
+    common = {verb: count for verb, count in verbs.most_common() if verb and count >= _LEAST_COUNTED}
+    counts = (f"{count:,} tools with {code(verb)} in the name" for verb, count in common.items())
+    return listing([*(code(tool) for tool in tools if _verb(tool).word not in common), *counts], most)
 
 
 def effects(audit: Audit, most: int = ALL) -> Markdown:
@@ -66,5 +90,5 @@ def effects(audit: Audit, most: int = ALL) -> Markdown:
     rows = []
     for (does, marked, ground), tools in alike.items():
         is_counted = does == "reads" and len(tools) > _MOST_READS_NAMED
-        rows.append((does, marked, ground, counted(len(tools), "tool") if is_counted else codes(tools, most)))
+        rows.append((does, marked, ground, counted(len(tools), "tool") if is_counted else _named(tools, most)))
     return table(("What a call does", "Marked", "Known from", "Tools"), rows)
