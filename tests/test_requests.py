@@ -202,3 +202,36 @@ def test_agreeing_with_the_rows_shown_leaves_a_stated_effect(workspace, one):
     assert len(stated) == 6 and (stated["get_book"], stated["delete_loan"]) == ("writes", "destroys")
     one.act("undo")
     assert list(workspace.audit.evidence.effects) == ["get_book"]
+
+
+def test_an_undo_says_so_if_another_view_has_changed_the_note_since(workspace, one, other):
+    one.act("note", rows(one)[:1], text="Ask the owner.", was="")
+    other.act("note", rows(other)[:1], text="Seen in the logs.", was="")
+    assert one.act("undo")["overtaken"] and said(workspace, "note")[0] == "Ask the owner.\nSeen in the logs."
+    assert one.act("redo")["overtaken"]
+    assert not other.act("undo")["overtaken"] and said(workspace, "note")[0] == "Ask the owner."
+
+
+def test_shared_words_join_a_stale_rewrite_and_do_not_replace_it(tmp_path):
+    tools = [tool(name, parameters={"isbn": {"type": "string"}}) for name in ("get_book", "get_cover")]
+    workspace = auditkit.pull("audit", save(tmp_path / "library.json", *tools))
+    workspace.try_fix("get_cover", description="Gives a cover.", keep=True)
+    repull(workspace, [tools[0], tools[1] | {"title": "Cover"}])
+    workspace.try_fix("get_book", parameters={"isbn": "13 digits."}, keep=True, shared=True)
+    (stale,) = workspace.stale
+    assert stale.words == "Gives a cover. 13 digits." and list(workspace.audit.decisions.rewrites) == ["get_book"]
+    workspace.reaffirm(stale.id)
+    assert all(words in json.dumps(workspace.fix().tools[1]) for words in ("Gives a cover.", "13 digits."))
+
+
+def test_a_replacement_is_shown_until_it_is_withdrawn_or_made(workspace, one):
+    workspace.replace_words("Get a", "Returns one")
+    line = "Replace `Get a` with `Returns one` in the descriptions of `get_book`, `get_fine`, `get_member` and"
+    assert line in auditkit.report(workspace)
+    one.look()
+    (shown,) = one.summary["replacements"]
+    assert (shown["old"], shown["text"], shown["tools"]) == ("Get a", "Returns one", 4)
+    one.act("withdraw", [{"id": shown["old"], "stamp": shown["stamp"]}], topic="replace", statement=shown["id"])
+    assert "Returns one" not in auditkit.report(workspace) and one.act("undo")
+    repull(workspace, workspace.fix().tools)
+    assert "Shared Rewrites" not in auditkit.report(workspace)

@@ -1,6 +1,6 @@
 """What changed between two tool lists, and whether it breaks a caller."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 
 from auditkit.analysis.protections import LOSSES, lost_protections
@@ -198,8 +198,9 @@ def tool_changes(old: Tool, new: Tool) -> list[Change]:
     return [Change(new.name, *change) for change in found]
 
 
-def likely_renames(gone: list[ToolReading], added: list[ToolReading]) -> dict[str, str]:
-    """Pairs whose words and parameters mostly agree."""
+def likely_renames(old: Mapping[str, ToolReading], new: Mapping[str, ToolReading]) -> dict[str, str]:
+    """Of the tools that have gone and those that have come, pairs whose words and parameters mostly agree."""
+    gone, added = ([tool for name, tool in one.items() if name not in other] for one, other in ((old, new), (new, old)))
     if len(gone) * len(added) > _MOST_RENAME_PAIRS:
         return {}
     marks = {
@@ -220,10 +221,9 @@ def likely_renames(gone: list[ToolReading], added: list[ToolReading]) -> dict[st
 
 
 def changes(old: SurfaceIndex, new: SurfaceIndex) -> list[Change]:
-    gone = [tool for name, tool in old.by_name.items() if name not in new.by_name]
-    added = [tool for name, tool in new.by_name.items() if name not in old.by_name]
-    renames = likely_renames(gone, added)
-    found = [Change(t.name, "", "tool-added", False, "new tool") for t in added if t.name not in renames.values()]
+    renames = likely_renames(old.by_name, new.by_name)
+    added = new.by_name.keys() - old.by_name.keys() - set(renames.values())
+    found = [Change(name, "", "tool-added", False, "new tool") for name in added]
     for name, tool in old.by_name.items():
         if name in renames:
             found.append(Change(name, "/name", "tool-renamed", True, f"now {code(renames[name])}"))

@@ -22,10 +22,8 @@ from auditkit.model.tool import TOKEN_PARTS
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
 from auditkit.review import auditor_findings
-from auditkit.review.decisions import Decisions
+from auditkit.review.decisions import Decisions, Review
 from auditkit.review.fingerprints import Fingerprints
-from auditkit.review.proposals import Proposals
-from auditkit.review.record import Review
 from auditkit.review.stale import Stale, stale
 from auditkit.rules import RULES
 
@@ -111,8 +109,8 @@ class Audit:
         self.name = self.settings.name or surfaces[0].name
         self.offered = lists_by_key((name, surface) for surface in surfaces for name in surface.by_name)
         self.fingerprints = Fingerprints(surfaces, lambda: checked.findings)
-        self.proposals = Proposals(self.review, self.fingerprints, checked.verdicts)
-        self.decisions = Decisions(self.review, self.fingerprints, self.proposals)
+        self.decisions = Decisions(self.review, self.fingerprints, checked.verdicts)
+        self.proposals = self.decisions.proposals
         found = self.decisions.findings()
         if baseline:
             found = [_against(baseline, finding) for finding in found]

@@ -1,6 +1,7 @@
 """Trying a fix: what an edit does to verdicts, tokens and routing."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import TypedDict
 
 from auditkit.analysis.routing import Embedder, is_quoted, rank
@@ -75,12 +76,18 @@ def sharing(audit: Audit, tool: ToolReading) -> dict[str, list[str]]:
 
 
 def shared_rewrites(audit: Audit, tool: ToolReading, patch: Patch) -> list[Rewrite]:
-    """One for each tool that shares a rewritten parameter, on top of its own rewrite."""
+    """One for each tool that shares a rewritten parameter, on top of its own rewrite. A stale one stays stale."""
     was, now = texts(tool)["parameters"], texts(edited(tool, patch))["parameters"]
-    tools, edits = audit.fingerprints.tools, dict[str, Patch]()
+    tools, decisions, words = audit.fingerprints.tools, audit.decisions, defaultdict[str, Patch](list)
     for path, names in sharing(audit, tool).items():
         for name in names if now.get(path, was[path]) != was[path] else ():
-            kept = audit.decisions.rewrites.get(name)
-            start = edits.get(name, kept.patch if kept else [])
-            edits[name] = start + worded(tools[name], None, {path: now[path]})
-    return [as_rewrite(tools[name], moved_to(tools[name], theirs)) for name, theirs in edits.items()]
+            words[name] += worded(tools[name], None, {path: now[path]})
+    stale = {said.target: said for said in decisions.lapsed if isinstance(said, Rewrite)}
+
+    def joined(name: str) -> Rewrite:
+        if name in stale:
+            return replace(stale[name], patch=stale[name].patch + words[name], before=None, after=None)
+        kept = decisions.rewrites[name].patch if name in decisions.rewrites else []
+        return as_rewrite(tools[name], moved_to(tools[name], kept + words[name]))
+
+    return list(map(joined, words))

@@ -21,14 +21,14 @@ def _caution(row: AddedRow, now: Fingerprints) -> str:
 
 
 def _finding(id_: str, row: AddedRow, now: Fingerprints, principle: str | None = None) -> Finding:
-    said, offered, caution = row.finding, row.tool in now.tools, _caution(row, now)
+    said, caution = row.finding, _caution(row, now)
     return Finding(
         id=id_,
         rule=AUDITOR_RULE,
         kind=AUDITOR_RULE,
         principle=principle,
-        surfaces=tuple(surface.name for surface in now.surfaces if not offered or row.tool in surface.by_name),
-        tool=row.tool if offered else None,
+        surfaces=now.offering(row.tool),
+        tool=row.tool if row.tool in now.tools else None,
         severity=said.severity,
         message=said.message,
         evidence=said.evidence,

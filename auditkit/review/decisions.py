@@ -1,12 +1,13 @@
 """What the auditors have said, as it applies to the tools today. Of two statements on one thing the later holds."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from auditkit.model.data import Object
 from auditkit.model.effect import Effect
 from auditkit.model.finding import Finding
+from auditkit.model.proposal import Answer
 from auditkit.reading.index import SurfaceIndex
 from auditkit.review import auditor_findings
 from auditkit.review import rewrites as drafts
@@ -26,21 +27,33 @@ from auditkit.review.events import (
 )
 from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.fold import Decision, carried_over, fold, is_final, values
+from auditkit.review.history import History, Pulls
 from auditkit.review.proposals import Proposals
-from auditkit.review.record import Review
+
+
+@dataclass
+class Review:
+    """All that a folder holds of what auditors and readers have said."""
+
+    events: Sequence[Event] = ()  # in order of time, without those that were undone
+    problems: Sequence[str] = ()
+    answers: Sequence[Answer] = ()
+    pulls: Pulls = lambda _: iter(())
 
 
 class Decisions:
-    def __init__(self, review: Review, now: Fingerprints, proposals: Proposals) -> None:
-        self._now, self._proposals = now, proposals
-        self.events = review.events_as_of(now)
+    def __init__(self, review: Review, now: Fingerprints, verdicts: Mapping[str, Mapping[str, str]]) -> None:
+        """`verdicts` are those of the rules, by tool and principle."""
+        self._now, self._history = now, History(now, review.pulls)
+        self.proposals = Proposals(review.answers, self._history, verdicts)
+        self.events = list(map(self._history.as_of_now, review.events))
         self.said = fold(self.events)
         self.verdicts: dict[tuple[str, str], Overrule] = {}  # by tool and principle
         self.qualities: dict[str, str] = {}
         self.effects: dict[str, Effect] = {}
         self.texts: dict[tuple[str, str], str] = {}  # by part, then tool or finding
         self.rewrites: dict[str, Rewrite] = {}
-        self.replacements: dict[str, Replace] = {}  # by the old words
+        self.replacements = {said.target: said for said in self.said.latest.values() if isinstance(said, Replace)}
         self.lapsed: list[Statement] = []  # what they are about has changed
         for statement in self.said.latest.values():
             if self._holds(statement):
@@ -55,14 +68,21 @@ class Decisions:
         if isinstance(statement, Replace) or statement.topic == "lead":  # neither is about what was seen
             return True
         if statement.topic in FINDING_PARTS:
-            finding = self._proposals.findings.get(target) or now.findings.get(target)
+            finding = self.proposals.findings.get(target) or now.findings.get(target)
             return not finding or saw["findings"][target] in (finding.digest, finding.former_digest)
         if "server" in saw:
             return saw["server"].get("") == now.server
         if saw.get("tools", {}).get(target) != now.tool(target):
-            return False
+            return isinstance(statement, SetEffect) and self._is_borne_out(statement)
         # A probe or a new sibling can bring a finding to a tool that has not changed.
         return "findings" not in saw or now.behind(target, statement.topic).keys() <= saw["findings"].keys()
+
+    def _is_borne_out(self, said: SetEffect) -> bool:
+        """Whether its tool has changed only as our own fix changes it."""
+        rewrite = self.said.latest.get((Rewrite.kind, said.target))
+        edits = [edit for edit in (rewrite, *self.replacements.values()) if isinstance(edit, Rewrite | Replace)]
+        then = self._history.definitions(said.saw.get("tools", {}).get(said.target, ""), said.time)
+        return drafts.bears_out(said.effect, then, self._now.variants(said.target), edits)
 
     def _is_spent(self, statement: Statement) -> bool:
         """Whether nothing is left of it to show: it only took words back, or the owner has made the edit."""
@@ -83,14 +103,12 @@ class Decisions:
             case Rewrite():
                 patch = drafts.moved_to(self._now.tools[target], statement.patch)
                 self.rewrites[target] = replace(statement, patch=patch)
-            case Replace():
-                self.replacements[target] = statement
             case Reword() if statement.text.strip():
                 self.texts[statement.part, target] = statement.text
 
     def _confirmed(self) -> list[tuple[Statement, Event]]:
         """A reader's verdicts, effects and rewrites that were confirmed, each with the event that did so."""
-        proposals = self._proposals
+        proposals = self.proposals
         decided = ((proposed, self.decision(proposals.findings[id_])) for id_, proposed in proposals.statements.items())
         return [(proposed, said["status"]) for proposed, said in decided if values(said).get("status") == "confirmed"]
 
@@ -167,7 +185,7 @@ class Decisions:
 
     def findings(self) -> list[Finding]:
         """Those of the rules, the readers and the auditors, with all that was said of each."""
-        now, proposals = self._now, self._proposals
+        now, proposals = self._now, self.proposals
         found = [
             *({**now.findings, **proposals.findings} if proposals.findings else now.findings).values(),
             *auditor_findings.added(self.said, now),
@@ -196,7 +214,6 @@ class Decisions:
 
 def stated_effects(review: Review, surfaces: Sequence[SurfaceIndex]) -> dict[str, Effect]:
     """The rules ask what a tool does, so this much of the review is worked out before there are findings."""
-    events = [event for event in review.events if isinstance(event, SetEffect | Decide | Reaffirm | Withdraw)]
+    events = [e for e in review.events if isinstance(e, SetEffect | Rewrite | Replace | Decide | Reaffirm | Withdraw)]
     answers = [answer | {"findings": [], "verdicts": [], "rewrites": []} for answer in review.answers]
-    review, now = replace(review, events=events, answers=answers), Fingerprints(surfaces, dict)
-    return Decisions(review, now, Proposals(review, now, {})).effects
+    return Decisions(replace(review, events=events, answers=answers), Fingerprints(surfaces, dict), {}).effects

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-from auditkit.model.data import Object
+from auditkit.model.data import Object, one_of
 from auditkit.model.edit import Patch
 from auditkit.model.effect import EFFECTS
 from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, STATUSES, VERDICTS
 
+DECIDED = ("severity", "status", "note")
 FINDING_PARTS = ("message", "fix", "why")
 STATED_EFFECTS = [effect for effect in EFFECTS if effect != "unknown"]
 # The values that a field of each name may have.
-CHOICES = {
+_CHOICES = {
     "severity": SEVERITIES,
     "status": STATUSES,
     "verdict": VERDICTS,
@@ -32,6 +33,11 @@ class Event:
     time: str = ""
     author: str = ""
     step: str = ""  # shared by the events of one action, which are undone together
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if name in _CHOICES and value is not None:
+                one_of(name, value, _CHOICES[name])
 
 
 @dataclass(frozen=True)
@@ -187,6 +193,19 @@ _STATEMENTS = (Overrule, SetQuality, SetEffect, Reword, Replace, Rewrite)
 KINDS: dict[str, type[Event]] = {
     event.kind: event for event in (Decide, Add, Edit, *_STATEMENTS, Reaffirm, Withdraw, Undo)
 }
+
+
+def _subjects(event: Event) -> set[tuple[str, str]]:
+    if isinstance(event, Decide):
+        return {(part, id_) for part in DECIDED if getattr(event, part) is not None for id_ in event.target}
+    return {(event.topic, event.target)} if isinstance(event, Statement) else set()
+
+
+def is_overtaken(step: str, events: Sequence[Event]) -> bool:
+    """Whether a later step has spoken of the same thing, so that an undo of this one does not show there."""
+    own = [event for event in events if event.step == step]
+    subjects = {subject for event in own for subject in _subjects(event)}
+    return any(event.time > own[-1].time and subjects & _subjects(event) for event in events)
 
 
 def standing(events: Sequence[Event]) -> list[Event]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from auditkit.model.data import Object, digest
 from auditkit.review.events import (
+    DECIDED,
     FINDING_PARTS,
     Add,
     Decide,
@@ -19,7 +20,6 @@ from auditkit.review.events import (
     Withdraw,
 )
 
-DECIDED = ("severity", "status", "note")
 # For each of DECIDED, the last event that set it; and under "reaffirm", the one that carried it to new evidence.
 Decision = dict[str, Event]
 

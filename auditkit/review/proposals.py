@@ -1,8 +1,8 @@
 """A reader's answers as rows beside the rules' findings. None counts until the auditor confirms it."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 from auditkit.model.data import Object, digest, sorted_json
 from auditkit.model.edit import Patch
@@ -12,37 +12,19 @@ from auditkit.model.text import code, codes
 from auditkit.reading.tool import ToolReading
 from auditkit.review import rewrites as drafts
 from auditkit.review.events import Overrule, Rewrite, SetEffect, Statement
-from auditkit.review.fingerprints import Fingerprints
+from auditkit.review.history import History
 from auditkit.review.quotes import beside_tools, find_parameter, find_quote, is_respelled, objection
-from auditkit.review.record import Review
 
 # A tool has at most one fault of each of these kinds, wherever in it the words stand.
 _OF_THE_WHOLE_TOOL = ("runs-anything", "false-safety", "unwarned-harm", "unbounded-result")
 FLAGGED = "flagged rewrite"  # the subject of those that our checks flag, which are decided apart from the rest
-
-
-def claim_key(claim: Claim) -> str:
-    return digest(sorted_json([sorted(claim["tools"]), claim["kind"], claim["problem"].casefold().split()]))
+OfTool = TypeVar("OfTool", ClaimedVerdict, ClaimedRewrite, ClaimedEffect)
 
 
 def as_edit(rewrite: ClaimedRewrite, tool: ToolReading) -> Patch:
     paths = {field.path for field in tool.fields}
     parameters = {path: text for path, text in rewrite["parameters"].items() if path in paths}
     return drafts.worded(tool, rewrite["description"] or None, parameters)
-
-
-def _renamed(answer: Answer, names: Mapping[str, str]) -> Answer:
-    def new(name: str) -> str:
-        return names.get(name, name)
-
-    return answer | {
-        "read": list(map(new, answer["read"])),
-        "saw": {new(name): seen for name, seen in answer["saw"].items()},
-        "findings": [claim | {"tools": list(map(new, claim["tools"]))} for claim in answer["findings"]],
-        "verdicts": [verdict | {"tool": new(verdict["tool"])} for verdict in answer["verdicts"]],
-        "rewrites": [rewrite | {"tool": new(rewrite["tool"])} for rewrite in answer["rewrites"]],
-        "effects": [effect | {"tool": new(effect["tool"])} for effect in answer["effects"]],
-    }
 
 
 def _place(claim: Claim, definition: Object, tool: ToolReading | None) -> tuple[str, str]:
@@ -71,53 +53,45 @@ def _repeats(finding: Finding, row: Finding, claim: Claim) -> bool:
 
 
 class Proposals:
-    def __init__(self, review: Review, now: Fingerprints, verdicts: Mapping[str, Mapping[str, str]]) -> None:
-        self._now, self._verdicts, self._past = now, verdicts, review.past or (lambda _: now)
-        self._answers: list[Answer] = []
+    def __init__(self, answers: Sequence[Answer], history: History, verdicts: Mapping[str, Mapping[str, str]]) -> None:
+        self._answers, self._history, self._now, self._verdicts = answers, history, history.now, verdicts
         self.findings: dict[str, Finding] = {}  # with the rules' findings that a claim has joined
         self.outdated: list[Finding] = []  # what they quote or name has left the tool
         self.spare: dict[str, Finding] = {}  # shown only if confirmed: their tool has gone, or a rule finds the same
         self.disputes: dict[str, str] = {}  # by a rule's finding
         self.statements: dict[str, Statement] = {}  # by its row: what holds once that is confirmed
-        for answer in review.answers:
-            names = {} if answer["saw"].keys() <= now.tools.keys() else self._past(answer["at"]).renames(now)
-            self._first_names = {new: old for old, new in names.items()}  # ids stay as they were
-            self._answers.append(answer := _renamed(answer, names))
+        for answer in answers:
             for claim in answer["findings"]:
                 self._take_claim(claim, answer)
-            for verdict in (v for v in answer["verdicts"] if v["tool"] in now.tools):
-                self._take_verdict(verdict, answer)
-            for rewrite in (r for r in answer["rewrites"] if r["tool"] in now.tools):
-                self._take_rewrite(rewrite, answer)
-            for effect in (e for e in answer["effects"] if e["tool"] in now.tools):
-                self._take_effect(effect, answer)
+            for verdict, tool in self._still_offered(answer["verdicts"], answer):
+                self._take_verdict(verdict, tool, answer)
+            for rewrite, tool in self._still_offered(answer["rewrites"], answer):
+                self._take_rewrite(rewrite, tool, answer)
+            for effect, tool in self._still_offered(answer["effects"], answer):
+                self._take_effect(effect, tool, answer)
             for said in answer["disputes"]:
-                if (finding := now.findings.get(said["finding"])) and finding.digest == said["digest"]:
+                if (finding := self._now.findings.get(said["finding"])) and finding.digest == said["digest"]:
                     self.disputes[finding.id] = f"A reader ({answer['reader']}) disputes this: {said['reason']}"
 
-    @cached_property
-    def _by_tool(self) -> dict[str | None, list[Finding]]:
-        grouped = defaultdict(list)
-        for finding in self._now.findings.values():
-            grouped[finding.tool].append(finding)
-        return grouped
+    def _still_offered(self, claims: Sequence[OfTool], answer: Answer) -> list[tuple[OfTool, ToolReading]]:
+        named = ((claim, self._history.name(claim["tool"], answer["at"])) for claim in claims)
+        return [(claim, self._now.tools[name]) for claim, name in named if name in self._now.tools]
 
     @cached_property
     def unread(self) -> list[str]:
         """The tools that no reader has seen as they are now."""
-        read = {(name, answer["saw"].get(name)) for answer in self._answers for name in answer["read"]}
+        read = {(self._history.name(name, a["at"]), a["saw"].get(name)) for a in self._answers for name in a["read"]}
         return [name for name in self._now.tools if not read or (name, self._now.tool(name)) not in read]
 
-    def _row(self, answer: Answer, tool: str | None, key: str, proposal: str, message: str, fix: str) -> Finding:
-        now = self._now
-        seen = now.tool(tool) if tool else ""
-        changed = tool and answer["saw"].get(tool) != seen
-        surfaces = tuple(s.name for s in now.surfaces if tool is None or tool in s.by_name)
-        id_ = digest(f"{READER_RULE}\0{key}\0{self._first_names.get(tool or '', tool)}")
+    def _row(self, answer: Answer, named: str | None, key: str, proposal: str, message: str, fix: str) -> Finding:
+        """Its id comes from the name that the reader knew, so it outlives a rename."""
+        tool = named and self._history.name(named, answer["at"])
+        seen = self._now.tool(tool) if tool else ""
+        changed = named and answer["saw"].get(named) != seen
         return Finding(
-            id=id_,
+            id=digest(f"{READER_RULE}\0{key}\0{named}"),
             rule=READER_RULE,
-            surfaces=surfaces,
+            surfaces=self._now.offering(tool),
             tool=tool,
             subject=key,
             severity="P3",
@@ -133,30 +107,36 @@ class Proposals:
             ),
         )
 
-    def _keep(self, row: Finding) -> None:
+    def _keep(self, row: Finding, statement: Statement | None = None) -> None:
         """The first wording stays, since the auditor may have confirmed it."""
         first = self.findings.get(row.id, row)
         self.findings[row.id] = first.with_origin(caution=first.caution and row.caution)
+        if statement:
+            self.statements[row.id] = statement
 
-    def _tied(self, row: Finding, claim: Claim, answer: Answer) -> Finding:
-        """A claim keeps the digest of the tool that was read, until the part that it is about changes."""
-        name = row.tool or ""
-        if not row.caution or name not in self._now.tools:
-            return row
-        then, first_name, read = self._past(answer["at"]), self._first_names.get(name, name), answer["saw"].get(name)
-        basis = _basis(claim, self._now.tools[name])
-        if then.tool(first_name) == read and _basis(claim, then.tools[first_name]) == basis:
+    def _as_read(self, row: Finding, named: str, answer: Answer, holds: Callable[[list[ToolReading]], bool]) -> Finding:
+        """A row keeps the digest of the tool that was read, while that version shows that it still holds."""
+        read = answer["saw"].get(named, "")
+        if row.caution and (then := self._history.definitions(read, answer["at"])) and holds(then):
             return row._replace(digest=read, former_digest=row.digest).with_origin(caution="")
-        return row._replace(digest=basis, former_digest=row.digest)
+        return row
+
+    def _tied(self, row: Finding, claim: Claim, named: str, answer: Answer) -> Finding:
+        """A claim stays until the part of the tool that it is about changes."""
+        basis = _basis(claim, self._now.tools[row.tool or ""])
+        row = self._as_read(row, named, answer, lambda then: _basis(claim, then[0]) == basis)
+        return row._replace(digest=basis, former_digest=row.digest) if row.caution else row
 
     def _take_claim(self, claim: Claim, answer: Answer) -> None:
-        now, key = self._now, claim_key(claim | {"tools": [self._first_names.get(t, t) for t in claim["tools"]]})
-        is_gone = now.tools.keys() >= set(claim["tools"]) and objection(claim, now.surfaces)
-        for rank, name in enumerate(claim["tools"] or [""]):
-            tool = now.tools.get(name)
+        now, names = self._now, [self._history.name(name, answer["at"]) for name in claim["tools"]]
+        key = digest(sorted_json([sorted(claim["tools"]), claim["kind"], claim["problem"].casefold().split()]))
+        is_gone = now.tools.keys() >= set(names) and objection(claim | {"tools": names}, now.surfaces)
+        for rank, named in enumerate(claim["tools"] or [""]):
+            row = self._row(answer, named or None, key, "finding", claim["problem"], claim["fix"])
+            tool = now.tools.get(row.tool or "")
             definition = tool.raw if tool else beside_tools(now.surfaces[0])
             pointer, evidence = _place(claim, definition, tool)
-            row = self._row(answer, name or None, key, "finding", claim["problem"], claim["fix"])._replace(
+            row = row._replace(
                 kind=claim["kind"],
                 severity=claim["severity"],
                 pointer=pointer,
@@ -165,52 +145,46 @@ class Proposals:
                 weight=-rank,
                 location=claim.get("place", ""),
             )
-            row = self._tied(row, claim, answer)
-            if name and not tool:
-                row = row._replace(tool=None, surfaces=tuple(surface.name for surface in now.surfaces))
-                self.spare[row.id] = row.with_origin(
-                    caution=f"It was written of {code(name)}, which is no longer offered."
-                )
+            row = self._tied(row, claim, named, answer) if tool and row.caution else row
+            if named and not tool:
+                caution = f"It was written of {code(named)}, which is no longer offered."
+                self.spare[row.id] = row._replace(tool=None).with_origin(caution=caution)
             elif is_gone and not is_respelled(claim["quote"], definition):
                 self.outdated.append(row)
-            elif same := next((f for f in self._by_tool[row.tool] if _repeats(f, row, claim)), None):
+            elif same := next((f for f in now.by_tool.get(row.tool, ()) if _repeats(f, row, claim)), None):
                 said = f"{row.reader}, at {row.severity}: {row.message} {row.why}".strip()
                 self.findings.setdefault(same.id, same.with_origin(reader=said))
                 self.spare.setdefault(row.id, row)
             else:
                 self._keep(row)
 
-    def _take_effect(self, claimed: ClaimedEffect, answer: Answer) -> None:
-        tool, effect = claimed["tool"], claimed["effect"]
+    def _take_effect(self, claimed: ClaimedEffect, tool: ToolReading, answer: Answer) -> None:
+        named, effect, now = claimed["tool"], claimed["effect"], self._now.variants(tool.name)
         message = f"Its effect is {code(effect)}. {claimed['reason']}".strip()
-        self._keep(row := self._row(answer, tool, f"effect: {effect}", SetEffect.kind, message, "None."))
-        self.statements[row.id] = SetEffect(tool, effect)
+        row = self._row(answer, named, f"effect: {effect}", SetEffect.kind, message, "None.")
+        row = self._as_read(row, named, answer, lambda then: drafts.bears_out(effect, then, now))
+        self._keep(row, SetEffect(tool.name, effect))
 
-    def _take_verdict(self, claimed: ClaimedVerdict, answer: Answer) -> None:
-        tool, principle, verdict = claimed["tool"], claimed["principle"], claimed["verdict"]
-        if verdict != (ruled := self._verdicts[tool][principle]):
+    def _take_verdict(self, claimed: ClaimedVerdict, tool: ToolReading, answer: Answer) -> None:
+        principle, verdict = claimed["principle"], claimed["verdict"]
+        if verdict != (ruled := self._verdicts[tool.name][principle]):
             said = f"Its verdict on {code(principle)} is {verdict}, where the rules say {ruled}."
             message = f"{f'It misses {code(principle)}.' if verdict == 'fail' else said} {claimed['reason']}".strip()
             fix = to_meet(principle) if verdict == "fail" else "None."
-            row = self._row(answer, tool, f"{principle} {verdict}", verdict, message, fix)
-            self._keep(row._replace(principle=principle, severity="P2" if verdict == "fail" else "P3"))
-            self.statements[row.id] = Overrule(tool, principle, verdict, note=claimed["reason"], reader=row.reader)
+            row = self._row(answer, claimed["tool"], f"{principle} {verdict}", verdict, message, fix)
+            statement = Overrule(tool.name, principle, verdict, note=claimed["reason"], reader=row.reader)
+            self._keep(row._replace(principle=principle, severity="P2" if verdict == "fail" else "P3"), statement)
 
-    def _take_rewrite(self, rewrite: ClaimedRewrite, answer: Answer) -> None:
-        tool = self._now.tools[rewrite["tool"]]
-        has_words = rewrite["description"] or rewrite["parameters"]
-        if has_words and drafts.is_made(tool, as_edit(rewrite, tool)):
-            return
+    def _take_rewrite(self, rewrite: ClaimedRewrite, tool: ToolReading, answer: Answer) -> None:
+        patch = as_edit(rewrite, tool)
         parts = ["the description"] if rewrite["description"] else []
         parts += [codes(rewrite["parameters"])] if rewrite["parameters"] else []
+        if parts and drafts.is_made(tool, patch):
+            return
         message = f"New words for {' and '.join(parts)}." if parts else "Questions for the owner."
         key = digest(sorted_json([rewrite["description"], rewrite["parameters"], rewrite["questions"]]))
-        row = self._row(answer, tool.name, key, "rewrite", " ".join([message, *rewrite["flags"]]), "Use the new words.")
-        self._keep(row._replace(subject=FLAGGED if rewrite["flags"] else "rewrite"))
-        self.statements[row.id] = Rewrite(
-            tool.name,
-            tokens={} if row.caution else rewrite["tokens"],
-            patch=as_edit(rewrite, tool),
-            questions=rewrite["questions"],
-            reader=row.reader,
-        )
+        message = " ".join([message, *rewrite["flags"]])
+        row = self._row(answer, rewrite["tool"], key, "rewrite", message, "Use the new words.")
+        tokens = {} if row.caution else rewrite["tokens"]
+        statement = Rewrite(tool.name, tokens, patch, questions=rewrite["questions"], reader=row.reader)
+        self._keep(row._replace(subject=FLAGGED if rewrite["flags"] else "rewrite"), statement)

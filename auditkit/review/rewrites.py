@@ -1,16 +1,29 @@
 """Making an edit from an auditor's or a reader's words, and carrying it to another version of the tool."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from auditkit.analysis.additions import additions, extended
 from auditkit.analysis.tokens import count_tool
 from auditkit.analysis.waste import without_dead_definitions
-from auditkit.model.data import AuditError, Object, as_text, child, lookup, one_of, steps
+from auditkit.model.data import AuditError, Json, Object, as_text, child, lookup, one_of, steps
 from auditkit.model.edit import Patch, differences, patched, set_at
 from auditkit.model.schema import DEFINITIONS
+from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
+from auditkit.review.events import Replace, Rewrite, Texts
+
+_WRITING = [("/annotations/readOnlyHint", False), ("/annotations/destructiveHint", True)]
+# The marks that agree with each effect.
+_AGREEING = {
+    "reads": [("/annotations/readOnlyHint", True), ("/annotations/destructiveHint", False)],
+    "writes": [("/annotations/readOnlyHint", False), ("/annotations/destructiveHint", False)],
+    "destroys": _WRITING,
+    "runs": _WRITING,
+}
+_SILENT_MARKS = ("/annotations/idempotentHint", "/annotations/openWorldHint")
+Edits = Sequence[Rewrite | Replace]
 
 
 def texts(tool: ToolReading) -> Object:
@@ -59,6 +72,11 @@ def replaced(tool: ToolReading, old: str, new: str) -> Patch:
         return pattern.sub(lambda _: new, text)
 
     return worded(tool, mended(was["description"]), {path: mended(text) for path, text in was["parameters"].items()})
+
+
+def holding(words: str, surfaces: Sequence[SurfaceIndex]) -> list[str]:
+    """The tools that a replacement of these words changes."""
+    return sorted({tool.name for surface in surfaces for tool in surface.by_name.values() if replaced(tool, words, "")})
 
 
 def draft(tool: ToolReading) -> Patch:
@@ -116,17 +134,41 @@ def is_made(tool: ToolReading, patch: Patch) -> bool:
     return all(map(has, patch))
 
 
-def stored_edit(event: Object, tool: ToolReading | None) -> Patch:
-    """The edit of a rewrite in the log. Releases 0.1 and 0.2 stored all of a tool's texts, before and after."""
-    if "patch" in event:
-        return list(event["patch"])
-    before, after = event["before"], event["after"]
+def _is_only_fixed(effect: str, then: ToolReading, now: ToolReading, said: Edits) -> bool:
+    wanted = then
+    for edit in said:
+        patch = moved_to(wanted, edit.patch) if isinstance(edit, Rewrite) else replaced(wanted, edit.target, edit.text)
+        wanted = then.surface.view(patched(wanted.raw, patch))
+    drafted = {sentence for tool in (then, wanted) for field in tool.fields for sentence in additions(field)}
+
+    def bare(words: Json) -> str:
+        text = " ".join(as_text(words).split())
+        for sentence in drafted:
+            text = text.replace(sentence, "")
+        return text.strip(". ")
+
+    def is_ours(step: Object) -> bool:
+        path, value = step["path"], step.get("value")
+        if path.endswith("/description") and isinstance(value, str):
+            return any(bare(value) == bare(lookup(tool.raw, path)) for tool in (then, wanted))
+        is_mark = path in _SILENT_MARKS or (path, value) in _AGREEING[effect]
+        return is_mark or drops_definitions(step) or value == lookup(wanted.raw, path)
+
+    old, new = (tool.raw | {"name": "", "annotations": tool.annotations} for tool in (then, now))
+    return all(map(is_ours, differences(old, new)))
+
+
+def bears_out(effect: str, then: Sequence[ToolReading], now: Sequence[ToolReading], said: Edits = ()) -> bool:
+    """Whether each variant of a tool has gained only marks that agree with an effect, our draft, and what was said."""
+    return bool(now) and all(any(_is_only_fixed(effect, old, new, said) for old in then) for new in now)
+
+
+def released_edit(before: Texts, after: Texts, tool: ToolReading | None) -> Patch:
+    """The edit of a rewrite by release 0.1 or 0.2, which stored all of a tool's texts."""
     pointers = {parameter.name: parameter.pointer for parameter in tool.parameters} if tool else {}
-    words = [("", before["description"], after["description"])] + [
-        (pointers.get(name, child("/inputSchema/properties", name)), before["parameters"].get(name), text)
-        for name, text in after["parameters"].items()
+    words = [("", before.description, after.description)] + [
+        (pointers.get(name, child("/inputSchema/properties", name)), before.parameters.get(name), text)
+        for name, text in after.parameters.items()
     ]
-    patch: Patch = after.get("patch", []) + [
-        set_at(f"{at}/description", new, old) for at, old, new in words if new != old
-    ]
-    return patch + without_dead_definitions(tool) if tool and after.get("drop_unused") else patch
+    patch = after.patch + [set_at(f"{at}/description", new, old) for at, old, new in words if new != old]
+    return patch + without_dead_definitions(tool) if tool and after.drop_unused else patch

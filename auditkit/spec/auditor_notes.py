@@ -8,7 +8,7 @@ from auditkit.audit.telling import grouped, is_drafted, of_tools, sentences, sto
 from auditkit.model.data import compact, lists_by_key, lookup
 from auditkit.model.finding import Finding
 from auditkit.model.text import ALL, code, codes, listing
-from auditkit.review.rewrites import drops_definitions
+from auditkit.review.rewrites import drops_definitions, holding
 from auditkit.spec.topics import places
 
 _LABELS = {"fix": "Needed", "why": "Why"}
@@ -60,6 +60,15 @@ def loose_notes(audit: Audit) -> list[str]:
     """On findings that are neither open nor dismissed."""
     said = (f for f in audit.all if (f.note or f.reworded) and not f.is_open)
     return _lines(f for f in said if f.status in ("open", "confirmed"))
+
+
+def replacements(audit: Audit) -> dict[str, str]:
+    """By the old words, a sentence on each replacement that the owner has yet to make."""
+    return {
+        old: f"Replace {code(old)} with {code(said.text) if said.text else 'nothing'} in the descriptions of {where}."
+        for old, said in audit.decisions.replacements.items()
+        if (where := codes(holding(old, audit.surfaces), ALL))
+    }
 
 
 def rewrites(audit: Audit) -> tuple[dict[str, Rewrite], dict[Pair, list[str]]]:

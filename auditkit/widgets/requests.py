@@ -88,16 +88,18 @@ class Requests:
             getattr(self.workspace, action)(**subjects | arguments)
         return {"named": named, "remark": remark}
 
-    def undo(self, view: str) -> str:
-        """Gives the step that was undone, if there is one."""
-        if step := self.workspace._review.last_step(view):
-            self.workspace._record(events.Undo(step))
-        return step
+    def undo(self, view: str) -> Object | None:
+        if not (step := self.workspace._review.last_step(view)):
+            return None
+        overtaken = events.is_overtaken(step, self.workspace.audit.review.events)
+        self.workspace._record(events.Undo(step))
+        return {"step": step, "overtaken": overtaken}
 
-    def redo(self, view: str) -> str:
-        if undo := self.workspace._review.last_undo(view):
-            self.workspace._record(events.Undo(undo.step))
-        return undo.target if undo else ""
+    def redo(self, view: str) -> Object | None:
+        if not (undo := self.workspace._review.last_undo(view)):
+            return None
+        self.workspace._record(events.Undo(undo.step))
+        return {"step": undo.target, "overtaken": events.is_overtaken(undo.target, self.workspace.audit.review.events)}
 
     def note(self, ids: list[str], text: str, was: str) -> str:
         """`was` is the note that the user had before them. Any other stays, with theirs after it."""

@@ -12,7 +12,7 @@ from auditkit.model.markdown import rich
 from auditkit.model.text import INVISIBLE
 from auditkit.reading.effects import effect_of
 from auditkit.review import rewrites as drafts
-from auditkit.review.events import FINDING_PARTS, Add, Decide, Rewrite, SetEffect
+from auditkit.review.events import FINDING_PARTS, Add, Decide, Replace, Rewrite, SetEffect
 from auditkit.workspace.workspace import Workspace
 
 _ROW = (
@@ -54,6 +54,11 @@ def _row(audit: Audit, finding: Finding) -> Object:
     return row | {"routine": is_routine(finding), "stamp": finding_stamp(audit, finding)}
 
 
+def _replacement(audit: Audit, said: Replace) -> Object:
+    tools, stamp = drafts.holding(said.target, audit.surfaces), topic_stamp(audit, Replace.kind, said.target)
+    return {"id": said.id, "old": said.target, "text": said.text, "tools": len(tools), "stamp": stamp}
+
+
 def _summary(audit: Audit) -> Object:
     counted = [finding for finding in audit.all if not finding.hidden]
     verdict = audit.decisions.texts.get(("verdict", ""), "")
@@ -71,6 +76,7 @@ def _summary(audit: Audit) -> Object:
         "caveats": audit.caveats,
         "has_code": bool(audit.code),
         "stale": [stale._asdict() | {"stamp": [audit.fingerprints.server]} for stale in audit.stale],
+        "replacements": [_replacement(audit, said) for said in audit.decisions.replacements.values()],
     }
 
 

@@ -13,11 +13,9 @@ from auditkit.model.text import clip, counted, one_line
 from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.proposals import FLAGGED
 from auditkit.workspace.folder import Folder, has_keys
-from auditkit.workspace.history import Past
+from auditkit.workspace.history import stored_pulls
 from auditkit.workspace.places import quote_finder, stored_code
 from auditkit.workspace.snapshot_order import moment
-
-_MOST_PULLS = 20  # between a brief and its answer
 
 
 class Receipt(NamedTuple):
@@ -52,8 +50,7 @@ def _as_briefed(folder: Folder, audit: Audit, version: str) -> Fingerprints | No
     """The tools as the brief had them, if there has been a pull since."""
     if not version or version == audit.fingerprints.server:
         return None
-    past = Past(folder, audit.surfaces)
-    return next((pull for pull in map(past, past.times[:-_MOST_PULLS:-1]) if pull.server == version), None)
+    return next((pull for pull in stored_pulls(folder, audit.surfaces)("") if pull.server == version), None)
 
 
 def _claims(answer: Answer) -> list[object]:

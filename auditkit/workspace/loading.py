@@ -24,7 +24,7 @@ from auditkit.rules.base import Rule
 from auditkit.workspace.answers import stored_answers
 from auditkit.workspace.cache import check_once
 from auditkit.workspace.folder import Folder
-from auditkit.workspace.history import Past
+from auditkit.workspace.history import stored_pulls
 from auditkit.workspace.log import Log
 from auditkit.workspace.places import code_folder, in_code, in_list, parsed, read_handlers, stored_code, stored_places
 
@@ -90,7 +90,7 @@ def assemble(
     review = None
     if folder:
         review = Log(folder.path / "review").review()
-        review = replace(review, answers=stored_answers(folder), past=Past(folder, surfaces))
+        review = replace(review, answers=stored_answers(folder), pulls=stored_pulls(folder, surfaces))
         places = places or partial(stored_places, folder, [surface.name for surface in surfaces])
         effects = stated_effects(review, surfaces)
         for surface in surfaces + earlier:  # in the baseline too, so that stating an effect "fixes" nothing

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from auditkit.collect.files import slug
 from auditkit.model.data import AuditError, Object, as_dict, digest
-from auditkit.review.events import CHOICES, KINDS, Event, Undo, standing
-from auditkit.review.record import Review
+from auditkit.review.decisions import Review
+from auditkit.review.events import KINDS, Event, Undo, standing
 from auditkit.workspace.folder import Folder
 
 REVIEW_VERSION = 1
@@ -43,16 +43,13 @@ def _validator(kind: str) -> Callable[[Object], Event]:
 
 
 def _parse(line: str) -> Event | None:
-    """None for an event of a newer release. Raises ValueError if it is damaged."""
+    """None for an event of a newer release. Raises ValueError or AuditError if it is damaged."""
     stored = as_dict(json.loads(line))
     if not all(isinstance(stored.get(key), str) for key in ("id", "time", "author", "kind")):
         raise ValueError(line)
     if stored["kind"] not in KINDS or stored.get("version") != REVIEW_VERSION:
         return None
-    event = _validator(stored["kind"])({"step": stored["id"]} | stored)
-    if any(value not in (None, *CHOICES[key]) for key, value in vars(event).items() if key in CHOICES):
-        raise ValueError(line)
-    return event
+    return _validator(stored["kind"])({"step": stored["id"]} | stored)
 
 
 def _line(event: Event) -> bytes:
@@ -78,7 +75,7 @@ class Log:
                         events[event.id] = event
                     else:
                         newer += 1
-                except (ValueError, RecursionError):
+                except (ValueError, AuditError, RecursionError):
                     if line.strip():
                         problems.append(f"review/{path.name}, line {number}, is damaged and was skipped.")
         if newer:

@@ -9,12 +9,12 @@ from weakref import WeakMethod
 from auditkit.audit.audit import Audit
 from auditkit.collect.files import locate
 from auditkit.model.data import AuditError, Object, lists_by_key, one_of, several
-from auditkit.model.finding import PRINCIPLES, QUALITIES, SEVERITIES, STATUSES, VERDICTS, Finding
+from auditkit.model.finding import PRINCIPLES, Finding
 from auditkit.model.text import code
 from auditkit.review import events
-from auditkit.review.events import FINDING_PARTS, STATED_EFFECTS
+from auditkit.review.events import FINDING_PARTS
 from auditkit.review.fold import AddedRow
-from auditkit.review.rewrites import replaced
+from auditkit.review.rewrites import holding
 from auditkit.review.stale import Stale
 from auditkit.workspace.folder import Folder
 from auditkit.workspace.loading import assemble
@@ -65,9 +65,9 @@ class Reviewing:
             self._changed()
 
     def _state(self, *said: events.Add | events.Statement) -> None:
-        """Record these, each with what there is to see of its subject."""
+        """Record these, each with what there is to see of its subject, unless it says what its author saw."""
         now = self.audit.fingerprints
-        self._record(*(replace(event, saw=now.seen_by(event)) for event in said))
+        self._record(*(replace(event, saw=event.saw or now.seen_by(event)) for event in said))
 
     def _tool(self, name: str) -> str:
         return one_of("tool", name, self.audit.offered)
@@ -88,9 +88,7 @@ class Reviewing:
         if severity is None and status is None and note is None:
             raise AuditError("Give a severity, a status or a note.")
         digests = {finding.id: finding.digest for finding in self._named(findings)}
-        severity = severity and one_of("severity", severity.upper(), SEVERITIES)
-        status = status and one_of("status", status, STATUSES)
-        self._record(events.Decide(digests, severity=severity, status=status, note=note))
+        self._record(events.Decide(digests, severity=severity and severity.upper(), status=status, note=note))
         return len(digests)
 
     def add_finding(
@@ -107,7 +105,6 @@ class Reviewing:
         if not message.strip():
             raise AuditError("Say what is wrong.")
         names = [self._tool(name) for name in dict.fromkeys(several(tools))]
-        one_of("severity", severity, SEVERITIES)
         self._state(events.Add(names, message=message, severity=severity, fix=fix, why=why, evidence=evidence))
 
     def _added(self, finding: str) -> AddedRow:
@@ -130,7 +127,6 @@ class Reviewing:
         """Change a finding that an auditor added, on all its tools. `fixed` says that the owner has fixed it."""
         if message is not None and not message.strip():
             raise AuditError("Say what is wrong.")
-        severity = severity and one_of("severity", severity, SEVERITIES)
         edit = events.Edit(
             self._added(finding).finding.id,
             message=message,
@@ -213,21 +209,20 @@ class Reviewing:
             return self._take_back(principle, [self._tool(tool)])
         before = self.audit.decisions.said.latest.get((principle, tool))
         finding = before.finding if isinstance(before, events.Overrule) else ""
-        verdict = one_of("verdict", verdict, VERDICTS)
         return self._state(events.Overrule(self._tool(tool), principle, verdict, note=note, finding=finding))
 
     def set_quality(self, tool: str, quality: str) -> None:
         """Replace a tool's quality. "" brings back the rules' own."""
         if not quality:
             return self._take_back(events.SetQuality.kind, [self._tool(tool)])
-        return self._state(events.SetQuality(self._tool(tool), one_of("quality", quality, QUALITIES)))
+        return self._state(events.SetQuality(self._tool(tool), quality))
 
     def set_effect(self, tools: str | Sequence[str], effect: str) -> None:
         """Say what tools do: `reads`, `writes`, `destroys` or `runs`. "" brings back our draft."""
         names = [self._tool(name) for name in dict.fromkeys(several(tools))]
         if not effect:
             return self._take_back(events.SetEffect.kind, names)
-        return self._state(*(events.SetEffect(name, one_of("effect", effect, STATED_EFFECTS)) for name in names))
+        return self._state(*(events.SetEffect(name, effect) for name in names))
 
     def replace_words(self, old: str, new: str) -> list[str]:
         """Have the fix put new words for old ones in every description, and give the tools that it changes.
@@ -236,7 +231,7 @@ class Reviewing:
         """
         if not old.strip():
             raise AuditError("Give the words to replace.")
-        tools = [name for name, tool in self.audit.fingerprints.tools.items() if replaced(tool, old, new)]
+        tools = holding(old, self.audit.surfaces) if old != new else []
         if old == new:
             self._take_back(events.Replace.kind, [old])
         elif tools:

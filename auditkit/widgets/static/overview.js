@@ -27,13 +27,16 @@ function overview(store) {
   });
 
   function draw() {
-    const { name, headline, verdict, counts, decided, total, hidden, waiting, resolved, caveats, stale } = store.summary;
+    const { name, headline, verdict, counts, decided, total, hidden, waiting, resolved, caveats, stale, replacements } = store.summary;
     const chip = (label, filters) => button(label, () => toggle(filters));
     const staleLine = ({ id, text, words, can_reaffirm, stamp }) => {
       const act = (label, action, saying) => once(label, () => store.save(saying, action, {}, aimAtTopic("stale", id, stamp)));
       return h("li", null, prose(text), words && h("q", null, visible(words)), " ",
         can_reaffirm && act("Reaffirm", "reaffirm", "it still holds"), " ", act("Withdraw", "withdraw", "it is withdrawn"));
     };
+    const replacementLine = ({ id, old, text, tools, stamp }) => h("li", null,
+      "The fix replaces", h("q", null, visible(old)), " with", h("q", null, visible(text)), ` in ${count(tools, "tool")}. `,
+      once("Withdraw", () => store.save("the replacement is withdrawn", "withdraw", { statement: id }, aimAtTopic("replace", old, stamp))));
     const disputed = store.rows.filter(STATES.disputed).length;
     // The auditor's own verdict is rendered in the kernel, with all HTML escaped.
     const said = verdict.text ? Object.assign(h("div.passage"), { innerHTML: verdict.html }) : prose(headline);
@@ -49,7 +52,7 @@ function overview(store) {
         h("progress", { max: total || 1, value: decided }),
         h("span", null, `${decided} of ${total} decided`)),
       caveats.map((caveat) => h("p.caveat", null, "⚠ ", prose(caveat))),
-      stale.length > 0 && h("ul.stale", null, stale.map(staleLine)));
+      stale.length + replacements.length > 0 && h("ul.stale", null, stale.map(staleLine), replacements.map(replacementLine)));
     fill(columns,
       h("span.legend", null, Object.keys(MARKS).map((v) => h("span", null, h(`span.cell.${v}`, null, MARKS[v]), MEANINGS[v]))),
       Object.entries(store.principles).map(([principle, text], n) => h("span.heat-column", null,

@@ -180,8 +180,10 @@ class Store {
   // `action` is "undo" or "redo".
   retrace(action) {
     return this.whileSaving(async () => {
-      const step = await this.ask(action);
-      return step ? `${action === "undo" ? "Undone" : "Redone"}: ${this.sayings.get(step)}.` : `There is nothing to ${action} in this view.`;
+      const done = await this.ask(action);
+      if (!done) return `There is nothing to ${action} in this view.`;
+      const said = `${action === "undo" ? "Undone" : "Redone"}: ${this.sayings.get(done.step)}.`;
+      return done.overtaken ? `${said} But it was changed again elsewhere, and that change stands.` : said;
     });
   }
 
