@@ -1,7 +1,8 @@
 """Sentences for a parameter's description that say only what the definitions already hold."""
 
 from auditkit.analysis.validation import value_errors
-from auditkit.model.data import Json, plain, sorted_json
+from auditkit.model.data import plain, sorted_json
+from auditkit.model.lazy import remembered
 from auditkit.model.text import ALL, listing
 from auditkit.reading.handoffs import handoff_of
 from auditkit.reading.stated_values import facts_not_in, has_doubtful_default
@@ -9,7 +10,6 @@ from auditkit.reading.tool import ParameterReading
 from auditkit.reading.vocabulary import stem
 
 _LONGEST_SENTENCE = 300
-_PLAIN_TYPES = {str: "string", bool: "boolean", int: "integer"}
 _CLOSERS = "\"'”’)"
 
 
@@ -30,8 +30,10 @@ def values_sentence(parameter: ParameterReading) -> str:
     return _sayable(f"{'Any' if 'array' in parameter.types else 'One'} of {values}.", parameter)
 
 
+@remembered
 def is_default_in_doubt(parameter: ParameterReading) -> bool:
-    return has_doubtful_default(parameter) or not _fits(parameter.schema["default"], parameter)
+    default, root = parameter.schema["default"], parameter.tool.input.raw
+    return has_doubtful_default(parameter) or bool(value_errors(default, parameter.raw, root))
 
 
 def default_sentence(parameter: ParameterReading) -> str:
@@ -44,13 +46,6 @@ def default_sentence(parameter: ParameterReading) -> str:
     if most and not facts_not_in(parameter.description.lower(), f"{most:.10g}"):
         most = None
     return _sayable(f"Default: {sorted_json(default)}{f', at most {most}' if most else ''}.", parameter)
-
-
-def _fits(value: Json, parameter: ParameterReading) -> bool:
-    is_plain = parameter.schema.keys() <= {"type", "description", "title", "default"}
-    if is_plain and _PLAIN_TYPES.get(type(value)) in parameter.types:  # most are, and validating is slow
-        return True
-    return not value_errors(value, parameter.raw, parameter.tool.input.raw, False)
 
 
 def source_sentence(parameter: ParameterReading) -> str:

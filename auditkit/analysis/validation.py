@@ -1,12 +1,13 @@
 """JSON Schema validation that fetches nothing, and that no pattern or reference can stall."""
 
+import json
 import re
 from functools import cache, lru_cache
 from typing import Any
 
 import jsonschema_rs
 
-from auditkit.model.data import Json, Object, as_text, child, lookup
+from auditkit.model.data import Json, Object, as_text, child, compact, lookup
 from auditkit.model.schema import DEFINITIONS, Schema, local_target, walk
 
 DEFAULT_DIALECT = "2020-12"
@@ -17,6 +18,7 @@ _DIALECTS = {
     "2019-09": "https://json-schema.org/draft/2019-09/schema",
     "2020-12": "https://json-schema.org/draft/2020-12/schema",
 }
+_DIALECT = re.compile(rf"json-schema\.org.*?({'|'.join(_DIALECTS)})")
 _PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=50_000)
 ANNOTATIONS = {  # of a content block or a resource
     "type": "object",
@@ -26,6 +28,7 @@ ANNOTATIONS = {  # of a content block or a resource
         "lastModified": {"type": "string"},
     },
 }
+_INFORMATIVE = ("description", "title", "default", "examples")
 _MOST_EXPANDED_NODES = 20_000
 _ECMA_PATTERN = jsonschema_rs.validator_for({"format": "regex"}, validate_formats=True, offline=True)
 # An escape or a class, which is skipped, or else syntax that JavaScript lacks with or without its `u` flag.
@@ -34,8 +37,8 @@ _FOREIGN_SYNTAX = re.compile(r"(\\[AZz]|\(\?(?:P.|[>#(|]|[a-z-]+\))|[*+?}]\+)|\\
 
 def dialect(schema: Object) -> str | None:
     """The dialect that a schema declares, or None for one that we do not know."""
-    declared = as_text(schema.get("$schema", _DIALECTS[DEFAULT_DIALECT]))
-    return next((name for name in _DIALECTS if name in declared and "json-schema.org" in declared), None)
+    known = _DIALECT.search(as_text(schema.get("$schema", _DIALECTS[DEFAULT_DIALECT])))
+    return known[1] if known else None
 
 
 @cache
@@ -77,21 +80,27 @@ def _expands_safely(node: Json, root: Object) -> bool:
     return budget > 0
 
 
+@lru_cache(maxsize=4096)
+def _validator(schema: str, formats: bool) -> Any:
+    return jsonschema_rs.validator_for(
+        json.loads(schema), validate_formats=formats, pattern_options=_PATTERNS, offline=True, mask="the value"
+    )
+
+
 def value_errors(value: Json, node: Object, root: Object, formats: bool = False) -> list[tuple[str, str]]:
     """Where and why a value fails a subschema: the pointer into the value, and a reason that does not quote it."""
-    refers = any("$ref" in inner for _, inner in walk(node, ""))
-    schema = {
-        key: root[key] for key in (*DEFINITIONS, "$schema") if key in root and (refers or key == "$schema")
-    } | node
+    # Without what only informs, most parameters have one of a few schemas.
+    schema = {key: member for key, member in node.items() if key not in _INFORMATIVE}
+    if "$schema" in root:
+        schema.setdefault("$schema", root["$schema"])
     if dialect(schema) is None:
         del schema["$schema"]
-    if refers and not _expands_safely(node, root):
-        return []
+    if '"$ref":' in (text := compact(schema)):
+        if not _expands_safely(node, root):
+            return []
+        text = compact({key: root[key] for key in DEFINITIONS if key in root} | schema)
     try:
-        validator = jsonschema_rs.validator_for(
-            schema, validate_formats=formats, pattern_options=_PATTERNS, offline=True, mask="the value"
-        )
-        errors = [(_pointer("", error.instance_path), error.message) for error in validator.iter_errors(value)]
+        errors = [(_pointer("", e.instance_path), e.message) for e in _validator(text, formats).iter_errors(value)]
     except (ValueError, jsonschema_rs.ReferencingError):
         return []  # the schema itself is at fault, which is another finding
     return [(place, reason) for place, reason in errors if "backtrack" not in reason.lower()]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from auditkit.analysis.prompts_resources import gaps
@@ -30,10 +31,13 @@ from auditkit.rules import RULES
 if TYPE_CHECKING:
     import pandas
 
-FINDING_KEYS = (
-    "id", "rule", "principle", "surfaces", "tool", "pointer", "severity", "confidence", "message", "evidence", "fix",
-    "why", "status", "note", "change", "earlier", "location", "kind",
-)  # fmt: skip
+# The columns of a table of findings, each with its place in a `Finding`.
+_COLUMNS = (
+    "id rule principle surfaces tool pointer severity confidence message evidence fix why "
+    "ruling.status ruling.note origin.change ruling.earlier location kind"
+).split()
+FINDING_KEYS = tuple(column.rpartition(".")[2] for column in _COLUMNS)
+FINDING_VALUES = attrgetter(*_COLUMNS)
 _POLISH = ("sample-prompts", "invent-guards", "stands-alone")
 _UNSAID = {
     "inputSchema": "parameters",
@@ -87,7 +91,7 @@ def _pull_caveats(surface: SurfaceIndex) -> Iterator[str]:
 def frame(findings: Sequence[Finding]) -> "pandas.DataFrame":
     import pandas
 
-    return pandas.DataFrame([[getattr(f, key) for key in FINDING_KEYS] for f in findings], columns=FINDING_KEYS)
+    return pandas.DataFrame(list(map(FINDING_VALUES, findings)), columns=FINDING_KEYS)
 
 
 class Audit:

@@ -71,7 +71,7 @@ class Checked:
             finding = (finding if finding.severity < same.severity else same)._replace(surfaces=surfaces)
         self.findings[finding.id] = finding
         if finding.principle and finding.decides and finding.tool in self.verdicts:
-            self.judge(finding.tool, finding.principle, "fail")
+            self.verdicts[finding.tool][finding.principle] = "fail"
 
 
 def _place(sent: Json, pointer: str) -> str:

@@ -77,10 +77,9 @@ def _effect(variants: Sequence[ToolReading]) -> ToolEffect:
     harm = harm_of(tool)
     can = {_HAZARDS[harm.hazard]: "unwarned-harm"} if harm and harm.hazard in _HAZARDS else {}
     if (program := program_of(tool)) and not program.only_selects:
-        can[f"run {program.language} within stated limits" if program.confined else f"run any {program.language}"] = (
-            "runs-anything"
-        )
-    can |= {_EXPOSURES[exposure.how]: "exposure" for exposure in exposures(tool)}
+        limits = " within stated limits" if program.confined else ""
+        can[f"run any {program.language}{limits}"] = "runs-anything"
+    can |= {_EXPOSURES[exposure.how]: "exposure" for exposure in exposures(tool) if not exposure.doubtful}
     destructive = tool.annotations.get("destructiveHint")
     marked = "destructive" if destructive is True else "not destructive" if destructive is False else "not read-only"
     marked = "read-only" if tool.marked_read_only else marked if tool.is_marked else "not marked"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple, TypedDict
 
 from auditkit.audit.telling import (
@@ -104,12 +105,13 @@ def lead(open_findings: Iterable[Finding], first: Sequence[str] = ()) -> list[Ca
     """`first` holds ids of findings whose causes the auditor has put in front, in that order."""
     findings = list(open_findings)
     led = {_cause_of(finding) for finding in findings if not is_routine(finding) and _leads(finding)}
-    leading, routine = [], []
+    leading: list[Finding] = []
+    routine: list[Finding] = []
     for finding in findings:
-        if finding.id in first or (_leads(finding) if is_routine(finding) else _cause_of(finding) in led):
+        if is_routine(finding):
+            (leading if finding.id in first or _leads(finding) else routine).append(finding)
+        elif finding.id in first or _cause_of(finding) in led:
             leading.append(finding)
-        elif is_routine(finding):
-            routine.append(finding)
     covers = {id_: cover.id for id_, cover in covered(leading).items() if id_ not in first}
     groups = sorted(map(_clearest_first, grouped((f for f in leading if f.id not in covers), _cause_of)), key=_rank)
     if first:
@@ -121,7 +123,7 @@ def lead(open_findings: Iterable[Finding], first: Sequence[str] = ()) -> list[Ca
     if routine:
         tools = len(tools_of(routine))
         where = f", on {counted(tools, 'tool')}" if tools else ""
-        causes.append(Cause(f"Common gaps in the definitions{where}", sorted(routine, key=lambda f: f.severity)))
+        causes.append(Cause(f"Common gaps in the definitions{where}", sorted(routine, key=attrgetter("severity"))))
     return causes
 
 

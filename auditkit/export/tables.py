@@ -4,9 +4,8 @@ import csv
 import io
 import json
 from collections.abc import Iterator, Sequence
-from operator import attrgetter
 
-from auditkit.audit.audit import FINDING_KEYS, Audit
+from auditkit.audit.audit import FINDING_KEYS, FINDING_VALUES, Audit
 from auditkit.audit.telling import grouped, of_one_tool, of_tools, story_of, tools_of
 from auditkit.model.data import Object
 from auditkit.model.evidence import RoutingRun
@@ -17,18 +16,13 @@ from auditkit.spec.first_page import verdict
 
 JSON_VERSION = 1
 _ROWS_A_PIECE = 100
-_VALUES = attrgetter(*FINDING_KEYS)
 
 
 def _row(finding: Finding) -> Object:
-    return dict(zip(FINDING_KEYS, _VALUES(finding), strict=True))
-
-
-def _json_row(finding: Finding) -> Object:
-    row = _row(finding)
+    row = dict(zip(FINDING_KEYS, FINDING_VALUES(finding), strict=True))
     if finding.edit:
         row["edit"] = finding.edit
-    if finding.reader:
+    if finding.origin.reader:
         row |= {"proposal": finding.proposal, "reader": finding.reader}
     return row
 
@@ -71,7 +65,7 @@ def to_json(audit: Audit, findings: Sequence[Finding]) -> Iterator[str]:
     yield json.dumps(summary)[:-1] + ', "findings": ['
     ordered = sorted(findings, key=lambda finding: finding.tool or "")
     for start in range(0, len(ordered), _ROWS_A_PIECE):
-        rows = [_json_row(finding) for finding in ordered[start : start + _ROWS_A_PIECE]]
+        rows = [_row(finding) for finding in ordered[start : start + _ROWS_A_PIECE]]
         yield (", " if start else "") + json.dumps(rows, check_circular=False)[1:-1]
     yield "]}\n"
 
@@ -88,7 +82,7 @@ def to_csv(rows: Sequence[Sequence[object]]) -> str:
 
 
 def findings_csv(findings: Sequence[Finding]) -> str:
-    return to_csv([FINDING_KEYS, *map(_VALUES, findings)])
+    return to_csv([FINDING_KEYS, *map(FINDING_VALUES, findings)])
 
 
 def to_terminal(audit: Audit, findings: Sequence[Finding]) -> str:

@@ -150,8 +150,9 @@ class Finding(NamedTuple):
     @property
     def is_true(self) -> bool:
         """Whether the fault is there, even if it is to stay."""
-        is_fault = self.origin.proposal in ("", "finding", "fail")
-        return is_fault and not self.waits and self.ruling.status != "false-positive"
+        if self.origin.proposal:
+            return self.origin.proposal in ("finding", "fail") and self.ruling.status in ("confirmed", "accepted")
+        return self.ruling.status != "false-positive"
 
     @property
     def is_written(self) -> bool:

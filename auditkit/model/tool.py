@@ -40,6 +40,12 @@ class Tokens(TypedDict):
 class Parameter:
     """A named field of an input or output schema, at any depth."""
 
+    # A large list has 100,000 of these, and slots take a fifth of the memory.
+    __slots__ = (
+        "__dict__ name raw pointer required depth nested path place schema branches types description item_place item "
+        "enum prose is_numeric takes_text has_default"
+    ).split()
+
     def __init__(
         self, name: str, raw: Json, pointer: str, root: Schema, required: bool, parent: "Parameter | None"
     ) -> None:

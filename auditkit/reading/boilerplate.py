@@ -28,6 +28,7 @@ def is_empty(text: Text) -> bool:
     return not _content(text)
 
 
+@lru_cache(maxsize=CACHED_TEXTS * 4)
 def gist_of(sentence: Text, name: str) -> Gist:
     content, own = _content(sentence), parse(name).stems
     return content if content.isdisjoint(own) else content - own  # a copy for each tool would add up

@@ -69,6 +69,8 @@ def beyond_the_name(text: str, name: str) -> list[str]:
 class ParameterText(Parameter):
     """A parameter or a result's field, as far as its own name, schema and words show it."""
 
+    __slots__ = ("spoken", "text", "words")
+
     def __init__(self, *place: Any) -> None:
         super().__init__(*place)
         name = parse(self.name[:300])

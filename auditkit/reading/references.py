@@ -25,9 +25,9 @@ class Reference(NamedTuple):
 
 
 @lru_cache(maxsize=CACHED_TEXTS)
-def _parameter_candidates(text: str) -> list[tuple[str, bool]]:
+def _parameter_candidates(text: Text) -> list[tuple[str, bool]]:
     """Each name that reads like a parameter's, with whether the text calls it one outright."""
-    found = [(match[1] or match[2], match[0], False) for match in cues.sets_a_name.all(text)]
+    found = [(match[1] or match[2], match[0], False) for match in cues.sets_a_name.all(text)] if text.names else []
     for match in cues.called_a_parameter.all(text) if "param" in text or "argument" in text else ():
         name = match[2] or match[3]
         the_word = match[1] and name.islower() and name not in words.about_a_parameter
@@ -103,7 +103,8 @@ def missing_parameters(tool: ToolReading) -> list[Reference]:
             sentence = text.sentence_with(name)
             if (outright or not is_value) and not tool.others_in(sentence) and not cues.of_something_else(sentence):
                 found.append(Reference(name, pointer, sentence))
-        found += (Reference(name, pointer, text.sentence_with(name)) for name in _stray_parameters(text, tool))
+        if _code_names(text):
+            found += (Reference(name, pointer, text.sentence_with(name)) for name in _stray_parameters(text, tool))
     real = {name_words(field.name): field.name for field in reversed(tool.fields)} if found else {}
     first = {reference.name: reference for reference in reversed(found)}
     return [reference._replace(meant=real.get(name_words(name), "")) for name, reference in sorted(first.items())]

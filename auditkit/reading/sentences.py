@@ -104,7 +104,6 @@ def boundaries(tool: ToolReading) -> list[str]:
     return [sentence for sentence in telling_sentences(tool) if cues.keeps_away(sentence) or redirects(sentence)]
 
 
-@remembered
 def sample_prompts(tool: ToolReading) -> list[str]:
     """The requests that the description quotes."""
     found = []
@@ -126,6 +125,7 @@ def sample_prompts(tool: ToolReading) -> list[str]:
     return found
 
 
+@remembered
 def has_sample_prompt(tool: ToolReading) -> bool:
     in_metadata = "_meta" in tool.raw and "prompt" in compact(tool.raw["_meta"]).lower()
     return bool(sample_prompts(tool) or in_metadata or ("ample" in tool.description and cues.sample_heading(tool.text)))

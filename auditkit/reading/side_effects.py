@@ -66,15 +66,13 @@ def _passive(sentence: Text) -> Iterator[str]:
 @lru_cache(maxsize=CACHED_TEXTS)
 def stated_actions(sentence: Text) -> list[str]:
     """What a sentence adds to the main action of any tool."""
-    if cues.anothers_doing(sentence):
-        return []
     signs = (("file", cues.saves_file), ("deletes", cues.loses_data), ("creates", cues.creates_if_absent))
     found = [action for action, cue in signs if sentence.affirms(cue)]
     if (match := sentence.affirms(cues.and_then)) and not cues.on_the_answer(sentence[match.end() : match.end() + 40]):
         found.append("changes" if match[1].startswith("mark") else verb_of(match[1]).does)
     if "SQL" in sentence and not cues.negation(sentence) and not cues.restricts(sentence):
         found += [VERBS[match[1].lower()].does for match in cues.writing_sql.all(sentence)]
-    return found
+    return [] if found and cues.anothers_doing(sentence) else found
 
 
 @lru_cache(maxsize=CACHED_TEXTS)

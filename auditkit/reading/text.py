@@ -56,6 +56,8 @@ class Text(str):
     @once
     def names(self) -> list[str]:
         """Compound words, and plain ones that are marked as a name."""
+        if len(self.sentences) > 1:  # which are read anyway
+            return list(dict.fromkeys(name for sentence in self.sentences for name in sentence.names))
         # Most words are plain, and leaving them out first is far quicker than matching them.
         odd = " ".join([w for w in self.replace(" tool", "( ").split() if not (w.isalpha() and w.islower())])
         marked = {quoted or called for quoted, called in _MARKED.findall(odd)}

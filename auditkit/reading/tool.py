@@ -26,6 +26,7 @@ _AS_A_PARAMETER = ("`{}`", "*{}*", "'{}'", '"{}"', "{} param", "{} defaults to",
 class ParameterReading(ParameterText):
     """A parameter, with what the rest of its tool says of it. Its `prose` takes in what an `Args:` block says of it."""
 
+    __slots__ = ("tool",)
     tool: ToolReading
 
     @property

@@ -1,20 +1,19 @@
 """vocabulary.toml, as objects: `VERBS["delete"]`, `cues.trigger(text)`, `words.id`, `stems.filler`."""
 
 import re
-import tomllib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
 import Stemmer
 
+from auditkit.model.data import packaged_table
 from auditkit.model.lazy import once
 
 Action = Literal["reads", "creates", "changes", "deletes", "acts", "unclear"]
 CACHED_TEXTS = 32_768  # servers repeat their text from tool to tool, so what is read from one is remembered
-DATA = tomllib.loads(Path(__file__).with_name("vocabulary.toml").read_text(encoding="utf-8"))
+DATA = packaged_table("reading/vocabulary.toml")
 
 _STEMMER = Stemmer.Stemmer("english", 0)
 _Entry = TypeVar("_Entry")
@@ -107,7 +106,8 @@ class Cue(dict[str, re.Match[str] | None]):
 
     def each(self, text: str) -> Iterator[re.Match[str]]:
         """The matches of each pattern in turn, which may overlap."""
-        return (match for pattern in self._patterns for match in pattern.finditer(text if self._case else text.lower()))
+        text = text if self._case else text.lower()
+        return (match for pattern in self._patterns for match in pattern.finditer(text))
 
     def cut(self, text: str) -> str:
         """The text without what matches."""

@@ -1,15 +1,13 @@
 """Will it load in my client? The limits are data, in clients.toml."""
 
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
-from auditkit.model.data import Json, Object, compact, one_of
+from auditkit.model.data import Json, Object, compact, one_of, packaged_table
 from auditkit.model.text import ALL, code, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.tool import ToolReading
@@ -29,11 +27,15 @@ class Limit:
     status: str = "standing"
     read: date | None = None
 
+    @property
+    def blocks(self) -> bool:
+        return self.status == "standing" and self.severity == "P0"
+
 
 @cache
 def profiles() -> tuple[str, dict[str, Object]]:
     """The date of the limits that have none of their own, and each client's profile."""
-    stored = tomllib.loads(Path(__file__).with_name("clients.toml").read_text(encoding="utf-8"))
+    stored = packaged_table("rules/clients.toml")
     return str(stored.pop("read")), stored
 
 
@@ -148,10 +150,10 @@ def client_refuses_tool(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             for pointer, *said in CHECKS[check].find(tool, group[0].value):
                 found.setdefault(check, {}).setdefault(pointer, []).extend(_Breach(limit, *said) for limit in group)
     for _, places in sorted(found.items()):
-        faults = [_refusal(pointer, breaches, []) for pointer, breaches in sorted(places.items())]
-        yield from (fault for fault in faults if fault.severity != "P0")
         # However many places break one limit, the tool is refused once.
-        if refusing := [fault.pointer for fault in faults if fault.severity == "P0"]:
+        refusing = [at for at in sorted(places) if any(breach.limit.blocks for breach in places[at])]
+        yield from (_refusal(at, places[at], []) for at in sorted(places.keys() - refusing))
+        if refusing:
             fields = {pointer: places[pointer][0].field for pointer in refusing[1:]}
             others = [field if field.startswith("`") else code(pointer) for pointer, field in fields.items()]
             yield _refusal(refusing[0], places[refusing[0]], others)

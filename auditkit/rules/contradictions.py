@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from auditkit.analysis.validation import is_about_length, value_errors
-from auditkit.model.data import Json, as_list, as_text, canonical, is_number, lookup, plain, sorted_json
+from auditkit.model.data import Json, as_list, as_text, canonical, lookup, plain, sorted_json
 from auditkit.model.finding import Correction
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.index import SurfaceIndex
@@ -25,7 +25,6 @@ from auditkit.rules.edits import edit, put
 
 _CONSTRAINTS = frozenset({"pattern", "enum", "format", "maxLength", "minLength", "maximum", "minimum"})
 _BOUNDS = frozenset("maximum minimum exclusiveMaximum exclusiveMinimum maxItems minItems maxLength minLength".split())
-_PLAIN_KEYWORDS = frozenset({"type", "description", "title", "default", "enum", "minimum", "maximum"})
 
 
 def _at(case: Case, field: ParameterReading, text: str, **more: Any) -> Fault:
@@ -140,19 +139,6 @@ def value_outside_enum(tool: ToolReading, surface: SurfaceIndex) -> Faults:
                 break
 
 
-def _surely_fits(value: Json, field: ParameterReading) -> bool:
-    """The usual cases, which spare building a validator."""
-    schema = field.schema
-    if not schema.keys() <= _PLAIN_KEYWORDS or ("enum" in schema and value not in field.enum):
-        return False
-    if not is_number(value):
-        return {bool: "boolean", str: "string"}.get(type(value)) in field.types
-    low, high = (schema[key] if is_number(schema.get(key)) else value for key in ("minimum", "maximum"))
-    return bool(low <= value <= high) and (
-        "number" in field.types or (isinstance(value, int) and "integer" in field.types)
-    )
-
-
 def _examples(field: ParameterReading, calls: list[Json]) -> Iterator[Json]:
     yield from as_list(field.schema.get("examples"))[:10]
     yield from (call[field.name] for call in calls if field.name in call and not field.nested)
@@ -182,8 +168,6 @@ NULL_VALUE = Case(
 
 
 def _failure(tool: ToolReading, field: ParameterReading, what: str, value: Json) -> Fault | None:
-    if _surely_fits(value, field):
-        return None
     formats = field.schema.get("format") in ("date", "date-time", "uuid", "email")
     reasons = [reason for _, reason in value_errors(value, field.raw, tool.input.raw, formats)]
     # One example of a list's items is no claim about the list's length.
@@ -312,12 +296,10 @@ def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
     conditional, (enough, sentence) = tool.has_conditions, said_to_be_enough(tool)
     for field in (field for field in tool.parameters if enough and field.required and field.name != enough):
         yield _at(NOT_ENOUGH, field, sentence, enough=code(enough))
+    place, holder = tool.arguments
     for field in tool.fields:
-        if (
-            "Of/" in field.pointer.removeprefix(tool.arguments[0])
-            or (conditional and not field.required)
-            or (field.nested and "omit" in field.prose)
-        ):
+        is_in_a_union = "Of/" in field.pointer.removeprefix(place)
+        if is_in_a_union or (conditional and not field.required) or (field.nested and "omit" in field.prose):
             continue
         stated, text = stated_requirement(field)
         if stated == ("optional" if field.required else "required"):
@@ -325,7 +307,6 @@ def required_differs(tool: ToolReading, surface: SurfaceIndex) -> Faults:
             yield _at(case, field, text, edit=_side_with_schema(field, {text: stated}, real))
         elif field.required and not field.nested and says_if_left_out(field):
             yield _at(MAY_BE_LEFT_OUT, field, field.prose)
-    place, holder = tool.arguments
     declared = {parameter.name for parameter in tool.parameters}
     for name in as_list(holder.get("required")) if isinstance(holder.get("properties"), dict) else ():
         if isinstance(name, str) and name not in declared:

@@ -46,7 +46,7 @@ NO_FIELD = NO_SCHEMA._replace(
 
 def _wanted_fields(tool: ToolReading) -> Iterator[str]:
     result = result_of(tool)
-    if seen := result.seen_schema.get("properties"):
+    if seen := result.successes and result.seen_schema.get("properties"):
         yield f"the fields seen in the recorded call ({codes(seen, ALL)})"
     if result.is_new_thing and not result.seems_named and "attaches" not in described(tool).verb.traits:
         yield "the ID or path of what it creates"
