@@ -186,3 +186,21 @@ def test_the_verdict_names_the_plainest_deleters_first():
     tools = [{"name": f"delete_{thing}", "description": f"Deletes a {thing}."} for thing in ("book", "fine", "loan")]
     spec = auditkit.report(audit(tools=[{"name": "close_year", "description": "Deletes the year's loans."}, *tools]))
     assert "`delete_book`, `delete_fine` and 2 other tools can delete" in spec
+
+
+def test_a_global_finding_has_one_table_with_one_row_for_each_tool():
+    def taking(thing, **more):
+        return {"name": f"get_{thing}", "parameters": {f"{thing}_id": TEXT, **more}}
+
+    made = audit(tools=[taking("book", depth=TEXT), taking("loan"), taking("fine"), taking("card")])
+    told = section(auditkit.report(made), "Parameters with no description")
+    assert told.count("| In |") == 1 and "…" not in told
+    assert "| `get_book` | Describe `book_id`, with one real value. Describe `depth`. |" in told
+
+
+def test_a_step_of_the_plan_gives_each_fix_once():
+    blob = {"outputSchema": {"type": "object", "properties": {"result": TEXT}}}
+    made = audit(
+        tools=[{"name": f"get_{thing}"} for thing in ("book", "loan", "fine", "card")] + [{"name": "x"} | blob]
+    )
+    assert section(auditkit.report(made), "Remediation Plan").count("Declare an `outputSchema`") == 1

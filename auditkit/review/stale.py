@@ -49,7 +49,8 @@ def stale(decisions: Decisions, now: Fingerprints, findings: Sequence[Finding]) 
             where, cause = f"the section {code(first.topic)}", "the tools have changed"
         else:
             where, offered = code(first.target), first.target in now.tools
-            cause = "the tool or its findings have changed" if offered else "the tool is gone"
+            changed = "the tool or its findings have" if isinstance(first, Overrule) else "the tool has"
+            cause = f"{changed} changed" if offered else "the tool is gone"
         what, words = _told(first, where)
         yield Stale(id_, f"{what} ({first.author}, {first.time[:10]}): {cause}.", offered, words)
     for finding in findings:

@@ -28,7 +28,10 @@ from auditkit.spec.plan import phases
 from auditkit.spec.tool_sections import tool_sections
 from auditkit.spec.topics import Topic, topics
 
-VIEWS = ("verdict", "surfaces", "clients", "inventory", "scorecard", "tokens", "handoffs", "probes", "routing")
+_VIEWS = (
+    *("verdict", "surfaces", "clients", "inventory", "scorecard", "tokens", "handoffs", "probes", "routing"),
+    "directories",  # on request only, so no part of the spec
+)
 
 
 @cache
@@ -116,10 +119,9 @@ class _Prose:
             if styles
             else "Each name is one word."
         )
-        shared = (
-            f"{times} of the {len(names)} start with {code(prefix)}." if prefix and times > len(names) / 2 > 1 else ""
-        )
-        return f"{style} {shared} The longest has {max(map(len, names))} characters."
+        having = f"{times} of the {len(names)}" if times < len(names) else "All"
+        shared = f"{having} start with {code(prefix)}." if prefix and times > len(names) / 2 > 1 else ""
+        return sentences(style, shared, f"The longest has {max(map(len, names))} characters.")
 
     @property
     def readers(self) -> str:
@@ -143,20 +145,14 @@ class _Prose:
         return next((result.seen_schema for result in results if not result.is_declared and usable(result.seen)), {})
 
 
-def _values(audit: Audit) -> Object:
-    return {
-        "audit": audit,
-        "prose": _Prose(audit),
-        "inventory": audit.facts.inventory,
-        "limits_read": profiles()[0],
-    }
+def _of_audit(name: str, audit: Audit, view: str = "") -> Markdown:
+    prose, inventory = _Prose(audit), audit.facts.inventory
+    return render(name, audit=audit, prose=prose, inventory=inventory, limits_read=profiles()[0], view=view)
 
 
 def whole(audit: Audit, summary: bool = False) -> Markdown:
-    return render("summary" if summary else "spec", **_values(audit))
+    return _of_audit("summary" if summary else "spec", audit)
 
 
 def part(audit: Audit, view: str) -> Markdown:
-    if one_of("view", view, (*VIEWS, "directories")) == "directories":  # on request only, so no part of the spec
-        return directories(audit)
-    return render("view", view=view, **_values(audit))
+    return directories(audit) if one_of("view", view, _VIEWS) == "directories" else _of_audit("view", audit, view)

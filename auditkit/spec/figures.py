@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import PureWindowsPath
 
 from auditkit.analysis.prompts_resources import gaps, summary
 from auditkit.audit.audit import Audit
-from auditkit.audit.facts import Costs, HandoffRow
+from auditkit.audit.facts import HandoffRow
 from auditkit.audit.telling import grouped
 from auditkit.model.data import lists_by_key
 from auditkit.model.evidence import Confusion, Probe, RoutingRun
@@ -177,17 +177,23 @@ def tool_tokens(audit: Audit) -> Markdown:
     return table(("Largest tools", "Tokens", "Description", "Input schema", "Output schema"), rows)
 
 
-def savings(costs: Costs, surface: Surface) -> list[str]:
-    ways = {
-        "dropping unused `$defs`": costs.unused_definitions,
-        "writing repeated objects once": costs.repeated_objects,
-        "saying repeated sentences once": costs.repeated_sentences,
-    }
-    return [
-        f"About {saved:,} tokens ({saved / surface.tokens:.0%}) can be saved by {how}"
-        for how, saved in ways.items()
-        if saved and surface.tokens
-    ]
+def savings(audit: Audit) -> list[str]:
+    """What would change the cost. Surfaces of which the same is true share a line."""
+
+    def of_surface(surface: Surface) -> Iterator[str]:
+        costs = audit.facts.costs[surface.name]
+        for how, saved in (
+            ("dropping unused `$defs`", costs.unused_definitions),
+            ("writing repeated objects once", costs.repeated_objects),
+            ("saying repeated sentences once", costs.repeated_sentences),
+        ):
+            if saved and surface.tokens:
+                yield f"About {saved:,} tokens ({saved / surface.tokens:.0%}) can be saved by {how}"
+        if added := costs.safe_fixes:
+            yield f"Stating the schemas' defaults, enum values and sources in words would add about {added:,} tokens"
+
+    having = lists_by_key((line, surface.name) for surface in reached(audit) for line in of_surface(surface))
+    return [f"{line} on {codes(names)}." if audit.surfaces[1:] else f"{line}." for line, names in having.items()]
 
 
 def _handoff(group: list[HandoffRow]) -> Sequence[str]:

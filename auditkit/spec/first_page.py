@@ -21,7 +21,7 @@ _STRENGTHS = {
     "parameter-descriptions": "have a description for each parameter",
     "clear-description": "have descriptions that say more than their names",
 }
-_DANGERS = {"runs": "run whatever the caller writes", "destroys": "delete or overwrite"}
+_DANGERS = {"runs": "run what the caller writes", "destroys": "delete or overwrite"}
 _NUMBERS = ("point", "two points", "three points", "four points", "five points")
 
 
@@ -58,10 +58,11 @@ def _dangers(audit: Audit) -> str:
     for row in decided_effects(audit):
         having[row.effect, row.ground == "mark"].append(row.tool)
     said = [f"{some_of(tools)} can {deed}" for effect, deed in _DANGERS.items() if (tools := having[effect, False])]
-    if marked := having["destroys", True]:
-        deed = "too" if having["destroys", False] else _DANGERS["destroys"]
-        said.append(f"by the annotations alone, {some_of(marked)} may {deed}")
-    return f"Note that {'; '.join(said)}." if said else ""
+    marked, deed = some_of(having["destroys", True]), "too" if having["destroys", False] else _DANGERS["destroys"]
+    return sentences(
+        f"Note that {', and '.join(said)}." if said else "",
+        marked and f"By the annotations alone, {marked} may {deed}.",
+    )
 
 
 def verdict(audit: Audit) -> Verdict:
@@ -76,7 +77,8 @@ def verdict(audit: Audit) -> Verdict:
             sentences(good, rest, _dangers(audit), aside),
         )
     urgent = [cause for cause in audit.causes if cause.told and cause.severity <= max(severity, "P1")]
-    troubles = list(dict.fromkeys(KINDS[cause.findings[0].kind] for cause in urgent))[:2]
+    kinds = list(dict.fromkeys(cause.findings[0].kind for cause in urgent))
+    troubles = [KINDS[kind] for kind in kinds if kind != "runs-anything" or not kinds[1:]][:2]  # the dangers tell it
     bad = f"But {', and '.join(troubles)}." if good else _sentence(troubles)
     first = len(list(takewhile(lambda cause: cause.told and cause.severity == severity, audit.causes)))
     start = (
@@ -84,7 +86,7 @@ def verdict(audit: Audit) -> Verdict:
         if 0 < first <= len(_NUMBERS) and any(cause.told for cause in audit.causes[first:])
         else ""
     )
-    return Verdict(STANDINGS[severity], sentences(good, bad, start, _dangers(audit), aside))
+    return Verdict(STANDINGS[severity], sentences(good, bad, _dangers(audit), aside, start))
 
 
 def _review(audit: Audit) -> Iterator[str]:

@@ -1,14 +1,18 @@
 """The text of the audit spec's Global Findings, where a fault that many tools share is told once."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from auditkit.audit.telling import Point, by_sentence, grouped, is_drafted, of_one_tool, sentences, tools_of
+from auditkit.model.data import lists_by_key
 from auditkit.model.markdown import Markdown, table
 from auditkit.model.text import ALL, code, codes, listing
-from auditkit.model.wording import of_it, slots_in
+from auditkit.model.wording import slots_in
 from auditkit.spec.topics import MOST_NAMED, SECTIONS, Topic, is_patched, patch_note, places
+
+_ENDS_IN_A_SLOT = re.compile(r"([^{]*)\{(\w+)\}\.")
 
 
 class Block(NamedTuple):
@@ -36,25 +40,16 @@ def _own_needs(topic: Topic) -> list[Point]:
     return [point for point in points if topic.own_fix(point)]
 
 
-def _tables(needs: list[Point]) -> list[Markdown]:
-    """Where many fixes differ in one slot only, the fix is the heading and the slot is the cell."""
-    by_fix = defaultdict(list)
-    for point in needs:
-        by_fix["" if point.findings[0].reworded else point.findings[0].wording.fix].append(point)
-    tables: dict[str, dict[str, list[str | None]]] = defaultdict(lambda: defaultdict(list))
-    for fix, points in by_fix.items():
-        findings = [finding for point in points for finding in point.findings]
-        varying = [slot for slot in slots_in(fix) if len({finding.slots.get(slot) for finding in findings}) > 1]
-        for point in points:
-            heading, cell = "What is needed", point.fix
-            if len(varying) == 1 and len(points) > 2:
-                heading = of_it(fix).format_map({**findings[0].slots, varying[0]: "…"}).removesuffix(".")
-                cell = listing((finding.slots[varying[0]] for finding in point.findings), ALL)
-            tables[heading][cell].append(point.findings[0].tool)
-    return [
-        table(("In", head), ((codes(tools, ALL), cell) for cell, tools in rows.items()))
-        for head, rows in tables.items()
-    ]
+def _table(needs: list[Point]) -> Markdown:
+    """A row for the tools that need the same. If the fixes differ only in how they end, their start is the heading."""
+    fix, *others = {"" if point.findings[0].reworded else point.findings[0].wording.fix for point in needs}
+    by_tool = lists_by_key((point.findings[0].tool, point) for point in needs)
+    heading, cells = "What is needed", {tool: sentences(*(p.fix for p in points)) for tool, points in by_tool.items()}
+    if not others and len(needs) > 2 and (parts := _ENDS_IN_A_SLOT.fullmatch(fix)):
+        ends = lists_by_key((f.tool, f.slots[parts[2]]) for point in needs for f in point.findings)
+        heading, cells = f"{parts[1]}…", {tool: listing(values, ALL) for tool, values in ends.items()}
+    rows = lists_by_key((cell, tool) for tool, cell in cells.items())
+    return table(("In", heading), ((codes(tools, ALL), cell) for cell, tools in rows.items()))
 
 
 def _affected(topic: Topic, point: Point, in_tables: set[str]) -> str:
@@ -68,10 +63,10 @@ def _affected(topic: Topic, point: Point, in_tables: set[str]) -> str:
     if len(tools) <= MOST_NAMED or len(tools) == len(audit.offered) or all(f.id in in_tables for f in point.findings):
         return ""
     spared = sorted(audit.offered.keys() - set(tools))
-    is_nearly_all = len(spared) <= MOST_NAMED < len(tools) / 2 and not topic.besides
+    is_nearly_all = len(spared) < len(tools) / 2 and not topic.besides
     if is_nearly_all and first.principle:  # a tool that could not be judged must not seem to have passed
         is_nearly_all = all(audit.graded[name].verdicts[first.principle] != "unknown" for name in spared)
-    return f"Affected: all but {codes(spared)}." if is_nearly_all else f"Affected: {codes(tools, ALL)}."
+    return f"Affected: all but {codes(spared, ALL)}." if is_nearly_all else f"Affected: {codes(tools, ALL)}."
 
 
 def _example(topic: Topic, point: Point, in_tables: set[str]) -> str:
@@ -79,7 +74,12 @@ def _example(topic: Topic, point: Point, in_tables: set[str]) -> str:
     first, case = point.findings[0], point.findings[0].wording
     hidden = slots_in(case.one) - case.shared_slots - {"tool"}
     is_told = topic.has_line(first) or any(finding.id in in_tables for finding in point.findings)
-    if is_told or not is_drafted(first) or not tools_of(point.findings)[1:] or not case.one.startswith("{tool}"):
+    if (
+        is_told
+        or not is_drafted(first)
+        or len(tools_of(point.findings)) <= MOST_NAMED
+        or not case.one.startswith("{tool}")
+    ):
         return ""
     said = f"{point.fault} {point.fix}"
     # A name or a quote is worth the repeat, and a figure is not.
@@ -123,7 +123,7 @@ def _notes(topic: Topic) -> Iterator[str]:
 def told(topic: Topic) -> Told:
     needs = _own_needs(topic)
     in_tables = {finding.id for point in needs for finding in point.findings}
-    tables = _tables(needs)
+    tables = [_table(needs)] if needs else []
     if located := [
         finding for finding in topic.findings if finding.location and finding.tool and not topic.has_line(finding)
     ]:

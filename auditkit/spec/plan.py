@@ -1,13 +1,13 @@
 """The remediation plan: steps that an owner can put into a tracker."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from auditkit.audit.audit import Audit
-from auditkit.audit.telling import grouped, some_of, tools_of, topic_of
+from auditkit.audit.telling import grouped, sentences, some_of, tools_of, topic_of
+from auditkit.model.data import lists_by_key
 from auditkit.model.finding import Finding, is_routine
-from auditkit.model.text import code, codes, counted
+from auditkit.model.text import code, codes, counted, listing
 from auditkit.spec.topics import Topic, is_patched
 
 # Each phase's title, and the severity that `--fail-on` takes to check it.
@@ -41,35 +41,35 @@ def _phase(topic: Topic, severity: str) -> int:
     return 2 + is_routine(topic.first) if any(finding.severity == "P2" for finding in topic.findings) else 4
 
 
-def _to_do(fix: str, findings: list[Finding], topic: Topic) -> str:
-    where = "; ".join(filter(None, [some_of(tools_of(findings)), topic.home]))
+def _to_do(fix: str, findings: list[Finding], topic_by_id: Mapping[str, Topic]) -> str:
+    tools, homes = some_of(tools_of(findings)), listing(filter(None, (topic_by_id[f.id].home for f in findings)))
+    if tools and ". " in fix:  # brackets would seem to be about its last sentence
+        return sentences(fix, f"Make the change in {tools}.", homes and f"See {homes}.")
+    where = "; ".join(filter(None, [tools, homes]))
     return f"{fix.removesuffix('.')} ({where})." if where else fix
 
 
-def _work(topic: Topic, findings: list[Finding]) -> Iterator[str]:
-    if patched := [finding for finding in findings if is_patched(finding)]:
-        yield _to_do(f"Apply the patch, which has an edit for {counted(len(patched), 'place')}.", patched, topic)
-    left = grouped((f for f in findings if not is_patched(f)), lambda finding: topic.point_of[finding.id].fix)
+def _step(audit: Audit, findings: list[Finding], topic_by_id: Mapping[str, Topic]) -> Step:
+    topic, patched = topic_by_id[findings[0].id], [finding for finding in findings if is_patched(finding)]
+    left = lists_by_key((topic_by_id[f.id].point_of[f.id].fix, f) for f in findings if not is_patched(f))
     if len(left) > _MOST_FIXES and topic.text("need"):
-        yield _to_do(topic.text("need"), [finding for same in left for finding in same], topic)
-    else:
-        yield from (_to_do(topic.point_of[same[0].id].fix, same, topic) for same in left)
-
-
-def _step(audit: Audit, parts: list[tuple[Topic, list[Finding]]]) -> Step:
-    topic, findings = parts[0][0], [finding for _, part in parts for finding in part]
-    found = (place for f in findings if (place := audit.location(f, in_lists=False)).in_code or f.location)
-    check = "The auditor has seen the change."
-    if done := topic.text("done"):
-        check = f"{done.removesuffix('.')} ({code(topic.first.rule)})."
-    work = [line for part in parts for line in _work(*part)]
-    return Step(topic.title, work, codes((place.text.rpartition(":")[0] for place in found), 4), check)
+        left = {topic.text("need"): [finding for same in left.values() for finding in same]}
+    made = {f"Apply the patch, which has an edit for {counted(len(patched), 'place')}.": patched} if patched else {}
+    places = (place for f in findings if (place := audit.location(f, in_lists=False)).in_code or f.location)
+    done = topic.text("done").removesuffix(".")
+    return Step(
+        topic.title,
+        work=[_to_do(fix, same, topic_by_id) for fix, same in (made | left).items()],
+        files=codes((place.text.rpartition(":")[0] for place in places), 4),
+        check=f"{done} ({code(topic.first.rule)})." if done else "The auditor has seen the change.",
+    )
 
 
 def phases(audit: Audit, topics: Sequence[Topic]) -> list[Phase]:
     """In each phase, one step for each rule."""
-    parts: dict[int, dict[str, list[tuple[Topic, list[Finding]]]]] = defaultdict(lambda: defaultdict(list))
-    for topic in topics:
-        for findings in grouped(topic.findings, lambda finding: min(finding.severity, "P2")):
-            parts[_phase(topic, findings[0].severity)][topic_of(topic.first)].append((topic, findings))
-    return [Phase(*_PHASES[n], [_step(audit, of_rule) for of_rule in parts[n].values()]) for n in sorted(parts)]
+    topic_by_id = {finding.id: topic for topic in topics for finding in topic.findings}
+    by_phase = lists_by_key((_phase(topic, f.severity), f) for topic in topics for f in topic.findings)
+    return [
+        Phase(*_PHASES[n], [_step(audit, same, topic_by_id) for same in grouped(by_phase[n], topic_of)])
+        for n in sorted(by_phase)
+    ]
