@@ -18,9 +18,13 @@ from helpers import save, tool
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from auditkit.code import Place, find_places, lines_in_list, make_patch
+from auditkit.code.lists import lines_in_list
+from auditkit.code.patch.patcher import make_patch
+from auditkit.code.project import Project
+from auditkit.code.search import find_places
 from auditkit.collect.lists import documents, read_list
 from auditkit.model.data import AuditError
+from auditkit.model.places import Place
 
 OLD = "Finds a book on the shelf."
 X = "/inputSchema/properties/x/description"
@@ -85,7 +89,8 @@ def patched(folder, name, source, before, after):
 
 def lines(folder, *tools):
     return {
-        name: {at: place.line for at, place in places.items()} for name, places in find_places(folder, tools).items()
+        name: {at: place.line for at, place in places.items()}
+        for name, places in find_places(Project(folder), tools).items()
     }
 
 
@@ -314,7 +319,7 @@ def test_python_names_lead_to_models_constants_and_aliases(tmp_path):
     lay_out(tmp_path, {"s.py": server, "models.py": models, "texts.py": f"FIND = {OLD!r}"})
     sent = book(x="The title.", y="The year.")
     sent["inputSchema"]["$defs"] = {"Shelf": {"properties": {"row": {"description": "A row."}}}}
-    assert find_places(tmp_path, [sent])["get_book"] == {
+    assert find_places(Project(tmp_path), [sent])["get_book"] == {
         "": Place("s.py", 6),
         "/description": Place("texts.py", 1),
         X: Place("s.py", 14),
@@ -353,7 +358,7 @@ def test_zod_schemas_apart_from_the_tool(tmp_path):
         .replace('"An ID."),\n  }', '"A shelf."),\n  }')
     )
     assert (tmp_path / "src/schemas.ts").read_text() == expected
-    assert find_places(tmp_path, [book()])["get_book"][""] == Place("src/index.ts", 2)
+    assert find_places(Project(tmp_path), [book()])["get_book"][""] == Place("src/index.ts", 2)
 
 
 def test_go_options_fields_and_tags(tmp_path):
@@ -440,7 +445,7 @@ def test_a_constant_that_another_text_is_built_from_stays(tmp_path, built, new, 
 def test_doubt_is_said_and_not_guessed(tmp_path):
     lay_out(tmp_path, dict.fromkeys(["one.py", "two.py"], f'tool("get_book", "{OLD}")'))
     patch = make_patch(tmp_path, [book()], [book(description="Finds.")])
-    assert find_places(tmp_path, [book()]) == {} and patch.diff == ""
+    assert find_places(Project(tmp_path), [book()]) == {} and patch.diff == ""
     assert "one.py:1" in patch.unplaced[0].reason and "two.py:1" in patch.unplaced[0].reason
 
 
@@ -520,14 +525,14 @@ def test_only_the_servers_own_source_counts(tmp_path):
     others = "node_modules/a/i.js vendor/a.go tests/a.py test_a.py src/a.test.ts .venv/a.py env/a.py dist/all.js"
     folder = lay_out(tmp_path / "server", dict.fromkeys([*others.split(), "env/pyvenv.cfg", "bin/run.js"], source))
     lay_out(folder, {"bin/run.js": "require('../dist/all.js')", "vitest.config.ts": "export default {}"})
-    assert find_places(folder, [book()])["get_book"][""].file == "dist/all.js"
+    assert find_places(Project(folder), [book()])["get_book"][""].file == "dist/all.js"
     lay_out(folder, dict.fromkeys(["src/index.ts", "src/index.js", "lib/index.js"], source))
-    assert find_places(folder, [book()])["get_book"][""].file == "src/index.ts"
+    assert find_places(Project(folder), [book()])["get_book"][""].file == "src/index.ts"
 
 
 def test_a_go_package_is_never_build_output(tmp_path):
     lay_out(tmp_path, {"main.go": "package main", "build/t.go": f'package build\nvar t = NewTool("get_book", "{OLD}")'})
-    assert find_places(tmp_path, [book()])["get_book"][""] == Place("build/t.go", 2)
+    assert find_places(Project(tmp_path), [book()])["get_book"][""] == Place("build/t.go", 2)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs links and pipes")
@@ -567,7 +572,7 @@ def test_any_source_can_be_searched(tmp_path_factory, source):
 
 def test_a_missing_folder(tmp_path):
     with pytest.raises(AuditError, match="is not a folder"):
-        find_places(tmp_path / "missing", [book()])
+        find_places(Project(tmp_path / "missing"), [book()])
 
 
 # Saved lists

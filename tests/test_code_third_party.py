@@ -9,8 +9,9 @@ import pytest
 
 import auditkit
 from auditkit import Source
-from auditkit.code import find_places, make_patch
-from auditkit.code.search import holders
+from auditkit.code.patch.patcher import make_patch
+from auditkit.code.project import Project
+from auditkit.code.search import find_places, holders
 from auditkit.model.data import lookup
 from auditkit.model.edit import differences
 
@@ -54,7 +55,7 @@ def check_round_trip(folder, command, least, **env):
         return auditkit.pull("data/copy", source).audit.surfaces[0].snapshot.tools
 
     before = pulled()
-    assert list(find_places(folder, before)) == [tool["name"] for tool in before]
+    assert list(find_places(Project(folder), before)) == [tool["name"] for tool in before]
     after = list(map(corrected, before))
     patch = make_patch(folder, before, after)
     subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch.diff.encode(), cwd=folder, check=True)

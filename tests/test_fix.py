@@ -8,6 +8,7 @@ import pytest
 from helpers import first, save, tool
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from view import View
 
 import auditkit
 from auditkit import AuditError
@@ -273,6 +274,20 @@ def test_an_empty_patch_says_so_and_writes_no_file(tmp_path, cli):
     assert "The patch is empty" in done.err and not (tmp_path / "fix.patch").exists()
     assert "The patch makes 0 of 1 change in the code, and leaves 1." in workspace.fix().markdown
     assert "no pull request" in cli("fix", workspace.path, "--format", "pr").err
+
+
+def test_an_empty_patch_leaves_none_of_an_earlier_fix(tmp_path, cli, project):
+    workspace = served(tmp_path, SERVER)
+    command = ("fix", workspace.path, "--format", "patch", "-o")
+    exports = (project / View(workspace).act("fix")["path"]).parent
+    cli(*command, project / "own.patch")
+    assert (exports / "fix.patch").read_text() == (project / "own.patch").read_text()
+    (tmp_path / "src/server.py").write_text("print()")
+    View(workspace).act("fix")
+    assert sorted(path.name for path in exports.iterdir()) == ["fix.md", "tools.json"]
+    assert "was removed" in cli(*command, project / "own.patch").err and not (project / "own.patch").exists()
+    (project / "notes.txt").write_text("Mine.")
+    assert "removed" not in cli(*command, project / "notes.txt").err and (project / "notes.txt").exists()
 
 
 def test_the_pull_request_tells_only_what_the_patch_makes(tmp_path, cli):

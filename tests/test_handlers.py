@@ -245,6 +245,22 @@ export class Lend extends ToolBase {
   protected async execute({ isbn }) { return desk.lend(isbn); }
 }
 """,
+    "methods under a decorator": """
+import { Tool, Prompt } from "@rekog/mcp-nest";
+@Injectable()
+export class Library {
+  @Prompt({ name: "get_book" })
+  ask({ year }) { return year; }
+
+  @Tool({ name: "get_book", description: "Finds a book.", parameters: z.object({ isbn, year }) })
+  // Staff only.
+  @UseGuards(Staff)
+  async find({ isbn }: Wanted, context: Context) { return this.shelf.find(isbn); }  // HERE
+
+  @Tool({ description: "Lends." })
+  lend(args) { return desk.lend(args.isbn); }
+}
+""",
     "a table of handlers and schemas": """
 const find = async (args) => shelf.find(args.isbn);  // HERE
 const handlers = { get_book: find, lend: (args) => desk.lend(args.isbn) };

@@ -13,7 +13,7 @@ from helpers import tool
 from hypothesis import given
 from test_code import SEEDED, WORDS, applied, is_saved, lay_out, saved
 
-from auditkit.code import make_patch
+from auditkit.code.patch.patcher import make_patch
 from auditkit.model.edit import patched, set_at
 from auditkit.model.handler import Fact
 
@@ -215,6 +215,17 @@ def test_each_sdk_gets_its_own_idiom(tmp_path, name, source, expected):
     assert made == dedent(expected)
     if name.endswith(".go"):
         check_go(made)
+
+
+def test_a_method_under_a_decorator_is_patched_in_the_decorator(tmp_path):
+    source = """class Library {
+      @Tool({ name: "get_book", description: "Finds a book.", parameters: z.object({ n: z.number() }) })
+      find({ n }) { return this.shelf.find(n); }
+      @Tool({ name: "lend", description: "Finds a book." })
+      lend() {}
+    }"""
+    made = after(tmp_path, "s.ts", source, {"/description": "Finds one.", f"{N}/maximum": 9})
+    assert made == source.replace("a book", "one", 1).replace("number()", "number().max(9)")
 
 
 def test_gos_sdk_gets_a_tag_and_hints_by_pointer(tmp_path):

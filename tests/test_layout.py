@@ -9,7 +9,7 @@ LAYERS = "model reading analysis collect code rules review audit fix spec export
 PURE = ("model", "reading", "analysis", "rules", "review", "audit", "fix", "spec", "export")
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
-    for path in ROOT.glob("auditkit/*/*.py")
+    for path in ROOT.glob("auditkit/*/**/*.py")
 }
 
 

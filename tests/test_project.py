@@ -4,6 +4,7 @@ import pytest
 
 from auditkit.code.project import Project
 from auditkit.code.syntax import File
+from auditkit.model.places import Place
 
 
 def project_of(folder, files):
@@ -16,7 +17,7 @@ def project_of(folder, files):
 def shown(project, file):
     """What the argument of `show(...)` stands for."""
     call = next(s for s in project.files[file].top.walk() if s.kind == "call" and s.word("callee") == "show")
-    found = project.resolve(call.part("arguments").children[0])
+    found = call.arguments[0].meaning
     return found and found.text.strip("\"'")
 
 
@@ -71,5 +72,13 @@ def test_a_name_in_doubt_stands_for_nothing(tmp_path, code):
 
 
 def test_replaced_bytes_are_read_in_place_of_the_file(tmp_path):
-    project_of(tmp_path, {"main.py": "show('old')"})
-    assert shown(Project(tmp_path, {"main.py": File("main.py", b"show('new')")}), "main.py") == "new"
+    project = project_of(tmp_path, {"main.py": "from words import NOTE\nshow(NOTE)", "words.py": "NOTE = 'old'"})
+    assert shown(project, "main.py") == "old" and project.strings("old")
+    project.use(project.files | {"words.py": File("words.py", b"NOTE = 'new'", project)})
+    assert shown(project, "main.py") == "new" and not project.strings("old")
+
+
+@pytest.mark.parametrize("place", [Place("src/a.py", 12), Place("C:/a:b.py", 1)])
+def test_a_place_is_read_back_from_its_text(place):
+    assert Place.of(f"{place}") == place and str(place) == f"{place.file}:{place.line}"
+    assert Place.of(place.file) == Place(place.file, 1)

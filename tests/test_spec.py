@@ -168,7 +168,7 @@ def test_the_spec_of_a_saved_list_does_not_read_it_for_its_lines(tmp_path, monke
     (path := tmp_path / "tools.json").write_text('{"tools": [\n{"name": "get_book", "inputSchema": {}}]}')
     audit = auditkit.check(path)
     with monkeypatch.context() as patched:
-        patched.delattr("auditkit.code.lines_in_list")
+        patched.delattr("auditkit.workspace.places.lines_in_list")
         assert "get_book" in auditkit.report(audit)
     assert audit.location(audit.by_tool["get_book"][0]).text == "tools.json:2"
 

@@ -42,6 +42,7 @@ from auditkit.workspace.loading import assemble, load, pick_surface
 from auditkit.workspace.model_choices import choose
 from auditkit.workspace.outputs import report, show, starter_prompts
 from auditkit.workspace.places import code_folder, lines_for_reader, stored_code
+from auditkit.workspace.safe_output import remove_stale_patch
 from auditkit.workspace.workspace import Workspace
 
 
@@ -308,6 +309,8 @@ def _emit_patch(fix: Fix, arguments: Arguments) -> None:
     if not fix.patch:
         cause = "no edit could be made in the code" if fix.unplaced else "there is no edit to make"
         say(f"The patch is empty, so nothing was written: {cause}.")
+        if arguments.output and remove_stale_patch(locate(arguments.output)):
+            say(f"{arguments.output} held the patch of an earlier fix, and was removed.")
     elif arguments.output:
         emit(fix.patch, arguments)
     else:

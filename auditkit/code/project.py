@@ -1,57 +1,35 @@
-"""Which files of a folder are the server's own source, and what a name in them refers to."""
+"""A folder of source code: what each name in it stands for, and where each word is used."""
 
-import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from auditkit.code.syntax import File, Syntax
-from auditkit.model.data import AuditError
+from auditkit.code.files import source_files
+from auditkit.code.syntax import File, Syntax, label
+from auditkit.code.texts import docstring_of, is_sum, spelt_out, words
+from auditkit.model.data import lists_by_key
+from auditkit.model.lazy import remembered
 
-_CODE = re.compile(r".*\.(?:py|go|[cm]?[jt]s|[jt]sx)", re.S)
-_NOT_OWN_FILE = re.compile(r"test_.*\.py|conftest\.py|.*_test\.\w+|.*\.(?:test|spec|d|min)\.\w+")
-_NOT_OWN_FOLDER = re.compile(
-    r"\..*|node_modules|_?vendor(?:ed)?|third[_-]party|site-packages|tests?|testdata|__\w+__", re.I
-)
-_MANIFESTS = ("package.json", "pyproject.toml", "setup.py")
-_MOST_FILE_BYTES = 10_000_000
-_MOST_BYTES = 100_000_000
+_MOST_STEPS = 20  # from a name to its value
 
 
-def _own_files(folder: Path) -> list[PurePosixPath]:
-    found = []
-    for parent, folders, files in os.walk(folder):  # which enters no link
-        here = Path(parent)
-        folders[:] = [name for name in folders if not _NOT_OWN_FOLDER.fullmatch(name)]
-        if ("pyvenv.cfg" in files and here != folder) or not here.resolve().is_relative_to(folder):
-            folders.clear()
-            continue
-        paths = (here / name for name in files if _CODE.fullmatch(name) and not _NOT_OWN_FILE.fullmatch(name))
-        found += [PurePosixPath(path.relative_to(folder).as_posix()) for path in paths if not path.is_symlink()]
-    return sorted(found)
-
-
-def _without_build_output(folder: Path, paths: list[PurePosixPath]) -> Iterator[PurePosixPath]:
-    def project(path: PurePosixPath) -> PurePosixPath | None:
-        """The project that this file was built from, if it lies in a folder for build output."""
-        parents = (up.parent for up in path.parents if up.name in ("dist", "build", "out"))
-        return next((up for up in parents if not up.name or any((folder / up / m).exists() for m in _MANIFESTS)), None)
-
-    def is_source(path: PurePosixPath) -> bool:
-        """Outside `src`, JavaScript is often only a launcher for what was built, and `*.config.ts` sets up a tool."""
-        return "src" in path.parts or not ("js" in path.suffix or path.stem.endswith(".config"))
-
-    projects = {path: project(path) for path in paths if path.suffix != ".go"}
-    sources = [path for path, built_from in projects.items() if not built_from and is_source(path)]
-    with_source = {(up, path.suffix == ".py") for path in sources for up in path.parents}
-    typescript = {path.with_suffix("").parts for path in paths if "ts" in path.suffix}
-    for path in paths:
-        stem = path.with_suffix("").parts
-        twins = {stem, tuple("src" if part == "lib" else part for part in stem)} if "js" in path.suffix else set()
-        if (projects.get(path), path.suffix == ".py") not in with_source and not twins & typescript:
-            yield path
+@remembered
+def _index_of(file: File) -> list[tuple[tuple[str, str], Syntax]]:
+    """Pieces of code, each by its role and a word."""
+    index = []
+    for syntax in file.nodes.values():
+        parent = syntax.parent or syntax
+        if syntax.kind in ("function", "class", "pair", "declare"):
+            index.append((("defined", label(syntax.name)), syntax))
+            index += [(("string", words(text.value)), text.syntax) for text in docstring_of(syntax) if text.part.stop]
+        elif syntax.kind in ("name", "member"):
+            index.append((("used", syntax.name), syntax))
+        elif parent.kind != "string" and not is_sum(parent) and (whole := spelt_out(syntax)):
+            index.append((("string", words(whole.value)), syntax))
+        if syntax.kind == "member" or parent.type in ("object_pattern", "property_signature"):
+            index.append((("picked", label(syntax.name or syntax.text[:50])), syntax))
+    return index
 
 
 def _module_name(path: str) -> str:
@@ -60,52 +38,51 @@ def _module_name(path: str) -> str:
 
 
 class Project:
-    """The source files of a folder. `replaced` stands in for some of them, by name."""
-
-    def __init__(self, folder: Path, replaced: Mapping[str, File] | None = None) -> None:
-        if not folder.is_dir():
-            raise AuditError(f"{folder} is not a folder. Name the folder that holds the server's source code.")
-        self.as_given, self.folder = folder, folder.resolve()
-        self.files: dict[str, File] = {}
-        self.unreadable: list[str] = []
-        size = 0
-        for path in _without_build_output(self.folder, _own_files(self.folder)):
-            try:
-                file = (replaced or {}).get(str(path)) or self._read(str(path))
-            except (OSError, ValueError):
-                self.unreadable.append(str(path).encode(errors="replace").decode())
-                continue
-            self.files[file.name] = file
-            if (size := size + len(file.data)) > _MOST_BYTES:
-                raise AuditError(
-                    f"{folder} holds over {_MOST_BYTES // 10**6} MB of code. Name the server's own folder."
-                )
+    def __init__(self, folder: Path) -> None:
+        sources, self.unreadable = source_files(folder)
+        self.folder, self.files = folder, {name: File(name, data, self) for name, data in sources.items()}
+        self._index: dict[tuple[str, str], list[Syntax]] = {}
         # By language, then by every end of a module's path, since we do not know where an import's path starts.
-        self._modules: dict[tuple[str, str], dict[str, list[File]]] = defaultdict(dict)
+        self._modules: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(dict)
         for file in self.files.values():
             module = posixpath.dirname(file.name) if file.language == "go" else _module_name(file.name)
             steps = module.split("/")
             for start in range(len(steps)):
-                self._modules[file.language, "/".join(steps[start:])].setdefault(module, []).append(file)
+                self._modules[file.language, "/".join(steps[start:])].setdefault(module, []).append(file.name)
         self._go_modules = {
-            found[1]: posixpath.dirname(path.relative_to(self.folder).as_posix())
-            for path in (*self.folder.glob("go.mod"), *self.folder.glob("*/go.mod"))
+            found[1]: posixpath.dirname(path.relative_to(folder).as_posix())
+            for path in (*folder.glob("go.mod"), *folder.glob("*/go.mod"))
             if path.is_file() and (found := re.search(r"^module\s+(\S+)", path.read_text(errors="replace"), re.M))
         }
 
-    def _read(self, name: str) -> File:
-        path = self.folder / name
-        if not path.is_file() or path.stat().st_size > _MOST_FILE_BYTES:
-            raise ValueError("not a source file")
-        data = path.read_bytes()
-        data.decode()  # a patch is text, so it can keep only the bytes of UTF-8
-        if name.endswith(".py") and re.match(rb"(.*\n)?[ \t]*#.*coding[:=][ \t]*(?!(?i:utf-?8))\w", data):
-            raise ValueError("not UTF-8")
-        return File(name.encode().decode(), data)
+    def use(self, files: dict[str, File]) -> None:
+        """From now on, read these versions of its files."""
+        self.files, self._index = files, {}
+
+    # Words
+
+    def _find(self, role: str, word: str) -> list[Syntax]:
+        self._index = self._index or lists_by_key(entry for file in self.files.values() for entry in _index_of(file))
+        return self._index.get((role, word), [])
+
+    def strings(self, text: str) -> list[Syntax]:
+        return self._find("string", words(text))
+
+    def defined(self, name: str) -> list[Syntax]:
+        return self._find("defined", label(name))
+
+    def uses(self, word: str) -> list[Syntax]:
+        return self._find("used", word)
+
+    def picks(self, key: str) -> bool:
+        """Whether the code reads a member of this name by itself, or a type lists it."""
+        return bool(self._find("picked", label(key)))
+
+    # Modules
 
     def _at(self, language: str, path: str) -> list[File]:
         path = posixpath.normpath(f"/{path}").lstrip("/")
-        return self._modules.get((language, path), {}).get(path, [])
+        return [self.files[name] for name in self._modules.get((language, path), {}).get(path, [])]
 
     def package(self, file: File) -> list[File]:
         """The files whose top-level names this one sees without an import."""
@@ -123,26 +100,25 @@ class Project:
             if dots:
                 return self._at("python", posixpath.join(here, "../" * (dots - 1), path))
             # A path starts at a folder that is no package, or at the name of the folder that we were given.
-            found = [
-                files
-                for module, files in self._modules.get(("python", path), {}).items()
-                if f"{module.removesuffix(path)}__init__.py" not in self.files
-            ]
+            ending = self._modules.get(("python", path), {})
+            found = [module for module in ending if f"{module.removesuffix(path)}__init__.py" not in self.files]
             first, _, rest = path.partition("/")
-            found = found or ([self._at("python", rest)] if first == self.folder.name else [])
+            found = found or ([rest] if first == self.folder.resolve().name else [])
         elif path.startswith("."):
             return self._at(file.language, _module_name(posixpath.normpath(posixpath.join(here, path))))
         else:
             aliased = re.fullmatch(r"(?:[@~#]|src)/(.+)", _module_name(path))
-            found = list(self._modules.get((file.language, aliased[1]), {}).values()) if aliased else []
-        return found[0] if len(found) == 1 else []
+            found = list(self._modules.get((file.language, aliased[1]), {})) if aliased else []
+        return self._at(file.language, found[0]) if len(found) == 1 else []
+
+    # Names
 
     def exported(self, files: list[File], name: str) -> list[Syntax]:
         """What defines a name of a module."""
         waiting = list(files)
         for file in waiting:  # the list grows as it is read
-            if name.rpartition(".")[2].encode() in file.data:
-                own = file.top.names.get(name)
+            if name.encode() in file.data:
+                own = file.top.names.get(name)  # this parses the file, which fills its exports
                 if found := file.exports.get(name) or own:
                     return found
             if file.language != "go" and file.top:
@@ -152,8 +128,8 @@ class Project:
 
     def definitions(self, name: str, at: Syntax) -> list[Syntax]:
         """The functions, classes, parameters, assignments and imports that give a name its value at this place."""
-        in_class = next(at.outwards("function", "class"), at)
-        scopes = [in_class] if in_class.kind == "class" and at.file.language == "python" else []
+        in_class = at.around("function", "class") or at
+        scopes = [in_class] if in_class.kind == "class" and at.language == "python" else []
         for scope in (*scopes, *at.outwards("function"), at.file.top):
             if name in scope.names:
                 return scope.names[name]
@@ -166,17 +142,38 @@ class Project:
         if not key:
             return files
         found = [one for one in self.exported(files, key) if one is not syntax]
-        if found or syntax.file.language != "python":
+        if found or syntax.language != "python":
             return found
         return self.module(path + key if path.endswith(".") else f"{path}.{key}", syntax.file)
 
-    def resolve(self, syntax: Syntax, depth: int = 20) -> Syntax | None:
-        """The one expression, function or class that a name stands for, through imports and `module.name`.
+    def attributes(self, of_class: Syntax) -> dict[str, list[Syntax]]:
+        """What defines each member of a class. Go's methods stand apart from their type."""
+        files = self.package(of_class.file) if of_class.language == "go" else []
+        methods = (file.methods.get(of_class.name, {}) for file in files if file.top)
+        return of_class.names | {name: found for some in methods for name, found in some.items()}
 
-        Anything else stands for itself. A parameter, or a name with no definition or with several, gives None.
-        """
-        found = self._meaning(syntax, depth)
+    def follow(self, name: Syntax) -> Syntax | None:
+        """Through imports and members. A parameter, or a name with no definition or with several, gives None."""
+        found = self._meaning(name, _MOST_STEPS)
+        if not found and len(options := self._likely(name)) == 1:
+            found = self._meaning(options[0], _MOST_STEPS)
         return found if isinstance(found, Syntax) else None
+
+    def _likely(self, syntax: Syntax) -> list[Syntax]:
+        """What may define a name that no import or declaration leads to."""
+        name, owner = syntax.name, syntax.part("object")
+        if owner and name == "value":  # of an enum's member
+            return [found] if (found := owner.meaning) and found.kind == "string" else []
+        if owner and owner.text in ("self", "this"):
+            return (syntax.around("class") or syntax).names.get(name, [])
+        if owner and syntax.language == "go":  # a method
+            return [one for one in self.defined(name) if one.word("owner") and one.name == name]
+        is_imported = any(one.kind == "import" for one in syntax.file.top.names.get(name, []))
+        if owner or syntax.language != "typescript" or not is_imported:
+            return []
+        # From another package of the same repository.
+        namesakes = [one for one in self.defined(name) if one.kind == "declare" and one.name == name]
+        return [one for one in namesakes if one.file.lines[one.line - 1].startswith("export ")]
 
     def _meaning(self, syntax: Syntax, depth: int) -> Syntax | list[File] | None:
         syntax = syntax.inner
@@ -189,7 +186,7 @@ class Project:
             is_whole = all(target.inner.kind in ("name", "member") for target in syntax.all("target"))
             found = syntax.all("value") if is_whole and "operator" not in syntax.parts else []
         elif syntax.kind == "member" and depth:
-            owner, key = self._meaning(syntax.all("object")[0], depth - 1), syntax.word("key")
+            owner, key = self._meaning(syntax["object"], depth - 1), syntax.word("key")
             if isinstance(owner, list):
                 found = self.exported(owner, key)
             elif owner:

@@ -1,6 +1,7 @@
 """Reading and writing what stands between the quotes of a string, in Python, JavaScript and Go."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 # A computed part of a text is one lone surrogate, which no real text can hold.
@@ -60,3 +61,47 @@ class Quote(NamedTuple):
 
     def fits_raw(self, value: str) -> bool:
         return not value.endswith("\\") and self.write(value) == value.replace("\\", "\\\\")
+
+
+@cache
+def quote_for(language: str, opening: str, has_lines: bool = False) -> Quote:
+    mark = opening.lstrip("rRfFuUbB")
+    if language == "go":
+        return Quote("go", mark, mark, mark, mark == "`", quote_for(language, '"') if mark == "`" else None)
+    if language != "python":
+        return Quote("javascript", mark, mark, r"`|\$(?=\{)" if mark == "`" else mark, mark == "`" and has_lines)
+    special = rf"{mark[0]}(?={mark[:2]}|\Z)" if len(mark) == 3 else mark
+    cooked = quote_for(language, re.sub("[rR]", "", opening)) if "r" in opening.lower() else None
+    return Quote(
+        "python", opening, mark, f"{special}|[{{}}]" if "f" in opening.lower() else special, len(mark) == 3, cooked
+    )
+
+
+def pieces_of(text: str) -> list[str]:
+    """Each hole, and each run of words between them."""
+    return re.findall("[\ud800-\udfff]|[^\ud800-\udfff]+", text)
+
+
+def _spans(fixed: list[str], sent: str) -> list[tuple[int, int]]:
+    """Where the holes between the fixed pieces lie in a text, each as short as it can be."""
+    spans, position, end = [], len(fixed[0]), len(sent) - len(fixed[-1])
+    if position > end or not sent.startswith(fixed[0]) or not sent.endswith(fixed[-1]):
+        return []
+    for piece in fixed[1:-1]:
+        if (start := sent.find(piece, position, end)) < 0:
+            return []
+        spans.append((position, start))
+        position = start + len(piece)
+    return [*spans, (position, end)]
+
+
+def hole_spans(template: str, sent: str) -> dict[str, tuple[int, int]]:
+    """What each hole gave, if this template gave this text. Holes that cannot be told apart count as one."""
+    for value in (template, template.strip()) if 0 < len(HOLE.findall(template)) < MOST_HOLES else ():
+        fixed, marks = HOLE.split(value), HOLE.findall(value)
+        if spans := _spans(fixed, sent):
+            backwards = _spans([piece[::-1] for piece in reversed(fixed)], sent[::-1])
+            if spans == [(len(sent) - end, len(sent) - start) for start, end in reversed(backwards)]:
+                return dict(zip(marks, spans, strict=True))
+            return {value[len(fixed[0]) : len(value) - len(fixed[-1])]: (spans[0][0], spans[-1][1])}
+    return {}

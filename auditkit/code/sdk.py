@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from auditkit.model.handler import Sdk
+from auditkit.model.places import Place
 
 _MANIFESTS = ("package.json", "*.dist-info/METADATA", "pyproject.toml", "requirements.txt", "setup.py", "go.mod")
 _LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "uv.lock", "poetry.lock", "pnpm-lock.yaml", "yarn.lock")
@@ -65,7 +66,7 @@ def sdks_of(folder: Path) -> list[Sdk]:
         for match in _requirements(file, text):
             name, wanted = match[1], match[2].strip()[:100]
             pin = re.fullmatch(r"=*\s*v?(\d+\.\d+\.\d+)", wanted)
-            place = f"{file}:{text.count(chr(10), 0, match.start(1)) + 1}"
+            place = str(Place(file, text.count("\n", 0, match.start(1)) + 1))
             if re.fullmatch(r"[\w<>=~^!.*|, -]*", wanted):  # an address may hold a password
                 version = pin[1] if pin else _locked(folder, name)
                 found.setdefault(name, Sdk(name=name, wanted=wanted, version=version, place=place))

@@ -5,10 +5,12 @@ its parts. Where several patterns match one node, the parts add up and the last 
 """
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Protocol
 
 import tree_sitter_go
 import tree_sitter_python
@@ -16,6 +18,7 @@ import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from auditkit.model.lazy import once
+from auditkit.model.places import Place
 
 # TypeScript's grammar reads JavaScript too.
 _GRAMMARS = {
@@ -34,16 +37,27 @@ def _query(grammar: str) -> Query:
     return Query(Language(_GRAMMARS[grammar]()), path.read_text(encoding="utf-8"))
 
 
-class Syntax:
-    """One node. Its `kind` is empty if no pattern names it."""
+@lru_cache(maxsize=10_000)
+def label(name: str) -> str:
+    """One spelling for `repo_path`, `repoPath` and `RepoPath`."""
+    return re.sub(r"[\W_]+", "", name).lower()
 
-    __slots__ = ("children", "file", "kind", "names", "node", "parent", "parts")
+
+class Syntax:
+    """One node. Its `type` is the grammar's word for it, and its `kind` is ours, or empty if no pattern names it."""
+
+    __slots__ = ("children", "end", "file", "kind", "language", "names", "node", "parent", "parts", "start", "type")
 
     def __init__(self, node: Node, file: "File", parent: "Syntax | None") -> None:
-        self.node, self.file, self.parent, self.kind = node, file, parent, ""
+        self.node, self.file, self.parent, self.language = node, file, parent, file.language
+        self.start, self.end = node.byte_range
+        self.type, self.kind = node.type, ""
         self.children: list[Syntax] = []
         self.parts: dict[str, list[Syntax]] = {}
         self.names: dict[str, list[Syntax]] = {}  # of a file, a function or a class: what defines each name in it
+
+    def __getitem__(self, part: str) -> "Syntax":
+        return self.parts[part][0]
 
     def part(self, name: str) -> "Syntax | None":
         return self.parts[name][0] if name in self.parts else None
@@ -57,11 +71,25 @@ class Syntax:
 
     @property
     def text(self) -> str:
-        return self.file.data[self.node.start_byte : self.node.end_byte].decode()
+        return self.file.data[self.start : self.end].decode()
 
     @property
     def line(self) -> int:
         return self.node.start_point[0] + 1
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file.name, self.line)
+
+    @property
+    def indent(self) -> str:
+        """Of the line where it starts."""
+        line = self.file.lines[self.line - 1]
+        return line[: len(line) - len(line.lstrip(" \t"))]
+
+    @property
+    def starts_its_line(self) -> bool:
+        return self.node.start_point[1] == len(self.indent)
 
     @property
     def inner(self) -> "Syntax":
@@ -70,6 +98,52 @@ class Syntax:
         while found.kind == "same" or (not found.kind and len(found.children) == 1):
             found = found.part("value") or found.children[0]
         return found
+
+    @property
+    def value(self) -> "Syntax":
+        """What a pair, a spread or a declaration gives. Anything else is its own value."""
+        is_spread = self.kind in ("spread", "keywords") and self.children
+        return (self.part("value") or (self.children[0] if is_spread else self)).inner
+
+    @property
+    def meaning(self) -> "Syntax | None":
+        """Of a name or a member: the one expression, function or class that it stands for."""
+        return self.file.project.follow(self) if self.kind in ("name", "member") else None
+
+    @property
+    def name(self) -> str:
+        """The last word of a name, what a call calls, or what a key, a parameter or a definition is called."""
+        if self.kind in ("name", "string"):
+            return self.text.strip("\"'")
+        for part in ("key", "member", "name"):
+            if part in self.parts:
+                return self.word(part)
+        for part in ("type",) if self.kind == "object" else ("callee", "computed", "target"):
+            if part in self.parts:
+                return self[part].inner.name
+        return "" if self.inner is self else self.inner.name
+
+    @property
+    def arguments(self) -> list["Syntax"]:
+        return self["arguments"].children if "arguments" in self.parts else self.all("argument")
+
+    @property
+    def parameters(self) -> list["Syntax"]:
+        return self["parameters"].children if "parameters" in self.parts else self.all("parameter")
+
+    @property
+    def members(self) -> dict[str, "Syntax"]:
+        """By label, the values that an object or a call's keywords give."""
+        listed, kinds = (self.children, ("pair", "name")) if self.kind == "object" else (self.arguments, ("pair",))
+        return {label(one.name): one.part("value") or one for one in listed if one.kind in kinds}
+
+    def stands_as(self, *parts: str) -> "Syntax | None":
+        """Its parent, if it is one of these parts of that."""
+        parent = self.parent
+        return parent if parent and any(self in parent.all(part) for part in parts) else None
+
+    def around(self, *kinds: str) -> "Syntax | None":
+        return next(self.outwards(*kinds), None)
 
     def outwards(self, *kinds: str) -> Iterator["Syntax"]:
         """What stands around it and is of these kinds, the nearest first."""
@@ -96,19 +170,25 @@ def bound_names(target: Syntax) -> Iterator[str]:
             yield from bound_names(inner)
 
 
-def parameters_of(function: Syntax) -> list[Syntax]:
-    listed = function.part("parameters")
-    return listed.children if listed else function.all("parameter")
+class Surroundings(Protocol):
+    """What a file needs to know of its project."""
+
+    files: dict[str, "File"]
+
+    def follow(self, name: Syntax) -> Syntax | None: ...
+
+    def module(self, path: str, file: "File") -> list["File"]: ...
 
 
 class File:
     """A source file. It is parsed when its syntax is first asked for."""
 
-    def __init__(self, name: str, data: bytes) -> None:
-        self.name, self.data = name, data  # the name has forward slashes, and starts at the code's folder
+    def __init__(self, name: str, data: bytes, project: Surroundings) -> None:
+        self.name, self.data, self.project = name, data, project  # the name starts at the code's folder
         self._grammar = _BY_SUFFIX.get(name.rpartition(".")[2], "typescript")
         self.language = self._grammar.replace("tsx", "typescript")
         self.exports: dict[str, list[Syntax]] = defaultdict(list)  # those that are not simply names of the file
+        self.methods: dict[str, dict[str, list[Syntax]]] = defaultdict(dict)  # of Go, by type and name
         self.stars: list[Syntax] = []  # imports of all that a module has
 
     @once
@@ -144,12 +224,24 @@ class File:
             if syntax.parts:
                 for found in syntax.parts.values():
                     if len(found) > 1:
-                        found[:] = sorted(set(found), key=lambda part: part.node.start_byte)
+                        found[:] = sorted(set(found), key=lambda part: part.start)
                 self._define(syntax, every[0])
         return nodes
 
+    @once
+    def faults(self) -> int:
+        """How many errors its syntax has. Python's own parser knows more of them than the grammar does."""
+        count = sum(one.node.is_error or one.node.is_missing for one in self.nodes.values()) + self.root.has_error
+        try:
+            with warnings.catch_warnings(action="ignore"):  # about their escapes
+                if self.language == "python":
+                    compile(self.data, self.name, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            count += 1
+        return count
+
     def _define(self, syntax: Syntax, top: Syntax) -> None:
-        if syntax.kind == "assign" and next(syntax.outwards("function", "class"), top).kind == "class":
+        if syntax.kind == "assign" and (syntax.around("function", "class") or top).kind == "class":
             return  # it only hands a compiled enum its empty object
         if syntax.kind == "star":
             self.stars.append(syntax)
@@ -157,11 +249,11 @@ class File:
             self.exports[export].append(syntax)
         if member := syntax.word("member"):
             if owner := syntax.word("owner"):  # a method that stands apart from its type
-                top.names.setdefault(f"{owner}.{member}", []).append(syntax)
-            elif holder := next(syntax.outwards("class"), None):
+                self.methods[owner][member] = [syntax]
+            elif holder := syntax.around("class"):
                 holder.names.setdefault(member, []).append(syntax)
         if syntax.kind == "function":
-            for parameter in parameters_of(syntax) + syntax.all("receiver"):
+            for parameter in syntax.parameters + syntax.all("receiver"):
                 syntax.names |= {name: [parameter] for name in bound_names(parameter)}
         names = [syntax.word("name")] if "name" in syntax.parts else []
         if package := syntax.word("package"):

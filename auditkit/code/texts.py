@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
-from itertools import pairwise
+from itertools import islice
 from typing import NamedTuple
 
-from auditkit.code.quoting import FIRST_HOLE, MOST_HOLES, Quote
+from auditkit.code.quoting import FIRST_HOLE, HOLE, MOST_HOLES, Quote, pieces_of, quote_for
 from auditkit.code.syntax import Syntax
+from auditkit.model.places import Place
 
-GO = Quote("go", '"', '"', '"')
+_MOST_PIECES, _LONGEST_CONSTANT = 500, 100_000  # constants that are built from others can grow without end
 TAG_TEXT = Quote("go", "", "", '["`]')
 NOT_A_TAG_TEXT = r"\A\S*=|,(?:description|title)="
 _SECTION = r"(?m)^[ \t]*(?:(?:Args|Arguments|Parameters|Params|Returns?|Yields|Raises|Examples?):[ \t]*$|:param )"
@@ -62,47 +62,56 @@ class Text:
         return self.whole[self.part]
 
     @property
-    def line(self) -> int:
-        return self.syntax.line + self.whole.count("\n", 0, self.part.start)
+    def place(self) -> Place:
+        return Place(self.syntax.file.name, self.syntax.line + self.whole.count("\n", 0, self.part.start))
+
+    def constant(self, mark: str) -> "Text | None":
+        """The text of a computed part, if that is the name of a constant."""
+        target = self.holes[mark].inner.meaning if mark in self.holes else None
+        return spelt_out(target) if target else None
 
     @property
-    def gaps(self) -> list[str]:
-        return [self.syntax.file.data[left.end : right.start].decode() for left, right in pairwise(self.literals)]
+    def spelled(self) -> str:
+        """Its value with the constants filled in."""
+        return "".join(islice(self._pieces(()), _MOST_PIECES)) if self.holes else self.value
+
+    @property
+    def is_computed(self) -> bool:
+        return bool(HOLE.search(self.spelled))
+
+    def _pieces(self, within: tuple[Syntax, ...]) -> Iterator[str]:
+        for piece in pieces_of(self.value):
+            inner = self.constant(piece)
+            if inner and inner.syntax not in within and len(within) < 20 and len(inner.value) < _LONGEST_CONSTANT:
+                yield from inner._pieces((*within, inner.syntax))
+            else:
+                yield piece
 
 
-@cache
-def quote_for(language: str, opening: str, has_lines: bool = False) -> Quote:
-    mark = opening.lstrip("rRfFuUbB")
-    if language == "go":
-        return Quote("go", mark, mark, mark, True, GO) if mark == "`" else GO
-    if language != "python":
-        return Quote("javascript", mark, mark, r"`|\$(?=\{)" if mark == "`" else mark, mark == "`" and has_lines)
-    special = rf"{mark[0]}(?={mark[:2]}|\Z)" if len(mark) == 3 else mark
-    cooked = quote_for(language, re.sub("[rR]", "", opening)) if "r" in opening.lower() else None
-    return Quote(
-        "python", opening, mark, f"{special}|[{{}}]" if "f" in opening.lower() else special, len(mark) == 3, cooked
-    )
+def words(text: str) -> str:
+    """Frameworks strip, dedent and rewrap, so texts are compared without regard to space."""
+    return " ".join(text.split())
 
 
 def _literal(text: Text, string: Syntax) -> Literal:
     node, data = string.node, string.file.data
     if string.kind != "string" or node.has_error:
-        return Literal(node.start_byte, node.end_byte, None, text.hole(string))
+        return Literal(string.start, string.end, None, text.hole(string))
     opening, closing = node.children[0], node.children[-1]
     body, position = "", opening.end_byte
-    for hole in (child for child in string.children if child.node.type in ("interpolation", "template_substitution")):
-        body += data[position : hole.node.start_byte].decode() + text.hole(hole)
-        position = hole.node.end_byte
+    for hole in (child for child in string.children if child.type in ("interpolation", "template_substitution")):
+        body += data[position : hole.start].decode() + text.hole(hole)
+        position = hole.end
     mark = data[opening.start_byte : opening.end_byte].decode()
     # The grammar counts the backslashes at the end of a raw string as part of its closing quote.
     body += data[position : closing.end_byte - len(mark.lstrip("rRfFuUbB"))].decode()
-    return Literal(node.start_byte, node.end_byte, quote_for(string.file.language, mark, "\n" in body), body)
+    return Literal(string.start, string.end, quote_for(string.language, mark, "\n" in body), body)
 
 
-def joined(syntax: Syntax, operands: list[Syntax], operator: str = "", separator: str = "") -> Text:
+def _joined(syntax: Syntax, operands: list[Syntax], operator: str = "", separator: str = "") -> Text:
     text = Text(syntax, operator=operator, separator=separator)
     for operand in operands:
-        strings = operand.children if operand.node.type == "concatenated_string" else [operand]
+        strings = operand.children if operand.type == "concatenated_string" else [operand]
         text.literals += [_literal(text, string) for string in strings]
     return text
 
@@ -111,40 +120,39 @@ def is_sum(syntax: Syntax | None) -> bool:
     return syntax is not None and syntax.kind == "binary" and syntax.word("operator") == "+"
 
 
-def arguments_of(call: Syntax) -> list[Syntax]:
-    return listed.children if (listed := call.part("arguments")) else call.all("argument")
-
-
-def text_at(syntax: Syntax) -> Text | None:
+def spelt_out(syntax: Syntax) -> Text | None:
     """The text that a string, a sum or a `join` of strings gives."""
     if syntax.kind == "string":
-        text = joined(syntax, [syntax])
-        if syntax.parent and syntax.parent.part("bound") is syntax:  # a tag may read escapes in its own way
+        text = _joined(syntax, [syntax])
+        if syntax.stands_as("bound"):  # a tag may read escapes in its own way
             text.forbidden = (r"[`\\]|\$\{|[^\S \n]", *([] if "\n" in syntax.text else [r"\n"]))
         return text
     if is_sum(syntax):
         operands = [syntax]
         while is_sum(operands[-1]):
             operands[-1:] = operands[-1].all("right") + operands[-1].all("left")
-        return joined(syntax, operands[::-1], "+")
+        return _joined(syntax, operands[::-1], "+")
     callee = syntax.part("callee")
-    if callee and callee.word("key") == "join" and len(given := arguments_of(syntax)) == 1:
-        lines, glue = callee.all("object")[0], given[0]
-        lines, glue = (glue, lines) if syntax.file.language == "python" else (lines, glue)
+    if callee and callee.word("key") == "join" and len(given := syntax.arguments) == 1:
+        lines, glue = callee["object"], given[0]
+        lines, glue = (glue, lines) if syntax.language == "python" else (lines, glue)
         if lines.kind == "list" and lines.children and all(one.kind == "string" for one in (glue, *lines.children)):
-            return joined(syntax, lines.children, ",", joined(glue, [glue]).value)
+            return _joined(syntax, lines.children, ",", _joined(glue, [glue]).value)
     return None
+
+
+def text_at(syntax: Syntax) -> Text | None:
+    """Also the name of a constant, which is a text with one computed part."""
+    target = syntax.meaning
+    return _joined(syntax, [syntax], "+") if target and spelt_out(target) else spelt_out(syntax)
 
 
 def docstring_of(definition: Syntax) -> Iterator[Text]:
     """Frameworks send the whole of it, or what stands above `Args:` and one entry for each parameter."""
-    is_python = definition.file.language == "python" and definition.kind in ("function", "class")
-    body = definition.children[-1].children if is_python else []
-    if not body or (string := body[0].inner).kind != "string":
+    if not (string := definition.part("docstring")):
         return
-    text = joined(string, [string])
-    before = string.file.lines[string.line - 1][: string.node.start_point[1]]
-    text.margin, text.key, value = before if before.isspace() else "", "description", text.value
+    text = _joined(string, [string])
+    text.margin, text.key, value = string.indent if string.starts_its_line else "", "description", text.value
     yield text
     if section := re.search(_SECTION, value):
         yield replace(text, part=slice(0, section.start()), forbidden=(_SECTION,))
@@ -160,7 +168,7 @@ def tags_of(tag: Syntax) -> Iterator[Text]:
         literal = Literal(start, start + len(body), quote, body.decode())
         return Text(tag, [literal], key=key.decode().removeprefix("jsonschema_"), forbidden=forbidden)
 
-    for found in _TAG.finditer(tag.file.data, tag.node.start_byte, tag.node.end_byte):
+    for found in _TAG.finditer(tag.file.data, tag.start, tag.end):
         if found[1] != b"jsonschema":
             yield part(found[1], found.start(2), found[2], TAG_TEXT)
         elif options := list(_TAG_OPTION.finditer(found[2])):

@@ -16,7 +16,7 @@ from auditkit.reading.against_code import failures
 from auditkit.spec.document import render
 
 if TYPE_CHECKING:
-    from auditkit.code import CodePatch
+    from auditkit.code.patch.patcher import CodePatch
 
 _BASES = {"safe": "The edit is safe.", "confirmed": "Confirmed by the auditor.", "rewrite": "", "replace": ""}
 
@@ -89,7 +89,7 @@ def unplaced_lines(patch: "CodePatch") -> list[str]:
     left = lists_by_key((why, at) for at, why in patch.failures.items() if why)
     lines = [f"{codes(places, ALL)}: mark each failure as an error. Not placed: {why}." for why, places in left.items()]
     for tool, pointer, value, reason, place in patch.unplaced:
-        where = f" ({code(f'{place.file}:{place.line}')})" if place else ""
+        where = f" ({code(str(place))})" if place else ""
         edit = f"remove {code(pointer)}" if value is None else f"set {code(pointer)} to {compact(value)}"
         lines.append(f"{code(tool)}{where}: {edit}. Not placed: {reason}.")
     return lines

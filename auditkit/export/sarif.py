@@ -7,6 +7,7 @@ from urllib.parse import quote
 from auditkit.audit.audit import Audit
 from auditkit.model.data import Object
 from auditkit.model.finding import AUDITOR_RULE, READER_RULE, Finding
+from auditkit.model.places import Place
 from auditkit.model.text import clip, one_line
 from auditkit.rules import RULES
 
@@ -33,11 +34,11 @@ def to_sarif(audit: Audit, findings: Sequence[Finding], artifact: str, documents
 
     def result(finding: Finding) -> Object:
         found = audit.location(finding)
-        file, _, line = (found.text or f"{posixpath.basename(artifact)}:1").rpartition(":")
+        file, line = Place.of(found.text) if found.text else Place(posixpath.basename(artifact), 1)
         # A document is named from the folder that all of them share.
         paths = [path for path in documents if finding.location and f"/{path}".endswith(f"/{file}")]
         uri = _uri(min(paths, key=len, default=posixpath.join(found.root, file) if found.text else artifact), file)
-        place: Object = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": int(line)}}}
+        place: Object = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}}
         if finding.tool:
             place["logicalLocations"] = [{"name": finding.tool, "fullyQualifiedName": finding.tool + finding.pointer}]
         text = one_line(f"{finding.tool + ': ' if finding.tool else ''}{finding.message} {finding.fix}")

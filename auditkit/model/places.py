@@ -4,6 +4,22 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypedDict
 
 
+class Place(NamedTuple):
+    """A line of a file. Findings and evidence keep it as the text FILE:LINE."""
+
+    file: str  # with forward slashes
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @classmethod
+    def of(cls, text: str) -> "Place":
+        """From its text. A file's name alone stands for its first line."""
+        file, colon, line = text.rpartition(":")
+        return cls(file, int(line)) if colon and line.isdecimal() else cls(text, 1)
+
+
 class Location(NamedTuple):
     text: str  # FILE:LINE, or nothing if it is not known
     root: str = ""

@@ -4,6 +4,7 @@ from typing import Any
 
 from auditkit.model.data import as_list, lists_by_key
 from auditkit.model.handler import Fact
+from auditkit.model.places import Place
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading import against_code
 from auditkit.reading.actions import described
@@ -25,7 +26,7 @@ def _shown(case: Case, fact: Fact, parameter: ParameterReading | None = None, **
 
 def _lines(places: set[str]) -> str:
     """Each file once, with its lines."""
-    by_file = lists_by_key(sorted((file, int(line)) for file, _, line in (place.rpartition(":") for place in places)))
+    by_file = lists_by_key(sorted(map(Place.of, places)))
     return listing(
         f"{code(file)} ({'lines' if lines[1:] else 'line'} {listing(map(str, lines), ALL)})"
         for file, lines in by_file.items()

@@ -7,6 +7,7 @@ from auditkit.audit.audit import Audit
 from auditkit.audit.telling import grouped, sentences, some_of, tools_of, topic_of
 from auditkit.model.data import lists_by_key
 from auditkit.model.finding import Finding, is_routine
+from auditkit.model.places import Place
 from auditkit.model.text import code, codes, counted, listing
 from auditkit.spec.topics import Topic, is_patched
 
@@ -60,7 +61,7 @@ def _step(audit: Audit, findings: list[Finding], topic_by_id: Mapping[str, Topic
     return Step(
         topic.title,
         work=[_to_do(fix, same, topic_by_id) for fix, same in (made | left).items()],
-        files=codes((place.text.rpartition(":")[0] for place in places), 4),
+        files=codes((Place.of(place.text).file for place in places), 4),
         check=f"{done} ({code(topic.first.rule)})." if done else "The auditor has seen the change.",
     )
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from auditkit.audit.audit import Audit, GradedTool
 from auditkit.audit.telling import by_sentence, grouped, is_drafted, of_one_tool, sentences
 from auditkit.model.finding import Finding, is_routine
+from auditkit.model.places import Place
 from auditkit.model.text import ALL, code, codes, listing, lower_first
 from auditkit.spec.topics import MOST_LINES, SECTIONS, Topic, patch_note
 
@@ -40,9 +41,7 @@ def _whereabouts(audit: Audit, tool: GradedTool, findings: list[Finding]) -> Ite
 def _line(audit: Audit, tool: GradedTool, topic: Topic, findings: list[Finding], led: set[str]) -> Line:
     first, point = findings[0], of_one_tool(findings)
     where, remarks = _whereabouts(audit, tool, findings), topic.own_remarks(first)
-    lines = [
-        code(f.location) for f in findings if f.location and code(f.location.rpartition(":")[0]) not in point.fault
-    ]
+    lines = [code(f.location) for f in findings if f.location and code(Place.of(f.location).file) not in point.fault]
     see = f"See {seen}." if (seen := listing(filter(None, [*lines[:3], topic.home]))) else ""
     if topic.home:
         return Line(first.severity, sentences(point.fault, *where, topic.own_fix(point), see, *remarks))

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from threading import Event
 
+from auditkit.code.excerpts import lines_around
 from auditkit.collect.files import parse_json, project_root, relative, slug
 from auditkit.export.brief import cost_notice
 from auditkit.fix.trial import Trial
@@ -20,8 +21,8 @@ from auditkit.review import events, rewrites
 from auditkit.widgets import screen
 from auditkit.workspace.log import STEP
 from auditkit.workspace.outputs import report
-from auditkit.workspace.places import lines_around, stored_code
-from auditkit.workspace.safe_output import write_output
+from auditkit.workspace.places import stored_code
+from auditkit.workspace.safe_output import remove_stale_patch, write_output
 from auditkit.workspace.share import zipped
 from auditkit.workspace.workspace import Workspace
 
@@ -189,6 +190,8 @@ class Requests:
         files = {"fix.md": str(fix.markdown), "tools.json": pretty(fix.to_json())}
         if fix.has_code and fix.patch:
             files |= {"fix.patch": fix.patch, "pull-request.md": str(fix.pull_request)}
+        for name in {"fix.patch", "pull-request.md"} - files.keys():
+            remove_stale_patch(export_path(self.workspace).with_name(name))
         return self._page(files)
 
     def download(self) -> Object:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.check_answer import check_answer, parse_answer
+from auditkit.code.excerpts import quote_finder
 from auditkit.collect.models import Command, Endpoint
 from auditkit.export.brief import Brief, briefs, cost_notice
 from auditkit.model.data import AuditError, Object, digest, sorted_json
@@ -14,7 +15,7 @@ from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.proposals import FLAGGED
 from auditkit.workspace.folder import Folder, has_keys
 from auditkit.workspace.history import stored_pulls
-from auditkit.workspace.places import quote_finder, stored_code
+from auditkit.workspace.places import stored_code
 from auditkit.workspace.snapshot_order import moment
 
 

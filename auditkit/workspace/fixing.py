@@ -18,7 +18,7 @@ from auditkit.workspace.loading import pick_surface
 from auditkit.workspace.places import code_folder
 
 if TYPE_CHECKING:
-    from auditkit.code import CodePatch
+    from auditkit.code.patch.patcher import CodePatch
 
 _BUILT = re.compile(r"/(dist|build|out)/.*(?<!\.go)$")
 
@@ -39,7 +39,7 @@ class Fix:
 
     @cached_property
     def _in_code(self) -> "CodePatch":
-        from auditkit.code import make_patch
+        from auditkit.code.patch.patcher import make_patch
 
         if not self._code:
             raise AuditError(f"A patch needs the server's source: give its folder with {option('--code')}.")

@@ -1,25 +1,25 @@
 """Reading a server's code or saved list for the place and the handler of each tool, and keeping what that shows."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from auditkit.code.excerpts import quote_finder
+from auditkit.code.lists import lines_in_list
 from auditkit.collect.files import locate, project_root, read_text, relative
 from auditkit.collect.progress import tell
 from auditkit.collect.published import cached_package, fetch_package, is_published
 from auditkit.model.data import AuditError
 from auditkit.model.evidence import Evidence
 from auditkit.model.handler import CodeFacts, Lines
-from auditkit.model.places import Places
+from auditkit.model.places import Place, Places
 from auditkit.model.surface import Surface
 from auditkit.workspace.folder import Folder, has_keys
 
 if TYPE_CHECKING:
     from auditkit.code.project import Project
 
-_LINES_AROUND = 4
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
@@ -47,24 +47,24 @@ def stored_code(folder: Folder) -> Path | None:
 
 
 def parsed(code: Path) -> "Project":
-    """One reading of the code, for both its places and its handlers."""
+    """One reading of the code, for both its places and its handlers. The parsers are loaded only now."""
     from auditkit.code.project import Project
 
     return Project(code)
 
 
 def in_code(surface: Surface, project: "Project", start: Path) -> Places:
-    from auditkit.code.search import places_in
+    from auditkit.code.search import find_places
 
-    code, found = project.as_given, places_in(project, surface.snapshot.tools)
-    tools = {name: {at: f"{file}:{line}" for at, (file, line) in places.items()} for name, places in found.items()}
+    code, found = project.folder, find_places(project, surface.snapshot.tools)
+    tools = {name: {at: str(place) for at, place in places.items()} for name, places in found.items()}
     # Where the cache and our own package are differs from one machine to the next.
     root = "" if code.parent in (cached_package("").parent, _PACKAGE) else relative(code, start)
     return Places(surface=surface.name, in_code=True, root=root, tools=tools)
 
 
 def read_handlers(project: "Project", surfaces: Sequence[Surface]) -> list[CodeFacts]:
-    from auditkit.code.handlers import read_code
+    from auditkit.code.handlers.reader import read_code
 
     found = [read_code(project, surface) for surface in surfaces if surface.reached]
     for note in dict.fromkeys(note for facts in found for note in facts["notes"]):
@@ -73,33 +73,11 @@ def read_handlers(project: "Project", surfaces: Sequence[Surface]) -> list[CodeF
 
 
 def lines_for_reader(code: Path | None, surfaces: Sequence[Surface]) -> dict[str, Lines]:
-    from auditkit.code.handlers import Handlers
+    from auditkit.code.handlers.reader import Handlers
 
     if not code:
         raise AuditError("The audit has no code to show. Pull it with --code first.")
     return Handlers(parsed(code), [tool for surface in surfaces for tool in surface.tools]).lines()
-
-
-def quote_finder(code: Path | None) -> Callable[[str, str], str]:
-    """From a file and a quote to its place. The code is read when the first quote is looked for."""
-    from auditkit.code.handlers import place_of_quote
-
-    project = cache(parsed)
-    return lambda file, said: place_of_quote(project(code), file, said) if code and code.is_dir() else ""
-
-
-def lines_around(code: Path | None, place: str, line: str) -> list[tuple[int, str]]:
-    """A stored line of code with its number, and its neighbours if the code is at hand and still has it there."""
-    from auditkit.code.handlers import without_secrets
-
-    file, _, written = place.rpartition(":")
-    number = int(written)
-    with suppress(OSError, ValueError, IndexError):
-        if code and (path := (code / file).resolve()).is_relative_to(code) and path.is_file():
-            lines = without_secrets(path.read_text(encoding="utf-8")).split("\n")
-            if line.rstrip("…") in lines[number - 1]:
-                return [(n, text[:200]) for n, text in enumerate(lines, 1) if abs(n - number) <= _LINES_AROUND]
-    return [(number, line)]
 
 
 def _gone_quotes(folder: Folder, code: Path) -> list[str]:
@@ -109,13 +87,11 @@ def _gone_quotes(folder: Folder, code: Path) -> list[str]:
 
 
 def in_list(surface: str, path: Path, start: Path) -> Places:
-    from auditkit.code import lines_in_list
-
     tools = {}
     with suppress(AuditError):  # a folder of tool files has no lines
         for name, lines in lines_in_list(read_text(path)).items():
             kept = (at for at in lines if at.count("/") < 2 or at.rpartition("/")[0].endswith("/properties"))
-            tools[name] = {at: f"{path.name}:{lines[at]}" for at in kept if not at or lines[at] != lines[""]}
+            tools[name] = {at: str(Place(path.name, lines[at])) for at in kept if not at or lines[at] != lines[""]}
     return Places(surface=surface, in_code=False, root=relative(path.parent, start), tools=tools)
 
 

@@ -15,6 +15,7 @@ from auditkit.workspace.folder import STORED_PARTS, Folder
 
 # No output of ours is a program or a setting.
 _NEVER_OURS = re.compile(r".*\.(py|ipynb|[cm]?[jt]sx?|go|rs|java|kt|cs|rb|php|sh|toml|ya?ml)|\.(env|git).*")
+_PATCH_OR_ITS_LETTER = re.compile(rb'--- "?a/|# Correct the definitions? of |# Mark failed tool calls')
 
 
 def _named_by(source: Source) -> Iterator[Path]:
@@ -75,3 +76,11 @@ def write_output(target: Path, text: str, inputs: Iterable[Source | Path] = (), 
         mend = "Move it away" if we_named_it else "Name another file"
         raise AuditError(f"{target} {reason}, and was left as it is. {mend}.")
     write_text(target, text)
+
+
+def remove_stale_patch(target: Path) -> bool:
+    """A patch or a pull request of an earlier fix could be sent in error. Any other file stays."""
+    is_ours = target.is_file() and not target.is_symlink() and bool(_PATCH_OR_ITS_LETTER.match(target.read_bytes()))
+    if is_ours:
+        target.unlink()
+    return is_ours

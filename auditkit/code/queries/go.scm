@@ -26,6 +26,7 @@
 (index_expression operand: (_) @object index: (_) @computed) @is.member
 (slice_expression operand: (_) @object !start end: (_) @stop) @is.slice
 (call_expression function: (_) @callee arguments: (_) @arguments) @is.call
+(call_expression type_arguments: (_) @type) @is.call
 ; With one argument, the call of a generic function reads like a conversion.
 (type_conversion_expression type: (generic_type) @callee operand: (_) @argument) @is.call
 
@@ -51,6 +52,7 @@
 (method_declaration receiver: (parameter_list (parameter_declaration name: (_) @receiver))) @is.function
 (method_declaration receiver: (parameter_list (parameter_declaration
   type: [(type_identifier) @owner (pointer_type (type_identifier) @owner)]))) @is.function
+(_ result: (_) @returns body: (block)) @is.function
 (_ result: (parameter_list (parameter_declaration name: (_) @named)) body: (block)) @is.function
 (parameter_declaration type: (_) @type) @is.parameter
 (parameter_declaration name: (_) @target) @is.parameter

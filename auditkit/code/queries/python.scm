@@ -33,24 +33,29 @@
 
 (assignment left: (_) @target) @is.declare
 (assignment right: (_) @value) @is.declare
+(assignment type: (type (_) @annotation)) @is.declare
 ((assignment left: (attribute object: (identifier) @_self attribute: (_) @member)) @is.declare (#eq? @_self "self"))
 (named_expression name: (_) @target value: (_) @value) @is.declare
 (with_item (as_pattern . (_) @value alias: (as_pattern_target (_) @target)) @is.declare)
 (augmented_assignment left: (_) @target operator: _ @operator right: (_) @value) @is.assign
 
 (function_definition name: (_) @name parameters: (_) @parameters body: (_) @body) @is.function
+(function_definition return_type: (_) @returns) @is.function
+(function_definition body: (block . (expression_statement . [(string) (concatenated_string)] @docstring .))) @is.function
 (lambda body: (_) @result) @is.function
 (lambda parameters: (_) @parameters) @is.function
 (decorated_definition (decorator (_) @decorator) definition: (function_definition) @is.function)
+(decorated_definition (decorator (_) @decorator) definition: (class_definition) @is.class)
 (decorator) @is.nothing
 (class_definition body: (block [
   (function_definition parameters: (parameters . (identifier) @receiver)) @is.function
   (decorated_definition (function_definition parameters: (parameters . (identifier) @receiver)) @is.function)
 ]) (#any-of? @receiver "self" "cls"))
-(typed_parameter . (_) @target type: (type (_) @type)) @is.parameter
+(typed_parameter . (_) @target type: (type (_) @type @annotation)) @is.parameter
 (default_parameter name: (_) @target value: (_) @default) @is.parameter
-(typed_default_parameter name: (_) @target type: (type (_) @type) value: (_) @default) @is.parameter
+(typed_default_parameter name: (_) @target type: (type (_) @type @annotation) value: (_) @default) @is.parameter
 (class_definition name: (_) @name) @is.class
+(class_definition body: (block . (expression_statement . [(string) (concatenated_string)] @docstring .))) @is.class
 (class_definition superclasses: (argument_list [(identifier) (attribute)] @base)) @is.class
 
 [(module) (block) (with_statement) (with_clause) (finally_clause)] @is.block

@@ -52,6 +52,8 @@
 (generator_function parameters: (_) @parameters body: (_) @body) @is.function
 (method_definition name: (_) @key parameters: (_) @parameters body: (_) @body) @is.function
 (class_body (method_definition name: (_) @member) @is.function)
+((class_body (decorator (_) @decorator) . [(decorator) (comment)]* . (method_definition) @is.function)
+  (#match? @decorator "^[\\w.]*[tT]ool\\b"))
 (method_definition "get" @getter) @is.function
 (arrow_function body: (statement_block) @body) @is.function
 (arrow_function body: (expression) @result) @is.function

@@ -7,12 +7,12 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
 
-from auditkit.code.library import Call, says
-from auditkit.code.program import Program
+from auditkit.code.handlers.names import TooLong
+from auditkit.code.handlers.trace import Program
+from auditkit.code.handlers.tracer import Tracer
+from auditkit.code.handlers.values import HOLE, Call, Frame, Value
+from auditkit.code.handlers.words import says
 from auditkit.code.syntax import File, Syntax
-from auditkit.code.tracer import Tracer
-from auditkit.code.values import HOLE, Frame, Value
-from auditkit.code.walk import TooLong
 
 _MOST_SITES = 12  # that are tried for one name
 _MOST_STEPS_TO_A_NAME = 10
@@ -29,10 +29,6 @@ class Entry(NamedTuple):
     def is_sure(self) -> bool:
         """Whether the SDK calls it, and sends its result as it is."""
         return self.way in ("registered", "dispatcher")
-
-
-def _arguments(call: Syntax) -> list[Syntax]:
-    return call.all("arguments")[0].children if "arguments" in call.parts else []
 
 
 class Entries:
@@ -65,7 +61,7 @@ class Entries:
                 if rest in unlisted or is_shared:
                     sites = [site for site in self.sites[rest] if site.kind != "function" or "decorator" in site.parts]
                     near = [site for site in sites if prefix in site.file.name]
-                    declaring = [site for site in near or sites if "decorator" in site.parts or _arguments(site)]
+                    declaring = [site for site in near or sites if "decorator" in site.parts or site.arguments]
                     if len({site.file for site in declaring or near or sites}) == 1:
                         self.sites[name] = declaring or near or sites
                     self.declared.pop(rest, None)
@@ -75,7 +71,7 @@ class Entries:
         callers = [(one.part("callee") or one).text[-80:] for one in syntax.all("callee") + syntax.all("decorator")]
         if any(says("other_than_tool", text) for text in callers):
             return
-        given = _arguments(syntax)
+        given = syntax.arguments
         if not given and any(says("dispatcher", text) for text in (*callers, syntax.word("key"))):
             self.dispatchers += [self._set_up(syntax.part("value") or syntax)[0]] if syntax.kind != "call" else []
         elif given and says("dispatcher", f"{callers[0]} {given[0].text[:80]}"):
@@ -89,7 +85,7 @@ class Entries:
         keys = {one.word("key") or one.text[:20] for one in given or syntax.children}
         if names and syntax.kind != "pair" and (registers or keys & {"inputSchema", "input_schema"}):
             # Go's SDK takes the server first.
-            self.declared.setdefault(names[-1 if syntax.file.language == "go" else 0], syntax)
+            self.declared.setdefault(names[-1 if syntax.language == "go" else 0], syntax)
         elif registers and given:
             self._loops.append(syntax)
 
@@ -107,14 +103,12 @@ class Entries:
         if syntax.kind == "string" and re.fullmatch(r"[\w./${}'\"`-]{1,150}", text := syntax.text):
             words = self._set_up(syntax)[0].words.lstrip(f"{HOLE}_-") if "{" in text else syntax.word("piece")
             return re.findall(r"^[\w./-]+$", words)
-        # Python's SDKs name a tool after its function.
-        if syntax.file.language != "python":
-            return []
-        if syntax.kind == "member" and syntax.word("object") == "self" and not says("name_key", syntax.word("key")):
-            return [syntax.word("key")]
-        decorators = syntax.all("decorator")
-        is_renamed = any(says("registers", one.word("callee")) and self._names_of(one) for one in decorators)
-        return [name.text for name in syntax.all("name") if syntax.kind == "function" and not is_renamed]
+        # Python's SDKs name a tool after its function, and so does a decorator in TypeScript.
+        if syntax.kind == "function" and (syntax.language == "python" or "decorator" in syntax.parts):
+            registrations = (one for one in syntax.all("decorator") if says("registers", one.word("callee")))
+            return [syntax.name] if syntax.name and not any(map(self._names_of, registrations)) else []
+        is_method = syntax.language == "python" and syntax.kind == "member" and syntax.word("object") == "self"
+        return [syntax.word("key")] if is_method and not says("name_key", syntax.word("key")) else []
 
     def _name_holders(self, syntax: Syntax) -> Sequence[Syntax | None]:
         def under_name_key(members: Sequence[Syntax]) -> list[Syntax | None]:
@@ -125,14 +119,14 @@ class Entries:
             case "name" if earlier := _last_assigned(self.project.definitions(syntax.text, syntax), syntax):
                 return [earlier]
             case "name" | "member":
-                found = self.project.resolve(syntax)
+                found = syntax.meaning
                 return [found or (syntax.part("object") if syntax.word("key") in ("value", "name", "Name") else None)]
-            case "call" if given := _arguments(syntax):
+            case "call" if given := syntax.arguments:
                 curried = [callee for callee in syntax.all("callee") if callee.kind == "call"]
                 # The server may come first.
                 unnamed = [one for one in given[:2] if one.kind != "pair"][: 1 if given[0].kind == "string" else 2]
                 return under_name_key([one for one in given if one.kind == "pair"]) or [*curried, *unnamed]
-            case "call" if made_by := self.project.resolve(syntax.all("callee")[0]):
+            case "call" if made_by := syntax["callee"].inner.meaning:
                 return _results(made_by) if made_by.kind == "function" else []
             case "object":
                 return under_name_key(syntax.children) or [s.children[0] for s in syntax.children if s.kind == "spread"]
@@ -140,12 +134,11 @@ class Entries:
                 return syntax.children[:1]
             case "function":
                 return [
-                    one for one in syntax.all("decorator") if _arguments(one) and "tool" in one.word("callee").lower()
+                    one for one in syntax.all("decorator") if one.arguments and "tool" in one.word("callee").lower()
                 ]
             case "class":
-                members = (
-                    one for key, found in self.program.members(syntax).items() if says("name_key", key) for one in found
-                )
+                attributes = self.project.attributes(syntax).items()
+                members = (one for key, found in attributes if says("name_key", key) for one in found)
                 return [holder for one in members for holder in one.all("value") or _results(one)]
         return []
 
@@ -163,7 +156,8 @@ class Entries:
         """The handler among the members of a tool's definition, or the arguments of its registration."""
         if value.kind == "function":
             return value
-        keys = [*value.fields, *(self.program.members(value.syntax) if value.syntax and value.kind == "object" else ())]
+        of_class = value.syntax if value.kind == "object" else None
+        keys = [*value.fields, *(self.project.attributes(of_class) if of_class else ())]
         tracer = Tracer(self.program)
         members = [tracer.member(value, Value("constant", key), at) for key in keys if says("handler_key", key)]
         definitions = (self._function_in(part, at) for part in value.parts if value.path and part.at)
@@ -183,9 +177,9 @@ class Entries:
     def _through_loop(self, name: str, named: Value) -> Entry | None:
         """Register the thing as a loop over all tools, or its class's own method, would."""
         for site in self._loops[:_MOST_SITES]:
-            root = next((one for one in _arguments(site)[0].walk() if one.kind in ("name", "this")), site)
+            root = next((one for one in site.arguments[0].walk() if one.kind in ("name", "this")), site)
             giver = next(iter(self.project.definitions(root.text, root)), root)
-            scope = giver if giver.kind == "loop" else next(giver.outwards("function"), site)
+            scope = giver if giver.kind == "loop" else (giver.around("function") or site)
             frame = Frame(names={"this": named} if root.text in ("this", "self") else {})
             if giver.kind in ("loop", "parameter", "name"):
                 Tracer(self.program).bind(giver.part("target") or giver, named, frame)
@@ -199,12 +193,12 @@ class Entries:
 
     def _named(self, site: Syntax, value: Value) -> Entry | None:
         """The handler at a site that does not register it with the SDK."""
-        about = next(site.outwards("declare"), site).word("target") + site.text[:2000]
+        about = (site.around("declare") or site).word("target") + site.text[:2000]
         if site.kind not in ("function", "list", "class") and not says("about_a_tool", about):
             return None
         if value.kind == "list" and value.parts and value.parts[0].is_function and site.kind == "list":
             return None  # it lists tools, and is no name with its handler
-        given = [self._set_up(one)[0] for one in reversed(_arguments(site)[1:])]
+        given = [self._set_up(one)[0] for one in reversed(site.arguments[1:])]
         held = self._function_in(value, site)
         if function := next((one for one in given if one.is_function), held):
             return Entry(function, "named", value if held and held is not value else function)
@@ -238,5 +232,5 @@ def _results(function: Syntax) -> list[Syntax]:
 
 def _last_assigned(definitions: Sequence[Syntax], use: Syntax) -> Syntax | None:
     """Of a variable that is given one tool after another, the value at this use."""
-    earlier = [one for one in definitions if one.file is use.file and one.node.end_byte <= use.node.start_byte]
+    earlier = [one for one in definitions if one.file is use.file and one.end <= use.start]
     return earlier[-1].part("value") if len(definitions) > 1 and earlier else None

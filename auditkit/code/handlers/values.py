@@ -1,4 +1,4 @@
-"""What is known of a value while a handler is traced, and what the trace has seen so far."""
+"""What is known of a value while a handler is traced."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -40,6 +40,7 @@ class Value:
     verbatim: frozenset[str] = frozenset()  # the arguments whose text it holds unchanged
     argument: str = ""  # the argument that it is
     role: str = ""  # it is the "request", its "arguments", those when "parsed", or decided by the tool's "name"
+    other_tool: str = ""  # of a test of the tool's name that fails: the one tool that would pass it
     failure: Mark | None = None  # it tells of one
     is_shared: bool = False  # it outlives the call, so code that we do not see may change it
 
@@ -81,6 +82,7 @@ class Value:
 
 
 NOTHING = Value("constant")
+UNSET = Value("constant")  # an argument that a call leaves out
 
 
 def holding(values: Iterable[Value], kind: str = "unknown", **known: Json) -> Value:
@@ -122,36 +124,24 @@ class Frame:
     leaks: bool = False  # what it assigns may be read where we do not look
 
 
-@dataclass
-class Trace:
-    """What one call of a tool has done so far."""
+class Call(NamedTuple):
+    at: Syntax
+    callee: Value
+    given: Sequence[Value]
+    named: dict[str, Value]
 
-    is_setup: bool  # it works out what exists before any tool is called
-    seen: list[Mark] = field(default_factory=list)
-    used: set[Mark] = field(default_factory=set)  # the sources of all that had an effect
-    tested: set[Mark] = field(default_factory=set)  # and those of all that a condition looked at
-    dealt_with: set[Mark] = field(default_factory=set)  # failures that a caller looked for
-    entered: dict[Syntax, bool] = field(default_factory=dict)  # functions and branches -> whether given arguments
-    calls: list[Syntax] = field(default_factory=list)  # those that are under way
-    aside: int = 0  # above 0 in code that seems not to run: its uses count, and its faults do not
-    followed: bool = True
-    dispatched: bool = False  # the tool's name picked a branch, or an entry of a table
+    def nth(self, position: int) -> Value:
+        return self.given[position] if position < len(self.given) else NOTHING
 
-    def use(self, *values: Value) -> None:
-        for value in values:
-            self.used |= value.sources
+    @property
+    def owner(self) -> Value:
+        return self.callee.owner or NOTHING
 
-    def computed(self, *values: Value, path: str = "") -> Value:
-        """What code that we do not follow makes of these. That counts as a use."""
-        self.use(*values)
-        return derived(*values, path=path)
+    @property
+    def values(self) -> list[Value]:
+        return [self.callee, *self.given, *self.named.values()]
 
-    def is_checked(self, argument: str) -> bool:
-        """Whether a condition has asked more of it than that it is there."""
-        return Mark("computed", argument=argument) in self.tested
-
-    def note(self, mark: Mark) -> None:
-        if not self.aside:
-            self.seen.append(mark)
-        elif mark.kind in ("write", "run", "splice"):
-            self.followed = False
+    def option(self, name: str) -> Value:
+        """A keyword, or that key of an object of options."""
+        holders = (self.named, *(value.fields for value in self.given))
+        return next((holder[name] for holder in holders if name in holder), NOTHING)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from auditkit.code.entries import Entry
-from auditkit.code.library import Call, says
-from auditkit.code.program import Program
-from auditkit.code.syntax import Syntax, bound_names, parameters_of
-from auditkit.code.tracer import Tracer
-from auditkit.code.values import ARGUMENTS, NOTHING, TOOL_NAME, Mark, Value, holding
-from auditkit.code.walk import TooLong
+from auditkit.code.handlers.entries import Entry
+from auditkit.code.handlers.names import TooLong
+from auditkit.code.handlers.trace import Program
+from auditkit.code.handlers.tracer import Tracer
+from auditkit.code.handlers.values import ARGUMENTS, NOTHING, TOOL_NAME, Call, Mark, Value, holding
+from auditkit.code.handlers.words import says
+from auditkit.code.syntax import Syntax, bound_names
 from auditkit.model.handler import FACT_KINDS
 from auditkit.model.tool import Tool
 from auditkit.reading.text import loosely
@@ -51,7 +51,7 @@ class Traced:
         function = entry.function
         while function.kind != "function" and function.parts:  # to what an unknown wrapper holds
             function = next((part for part in function.parts if part.kind == "function"), function.parts[-1])
-        self.language = function.syntax.file.language if function.syntax else ""
+        self.language = function.syntax.language if function.syntax else ""
         try:
             if function.syntax:
                 self.result = tracer.call(self._call(function.syntax))
@@ -72,7 +72,7 @@ class Traced:
         inner = _object("", name=name, Name=name, arguments=sent, Arguments=sent)
         request = _object("request", params=inner, Params=inner, arguments=sent, Arguments=sent)
         context = Value(path="context")
-        parameters = [one for one in parameters_of(function) if one.text not in ("self", "cls")]
+        parameters = [one for one in function.parameters if one.text not in ("self", "cls")]
         names = [one.text if self.language == "go" else " ".join(bound_names(one)) for one in parameters]
         way = self.entry.way
         takes_keywords = way == "registered" or fields.keys() & names or "**" in function.word("parameters")
@@ -198,7 +198,7 @@ def _is_literal(value: Value) -> bool:
 
 def start_prints(serve: Syntax) -> list[Syntax]:
     """The prints in the same block as a call that serves, if that is over stdio."""
-    block = next(serve.outwards("block"), serve)
+    block = serve.around("block") or serve
     is_stdio = "stdio" in block.text.lower() or serve.text.endswith("()")
-    while_serving = (one for one in block.children if one.line < serve.line or serve.file.language == "typescript")
+    while_serving = (one for one in block.children if one.line < serve.line or serve.language == "typescript")
     return [one for one in while_serving if is_stdio and says("plain_print", one.text)]

@@ -1,47 +1,54 @@
 """New words for a string, written the way that the file writes it."""
 
+import dataclasses
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
-from auditkit.code.quoting import HOLE, MOST_HOLES
-from auditkit.code.reach import Code
-from auditkit.code.spelling import CannotWrite, Splice, quote_in, replace, splice
-from auditkit.code.texts import Literal, Text, joined
+from auditkit.code.patch.spelling import CannotWrite, Option, Splice, quote_in, replace, splice
+from auditkit.code.quoting import HOLE, hole_spans, pieces_of
+from auditkit.code.syntax import Syntax, label
+from auditkit.code.texts import Literal, Text
 
+NOT_PLAIN = "the new words would not be read as plain text in this kind of string"
 _COMPUTED = "the code computes a part of this text, and the new words do not clearly keep that part"
 _WORD = re.compile(r"(?:\\\r\n|\\.|[^\s\\])*+(?:\r\n|\s)|.+", re.S)
 
 
-def same_start(one: str, other: str) -> int:
+def rewordings(text: Text, way: tuple[Syntax, ...], old: str, new: str, dedented: bool) -> Iterator[Option]:
+    """First with each of its constants changed where that is defined, and then all in the text itself."""
+    text = _guarded(text, way)
+    in_class = bool(text.key) and (text.syntax.around("class", "function") or text.syntax).kind == "class"
+
+    def own(old: str) -> list[Splice]:
+        return [edit_for(text, _value_for(text, old, new, dedented or in_class))] if old != new else []
+
+    parts, rest = list[Option](), old
+    for mark, (start, end) in reversed(_spans(text, old).items()):
+        inner, words = text.constant(mark), _moved(old, new, start, end)
+        if inner and (name := text.holes[mark].inner) not in way and words is not None and words != old[start:end]:
+            inner.forbidden = text.forbidden
+            parts.append(next(rewordings(inner, (*way, name), old[start:end], words, dedented)))
+            rest = rest[:start] + words + rest[end:]
+    if parts:
+        names = tuple(name for part in parts for name in part.way)
+        yield Option(names, lambda: [*own(rest), *(one for part in parts for one in part.make())])
+    yield Option(way, lambda: own(old))
+
+
+def _guarded(text: Text, way: tuple[Syntax, ...]) -> Text:
+    """The text, knowing what a call that fills it in would read as a field."""
+    forbidden = text.forbidden
+    for up in (up for one in (*way, text.syntax) for up in one.outwards("call", "binary")):
+        if up.word("operator") == "%" or label(up.name) in ("format", "formatmap", "sprintf"):
+            forbidden += ("[{}]" if up.kind == "call" and up.language == "python" else "%",)
+    return dataclasses.replace(text, forbidden=forbidden)
+
+
+def _same_start(one: str, other: str) -> int:
     """How many characters two texts begin with in common."""
     return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
-
-
-def _spans(fixed: list[str], sent: str) -> list[tuple[int, int]]:
-    """Where the holes between the fixed pieces lie in a text, each as short as it can be."""
-    spans, position, end = [], len(fixed[0]), len(sent) - len(fixed[-1])
-    if position > end or not sent.startswith(fixed[0]) or not sent.endswith(fixed[-1]):
-        return []
-    for piece in fixed[1:-1]:
-        if (start := sent.find(piece, position, end)) < 0:
-            return []
-        spans.append((position, start))
-        position = start + len(piece)
-    return [*spans, (position, end)]
-
-
-def hole_spans(template: str, sent: str) -> dict[str, tuple[int, int]]:
-    """What each hole gave, if this template gave this text. Holes that cannot be told apart count as one."""
-    for value in (template, template.strip()) if 0 < len(HOLE.findall(template)) < MOST_HOLES else ():
-        fixed, marks = HOLE.split(value), HOLE.findall(value)
-        if spans := _spans(fixed, sent):
-            backwards = _spans([piece[::-1] for piece in reversed(fixed)], sent[::-1])
-            if spans == [(len(sent) - end, len(sent) - start) for start, end in reversed(backwards)]:
-                return dict(zip(marks, spans, strict=True))
-            return {value[len(fixed[0]) : len(value) - len(fixed[-1])]: (spans[0][0], spans[-1][1])}
-    return {}
 
 
 def _same_again(old: str, start: int, end: int, new: str) -> list[int]:
@@ -49,27 +56,25 @@ def _same_again(old: str, start: int, end: int, new: str) -> list[int]:
     scores = {}
     for found in re.finditer(f"(?={re.escape(old[start:end])})", new):
         at, after = found.start(), found.start() + end - start
-        left = same_start(old[max(start - 40, 0) : start][::-1], new[max(at - 40, 0) : at][::-1])
-        right = same_start(old[end : end + 40], new[after : after + 40])
+        left = _same_start(old[max(start - 40, 0) : start][::-1], new[max(at - 40, 0) : at][::-1])
+        right = _same_start(old[end : end + 40], new[after : after + 40])
         if (left or not new[at - 1 : at].isalnum()) and (right or not new[after : after + 1].isalnum()):
             scores[at] = left + right
     highest = max(scores.values(), default=0)
     return [at for at, score in scores.items() if score == highest]
 
 
-def spans_in(code: Code, text: Text, sent: str) -> dict[str, tuple[int, int]]:
+def _spans(text: Text, sent: str) -> dict[str, tuple[int, int]]:
     """What each hole of a text gave. Its constants tell apart holes that stand side by side."""
-    spans, position = dict[str, tuple[int, int]](), 0
-    if code.spelled(text) != sent:
+    if text.spelled != sent:
         return hole_spans(text.value, sent)
-    for piece in re.split(f"({HOLE.pattern})", text.value):
-        inner = code.constant(text.holes[piece]) if piece in text.holes else None
-        start, position = position, position + len(code.spelled(inner[1]) if inner else piece)
-        spans |= {piece: (start, position)} if inner else {}
-    return spans
+    pieces = pieces_of(text.value)
+    lengths = (len(inner.spelled if (inner := text.constant(piece)) else piece) for piece in pieces)
+    spans = zip(pieces, pairwise(accumulate(lengths, initial=0)), strict=True)
+    return {piece: span for piece, span in spans if piece in text.holes}
 
 
-def moved(old: str, new: str, start: int, end: int) -> str | None:
+def _moved(old: str, new: str, start: int, end: int) -> str | None:
     """What a span of one text has become in another, if the words at both its ends are still there."""
     ours, theirs = (re.findall(r"\w+|\W+", text) for text in (old, new))
     at, to = ([0, *accumulate(map(len, tokens))] for tokens in (ours, theirs))
@@ -79,19 +84,17 @@ def moved(old: str, new: str, start: int, end: int) -> str | None:
     return new[starts[0] : ends[0]] if starts and ends else None
 
 
-def _with_holes(code: Code, text: Text, old: str, new: str) -> tuple[str, str]:
+def _with_holes(text: Text, old: str, new: str) -> tuple[str, str]:
     """Both texts with marks for the computed parts, so that one machine's value never enters the code."""
-    marked, spans = old, spans_in(code, text, old)
-    if not spans and HOLE.search(code.spelled(text)):
+    marked, spans = old, _spans(text, old)
+    if not spans and text.is_computed:
         raise CannotWrite(_COMPUTED)
     for marks, (start, end) in reversed(spans.items()):
         marked = marked[:start] + marks + marked[end:]
         places = _same_again(old, start, end, new)
         if len(places) == 1:
             new = new[: places[0]] + marks + new[places[0] + end - start :]
-        elif HOLE.search(
-            code.spelled(text) if marks not in text.holes else code.spelled(joined(text.syntax, [text.holes[marks]]))
-        ):
+        elif (text.constant(marks) or text).is_computed:
             raise CannotWrite(_COMPUTED)
     return marked, new
 
@@ -100,12 +103,12 @@ def _indent(text: str) -> str:
     return text[: len(text) - len(text.lstrip())]
 
 
-def value_for(code: Code, text: Text, old: str, new: str, dedented: bool) -> str:
+def _value_for(text: Text, old: str, new: str, dedented: bool) -> str:
     """What the whole string must hold for the server to send `new`, given that it now sends `old`."""
     if HOLE.search(new) or any(re.search(pattern, new) for pattern in text.forbidden):
-        raise CannotWrite("the new words would not be read as plain text in this kind of string")
+        raise CannotWrite(NOT_PLAIN)
     if text.holes:
-        old, new = _with_holes(code, text, old, new)
+        old, new = _with_holes(text, old, new)
     source = text.value
     starts_below = "\n" in _indent(source) or text.literals[0].body.startswith(("\\\n", "\\\r\n"))
     if "\n" in source.strip():
@@ -162,7 +165,8 @@ def edit_for(text: Text, value: str) -> Splice:
     """The smallest change for the expression to give this value."""
     literals, separator, file = text.literals, text.separator, text.syntax.file
     operands = "".join(literal.body for literal in literals if not literal.quote)
-    joiners = [gap for gap in text.gaps if re.fullmatch(rf"[\s\\]*{re.escape(text.operator)}[\s\\]*", gap)]
+    gaps = (file.data[left.end : right.start].decode() for left, right in pairwise(literals))
+    joiners = [gap for gap in gaps if re.fullmatch(rf"[\s\\]*{re.escape(text.operator)}[\s\\]*", gap)]
     joiner = max(joiners, key=lambda gap: "\n" in gap, default=f" {text.operator} ".replace(" ,", ","))
     pieces = [literal.value + separator for literal in literals]
     first, last, middle = _changed(pieces, value + separator, lambda piece: piece.endswith(separator))
@@ -185,8 +189,8 @@ def edit_for(text: Text, value: str) -> Splice:
     # Only what differs, so that two entries of one docstring can change at once.
     old = file.data[start:end].decode()
     new = splice(file, start, end, new).code
-    head = same_start(old, new)
-    tail = same_start(old[head:][::-1], new[head:][::-1])
+    head = _same_start(old, new)
+    tail = _same_start(old[head:][::-1], new[head:][::-1])
     start, end = start + len(old[:head].encode()), end - len(old[len(old) - tail :].encode())
     return Splice(file.name, start, end, new[head : len(new) - tail])
 

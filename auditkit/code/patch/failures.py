@@ -1,55 +1,47 @@
 """The one edit to a handler: a failure that is returned as a literal gets marked as an error."""
 
-from auditkit.code.forms import SDKS, Members
-from auditkit.code.reach import Code, members_of, name_of
-from auditkit.code.spelling import CannotWrite, Splice, import_into, replace
+from auditkit.code.patch.forms import SDKS, members_form
+from auditkit.code.patch.spelling import CannotWrite, Splice, import_into, replace
+from auditkit.code.project import Project
 from auditkit.code.syntax import Syntax
+from auditkit.code.texts import text_at
 from auditkit.model.handler import Fact
+from auditkit.model.places import Place
 
 
-def _reaches_the_sdk(code: Code, statement: Syntax, depth: int = 4) -> bool:
+def _reaches_the_sdk(project: Project, statement: Syntax, depth: int = 4) -> bool:
     """Whether what is raised here passes no `try`, and each caller does nothing with the result but return it."""
-    function = next(statement.outwards("function"), None)
+    function = statement.around("function")
     blocks = {statement, *statement.outwards("block")}
     if not function or not depth or any(blocks.intersection(up.all("body")) for up in statement.outwards("try")):
         return False
     meant = (function, None) if any(function.outwards("class")) else (function,)  # a method's owner may be unknown
-    for use in code.uses(name_of(function)):
-        if use.parent and use.parent.part("callee") is use and code.follow(use) in meant:
-            returned = next(use.outwards("return"), None)
-            if (
-                not returned
-                or returned.children[0].inner is not use.parent
-                or not _reaches_the_sdk(code, returned, depth - 1)
-            ):
-                return False
-    return True
+    calls = filter(None, (use.stands_as("callee") for use in project.uses(function.name) if use.meaning in meant))
+    returns = ((call.around("return"), call) for call in calls)
+    return all(up and up.children[0].inner is call and _reaches_the_sdk(project, up, depth - 1) for up, call in returns)
 
 
-def _raised(code: Code, returned: Syntax, result: Syntax) -> list[Splice]:
+def _raised(project: Project, returned: Syntax, result: Syntax) -> list[Splice]:
     """Python's SDKs take any returned text for a success."""
     if result.kind == "list" and len(result.children) == 1:
-        result = members_of(result.children[0]).get("text", result)
-    if not code.text(result):
+        result = result.children[0].members.get("text", result)
+    if not text_at(result):
         raise CannotWrite("the result is not a literal")
-    if not _reaches_the_sdk(code, returned):
+    if not _reaches_the_sdk(project, returned):
         raise CannotWrite("other code catches errors here, or looks at the result")
     caught = next((up.word("caught") for up in returned.outwards("catch")), "")
     told = f"({result.text}) from {caught}" if caught else f"({result.text})"
-    source = b"".join(file.data for file in code.project.files.values())
+    source = b"".join(file.data for file in project.files.values())
     if module := next((module for sign, module in SDKS["tool-error"].items() if sign.encode() in source), None):
-        return [
-            replace(returned, f"raise ToolError{told}"),
-            *import_into(code, result.file, module, "ToolError"),
-        ]
+        return [replace(returned, f"raise ToolError{told}"), *import_into(result.file, module, "ToolError")]
     if b".call_tool(" not in source:
         raise CannotWrite("the SDK may make a protocol error of what is raised")
     return [replace(returned, f"raise RuntimeError{told}")]
 
 
-def marked(code: Code, failure: Fact) -> list[Splice]:
-    name, _, number = failure["place"].rpartition(":")
-    file, row = code.project.files.get(name), int(number) - 1
+def marked(project: Project, failure: Fact) -> list[Splice]:
+    name, number = Place.of(failure["place"])
+    file, row = project.files.get(name), number - 1
     if not file or not "".join(file.lines[row : row + 1]).strip().startswith(failure["line"][:40]):
         raise CannotWrite("the code has changed since the pull")
     returns = [one for one in file.nodes.values() if one.kind == "return" and one.children]
@@ -59,10 +51,10 @@ def marked(code: Code, failure: Fact) -> list[Splice]:
             raise CannotWrite("the same result may also report a success")
         if file.language == "go" and result.kind == "list":
             result = result.children[0].inner
-        if name_of(result) == "NewToolResultText":
-            return [replace(result.all("callee")[0].all("key")[0], "NewToolResultError")]
-        if name_of(result) == "CallToolResult" or (file.language == "typescript" and "content" in members_of(result)):
-            return Members(code, result).put("isError", True)
+        if result.name == "NewToolResultText":
+            return [replace(result["callee"]["key"], "NewToolResultError")]
+        if result.name == "CallToolResult" or (file.language == "typescript" and "content" in result.members):
+            return members_form(result).put("isError", True)
         if file.language == "python":
-            return _raised(code, returned, result)
+            return _raised(project, returned, result)
     raise CannotWrite("the result is not a literal")

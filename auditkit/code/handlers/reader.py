@@ -7,59 +7,32 @@ from functools import cache
 from itertools import dropwhile
 from typing import NamedTuple
 
-from auditkit.code.entries import Entries
-from auditkit.code.facts import Traced, start_prints
-from auditkit.code.library import parts_used, says
-from auditkit.code.program import Program
+from auditkit.code.excerpts import without_secrets
+from auditkit.code.handlers.entries import Entries
+from auditkit.code.handlers.facts import Traced, start_prints
+from auditkit.code.handlers.trace import Program
+from auditkit.code.handlers.values import Mark, Value
+from auditkit.code.handlers.words import parts_used, says
 from auditkit.code.project import Project
 from auditkit.code.sdk import package_of, sdks_of
-from auditkit.code.syntax import File, Syntax, bound_names, parameters_of
-from auditkit.code.values import Mark, Value
+from auditkit.code.syntax import File, Syntax, bound_names
 from auditkit.model.data import as_text
 from auditkit.model.handler import CodeFacts, Fact, Handler, Lines
 from auditkit.model.surface import Surface
 from auditkit.model.text import clip, codes
 from auditkit.model.tool import Tool
-from auditkit.reading.secrets import is_secret_name, secrets_in_text
 
 _LONGEST_MEAN_LINE = 300  # of code that is not minified
 _MOST_LINES = 2_000  # that a reader is shown of one tool
 _MOST_WRAPPERS = 5  # round one handler
 _MOST_FAILURES = 20  # that are kept of one tool; of any other fact one is enough
-_LONG_KEY = re.compile(r"""(?<=["'`])(?=[\w+/=-]*\d)(?=[\w-]*[A-Za-z0-9+]{20})[\w+/=-]+(?=["'`])""")
-# A name, and the text that it is given or falls back to.
-_NAMED_TEXT = re.compile(
-    r"""\b([\w-]{3,60})(?:["'\])]*\s*(?:: *\w+ *=|:?=|:|\|\||\?\?|or)|(?<=[A-Z])["'],)"""
-    r"""\s*["'`](?:Bearer )?([^\s"'`{}]{6,})(?=["'`])"""
-)
-
-
-def without_secrets(text: str) -> str:
-    """Code, less the keys and passwords that are written into it. Its lines stay where they are."""
-    for secret in (secret for secret in secrets_in_text(text) if secret.by_form):
-        text = text.replace(secret.value, "•••" + "\n" * secret.value.count("\n"))
-    text = _NAMED_TEXT.sub(lambda m: m[0].removesuffix(m[2]) + "•••" if is_secret_name(m[1]) else m[0], text)
-    return _LONG_KEY.sub("•••", text)
-
-
-def place_of_quote(project: Project, name: str, said: str) -> str:
-    """FILE:LINE, if that file has the quote as a reader was shown it. Only its spacing may differ."""
-    file = project.files.get(re.sub(r"^\./|:\d+.*", "", name))
-    words = re.findall(r"\w+|\S", re.sub(r"(?m)^\s*\d+\| ", "", said))
-    text = without_secrets(file.data.decode()) if file else ""
-    found = re.search(r"\s*".join(map(re.escape, words)), text)
-    return f"{file.name}:{text.count(chr(10), 0, found.start()) + 1}" if file and words and found else ""
-
-
-def place_of(syntax: Syntax) -> str:
-    return f"{syntax.file.name}:{syntax.line}"
 
 
 def fact_of(mark: Mark, at: Syntax) -> Fact:
     line = clip(without_secrets(at.file.lines[at.line - 1].strip()[:2000]), 200)
     value = list(mark.value) if isinstance(mark.value, tuple) else mark.value
     value = without_secrets(f'"{value}"')[1:-1] if isinstance(value, str) else value
-    return Fact(kind=mark.kind, place=place_of(at), line=line, argument=mark.argument, value=value)
+    return Fact(kind=mark.kind, place=str(at.place), line=line, argument=mark.argument, value=value)
 
 
 class Found(NamedTuple):
@@ -81,9 +54,9 @@ def _may_declare(file: File, names: set[str]) -> bool:
 
 def _wrapped(function: Value, depth: int = _MOST_WRAPPERS) -> Iterator[Syntax]:
     """The functions that this one was made to go round, as by a decorator. The innermost comes first."""
-    maker = next(function.syntax.outwards("function"), None) if function.syntax else None
+    maker = function.syntax.around("function") if function.syntax else None
     if maker and function.frame and depth:
-        for name in (name for parameter in parameters_of(maker) for name in bound_names(parameter)):
+        for name in (name for parameter in maker.parameters for name in bound_names(parameter)):
             if (inner := function.frame.names.get(name)) and inner.kind == "function" and inner.syntax:
                 yield from _wrapped(inner, depth - 1)
                 yield inner.syntax
@@ -134,7 +107,7 @@ class Handlers:
             counts[same := mark._replace(at=None)] += 1
             if mark.at and counts[same] <= (_MOST_FAILURES if mark.kind == "failure" else 1) and self._holds(mark):
                 facts.append(fact_of(mark, mark.at))
-        return Handler(place=place_of(at), followed=traced.trace.followed, facts=facts)
+        return Handler(place=str(at.place), followed=traced.trace.followed, facts=facts)
 
     def _holds(self, mark: Mark) -> bool:
         """A print may be redirected, and a line that reads a hidden key may also serve a tool that offers it."""

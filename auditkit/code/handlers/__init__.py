@@ -1,0 +1,1 @@
+"""Finding each tool's handler, and tracing a call through it without running any code."""

@@ -1,0 +1,1 @@
+"""Writing corrected definitions into the code, in the way that it is written."""
