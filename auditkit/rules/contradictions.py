@@ -5,6 +5,7 @@ from typing import Any
 
 from auditkit.analysis.validation import is_about_length, value_errors
 from auditkit.model.data import Json, as_list, as_text, canonical, lookup, plain, sorted_json
+from auditkit.model.edit import set_at
 from auditkit.model.finding import Correction
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.index import SurfaceIndex
@@ -21,7 +22,7 @@ from auditkit.reading.stated_values import (
 )
 from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.rules.base import Case, Fault, Faults, rule
-from auditkit.rules.edits import edit, put
+from auditkit.rules.edits import edit
 
 _CONSTRAINTS = frozenset({"pattern", "enum", "format", "maxLength", "minLength", "maximum", "minimum"})
 _BOUNDS = frozenset("maximum minimum exclusiveMaximum exclusiveMinimum maxItems minItems maxLength minLength".split())
@@ -45,7 +46,7 @@ def _side_with_schema(field: ParameterReading, stated: dict[str, str], real: str
         if not places or not (mended := with_word_replaced(sentence, word, real)):
             return None
         new |= {pointer: new[pointer].replace(sentence, mended) for pointer in places}
-    return edit(*(put(pointer, text) for pointer, text in new.items() if text != old[pointer]))
+    return edit(*(set_at(pointer, text) for pointer, text in new.items() if text != old[pointer]))
 
 
 OTHER_DEFAULT = Case(

@@ -1,5 +1,6 @@
 """Arguments that a model can only guess."""
 
+from auditkit.model.edit import set_at
 from auditkit.model.finding import Correction
 from auditkit.model.schema import is_open
 from auditkit.model.text import ALL, codes, quote
@@ -9,7 +10,7 @@ from auditkit.reading.index import SurfaceIndex
 from auditkit.reading.sentences import is_all_stock
 from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.rules.base import Case, Faults, rule
-from auditkit.rules.edits import edit, put
+from auditkit.rules.edits import edit
 
 
 def _stakes(tool: ToolReading) -> int:
@@ -114,7 +115,7 @@ SHAPES = {
 
 def _declare_enum(parameter: ParameterReading, values: list[str]) -> Correction | None:
     if values and parameter.schema.get("default", values[0]) in values and parameter.raw.get("type") == "string":
-        return edit(put(f"{parameter.pointer}/enum", values), breaking=True)
+        return edit(set_at(f"{parameter.pointer}/enum", values), breaking=True)
     return None
 
 

@@ -12,17 +12,20 @@ from auditkit.rules.edits import add_sentence
 
 NO_SOURCE = Case(
     one="{tool} does not say where to get {parameter}.",
-    many="{tools} take an ID or a cursor, and do not say where to get it.",
+    many="{tools} take an ID, and do not say where to get it.",
     harm="A model that lacks the value asks the user, or makes one up.",
     fix="Name the source of {parameter}{guard}.",
-    fix_many="Name the tool or the earlier response that gives each value, and tell the model not to guess one.",
+    fix_many="Name the tool that gives each ID, and tell the model not to guess one.",
     question="Which tool gives {parameter}?",
     covers=("no-invent-guard",),
 )
 # The fix, by what we know of the source.
 SOURCES = {
     "cursor": NO_SOURCE._replace(
-        fix="Say which field of the previous response goes into {parameter}{guard}.", question=""
+        many="{tools} take a cursor, and do not say where to get it.",
+        fix="Say which field of the previous response goes into {parameter}{guard}.",
+        fix_many="Say which field of the previous response holds each cursor, and tell the model not to guess one.",
+        question="",
     ),
     "sure": NO_SOURCE._replace(fix="Name {sources} as the source of {parameter}{guard}."),
     "likely": NO_SOURCE._replace(fix="Name the source of {parameter} (probably {sources}){guard}."),
@@ -39,9 +42,8 @@ def _no_source(parameter: ParameterReading) -> Fault:
     if any(producer.basis == "told" for producer in passed.producers):  # the other tool's description says it
         severity = "P3"
     in_prose = any(producer.basis == "prose" for producer in passed.producers[:2])
-    return SOURCES.get(
-        known, NO_SOURCE
-    ).at(
+    case = SOURCES.get(known, NO_SOURCE)
+    return case.at(
         parameter,
         severity=severity,
         confidence="low" if parameter.schema.get("default") else "",  # then the usual call needs no value

@@ -1,6 +1,7 @@
 """Descriptions that name a parameter, a tool or a result field which is not there."""
 
 from auditkit.model.data import lookup, nearest
+from auditkit.model.edit import set_at
 from auditkit.model.finding import Correction
 from auditkit.model.text import code, codes, listing, quote
 from auditkit.reading.index import SurfaceIndex
@@ -9,7 +10,7 @@ from auditkit.reading.text import with_name_replaced
 from auditkit.reading.tool import ToolReading
 from auditkit.reading.tool_names import names_of
 from auditkit.rules.base import Case, Fault, Faults, rule
-from auditkit.rules.edits import edit, put
+from auditkit.rules.edits import edit
 
 
 def _respell(tool: ToolReading, found: Reference) -> Correction | None:
@@ -19,7 +20,7 @@ def _respell(tool: ToolReading, found: Reference) -> Correction | None:
     pointers = ["/description", *(f"{field.place}/description" for field in tool.fields)]
     texts = {pointer: text for pointer in pointers if isinstance(text := lookup(tool.raw, pointer), str)}
     new = {pointer: with_name_replaced(text, found.name, found.meant) for pointer, text in texts.items()}
-    patch = [put(pointer, text) for pointer, text in new.items() if text != texts[pointer]]
+    patch = [set_at(pointer, text) for pointer, text in new.items() if text != texts[pointer]]
     return edit(*patch) if patch else None
 
 

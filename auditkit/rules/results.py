@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from auditkit.model.edit import set_at
 from auditkit.model.finding import Correction
 from auditkit.model.text import ALL, code, codes, listing
 from auditkit.reading.actions import described
@@ -11,7 +12,7 @@ from auditkit.reading.references import promises_fields
 from auditkit.reading.results import opaque_payload, result_of, usable
 from auditkit.reading.tool import ParameterReading, ToolReading
 from auditkit.rules.base import NA, PASS, UNKNOWN, Case, Faults, rule
-from auditkit.rules.edits import edit, put
+from auditkit.rules.edits import edit
 
 _PASSED_THROUGH = 150  # more fields than anyone chose one by one
 
@@ -62,7 +63,7 @@ def _declare_what_was_seen(tool: ToolReading) -> Correction | None:
         return None
     # A client refuses a result without structured content once there is a schema for it.
     breaking = not all(probe["structured"] for probe in result.successes)
-    return edit(put("/outputSchema", result.seen_schema), breaking=breaking)
+    return edit(set_at("/outputSchema", result.seen_schema), breaking=breaking)
 
 
 @rule("P2", theme="read", principle="output-schema", needs="outputSchema")
