@@ -66,12 +66,12 @@ def test_a_registry_file(tmp_path, spelling):
         kind: "npm",
         "identifier": "@a/b",
         "version": "1.2",
-        arguments: [{"type": "named", "name": "--at", "default": "north"}],
+        arguments: [{"type": "named", "name": "--region", "default": "north"}],
     }
     remotes = [{"type": "sse", "url": "https://{host}/sse", "variables": {"host": {"default": "a.invalid"}}}]
     (tmp_path / "server.json").write_text(json.dumps({"name": "a/b", "packages": [package], "remotes": remotes}))
     assert auditkit.list_servers("server.json") == {
-        "npm": "npx -y @a/b@1.2 --at north",
+        "npm": "npx -y @a/b@1.2 --region north",
         "remote": "https://a.invalid/sse",
     }
 

@@ -12,13 +12,13 @@ from pathlib import Path
 from urllib.parse import quote, quote_plus
 
 import pytest
-from helpers import all_text, plain, tool
+from helpers import ROOT, all_text, plain, tool
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import auditkit
 from auditkit import AuditError, Source
-from auditkit.collect.secrets import Expanded, clear_secrets, storable
+from auditkit.collect.secrets import Expanded, clear_secrets, origin, storable
 
 TOKEN = "tok-5f1d9c77a0b3e2"
 PLACES = {
@@ -206,6 +206,53 @@ def test_what_is_not_known_to_be_harmless_is_stored_as_a_variable(source):
 
 
 @pytest.mark.parametrize(
+    "password", ["summer", "Summer", "48213", "7", "/summer/time", "./summer", "~/summer", "summer.db"]
+)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "server {}",
+        "server --door {}",
+        "server --door={}",
+        "server -v {}",
+        "server DOOR={}",
+        "npx -y shop --verbose {}",
+        "npx --door {} shop",
+        "npx --prefer-offline shop {}",
+        "docker run -e DOOR={} shop",
+        "${{PROGRAM:-node}} {}",
+        "sh -c 'server --door {}'",
+        "npx mcp-remote https://a.invalid/{}/mcp",
+        "npx mcp-remote https://a.invalid/mcp?door={}",
+        "npx mcp-remote https://{}:@a.invalid/mcp",
+    ],
+)
+def test_no_look_makes_a_value_harmless(command, password):
+    source = Source(command.format(password))
+    safe = storable(source)
+    assert not re.search("(?i)summer|48213|7", repr(safe.to_table()) + origin(source))
+    assert sent(safe) == sent(source)
+
+
+def test_a_folder_still_says_which_server_it_audits():
+    source = Source("uvx --python 3.12 shop==1.2 --door summer --region north", name="shop")
+    assert origin(source) == "uvx --python 3.12 shop==1.2 --door ${SHOP_DOOR_VALUE} --region north"
+    assert origin(Source(url="https://a.invalid/summer/mcp", name="a")) == "https://a.invalid/${A_ADDRESS_VALUE}/mcp"
+
+
+def test_a_plain_value_is_hidden_in_an_error_and_left_in_a_result():
+    def probed(**result):
+        source = Source([*plain(result=result).argv, "--answers-in", "text", "--units", "metric"], name="shop")
+        return auditkit.pull("audit", source).probe("get_a", allow_writes=True)[0]
+
+    said = [{"type": "text", "text": "metric"}]
+    assert (probed(content=said)["text"], probed(content=said, isError=True)["text"]) == (
+        "metric",
+        "${SHOP_UNITS_VALUE}",
+    )
+
+
+@pytest.mark.parametrize(
     "source",
     [
         Source("server ${TOKEN:-Summer2026}"),
@@ -221,7 +268,7 @@ def test_the_default_of_a_secret_is_a_secret(source):
 @pytest.mark.parametrize(
     "source",
     [
-        Source("npx -y @scope/server-files@1.2.0 /tmp ./docs ~/notes --port 8080 -p 80 --log-level=debug"),
+        Source("npx -y @scope/server-files@1.2.0 /tmp docs ${HOME}/notes --port 8080 --log-level=debug", cwd=str(ROOT)),
         Source("uvx --from git+https://git.invalid/a/b@v1 shop --local-timezone Europe/Paris --region us-east-1"),
         Source("uv run --with httpx --directory /srv/shop shop.py serve --toolsets repos,issues"),
         Source("docker run -i --rm -e GITHUB_TOKEN -v /srv/a:/data ghcr.io/a/b:1.2 stdio"),
@@ -230,7 +277,7 @@ def test_the_default_of_a_secret_is_a_secret(source):
         Source("${python} -m auditkit.demo --http ${port}", url="http://127.0.0.1:${port}/mcp"),
         Source("server postgresql://reader@db.invalid:5432/loans?sslmode=require --at ${AWS_REGION:-us-east-1}"),
         Source("server", env={"DO_NOT_TRACK": "1", "NODE_ENV": "production", "API_URL": "https://a.invalid/v1"}),
-        Source(url="https://a.invalid:8443/@team/v1/mcp/", headers={"Authorization": "Bearer ${A}"}),
+        Source(url="https://a.invalid:8443/api/v1/shop-mcp/", headers={"Authorization": "Bearer ${A}"}),
     ],
     ids=range(10),
 )

@@ -1,13 +1,11 @@
-"""Finding the credentials in a command, an address or a setting. Each is given as it is written there."""
+"""Finding the credentials in a value: by its name, by their place in it, or by their random look."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
 from pathlib import Path
 
-Found = Iterator[tuple[str, str]]  # a name for each secret, and its value
-
+SAYS_NOTHING = ("", "true", "false", "yes", "no", "on", "off", "0", "1", "none", "null")
 _SECRET_WORD = re.compile(
     r"(key|token|secret|pass(wd|word|phrase)?|pwd|auth(orization)?|credentials?|cookie|signature|^jwt|^sig|^pat|^pw"
     r"|sess(ion)?id|^creds?|^bearer|^pin|^t?otp|passcode)$"
@@ -19,14 +17,15 @@ _ABOUT_ONE = frozenset(
 )
 _SWITCHES = frozenset("no skip disable enable require allow".split())
 _OTHER_KEYS = re.compile(r"\b(sort|primary|partition|project|space|issue) key$")
-_SCHEME = re.compile(r"(?i:bearer|basic|token) +")
+SCHEME = re.compile(r"(?i:bearer|basic|token) +")
 TOKEN_LIKE = re.compile(r"(?<![\w+=-])(?=[\w+=-]*\d)(?=[\w+=-]*[A-Za-z])(?=[\w+=-]*[A-Za-z\d]{12})[\w+=-]{20,}")
-_QUOTED = r""""((?:\\.|[^"\\])*)"|'([^']*)'"""
-SHELL_WORD = re.compile(rf"(?:{_QUOTED}|\\.|\S)+", re.S)
-_FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
-# As curl takes it. Docker's `--user 1000:1000` and `node:node` are no logins, and neither is an address.
-_LOGIN = re.compile(r"(?:-u|--(?:proxy-)?user|--login)=(?!\d+:|([^:]+):\1$)[^:]+:(?!//)(.+)")
-_KEY = re.compile(r"""(?<![\w/@-])([\w-]+)["']?\s*(?:=(?!=\d)|:(?!//))\s*""")
+QUOTED = r""""((?:\\.|[^"\\])*)"|'([^']*)'"""
+_KEY = re.compile(r"""(?<![\w/@-])(?:([\w-]+)["']?\s*(?:=(?!=\d)|:(?!//))\s*|(--?[\w-]+) +(?!--?[a-z]))""")
+_LOGINS = (
+    r"[= ][\w.-]+:(.+)@(?:tcp|unix)\(",  # Go's form of an address, which has no scheme
+    r"[:= ]\w+/([^/@\s]+)@(?!sha\d)(?://)?[\w.-]+:\d",  # Oracle's: user/password@host:port
+    r"(?:^|[= ])(?:-u|--(?:proxy-)?user|--login)[= ](?!\d+:|([^:]+):\1$)[^: ]+:(?!//)(.+)",  # curl's, and not Docker's
+)
 _HOST = r"(?:[\w.\0-]+|\[[\da-fA-F:]+\])(?::[\d\0]+)?"
 
 
@@ -57,60 +56,37 @@ def user_info(address: str) -> str:
     return ""
 
 
-def _in_addresses(text: str) -> Found:
+def _in_addresses(text: str) -> Iterator[str]:
     for address in re.split(r"""[\s,;"'](?=[\w+]+://)""", text):
         user, has_password, password = user_info(address).partition(":")
-        if has_password:
-            yield "password", password
-        if TOKEN_LIKE.search(user) or (not has_password and re.search(r"https?://", address)):
-            yield "password", user
-    if driver := re.match(r"(?:[\w-]+=)?[\w.-]+:(.+)@(?:tcp|unix)\(", text):  # Go's form, which has no scheme
-        yield "password", driver[1]
-    if oracle := re.search(r"(?:^|[:=])\w+/([^/@\s]+)@(?!sha\d)(?://)?[\w.-]+:\d", text):  # user/password@host:port
-        yield "password", oracle[1]
+        yield password
+        if not has_password and re.search(r"https?://", address):
+            yield user
 
 
-def _in_pairs(text: str) -> Found:
-    """In a query, a connection string, JSON or a header: the value after each key that names a secret."""
+def _in_pairs(text: str) -> Iterator[str]:
+    """In a query, a connection string, JSON, a header or a script: the value after each key that names a secret."""
     for key in _KEY.finditer(text):
-        if is_secret_name(key[1]):
+        if is_secret_name(key[1] or key[2]):
             in_query = text[: key.start()].endswith(("?", "&", "#"))
-            bare = r"[^&\s]+" if in_query else r"[^;]+" if ";" in text else rf"(?:{_SCHEME.pattern})?\S+"
-            if value := re.match(rf"(?s){_QUOTED}|(?![{{\[]\s*[\"'])({bare})", text[key.end() :]):
-                yield key[1], value[value.lastindex or 0]
-
-
-def _unquoted(word: str) -> str:
-    quoted = re.fullmatch(_QUOTED, word, re.S)
-    return quoted[quoted.lastindex or 0] if quoted else word
-
-
-def in_setting(name: str, value: str) -> Found:
-    """The secrets in a variable, a header or a flag's value."""
-    if is_secret_name(name) or (_SCHEME.match(value) and value.count(" ") == 1):
-        yield name, value
-    yield from _in_addresses(value)
-    yield from _in_pairs(value)
-    # In an address only what follows the host can be a token, and nothing in a file's path is one.
-    tail = value.partition("://")[2].partition("/")[2] if "://" in value else value
-    if "://" in value or not re.search(r"[/\\]", value):
-        yield from ((f"{name}_secret", token) for token in TOKEN_LIKE.findall(tail.replace("=", " ", 1)))
-
-
-def in_arguments(argv: Sequence[str], in_shell: bool = False) -> Found:
-    for before, argument in pairwise(["", *argv]):
-        is_value = _FLAG.fullmatch(before) and not re.fullmatch(r"-[A-Za-z]|--[a-z][a-z\d-]*(=.*)?", argument, re.S)
-        if is_value and is_secret_name(before):
-            yield before, argument
-        elif login := _LOGIN.fullmatch(f"{before}={argument}" if is_value else argument):
-            yield "password", login[2]
-        elif (named := re.fullmatch(r"([\w.-]+)(?:=(?!=\d)|: )(.*)", argument, re.S)) and is_secret_name(named[1]):
-            yield named[1], _unquoted(named[2]) if in_shell else named[2]
-        elif " " in argument and not in_shell:  # such as the script of `sh -c`
-            yield from in_arguments([_unquoted(word[0]) for word in SHELL_WORD.finditer(argument)], in_shell=True)
-        yield from in_setting("arg", argument)
+            bare = r"[^&\s]+" if in_query else r"[^;]+" if ";" in text else rf"(?:{SCHEME.pattern})?\S+"
+            if value := re.match(rf"(?s){QUOTED}|(?![{{\[]\s*[\"'])({bare})", text[key.end() :]):
+                yield value[value.lastindex or 0]
 
 
 def without_scheme(value: str) -> str:
     """A credential, less the "Bearer" in front of it."""
-    return value[scheme.end() :] if (scheme := _SCHEME.match(value)) else value
+    return value[scheme.end() :] if (scheme := SCHEME.match(value)) else value
+
+
+def in_value(name: str, value: str) -> list[str]:
+    """The secrets in the value of a flag, a variable or a header. A NUL in it stands for a `${VARIABLE}`."""
+    found = [*_in_addresses(value), *_in_pairs(value)]
+    found += [login[login.lastindex or 0] for form in _LOGINS if (login := re.search(form, f"{name}={value}"))]
+    if is_secret_name(name) or (SCHEME.match(value) and value.count(" ") == 1):
+        quoted = re.fullmatch(QUOTED, value, re.S)
+        found.append(quoted[quoted.lastindex or 0] if quoted else value)
+    if "://" in value or not re.search(r"[/\\]", value):  # nothing in a file's path is a token
+        found += TOKEN_LIKE.findall(value.replace("=", " ", 1))
+    secrets = map(without_scheme, found)
+    return [s for s in secrets if s.strip().lower() not in SAYS_NOTHING and "\0" not in s and not is_path(s)]

@@ -10,38 +10,26 @@ from typing import cast
 import anyio
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp_types import URL_ELICITATION_REQUIRED, Tool
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from auditkit.collect.harmless import is_demo
 from auditkit.collect.paging import RESERVE_SECONDS, Listing, list_all
 from auditkit.collect.prompts_resources import add_parts
 from auditkit.collect.secrets import Expanded
 from auditkit.collect.session import Progress, Session, connect, wait_for
-from auditkit.model.data import (
-    MAX_BYTES,
-    MAX_DEPTH,
-    MAX_TOOLS,
-    AuditError,
-    Json,
-    Object,
-    as_dict,
-    as_list,
-    as_text,
-    canonical,
-    compact,
-    too_deep,
-)
+from auditkit.model.data import MAX_BYTES, MAX_TOOLS, AuditError, Json, Object, as_dict, as_list, as_text, canonical
 from auditkit.model.evidence import Call
 from auditkit.model.settings import DEFAULT_TIMEOUT, Source
 from auditkit.model.surface import Snapshot
 from auditkit.model.text import clip
 
+_SENT = ("tools", "server_info", "capabilities", "instructions", "parts", "pages", "handshakes")
 _HANDSHAKE_SECONDS = 10  # beyond what the first start took
 
 
 def _expanded(source: Source, arguments: Json = None) -> Expanded:
     # Python imports from the folder that it starts in, and the demo is trusted only as our own code.
-    home = str(Path(__file__).parents[2]) if is_demo(source) else source.cwd
-    return Expanded.of_server(replace(source, cwd=home), arguments)
+    home = str(Path(__file__).parents[2]) if source.is_demo else source.cwd
+    return Expanded(replace(source, cwd=home), arguments)
 
 
 async def _list_tools(session: Session, progress: Progress) -> Listing:
@@ -50,18 +38,14 @@ async def _list_tools(session: Session, progress: Progress) -> Listing:
     except MCPError as error:
         if isinstance(error, ConnectionClosedError) or session.needs_sign_in:
             raise
-        if "tools" not in as_dict(session.greeting.get("capabilities")) and not session.server_error:
+        if "tools" not in as_dict(session.greeting.get("capabilities")) and session.status < 500:
             return Listing()
-        if session.refusal is not None:
+        if session.status:
             raise
         raise AuditError(f"It refused tools/list: {error}.") from None
     if listing.too_large:
         raise AuditError(f"Its list passes the limit of {MAX_TOOLS:,} tools or {MAX_BYTES // 10**6} MB.")
     return listing
-
-
-def _instructions(session: Session) -> str:
-    return as_text(session.expanded.redact(session.greeting.get("instructions"), definitions=True))
 
 
 async def _both_handshakes(first: Session, deadline: float) -> Object:
@@ -71,7 +55,8 @@ async def _both_handshakes(first: Session, deadline: float) -> Object:
     with suppress(Exception), anyio.move_on_after(seconds):
         async with second.open():
             pass
-    return {"server/discover": _instructions(first), "initialize": _instructions(second)} if second.connected else {}
+    greetings = {"server/discover": first.greeting, "initialize": second.greeting} if second.connected else {}
+    return {method: as_text(greeting.get("instructions")) for method, greeting in greetings.items()}
 
 
 def pull_live(source: Source, progress: Progress) -> Snapshot:
@@ -82,22 +67,18 @@ def pull_live(source: Source, progress: Progress) -> Snapshot:
         greeting, tools = session.greeting, await _list_tools(session, progress)
         snapshot = Snapshot(
             source.name,
-            expanded.redact(tools.entries, definitions=True),
+            tools.entries,
             transport=session.transport,
             protocol=session.client.protocol_version,
-            server_info=expanded.redact(as_dict(greeting.get("serverInfo")), definitions=True),
-            capabilities=expanded.redact(as_dict(greeting.get("capabilities")), definitions=True),
-            instructions=_instructions(session),
+            server_info=as_dict(greeting.get("serverInfo")),
+            capabilities=as_dict(greeting.get("capabilities")),
+            instructions=as_text(greeting.get("instructions")),
             cut_short=tools.cut,
             redirect=expanded.redact(session.redirect),
             cold_start_ms=session.cold_start_ms,
         )
         taken.append((session, snapshot))
-        try:
-            await add_parts(session, snapshot, tools.entries, progress)
-        finally:
-            snapshot.noise = [clip(line, 200) for line in expanded.redact(session.process.noise)]
-            snapshot.missing_fields = sorted(session.missing_fields)
+        await add_parts(session, snapshot, progress)
 
     async def pull() -> Snapshot:
         deadline = anyio.current_time() + (source.timeout or DEFAULT_TIMEOUT)
@@ -107,9 +88,11 @@ def pull_live(source: Source, progress: Progress) -> Snapshot:
             if not taken:  # else the tools are worth keeping, and the snapshot says what it lacks
                 raise
         session, snapshot = taken[-1]
-        if "initialize" not in session.raw and anyio.current_time() < deadline - RESERVE_SECONDS:
+        snapshot.noise = [clip(line, 200) for line in expanded.redact(session.process.noise)]
+        snapshot.missing_fields = sorted(session.missing_fields)
+        if snapshot.protocol in MODERN_PROTOCOL_VERSIONS and anyio.current_time() < deadline - RESERVE_SECONDS:
             snapshot.handshakes = await _both_handshakes(session, deadline)
-        return snapshot
+        return replace(snapshot, **{key: expanded.in_definitions(getattr(snapshot, key)) for key in _SENT})
 
     return wait_for(pull, progress)
 
@@ -118,8 +101,7 @@ async def _outcome(session: Session, name: str, arguments: Object) -> Object:
     """A request for input from the user is recorded and never answered: there is no user at a probe."""
     session.elicitations.clear()
     try:
-        await session.client.call_tool(name, arguments)
-        result = session.raw["tools/call"]
+        result = await session.as_sent(session.client.call_tool(name, arguments))
         outcome: Object = {"result": result}
         if result.get("resultType") == "input_required":
             requests = map(as_dict, as_dict(result.get("inputRequests")).values())
@@ -150,20 +132,18 @@ def call_live(
     async def call(session: Session) -> Call:
         tools = (await _list_tools(session, progress)).entries
         live = next((tool for tool in tools if as_dict(tool).get("name") == name), None)
-        if canonical(expanded.redact(live, definitions=True)) != canonical(judged):
+        if canonical(expanded.in_definitions(live)) != canonical(judged):
             raise AuditError(f"{name!r} has changed on the server since the last pull. Pull again, and read it first.")
-        if "x-mcp-header" in compact(live):
-            with suppress(ValueError):
-                session.shown_to_sdk = [Tool.model_validate(live).model_dump(by_alias=True, exclude_none=True)]
-                await session.client.list_tools()
+        session.shown_to_sdk = []
+        with suppress(ValueError):
+            session.shown_to_sdk = [Tool.model_validate(live).model_dump(by_alias=True, exclude_none=True)]
+            await session.client.list_tools()
         outcome: Object = {"failure": "timeout", "error": "no answer in time"}
         sending()
         started = time.monotonic()
         with anyio.CancelScope(deadline=anyio.current_effective_deadline() - RESERVE_SECONDS):
             outcome = await _outcome(session, name, expanded.arguments)
-        if too_deep(outcome):
-            raise AuditError(f"The result is nested deeper than the limit of {MAX_DEPTH} levels.")
         timing = {"ms": round((time.monotonic() - started) * 1000), "cold_start_ms": session.cold_start_ms}
-        return cast(Call, expanded.redact(outcome) | timing | {"arguments": expanded.arguments})
+        return cast(Call, expanded.in_result(outcome) | timing | {"arguments": expanded.arguments})
 
     return wait_for(lambda: connect(expanded, call), progress)

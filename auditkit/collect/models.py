@@ -3,15 +3,16 @@
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 from urllib.parse import urlsplit
 
 from auditkit.collect.files import decode, parse_json
 from auditkit.collect.progress import option, progress_line
-from auditkit.collect.secrets import Expanded
+from auditkit.collect.redaction import redactor
+from auditkit.collect.secrets import clear_secrets
 from auditkit.model.data import MAX_BYTES, AuditError, Json, Object, as_dict, as_list, as_text, compact, digest, lookup
 from auditkit.model.settings import Source, split_command
 from auditkit.model.text import clip, one_line, quote
@@ -41,13 +42,6 @@ class _Refusal(AuditError):
     def __init__(self, message: str, body: str) -> None:
         super().__init__(message)
         self.body = body
-
-
-def _redacted(value: Json, env: Mapping[str, str], argv: Sequence[str] = (), answer: bool = False) -> Json:
-    """Without the secrets in these variables and arguments. In an answer, a dummy key is likelier to be a word."""
-    known = {name: text for name, text in env.items() if "${" not in text and name not in ("PWD", "OLDPWD")}
-    source = Source(["program", *(part for part in argv[1:] if "${" not in part)], env=known)
-    return Expanded(source).redact(value, answer)
 
 
 def _base_address(url: str) -> str:
@@ -105,6 +99,7 @@ class Endpoint:
             self._url == os.environ.get("OPENAI_BASE_URL", "").rstrip("/")
         )
         self._key = _read_key(self._variable) if self._is_openai or self._variable != _OPENAI_KEY else ""
+        self._redact = redactor({self._key: "KEY"})
         self._calls_tools = False
         self._refused: set[str] = set()  # the optional parts of a request that this endpoint does not take
 
@@ -170,7 +165,7 @@ class Endpoint:
         status, body = self._post({"model": self.name, "messages": [{"role": "user", "content": text}], **sent})
         reply: Json = None
         with suppress(AuditError):
-            reply = _redacted(parse_json(body, "The reply"), {"KEY": self._key}, answer=True)
+            reply = redactor({self._key: "KEY"}, in_prose=True)(parse_json(body, "The reply"))
         stop = lookup(reply, "/choices/0/finish_reason")
         if stop == "content_filter":
             raise AuditError(f"A content filter at {self._host} held the answer back. Use another endpoint.")
@@ -183,7 +178,7 @@ class Endpoint:
             return self._complete(text, if_too_long, **options)
         places = ("/error/message", "/0/error/message", "/choices/0/error/message", "/error", "/message", "/detail")
         said = next(filter(None, (as_text(lookup(reply, place)) for place in places)), body)
-        said = f"HTTP {status}: {clip(one_line(_redacted(said, {'KEY': self._key})), 300).rstrip('.')}".rstrip(": ")
+        said = f"HTTP {status}: {clip(one_line(self._redact(said)), 300).rstrip('.')}".rstrip(": ")
         if too_long:
             raise AuditError(f"The prompt is too long for {self.name} ({said}). {if_too_long}")
         raise _Refusal(self._explained(status, said, body), body)
@@ -239,7 +234,7 @@ class Endpoint:
             except openai.APITimeoutError:
                 raise late from None
             except openai.APIConnectionError as error:
-                cause = one_line(_redacted(str(error.__cause__ or error), {"KEY": self._key})).rstrip(".")
+                cause = one_line(self._redact(str(error.__cause__ or error))).rstrip(".")
                 raise AuditError(f"{self._host} could not be reached ({cause}). Check that the server runs.") from None
             return got.status_code, got.text
 
@@ -248,10 +243,10 @@ class Command:
     """The user's own program, with the text on stdin and the answer on stdout. No shell reads the command."""
 
     def __init__(self, command: str, timeout: float = 1800) -> None:
-        self._argv, self._timeout = split_command(command), timeout
-        if not self._argv or re.match(r"\w+=", self._argv[0]):
+        argv = split_command(command)
+        if not argv or re.match(r"\w+=", argv[0]):
             raise AuditError("The command must start with a program. No shell runs it, so set variables beforehand.")
-        self.name = Path(self._argv[0]).name
+        self.name, self._source, self._timeout = Path(argv[0]).name, Source(argv, env=dict(os.environ)), timeout
 
     def ask(self, text: str, tokens: int) -> str:
         from auditkit.collect.session import wait_for
@@ -259,9 +254,11 @@ class Command:
         code, out, err = wait_for(lambda: self._run(text), lambda state: None)
         if len(out) > MAX_BYTES:
             raise AuditError(f"{self.name} wrote over {MAX_BYTES // 10**6} MB, and was ended. Check the command.")
+        env = {name: value for name, value in self._source.env.items() if "${" not in value}
+        secrets = clear_secrets(Source(self._source.argv, env=env))
         if code == 0 and out.strip():
-            return as_text(_redacted(decode(out), os.environ, self._argv, answer=True))
-        said = one_line(_redacted(decode(err.strip() or out), os.environ, self._argv))[-300:].rstrip(".")
+            return as_text(redactor(secrets, in_prose=True)(decode(out)))
+        said = one_line(redactor(secrets)(decode(err.strip() or out)))[-300:].rstrip(".")
         if code and _TOO_LONG.search(said):
             raise AuditError(f"The prompt is too long for {self.name} ({said}). {_LOWER_CONTEXT}")
         late = f"did not finish within {self._timeout:g} s, and was ended"
@@ -275,26 +272,14 @@ class Command:
 
         from auditkit.collect.process import ServerProcess
 
-        program, out, closed = ServerProcess(Source(self._argv, env=dict(os.environ))), bytearray(), anyio.Event()
-
-        async def write(stdin: Any) -> None:
-            with suppress(anyio.BrokenResourceError, anyio.ClosedResourceError, OSError):
-                await stdin.send(text.encode(errors="replace"))
-                await stdin.aclose()
-
-        async def read(stdout: Any) -> None:
-            async for chunk in stdout:
-                out.extend(chunk)
-            closed.set()
-
-        async with program.running() as process, anyio.create_task_group() as tasks:
-            tasks.start_soon(write, process.stdin)
-            tasks.start_soon(read, process.stdout)
-            with anyio.move_on_after(self._timeout):
-                while process.returncode is None and len(out) <= MAX_BYTES:
-                    await anyio.sleep(0.02)
-            if (code := process.returncode) is not None:
-                with anyio.move_on_after(1):  # a child may hold stdout open
-                    await closed.wait()
-            tasks.cancel_scope.cancel()
-        return code, bytes(out), program.stderr
+        program = ServerProcess(self._source)
+        with TemporaryFile() as question, TemporaryFile() as answer:
+            question.write(text.encode(errors="replace"))
+            question.seek(0)
+            async with program.running(question, answer) as process:
+                with anyio.move_on_after(self._timeout):
+                    while process.returncode is None and os.fstat(answer.fileno()).st_size <= MAX_BYTES:
+                        await anyio.sleep(0.02)
+                code = process.returncode
+            answer.seek(0)
+            return code, answer.read(MAX_BYTES + 1), program.stderr

@@ -3,12 +3,20 @@
 from dataclasses import dataclass, field
 
 import anyio
+from mcp import Client
 from mcp.shared.exceptions import MCPError
 from mcp_types import INVALID_PARAMS
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from auditkit.collect.session import LISTS, Progress, Session
+from auditkit.collect.session import ENVELOPE, Progress, Session
 from auditkit.model.data import MAX_BYTES, AuditError, Json, compact
 
+_LISTS = {
+    "tools": Client.list_tools,
+    "prompts": Client.list_prompts,
+    "resources": Client.list_resources,
+    "resourceTemplates": Client.list_resource_templates,
+}
 MAX_PAGES = 2_000
 RESERVE_SECONDS = 0.5  # of the time limit, for keeping what has come so far
 
@@ -29,14 +37,16 @@ async def list_all(session: Session, key: str, most: int, patience: float | None
     with anyio.CancelScope(deadline=anyio.current_effective_deadline() - RESERVE_SECONDS):
         while len(cursors) <= MAX_PAGES:
             try:
-                page = await session.ask(LISTS[key], cursors[-1], patience)
+                page = await session.as_sent(_LISTS[key](session.client, cursor=cursors[-1]), patience)
                 if not isinstance(page.get(key), list):
-                    raise AuditError(f"Its reply to {LISTS[key]} has no array of {key}.")
+                    raise AuditError(f"Its reply has no array of {key}.")
             except (MCPError, AuditError) as error:
                 if len(cursors) == 1:
                     raise
                 ended = cursors[-1] == "" and isinstance(error, MCPError) and error.code == INVALID_PARAMS
                 return Listing(entries, "" if ended else f"page {len(cursors)} failed: {session.error_text(error)}")
+            if session.client.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                session.missing_fields |= {key for key in ENVELOPE if page.get(key) is None}
             cursor = None if page.get("nextCursor") is None else str(page["nextCursor"])
             repeats, texts = cursor is not None and cursor in cursors, [*map(compact, page[key])]
             # An empty cursor is a real one by the spec, but some servers mean the end by it, and then start again.

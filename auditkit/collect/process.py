@@ -7,7 +7,7 @@ import subprocess
 import sys
 import uuid
 from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +37,6 @@ _GRACE_SECONDS = 1.0
 _BROKEN = (anyio.ClosedResourceError, anyio.BrokenResourceError, anyio.IncompleteRead, OSError)
 
 
-def environment(source: Source) -> dict[str, str]:
-    passed = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
-    return get_default_environment() | passed | source.env
-
-
 def executable(source: Source, env: dict[str, str]) -> str:
     """The program's full path. On Windows this finds `npx.cmd` for `npx`."""
     program = str(Path(source.argv[0]).expanduser()) if source.argv[0].startswith("~") else source.argv[0]
@@ -65,6 +60,11 @@ def _guarded(pid: int, mark: str) -> Iterator[None]:
             guard.kill()
 
 
+async def _exit_of(process: Process) -> None:
+    while process.returncode is None:  # wait() would also wait for children that hold the pipes
+        await anyio.sleep(0.02)
+
+
 class ServerProcess:
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -74,39 +74,38 @@ class ServerProcess:
         self._mark = uuid.uuid4().hex
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[Process]:
-        env = environment(self.source) | {process_tree.MARK: self._mark}
-        argv = [executable(self.source, env), *self.source.argv[1:]]
+    async def running(self, stdin: Any = subprocess.PIPE, stdout: Any = subprocess.PIPE) -> AsyncIterator[Process]:
+        passed = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
+        env = get_default_environment() | passed | self.source.env | {process_tree.MARK: self._mark}
+        argv, cwd = [executable(self.source, env), *self.source.argv[1:]], self.source.cwd or None
         try:
-            process = await anyio.open_process(argv, env=env, cwd=self.source.cwd or None, start_new_session=True)
+            process = await anyio.open_process(
+                argv, stdin=stdin, stdout=stdout, env=env, cwd=cwd, start_new_session=True
+            )
         except OSError as error:
             raise AuditError(f"{self.source.argv[0]!r} could not be started: {error}.") from None
-        async with anyio.create_task_group() as tasks:
-            shield = anyio.CancelScope(shield=True)
-            tasks.start_soon(self._keep_tail, process.stderr, shield)
-            if self.source.url:
-                tasks.start_soon(self._keep_tail, process.stdout, anyio.CancelScope())
-            guard = ExitStack()
-            try:
-                guard.enter_context(_guarded(process.pid, self._mark))
-                yield process
-            finally:
-                with guard, anyio.CancelScope(shield=True):
-                    await self._end(process)
-                shield.cancel()
-                tasks.cancel_scope.cancel()
+        with _guarded(process.pid, self._mark):
+            async with anyio.create_task_group() as tasks:
+                for stream in (process.stderr, process.stdout) if self.source.url else (process.stderr,):
+                    tasks.start_soon(self._keep_tail, stream)
+                try:
+                    yield process
+                finally:
+                    with anyio.CancelScope(shield=True):
+                        await self._end(process)
 
-    async def _keep_tail(self, stream: Any, scope: anyio.CancelScope) -> None:
-        with scope, suppress(*_BROKEN):
+    async def _keep_tail(self, stream: Any) -> None:
+        """It goes on through a timeout, until `_end` has closed the stream."""
+        with anyio.CancelScope(shield=True), suppress(*_BROKEN):
             async for chunk in stream:
                 self.stderr = (self.stderr + chunk)[-_KEPT_BYTES:]
 
     async def _end(self, process: Process) -> None:
         members = process_tree.members(process.pid, self._mark, _OUR_START)
-        with anyio.move_on_after(0.1 if self.source.url else _GRACE_SECONDS), suppress(*_BROKEN):
-            await process.stdin.aclose() if process.stdin else None
-            while process.returncode is None:  # wait() would also wait for children that hold the pipes
-                await anyio.sleep(0.01)
+        if process.stdin:
+            with anyio.move_on_after(0.1 if self.source.url else _GRACE_SECONDS), suppress(*_BROKEN):
+                await process.stdin.aclose()
+                await _exit_of(process)
         self.exit_code = process.returncode
         await anyio.to_thread.run_sync(process_tree.end, members, process.pid)
         await anyio.sleep(0.05)  # lets the last of stderr arrive
@@ -121,12 +120,9 @@ class ServerProcess:
             messages = [SessionMessage(jsonrpc_message_adapter.validate_python(raw, by_name=False)) for raw in sent]
         except ValueError:
             noise, messages = line, []
-        self._note(noise)
-        return messages
-
-    def _note(self, noise: str) -> None:
         if noise.strip() and len(self.noise) < _KEPT_LINES:
             self.noise.append(clip(noise.strip(), _KEPT_BYTES))
+        return messages
 
     @asynccontextmanager
     async def stdio(self, listener: Listener) -> AsyncIterator[Any]:
@@ -153,8 +149,7 @@ class ServerProcess:
         async with self.running() as process, anyio.create_task_group() as tasks:
 
             async def watch() -> None:
-                while process.returncode is None:
-                    await anyio.sleep(0.05)
+                await _exit_of(process)
                 await anyio.sleep(_GRACE_SECONDS)
                 to_client.close()  # a child may hold stdout open after the server has gone
 

@@ -69,6 +69,6 @@ def option(flag: str) -> str:
     return flag if IN_A_COMMAND.get() else f"`{_ARGUMENTS.get(flag, flag[2:].replace('-', '_'))}=`"
 
 
-def advice(elsewhere: str, in_a_form: str) -> str:
+def advice(elsewhere: str, in_a_form: str, in_a_command: str = "") -> str:
     """What to do about an error. Somebody at a form has boxes, and no flags."""
-    return elsewhere if NOTICES.get() is None else in_a_form
+    return in_a_form if NOTICES.get() is not None else (IN_A_COMMAND.get() and in_a_command) or elsewhere

@@ -18,10 +18,10 @@ from mcp.client.oauth import OAuthError, PreRegistrationRequiredError
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, RequestTimeoutError, SessionNotFoundError
-from mcp_types import METHOD_NOT_FOUND, ElicitResult
+from mcp_types import METHOD_NOT_FOUND, SERVER_INFO_META_KEY, ElicitResult
 
 from auditkit.collect.process import ServerProcess
-from auditkit.collect.progress import CANCEL, IN_A_COMMAND, advice, option
+from auditkit.collect.progress import CANCEL, advice, option
 from auditkit.collect.secrets import Expanded
 from auditkit.collect.signin import REDIRECT_URI, authenticator
 from auditkit.collect.wire import TolerantClient
@@ -32,19 +32,11 @@ from auditkit.model.text import clip, one_line
 Result = TypeVar("Result")
 Progress = Callable[[str], None]
 
-LISTS = {
-    "tools": "tools/list", "prompts": "prompts/list", "resources": "resources/list",
-    "resourceTemplates": "resources/templates/list",
-}  # fmt: skip
-# What the SDK gets in place of a result that it might refuse or rewrite.
-_EMPTY: dict[str, Object] = {method: {key: []} for key, method in LISTS.items()}
-_EMPTY |= {"tools/call": {"content": []}, "resources/read": {"contents": []}}
-_ENVELOPE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
-_ENVELOPE_SINCE = "2026-07-28"
+ENVELOPE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}  # of a list, since 2026-07-28
 # A server may offer tools with a page only to a client that declares this.
 _APPS = ("io.modelcontextprotocol/ui", {"mimeTypes": ["text/html;profile=mcp-app"]})
 
-_MOST_SESSIONS = 4
+_MOST_RENEWALS = 3
 _LACKS_A_VARIABLE = re.compile(
     r"(?i:environ|\benv\b|not set|api.?key|credential)|\b[A-Z]+_(?:[A-Z]+_)*(?:KEY|TOKEN|URL)\b"
 )
@@ -69,8 +61,12 @@ class _NoFaultError(Exception):
     """The server has ended the session, or limits the rate. Both are its right, so neither may become a finding."""
 
 
+class _AsSent(Exception):
+    """Carries a result past the SDK, which would refuse or rewrite it."""
+
+
 class Session:
-    """One attempt to connect. `raw` holds the last result of each method as it was sent."""
+    """One attempt to connect, and all that was seen of it."""
 
     client: Client
 
@@ -78,71 +74,54 @@ class Session:
         self.expanded, self.source = expanded, expanded.source
         self.transport, self.mode, self.auth = transport, mode, auth
         self.process = ServerProcess(self.source)
+        self.greeting: Object = {}  # the server's info, capabilities and instructions, from either kind of handshake
         self.missing_fields: set[str] = set()  # those of the envelope that a list lacked
         self.elicitations: list[Json] = []  # the params of each request for input from the user
-        self.raw: dict[str, Object] = {}
-        self.shown_to_sdk: list[Object] = []  # tools whose x-mcp-header parameters it must know to call them
+        self.shown_to_sdk: list[Object] | None = None  # during a call: it must know the x-mcp-header parameters
         self.connected = self.closed = self.may_renew = False
         self.cold_start_ms = 0
         self.redirect = ""
-        self.refusal: httpx2.Response | None = None
+        self.status = 0  # of the last HTTP response, if that was no success
 
-    async def _answer(self, message: Any, call_next: Any) -> Object:
-        while True:
-            try:
-                result: Object = await call_next(message)
-            except RequestTimeoutError:
+    async def _intercept(self, message: Any, call_next: Any) -> Object:
+        if message.method == "tools/list" and self.shown_to_sdk is not None:
+            return ENVELOPE | {"tools": self.shown_to_sdk}
+        try:
+            result: Object = await call_next(message)
+        except MCPError as error:
+            if isinstance(error, RequestTimeoutError) and self.auth and self.needs_sign_in:
                 # The SDK gives `server/discover` ten seconds, and would take a slow sign-in for an older server.
-                if not (message.method == "server/discover" and self.auth and self.needs_sign_in):
-                    raise
-            except MCPError as error:
-                is_lost = isinstance(error, SessionNotFoundError) and error.code != METHOD_NOT_FOUND
-                if self.is_throttled or (is_lost and self.may_renew):
-                    raise _NoFaultError from None
-                raise
-            else:
-                return result
-
-    async def _keep_raw(self, message: Any, call_next: Any) -> Object:
-        result = await self._answer(message, call_next)
-        self.raw[message.method] = result
-        if (
-            result.get("resultType") == "input_required"
-            and "requestState" in result
-            and not result.get("inputRequests")
-        ):
-            return result  # the server is not done yet, and the SDK asks again
-        if message.method == "tools/list":
-            return _ENVELOPE | {"tools": self.shown_to_sdk}
+                return await self._intercept(message, call_next)
+            is_lost = isinstance(error, SessionNotFoundError) and error.code != METHOD_NOT_FOUND
+            if self.status == 429 or (is_lost and self.may_renew):
+                raise _NoFaultError from None
+            raise
+        if message.method in ("initialize", "server/discover"):
+            self.greeting = {"serverInfo": as_dict(result.get("_meta")).get(SERVER_INFO_META_KEY)} | result
         if message.method == "initialize":  # a missing name or version must not end the audit
             return result | {"serverInfo": {"name": "", "version": ""}, "capabilities": {}, "instructions": None}
-        return _ENVELOPE | _EMPTY[message.method] if message.method in _EMPTY else result
+        is_not_done = result.get("resultType") == "input_required" and "requestState" in result
+        if not self.connected or message.is_notification or (is_not_done and not result.get("inputRequests")):
+            return result  # the SDK goes on with the handshake, or asks again
+        raise _AsSent(result)
 
     def _hear(self, message: Object) -> None:
         if message.get("method") == "elicitation/create":
             self.elicitations.append(message.get("params"))
 
-    async def ask(self, method: str, subject: str | None, patience: float | None) -> Object:
-        """The raw result of a list at a cursor, or of reading an address."""
-        client = self.client
-        lists: dict[str, Callable[..., Awaitable[object]]] = {
-            "tools/list": client.list_tools, "prompts/list": client.list_prompts,
-            "resources/list": client.list_resources, "resources/templates/list": client.list_resource_templates,
-        }  # fmt: skip
-        with anyio.move_on_after(patience) as waiting:
-            try:
-                await (lists[method](cursor=subject) if method in lists else client.read_resource(subject or ""))
-            except ConnectionClosedError:
-                self.closed = self.transport != "http"  # there, each request has a connection of its own
-                raise
-        if waiting.cancelled_caught:
-            raise AuditError("no answer")
-        result = self.raw[method]
-        if too_deep([[[result]]]):  # a snapshot holds it this much deeper
-            raise AuditError(f"Its reply to {method} is nested deeper than the limit of {MAX_DEPTH} levels.")
-        if method in lists and client.protocol_version >= _ENVELOPE_SINCE:
-            self.missing_fields |= {key for key in _ENVELOPE if result.get(key) is None}
-        return result
+    async def as_sent(self, request: Awaitable[object], patience: float | None = None) -> Object:
+        """The raw result of one of the client's requests, if it comes within `patience` seconds."""
+        try:
+            with anyio.move_on_after(patience):
+                await request
+        except ConnectionClosedError:
+            self.closed = self.transport != "http"  # there, each request has a connection of its own
+            raise
+        except _AsSent as sent:
+            if too_deep([[[*sent.args]]]):  # a snapshot holds it this much deeper
+                raise AuditError(f"Its reply is nested deeper than the limit of {MAX_DEPTH} levels.") from None
+            return as_dict(sent.args[0])
+        raise AuditError("no answer")
 
     def error_text(self, error: Exception) -> str:
         """A server's error, short and with no secret."""
@@ -155,7 +134,7 @@ class Session:
             target = response.url.join(response.headers["location"]).copy_with(query=None, userinfo=b"")
             same_origin = (target.host, target.port) == (response.url.host, response.url.port)
             self.redirect = f"{response.status_code} to {target.path if same_origin else target}"
-        self.refusal = None if response.is_success else response
+        self.status = 0 if response.is_success else response.status_code
 
     def _http_client(self, **_: Any) -> httpx2.AsyncClient:
         hooks = {"response": [self._see]}
@@ -185,7 +164,7 @@ class Session:
                 transport = streamable_http_client(url, http_client=http, max_sse_event_size=MAX_BYTES)
             client = Client(
                 transport,
-                middleware=[self._keep_raw],
+                middleware=[self._intercept],
                 cache=None,
                 mode=self.mode,
                 validate_tool_results=False,
@@ -198,66 +177,48 @@ class Session:
             yield
 
     @property
-    def greeting(self) -> Object:
-        """The server's info, capabilities and instructions, from either kind of handshake."""
-        greeting = self.raw.get("initialize") or self.raw.get("server/discover", {})
-        return {"serverInfo": as_dict(greeting.get("_meta")).get("io.modelcontextprotocol/serverInfo")} | greeting
-
-    @property
     def needs_sign_in(self) -> bool:
-        return self.refusal is not None and self.refusal.status_code in (401, 403)
+        return self.status in (401, 403)
 
-    @property
-    def is_throttled(self) -> bool:
-        return self.refusal is not None and self.refusal.status_code == 429
 
-    @property
-    def server_error(self) -> bool:
-        return self.refusal is not None and self.refusal.is_server_error
-
-    def explain(self, error: BaseException, timeout: float) -> str:
-        leaves = list(_leaves(error))
-        first = next((leaf for leaf in leaves if isinstance(leaf, AuditError)), leaves[0])
-        if isinstance(first, AuditError):
-            return str(first)
-        if isinstance(first, PreRegistrationRequiredError):
-            where = advice(
-                "with --client-id" if IN_A_COMMAND.get() else "as `client_id` in `oauth=`", "under “Client ID”"
-            )
-            return (
-                f"Sign-in needs a registered client. Register one with the redirect address {REDIRECT_URI}, "
-                f"and give its ID {where}."
-            )
-        if isinstance(first, OAuthError):
-            return f"Sign-in failed: {str(first).rstrip('.')}. Check the {advice('`oauth`', 'OAuth')} settings."
-        longer = advice(option("--timeout"), "“Timeout” under “More settings” in the start form")
-        if isinstance(first, TimeoutError) and self.needs_sign_in and self.source.oauth.get("flow") == "browser":
+def _cause(session: Session, error: BaseException, timeout: float) -> str:
+    """Why an attempt failed, and what to do about it."""
+    source, status, noise = session.source, session.status, session.process.noise
+    longer = advice(option("--timeout"), "“Timeout” under “More settings” in the start form")
+    match error:
+        case AuditError():
+            return str(error)
+        case PreRegistrationRequiredError():
+            where = advice("as `client_id` in `oauth=`", "under “Client ID”", "with --client-id")
+            register = f"Register one with the redirect address {REDIRECT_URI}, and give its ID {where}."
+            return f"Sign-in needs a registered client. {register}"
+        case OAuthError():
+            return f"Sign-in failed: {str(error).rstrip('.')}. Check the {advice('`oauth`', 'OAuth')} settings."
+        case TimeoutError() if session.needs_sign_in and source.oauth.get("flow") == "browser":
             return f"Sign-in was not finished in the browser within {timeout:g} s. Try again, or raise {longer}."
-        if self.needs_sign_in and self.refusal is not None:
-            refused = "The credentials were refused. " if self.source.oauth or self.source.headers else ""
-            return f"Sign-in is needed (HTTP {self.refusal.status_code}). {refused}" + advice(
-                "Pass a token with --header 'Authorization: Bearer ${VARIABLE}', or use --oauth."
-                if IN_A_COMMAND.get()
-                else 'Give the Source headers={"Authorization": "Bearer ${VARIABLE}"}, or oauth={"flow": "browser"}.',
+        case _ if session.needs_sign_in:
+            refused = "The credentials were refused. " if source.oauth or source.headers else ""
+            return f"Sign-in is needed (HTTP {status}). {refused}" + advice(
+                'Give the Source headers={"Authorization": "Bearer ${VARIABLE}"}, or oauth={"flow": "browser"}.',
                 "In the start form, fill in “Token”, or choose “OAuth” under “More settings”.",
+                "Pass a token with --header 'Authorization: Bearer ${VARIABLE}', or use --oauth.",
             )
-        if isinstance(first, TimeoutError):
-            noise = f" Its stdout held only text such as {self.process.noise[0]!r}." if self.process.noise else ""
-            return f"No answer within {timeout:g} s.{noise} A first start can be slow: raise {longer}."
-        if self.process.exit_code is not None and isinstance(first, ConnectionClosedError | ConnectionError):
-            said = f" It wrote {self.process.noise[0]!r} to stdout." if self.process.noise else ""
-            return f"It exited with code {self.process.exit_code} before it answered.{said}"
-        if self.refusal is not None and self.refusal.has_redirect_location:
-            return f"It redirects ({self.redirect}), and credentials do not follow. Use that address if you trust it."
-        if self.refusal is not None:
-            mend = "The fault is on its side: try again later." if self.server_error else "Check the address."
-            if self.is_throttled:
-                mend = f"It limits the rate of requests: try again later, or raise {longer}."
-            return f"It answered HTTP {self.refusal.status_code} {self.refusal.reason_phrase}. {mend}"
-        for cause in _leaves(first.__cause__ or first):
-            if isinstance(first, httpx2.TransportError) or isinstance(cause, httpx2.TransportError | OSError):
-                return f"Cannot connect: {str(first) or type(cause).__name__}. Check the address."
-        return f"The exchange failed: {str(first) or type(first).__name__}."
+        case TimeoutError():
+            said = f" Its stdout held only text such as {noise[0]!r}." if noise else ""
+            return f"No answer within {timeout:g} s.{said} A first start can be slow: raise {longer}."
+        case ConnectionClosedError() | ConnectionError() if session.process.exit_code is not None:
+            said = f" It wrote {noise[0]!r} to stdout." if noise else ""
+            return f"It exited with code {session.process.exit_code} before it answered.{said}"
+    if session.redirect and httpx2.codes.is_redirect(status):
+        return f"It redirects ({session.redirect}), and credentials do not follow. Use that address if you trust it."
+    if status:
+        mend = "The fault is on its side: try again later." if status >= 500 else "Check the address."
+        mend = f"It limits the rate of requests: try again later, or raise {longer}." if status == 429 else mend
+        return f"It answered HTTP {status} {httpx2.codes.get_reason_phrase(status)}. {mend}"
+    for cause in (error, *_leaves(error.__cause__ or error)):
+        if isinstance(cause, httpx2.TransportError | OSError):
+            return f"Cannot connect: {str(error) or type(cause).__name__}. Check the address."
+    return f"The exchange failed: {str(error) or type(error).__name__}."
 
 
 def _last_words(session: Session) -> str:
@@ -283,35 +244,32 @@ async def connect(expanded: Expanded, work: Callable[[Session], Awaitable[Result
     """Do the work on the first kind of connection that the server takes."""
     source, timeout = expanded.source, expanded.source.timeout or DEFAULT_TIMEOUT
     deadline, auth = anyio.current_time() + timeout, authenticator(source)
+    attempts, renewals = _attempts(source), 0
     causes: list[str] = []
-    attempts = _attempts(source)
-    renewals = 0
-    for position, (transport, mode) in enumerate(attempts):
-        session, results = Session(expanded, transport, mode, auth), []
-        session.may_renew = renewals < _MOST_SESSIONS - 1
-        # An endpoint of the other kind may never answer, so it cannot have all the time.
-        share = 0.5 if not causes and len(attempts) == 3 and not source.oauth and not source.command else 1
+    # An endpoint of the other kind may never answer, so the first attempt cannot have all the time.
+    share = 0.5 if len(attempts) == 3 and not source.oauth and not source.command else 1
+    while attempts and not (causes and anyio.current_time() >= deadline):
+        session, results = Session(expanded, *attempts[0], auth), []
+        session.may_renew = renewals < _MOST_RENEWALS
         try:
-            with anyio.fail_after((deadline - anyio.current_time()) * share) as scope:
+            with anyio.fail_after((deadline - anyio.current_time()) * (1 if causes else share)) as scope:
                 async with session.open():
                     scope.deadline = deadline
                     results.append(await work(session))
                     scope.deadline = min(deadline, anyio.current_time() + 2)  # for the goodbye
         except Exception as error:
-            if not results and not session.is_throttled and any(isinstance(e, _NoFaultError) for e in _leaves(error)):
-                attempts.insert(position + 1, (transport, mode))  # a cursor does not outlive its session: start over
-                renewals += 1
-            elif not results:
-                cause = clip(one_line(expanded.redact(session.explain(error, timeout))), 500)
-                causes.append(cause + _last_words(session))
-                if session.connected or session.needs_sign_in or session.is_throttled or cause.startswith("Sign-in"):
-                    raise AuditError(causes[-1]) from None
-                if isinstance(error, TimeoutError) and transport == "http":
-                    attempts[:] = [attempt for attempt in attempts if attempt != ("http", "legacy")]
+            errors = sorted(_leaves(error), key=lambda leaf: not isinstance(leaf, AuditError))
         if results:
             return results[0]
-        if causes and anyio.current_time() >= deadline:
-            break
+        if session.status != 429 and any(isinstance(error, _NoFaultError) for error in errors):
+            renewals += 1  # a cursor does not outlive its session, so the work starts over
+            continue
+        causes.append(clip(one_line(expanded.redact(_cause(session, errors[0], timeout))), 500) + _last_words(session))
+        if session.connected or session.status == 429 or causes[-1].startswith("Sign-in") or session.needs_sign_in:
+            raise AuditError(causes[-1])
+        del attempts[0]
+        if isinstance(errors[0], TimeoutError) and session.transport == "http":
+            attempts = [attempt for attempt in attempts if attempt[0] != "http"]
     raise AuditError(causes[0] if source.url else causes[-1])
 
 

@@ -19,7 +19,7 @@ from mcp.client.oauth import (
     StepContext,
 )
 
-from auditkit.collect.progress import IN_A_COMMAND, SIGN_IN, advice, tell
+from auditkit.collect.progress import SIGN_IN, advice, tell
 from auditkit.model.data import AuditError, Object, sorted_json
 from auditkit.model.settings import Source
 
@@ -36,7 +36,7 @@ class _Registered(OAuthSteps):
         issuer = discovery.authorization_server.issuer
         is_elsewhere = urlsplit(issuer)[:2] != urlsplit(self.url)[:2]
         if self.oauth.get("client_secret") and is_elsewhere and not self.oauth.get("issuer"):
-            how = advice("--issuer" if IN_A_COMMAND.get() else "`issuer` in `oauth=`", "“Issuer”")
+            how = advice("`issuer` in `oauth=`", "“Issuer”", "--issuer")
             raise OAuthError(
                 f"the server wants the client secret sent to {issuer}. If the client is there, give it as {how}",
                 reason="invalid_settings",

@@ -105,6 +105,13 @@ class Source:
     def argv(self) -> list[str]:
         return split_command(self.command) if isinstance(self.command, str) else [str(part) for part in self.command]
 
+    @property
+    def is_demo(self) -> bool:
+        """Whether it starts our own demo server, and nothing else."""
+        is_bare = self.url in ("", "http://127.0.0.1:${port}/mcp") and not (self.env or self.headers or self.oauth)
+        is_ours = self.argv[:3] == ["${python}", "-m", "auditkit.demo"]
+        return is_bare and is_ours and set(self.argv[3:]) <= {"--next", "--http", "${port}"}
+
     def to_table(self) -> Object:
         return {member.name: getattr(self, member.name) for member in fields(self) if member.name in _SOURCE}
 

@@ -47,7 +47,7 @@ def _error_text(probe: Probe) -> str:
         return ""
     is_data = probe["data"] is not None and (probe["json_as_text"] or probe["outcome"] == "unmarked-error")
     text = " ".join(_messages(probe["data"])) if is_data or not probe["text"] else probe["text"]
-    found = [*credentials.TOKEN_LIKE.findall(text), *(value for _, value in credentials.in_arguments(text.split()))]
+    found = [*credentials.TOKEN_LIKE.findall(text), *credentials.in_value("", text)]
     secrets = sorted((value for value in found if not value.isalpha() and len(value) > 5), key=len, reverse=True)
     return masked(text, secrets, len(text))
 

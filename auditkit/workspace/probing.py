@@ -8,8 +8,9 @@ from typing import TypedDict
 from auditkit.analysis import calls
 from auditkit.audit.audit import Audit
 from auditkit.collect.files import now
-from auditkit.collect.progress import IN_A_COMMAND, advice, progress_line
-from auditkit.collect.secrets import IN_ARGUMENTS, map_texts, redactor, secret_arguments
+from auditkit.collect.progress import advice, progress_line
+from auditkit.collect.redaction import redactor
+from auditkit.collect.secrets import IN_ARGUMENTS, Expanded, secret_arguments
 from auditkit.collect.sources import resolve
 from auditkit.model.data import AuditError, Object, as_dict, compact
 from auditkit.model.evidence import Call, Probe
@@ -63,7 +64,7 @@ def callable_tool(name: str, having: list[SurfaceIndex], surface: str, allow_wri
     if _needs_a_task(chosen.by_name[name]):
         raise AuditError(f"{name} was not called: it runs only as a task, and a probe is a plain call.")
     if not allow_writes and (reason := objection(name, chosen)):
-        how = advice(f"Pass {'--allow-writes' if IN_A_COMMAND.get() else '`allow_writes=True`'}", "Tick “Allow writes”")
+        how = advice("Pass `allow_writes=True`", "Tick “Allow writes”", "Pass --allow-writes")
         raise AuditError(f"{name} was not called: {reason}. {how} to call it anyway.")
     return chosen.by_name[name]
 
@@ -81,11 +82,13 @@ def _call(folder: Folder, source: Source, tool: ToolReading, arguments: Object) 
 
     progress, secrets = progress_line(tool.name), secret_arguments(arguments)
     as_texts = {name: str(value) if str(value) in secrets else value for name, value in arguments.items()}  # a PIN
-    named = map_texts(as_texts, redactor(secrets))
+    named = redactor(secrets)(as_texts)
     unanswered = calls.record(tool, Call(arguments=arguments, failure="unanswered", ms=0, cold_start_ms=0), now())
     attempt = folder.probe_file(unanswered, moment())
     sending = partial(folder.write, attempt, [for_sharing(unanswered, named, tool)])
     probe = calls.record(tool, call_live(source, tool.name, arguments, tool.sent, sending, progress), now())
+    if probe["outcome"] != "ok":  # an error's text is stored
+        probe["text"], probe["data"] = Expanded(source).redact([probe["text"], probe["data"]])
     folder.write(folder.probe_file(probe, named), [for_sharing(probe, named, tool)])
     folder.write(attempt, [])
     progress(f"{probe['outcome']}, {probe['ms']} ms.")

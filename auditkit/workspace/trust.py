@@ -11,7 +11,6 @@ from platformdirs import user_state_path
 
 from auditkit.collect.credentials import is_secret_name
 from auditkit.collect.files import read_json, write_json
-from auditkit.collect.harmless import is_demo
 from auditkit.collect.progress import advice, ask, tell
 from auditkit.collect.secrets import shown, storable
 from auditkit.collect.sources import resolve
@@ -127,7 +126,7 @@ def approval(source: Source, arguments: Object | None = None) -> Approval | None
         live = resolve(source) if source.server or not source.path else None
     except AuditError:
         return None  # it cannot start either, and the pull will name the fault
-    return Approval(live, arguments) if isinstance(live, Source) and (arguments or not is_demo(live)) else None
+    return Approval(live, arguments) if isinstance(live, Source) and (arguments or not live.is_demo) else None
 
 
 def require(approvals: list[Approval | None], config: Path, trust: bool) -> None:
