@@ -499,6 +499,20 @@ def test_only_the_lines_that_change_are_in_the_patch(tmp_path):
     )
 
 
+def test_a_common_line_between_two_changes_is_not_in_the_patch(tmp_path):
+    source = "".join(f'tool("get_{n}", "{OLD}")\n    \n' for n in range(120))
+    before, after = ([book(f"get_{n}", text) for n in range(120)] for text in (OLD, "Finds."))
+    patch = applied(lay_out(tmp_path, {"s.py": source.encode()}), before, after)
+    assert all("tool(" in line for line in patch.diff.splitlines()[2:] if line[0] in "+-")
+    assert (tmp_path / "s.py").read_text() == source.replace(OLD, "Finds.")
+
+
+def test_a_text_in_a_table_is_found_by_its_words(tmp_path):
+    source = f'TEXTS = {{"find": "{OLD}"}}\ntool("get_book", text_for(1))\n'
+    new = "Finds a book on any shelf."
+    assert patched(tmp_path, "s.py", source, book(), book(description=new)) == source.replace(OLD, new)
+
+
 @pytest.mark.parametrize("name", ["a folder/sérver.py", "server.ts", '..\\"\x1b\n\u202e.py'])
 def test_marks_line_ends_and_odd_names_in_a_larger_repository(tmp_path, name):
     subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)

@@ -217,6 +217,12 @@ def test_each_sdk_gets_its_own_idiom(tmp_path, name, source, expected):
         check_go(made)
 
 
+def test_a_new_string_takes_the_other_quotes_to_save_an_escape(tmp_path):
+    source = '@mcp.tool()\ndef get_book(s: str):\n    "Finds a book."\n'
+    made = after(tmp_path, "s.py", source, {f"{S}/description": 'Such as "Dune".'})
+    assert """Field(description='Such as "Dune".')""" in made
+
+
 def test_a_method_under_a_decorator_is_patched_in_the_decorator(tmp_path):
     source = """class Library {
       @Tool({ name: "get_book", description: "Finds a book.", parameters: z.object({ n: z.number() }) })

@@ -11,6 +11,7 @@ from auditkit.model.data import Json, Object, compact, lists_by_key, lookup
 from auditkit.model.edit import differences
 from auditkit.model.finding import Finding, is_routine
 from auditkit.model.markdown import Markdown
+from auditkit.model.places import Place, by_file
 from auditkit.model.text import ALL, clip, code, codes, counted, listing, lower_first
 from auditkit.reading.against_code import failures
 from auditkit.spec.document import render
@@ -87,7 +88,7 @@ def _by_fix(findings: list[Finding]) -> dict[str, list[Finding]]:
 
 def unplaced_lines(patch: "CodePatch") -> list[str]:
     left = lists_by_key((why, at) for at, why in patch.failures.items() if why)
-    lines = [f"{codes(places, ALL)}: mark each failure as an error. Not placed: {why}." for why, places in left.items()]
+    lines = [f"{by_file(at, ALL)}: mark each failure as an error. Not placed: {why}." for why, at in left.items()]
     for tool, pointer, value, reason, place in patch.unplaced:
         where = f" ({code(str(place))})" if place else ""
         edit = f"remove {code(pointer)}" if value is None else f"set {code(pointer)} to {compact(value)}"
@@ -137,7 +138,7 @@ def pull_request(fixer: Fixer, patch: "CodePatch", notes: list[str]) -> Markdown
             title: (findings[0].severity, some_of(tools_of(findings)) or "the server")
             for title, findings in closes.items()
         },
-        marked=patch.marked,
+        marked=[Place.of(place).file for place in patch.marked],
         breaking=breaking,
         left=unplaced_lines(patch),
         questions=_questions(fixer),

@@ -1,7 +1,10 @@
 """Where the tools of a surface stand in the server's source code, or in a saved list."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypedDict
+
+from auditkit.model.data import lists_by_key
+from auditkit.model.text import ALL, code, listing
 
 
 class Place(NamedTuple):
@@ -18,6 +21,15 @@ class Place(NamedTuple):
         """From its text. A file's name alone stands for its first line."""
         file, colon, line = text.rpartition(":")
         return cls(file, int(line)) if colon and line.isdecimal() else cls(text, 1)
+
+
+def by_file(places: Iterable[str], most: int = 8) -> str:
+    """Each file once, with its lines."""
+    told = (
+        f"{code(file)} ({'lines' if lines[1:] else 'line'} {listing(map(str, lines), ALL)})"
+        for file, lines in lists_by_key(sorted(map(Place.of, places))).items()
+    )
+    return listing(told, most)
 
 
 class Location(NamedTuple):

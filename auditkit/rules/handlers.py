@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from auditkit.model.data import as_list, lists_by_key
+from auditkit.model.data import as_list
 from auditkit.model.handler import Fact
-from auditkit.model.places import Place
-from auditkit.model.text import ALL, code, codes, listing
+from auditkit.model.places import by_file
+from auditkit.model.text import code, codes
 from auditkit.reading import against_code
 from auditkit.reading.actions import described
 from auditkit.reading.effects import effect_of, harm_of, program_of
@@ -22,15 +22,6 @@ def _shown(case: Case, fact: Fact, parameter: ParameterReading | None = None, **
     """The line's text is the evidence, so a line that only moves reopens no decision."""
     fault = case.at(parameter, **more) if parameter else case.fault(**more)
     return fault._replace(evidence=fact["line"], location=fact["place"])
-
-
-def _lines(places: set[str]) -> str:
-    """Each file once, with its lines."""
-    by_file = lists_by_key(sorted(map(Place.of, places)))
-    return listing(
-        f"{code(file)} ({'lines' if lines[1:] else 'line'} {listing(map(str, lines), ALL)})"
-        for file, lines in by_file.items()
-    )
 
 
 IGNORED = Case(
@@ -179,7 +170,7 @@ def error_as_success(surface: SurfaceIndex) -> Faults:
     case = AS_SUCCESS_SHARED if len(places) == 1 < len(failures) else AS_SUCCESS
     for name, found in failures.items():
         if len(own := {fact["place"] for fact in found}) > 1:
-            yield _shown(AS_SUCCESS_OFTEN, found[0], tool=name, lines=_lines(own))
+            yield _shown(AS_SUCCESS_OFTEN, found[0], tool=name, lines=by_file(own))
         else:
             yield _shown(case, found[0], tool=name)
 

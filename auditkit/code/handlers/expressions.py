@@ -77,7 +77,7 @@ class Expressions(Names):
         return as_record(made, syntax)
 
     def _member(self, syntax: Syntax, frame: Frame) -> Value:
-        return self.member(self.value(syntax["object"], frame), self.key(syntax, frame), syntax)
+        return self.member(self.value(syntax.part("object"), frame), self.key(syntax, frame), syntax)
 
     def _dotted(self, syntax: Syntax, frame: Frame) -> Value:
         value = self.value(syntax.children[0], frame)
@@ -86,16 +86,16 @@ class Expressions(Names):
         return value
 
     def _slice(self, syntax: Syntax, frame: Frame) -> Value:
-        return cut(self.value(syntax["object"], frame), self.value(syntax["stop"], frame), syntax, self.trace)
+        return cut(self.value(syntax.part("object"), frame), self.value(syntax.part("stop"), frame), syntax, self.trace)
 
     def _not(self, syntax: Syntax, frame: Frame) -> Value:
         return negated(self.value(syntax.part("value"), frame), syntax)
 
     def _binary(self, syntax: Syntax, frame: Frame) -> Value:
-        operator, left = " ".join(syntax.word("operator").split()), self.value(syntax["left"], frame)
+        operator, left = " ".join(syntax.word("operator").split()), self.value(syntax.part("left"), frame)
         if operator in ("&&", "and", "||", "or", "??"):
             return self._logical(operator, left, syntax, frame)
-        return operate(operator, left, self.value(syntax["right"], frame), syntax, self.trace)
+        return operate(operator, left, self.value(syntax.part("right"), frame), syntax, self.trace)
 
     def _logical(self, operator: str, left: Value, syntax: Syntax, frame: Frame) -> Value:
         is_and, second = operator in ("&&", "and"), syntax.all("right")

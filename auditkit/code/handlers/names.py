@@ -133,7 +133,7 @@ class Names:
         """Of a member, a pair, or a name that stands for both key and value."""
         is_field = syntax.word("key").isidentifier() and "lookup" not in syntax.parts
         if "computed" in syntax.parts and not is_field:
-            return self.value(syntax["computed"], frame)
+            return self.value(syntax.part("computed"), frame)
         return Value("constant", syntax.word("key") or next(bound_names(syntax), ""))
 
     def member(self, owner: Value, key: Value, at: Syntax) -> Value:
@@ -214,7 +214,7 @@ class Names:
     def _callee(self, written: Syntax, frame: Frame) -> Value:
         if written.kind != "member" or "key" not in written.parts:
             return self.value(written, frame)
-        owner, name = self.value(written["object"], frame), written.word("key")
+        owner, name = self.value(written.part("object"), frame), written.word("key")
 
         def method(one: Value) -> Value:
             has_it = one.kind == "module" or (one.syntax and one.kind in ("object", "class") and one.role != "parsed")
@@ -246,13 +246,13 @@ class Names:
                     holder.names[target.text] = either([holder.names[target.text], value])
         elif target.kind == "parameter":
             if "default" in target.parts and (value is UNSET or target.language != "python"):
-                value = with_fallback(value, self.value(target["default"], frame), target)
+                value = with_fallback(value, self.value(target.part("default"), frame), target)
             for inner in target.all("target")[:1]:
                 self.bind(inner, self._of_type(target, value, frame), frame, declares)
             if "member" in target.parts and "this" in frame.names:
                 self._store(frame.names["this"], Value("constant", target.word("member")), value)
         elif target.kind == "member":
-            self._store(self.value(target["object"], frame), self.key(target, frame), value)
+            self._store(self.value(target.part("object"), frame), self.key(target, frame), value)
         elif target.kind in ("object", "list"):
             self._take_apart(target, value, frame, declares)
         else:

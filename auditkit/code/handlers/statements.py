@@ -57,7 +57,7 @@ class Statements(Expressions):
             waiting = [syntax]
             for one in waiting:  # the list grows as it is read
                 self.value(one.part("first"), frame)
-                yield _Arm(one, self.value(one["condition"], frame).as_test, one.all("then"))
+                yield _Arm(one, self.value(one.part("condition"), frame).as_test, one.all("then"))
                 nested = [other for other in one.all("otherwise") if other.kind == "if"]
                 waiting += self._own(one.all("further")) or nested
             rest = syntax.all("otherwise") if "further" in syntax.parts else waiting[-1].all("otherwise")
@@ -168,7 +168,7 @@ class Statements(Expressions):
         self.loops += 1
         for clause in (syntax, *syntax.children):
             if "source" in clause.parts and (clause is syntax or "body" not in clause.parts):
-                sources.append(self.value(clause["source"], frame))
+                sources.append(self.value(clause.part("source"), frame))
                 self.trace.use(sources[-1])
                 self.bind(clause["target"], holding(sources[-1:]), frame)
             elif clause is not syntax and "source" not in syntax.parts and clause not in syntax.all("body"):

@@ -4,7 +4,6 @@ The changes are made in rounds, one keyword at a time. After each the code is re
 file parses, its place gives the new value, and no other place has changed.
 """
 
-import difflib
 import json
 import re
 from collections import defaultdict
@@ -13,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from auditkit.code.patch.diff import unified_diff
 from auditkit.code.patch.failures import marked
 from auditkit.code.patch.forms import NO_FORM
 from auditkit.code.patch.placing import ABSENT, HINTS, Placer, Spot
@@ -253,22 +253,6 @@ class _Patcher:
         return Placer(self.project, _changed(self.now.tools, made))
 
 
-def _git_path(path: str) -> str:
-    """Git reads a quoted path as C does."""
-    escaped = "".join(
-        one if one.isprintable() and one not in '"\\' else "".join(f"\\{byte:03o}" for byte in one.encode())
-        for one in path
-    )
-    return f'"{escaped}"' if escaped != path or " " in path else path
-
-
-def _diff(old: File, new: File) -> Iterator[str]:
-    before, after = (re.findall(r"[^\n]*\n|[^\n]+", file.data.decode()) for file in (old, new))
-    # Without a `diff --git` line, git takes the paths from the current folder, also inside a larger repository.
-    for line in difflib.unified_diff(before, after, _git_path(f"a/{old.name}"), _git_path(f"b/{old.name}")):
-        yield line if line.endswith("\n") else line + "\n\\ No newline at end of file\n"
-
-
 def make_patch(folder: Path, before: Sequence[Json], after: Sequence[Json], failures: Sequence[Fact] = ()) -> CodePatch:
     """`before` are the definitions as sent, and `after` the corrected ones. Each difference is placed or listed."""
     asked = dict(_changes(before, after))
@@ -286,7 +270,7 @@ def make_patch(folder: Path, before: Sequence[Json], after: Sequence[Json], fail
     old, new = patcher.first.files, patcher.now.files
     files = [name for name in old if old[name].data != new[name].data]
     return CodePatch(
-        diff="".join(line for name in files for line in _diff(old[name], new[name])),
+        diff="".join(unified_diff(name, old[name].data, new[name].data) for name in files),
         placed=[(as_text(before[spot.tool].get("name")), spot.pointer) for spot in placed],
         unplaced=unplaced,
         files=files,

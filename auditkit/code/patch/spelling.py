@@ -100,7 +100,11 @@ def written(file: File, value: Json) -> str:
     if isinstance(value, str):
         if HOLE.search(value):
             raise CannotWrite("the new words are not text")
-        return (quote := quote_in(file)).opening + quote.write(value) + quote.closing
+        quote = quote_in(file)
+        other = "'" if quote.opening == '"' else '"'
+        if file.language != "go" and quote.opening in value and other not in value:  # as the usual formatters do
+            quote = quote_for(file.language, other)
+        return quote.opening + quote.write(value) + quote.closing
     if isinstance(value, list):
         members = ", ".join(written(file, member) for member in value)
         of_type = "string" if {*map(type, value)} == {str} else "any"
