@@ -547,3 +547,18 @@ def test_a_failed_write_is_shown_and_html_stays_text(bench):
     expect(bench.rows.first).to_contain_text("undecided")
     bench.export()
     assert bench.page.locator(".ak-workbench img").count() == 0 and bench.page.evaluate("window.hit") is None
+
+
+def test_a_replacement_is_listed_and_an_overtaken_undo_says_so(bench):
+    bench.workspace.replace_words("Get a", "Returns one")
+    listed = bench.page.locator(".ak-stale")
+    expect(listed).to_contain_text(re.compile("Get a.*Returns one.* in 4 tools"))
+    bench.find("default-differs")
+    bench.press("n")
+    bench.page.keyboard.type("Ask the owner.")
+    bench.press("Enter", "Saved: the note")
+    bench.workspace.decide("default-differs", note="Ask the owner. Asked.")
+    bench.press("u", "Undone: the note, on 1 finding of list_loans. But it was changed again elsewhere")
+    listed.get_by_role("button", name="Withdraw").click()
+    bench.says("the replacement is withdrawn")
+    assert not bench.workspace.audit.decisions.replacements

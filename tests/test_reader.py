@@ -295,7 +295,7 @@ def test_any_answer_is_checked_or_refused(workspace):
             parsed = parse_answer(json.dumps(answer)[: cut or None])
         except AuditError:
             return
-        kept = check_answer(parsed, workspace.audit, "a model", "2026", [], None, lambda file, quote: "")
+        kept = check_answer(parsed, workspace.audit, "a model", "2026", lambda file, quote: "")
         assert all(name in workspace.audit.offered for claim in kept["findings"] for name in claim["tools"])
 
     check()

@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import TypeVar
 
 from auditkit.analysis.protections import lost_protections
@@ -19,7 +20,6 @@ from auditkit.reading.stated_values import facts_not_in, has_blank
 from auditkit.reading.tool import ToolReading
 from auditkit.review import rewrites as drafts
 from auditkit.review.events import STATED_EFFECTS
-from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.proposals import as_edit
 from auditkit.review.quotes import beside_tools, by_path, objection
 
@@ -37,10 +37,6 @@ _SEVERITY_WORDS |= {"BLOCKER": "P0", "CRITICAL": "P0", "HIGH": "P1", "MEDIUM": "
 _READERS_KINDS = [kind for kind in KINDS if kind not in ("auditor", "custom")]
 Kept = TypeVar("Kept")
 InCode = Callable[[str, str], str]  # from a file and a quote to FILE:LINE, if the quote is there
-
-
-class _RefusedError(Exception):
-    pass
 
 
 def _repaired(text: str) -> tuple[Object, int]:
@@ -118,35 +114,35 @@ def _claim(entry: Object, audit: Audit, in_code: InCode) -> Claim:
     if _text(entry, "file") and (place := in_code(_text(entry, "file"), claim["quote"])):
         claim["place"] = place
     if reason := objection(claim, audit.surfaces) if claim["problem"] else "it states no problem":
-        raise _RefusedError(reason)
+        raise AuditError(reason)
     return claim
 
 
 def _tool(entry: Object, audit: Audit) -> ToolReading:
     if (name := _text(entry, "tool")) not in audit.offered:
-        raise _RefusedError(f"there is no tool {code(name)}")
+        raise AuditError(f"there is no tool {code(name)}")
     return audit.fingerprints.tools[name]
 
 
 def _verdict(entry: Object, audit: Audit) -> ClaimedVerdict:
     tool, principle, verdict = _tool(entry, audit), _text(entry, "principle"), _text(entry, "verdict").lower()
     if principle not in PRINCIPLES or verdict not in VERDICTS:
-        raise _RefusedError(f"{code(verdict)} on {code(principle)} is no verdict of the checklist")
+        raise AuditError(f"{code(verdict)} on {code(principle)} is no verdict of the checklist")
     return ClaimedVerdict(tool=tool.name, principle=principle, verdict=verdict, reason=_text(entry, "reason"))
 
 
 def _effect(entry: Object, audit: Audit) -> ClaimedEffect:
     tool, effect = _tool(entry, audit), _text(entry, "effect").lower()
     if effect not in STATED_EFFECTS:
-        raise _RefusedError(f"{code(effect)} is none of {codes(STATED_EFFECTS)}")
+        raise AuditError(f"{code(effect)} is none of {codes(STATED_EFFECTS)}")
     return ClaimedEffect(tool=tool.name, effect=effect, reason=_text(entry, "reason"))
 
 
 def _dispute(entry: Object, audit: Audit) -> Dispute:
     if not (finding := audit.checked.findings.get(_text(entry, "finding"))):
-        raise _RefusedError(f"no rule has a finding {code(_text(entry, 'finding'))}")
+        raise AuditError(f"no rule has a finding {code(_text(entry, 'finding'))}")
     if not _text(entry, "reason"):
-        raise _RefusedError("it gives no reason")
+        raise AuditError("it gives no reason")
     return Dispute(finding=finding.id, digest=finding.digest, reason=_text(entry, "reason"))
 
 
@@ -164,9 +160,9 @@ def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
     tool = _tool(entry, audit)
     given = by_path(as_dict(entry.get("parameters")), tool)
     if entry.get("parameters") and not given:
-        raise _RefusedError("its `parameters` are not an object of names and texts")
+        raise AuditError("its `parameters` are not an object of names and texts")
     for name in given.keys() - {field.path for field in tool.fields}:
-        raise _RefusedError(f"there is no parameter {code(name)}, or there are several")
+        raise AuditError(f"there is no parameter {code(name)}, or there are several")
     was = drafts.texts(tool)
     description = _text(entry, "description")
     rewrite = ClaimedRewrite(
@@ -179,20 +175,19 @@ def _rewrite(entry: Object, audit: Audit, known: str) -> ClaimedRewrite:
     )
     written = "\n".join([rewrite["description"], *rewrite["parameters"].values()])
     if not written.strip() and not rewrite["questions"]:
-        raise _RefusedError("it changes nothing")
+        raise AuditError("it changes nothing")
     has_slot = any(slot.casefold() not in known for slot in _SLOT.findall(written))
     if INVISIBLE.search(written) or has_blank(written) or has_slot:
-        raise _RefusedError("it holds a hidden character or a blank to fill in")
+        raise AuditError("it holds a hidden character or a blank to fill in")
     before, after = drafts.edited(tool, []), drafts.edited(tool, as_edit(rewrite, tool))
     rewrite["flags"] = list(_flags(before, after, written, known))
     rewrite["tokens"] = dict(token_change(before, after))
     return rewrite
 
 
-def check_answer(
-    given: Object, audit: Audit, reader: str, at: str, read: Sequence[str], seen: Fingerprints | None, in_code: InCode
-) -> Answer:
-    """What holds of a parsed answer, and why the rest does not. `seen` is what the brief showed, if it was older."""
+def check_answer(given: Object, audit: Audit, reader: str, at: str, in_code: InCode) -> Answer:
+    """What holds of a parsed answer, and why the rest does not."""
+    read = [name for name in given["read"] if isinstance(name, str) and name in audit.offered]
     known = compact([[beside_tools(s), *(tool.sent for tool in s.tools)] for s in audit.surfaces]).casefold()
     refused = []
 
@@ -201,16 +196,16 @@ def check_answer(
         for number, entry in enumerate(given[part], 1):
             try:
                 if not isinstance(entry, dict):
-                    raise _RefusedError("it is not an object")
+                    raise AuditError("it is not an object")
                 kept.append(check(entry, audit))
-            except _RefusedError as reason:
+            except AuditError as reason:
                 refused.append(f"{part[:-1].capitalize()} {number}: {reason}.")
         return kept
 
     answer = Answer(
         reader=reader,
         at=at,
-        read=list(read),
+        read=read,
         saw={},
         findings=held("findings", partial(_claim, in_code=in_code)),
         verdicts=held("verdicts", _verdict),
@@ -222,7 +217,11 @@ def check_answer(
     named = [name for claim in answer["findings"] for name in claim["tools"]]
     named += [said["tool"] for part in (answer["verdicts"], answer["rewrites"], answer["effects"]) for said in part]
     if given["cut"]:
-        answer["read"] = []
-        answer["refused"].append("The end: the answer was cut off, so its tools do not count as read.")
-    answer["saw"] = (seen or audit.fingerprints).of_tools(sorted({*read, *named}))["tools"]
+        refused.append("The end: the answer was cut off, so its tools do not count as read.")
+    if given["cut"] or (refused and not any(answer.get(part) for part in CLAIMS)):
+        answer["read"] = []  # a reader of whom nothing holds has not read them either
+    # There may have been a pull between the brief and its answer.
+    pulls = chain([audit.fingerprints], audit.review.pulls("")) if given["version"] else ()
+    briefed = next((pull for pull in pulls if pull.server == given["version"]), audit.fingerprints)
+    answer["saw"] = briefed.of_tools(sorted({*read, *named}))["tools"]
     return answer

@@ -1,7 +1,6 @@
 """The manifest: a stable, diffable statement of what each surface offers, and a tool reference made from it."""
 
 import json
-from typing import NotRequired, TypedDict
 
 from auditkit.analysis.diff import changes
 from auditkit.analysis.prompts_resources import offered, part_changes
@@ -40,27 +39,6 @@ _SENT = {
     "output_schema": "outputSchema",
     "annotations": "annotations",
 }
-
-
-class SurfaceManifest(TypedDict):
-    tool_count: int
-    cut_short: str | None
-    tokens: int
-    tokens_exact: bool
-    tools: list[Object]  # manifest.schema.json has their keys
-    instructions: NotRequired[str]  # an earlier release wrote none; the rest only where it is known in full
-    prompts: NotRequired[list[Json]]
-    resources: NotRequired[list[Json]]
-    resourceTemplates: NotRequired[list[Json]]
-    pages: NotRequired[Object]
-
-
-class Manifest(TypedDict):
-    format: str
-    version: int
-    name: str
-    unique_tools: int
-    surfaces: dict[str, SurfaceManifest]
 
 
 def _budget_class(audit: Audit, tool: ToolReading, issues_handles: bool) -> str:
@@ -120,10 +98,11 @@ def _beside_tools(snapshot: Snapshot) -> Object:
     return stated | {part: sorted(stated[part], key=sorted_json) for part in PARTS if part in stated}
 
 
-def manifest(audit: Audit) -> Manifest:
+def manifest(audit: Audit) -> Object:
+    """Its form is in manifest.schema.json."""
     if failed := next((surface for surface in audit.surfaces if surface.error), None):
         raise AuditError(f"A manifest must be whole, and {failed.name} could not be pulled: {failed.error}")
-    surfaces: Object = {
+    surfaces = {
         surface.name: {
             "tool_count": len(surface.by_name),
             "cut_short": surface.snapshot.cut_short or None,
@@ -143,14 +122,15 @@ def manifest(audit: Audit) -> Manifest:
     }
 
 
+def _as_sent(entry: Json) -> Object:
+    return {sent: entry[key] for key, sent in _SENT.items() if as_dict(entry).get(key) is not None}
+
+
 def _surface(name: str, stored: Json) -> SurfaceIndex:
-    entries = map(as_dict, as_list(as_dict(stored).get("tools")))
-    return SurfaceIndex(
-        Snapshot(name, [{sent: e[key] for key, sent in _SENT.items() if e.get(key) is not None} for e in entries])
-    )
+    return SurfaceIndex(Snapshot(name, list(map(_as_sent, as_list(as_dict(stored).get("tools"))))))
 
 
-def mismatches(committed: Json, live: Manifest) -> list[str]:
+def mismatches(committed: Json, live: Object) -> list[str]:
     """How a committed manifest differs from the live one, in what the server sends."""
     if as_dict(committed).get("format") != "auditkit-manifest":
         raise AuditError("That file is not a manifest. Write one with `auditkit manifest SOURCE -o FILE`.")
@@ -164,14 +144,14 @@ def mismatches(committed: Json, live: Manifest) -> list[str]:
         found += [
             f"{name}: {c.tool}{c.pointer}: {c.detail}"
             for c in changes(_surface(name, old[name]), _surface(name, new[name]))
-            + part_changes(as_dict(old[name]), dict(new[name]))
+            + part_changes(as_dict(old[name]), new[name])
         ]
     return found
 
 
-def reference(made: Manifest) -> Markdown:
+def reference(made: Object) -> Markdown:
     def row(entry: Object) -> tuple[object, ...]:
-        tool = Tool({sent: entry[key] for key, sent in _SENT.items()})
+        tool = Tool(_as_sent(entry))
         names = [f"**{inline(code(p.name))}**" if p.required else inline(code(p.name)) for p in tool.parameters]
         summary = clip(parse(tool.description).opening, 200)
         effects = ", ".join(map(str, entry["side_effects"])) or "reads"
@@ -182,7 +162,7 @@ def reference(made: Manifest) -> Markdown:
         return [(e.noun, code(e.key), clip(parse(as_text(e.raw.get("description"))).opening, 200)) for e in listed]
 
     rows = {name: list(map(row, surface["tools"])) for name, surface in made["surfaces"].items()}
-    beside = {name: others(dict(surface)) for name, surface in made["surfaces"].items()}
+    beside = {name: others(surface) for name, surface in made["surfaces"].items()}
     return render("reference", manifest=made, rows=rows, others=beside)
 
 

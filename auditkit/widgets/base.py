@@ -1,6 +1,7 @@
-"""What the forms share: buttons whose work runs in the background, with a clock, Cancel and a line for the outcome."""
+"""What the widgets share: a fallback without a browser, and forms whose buttons work in the background."""
 
 import html
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -12,12 +13,23 @@ import ipywidgets as ui
 from auditkit.collect.progress import CANCEL, NOTICES, SIGN_IN
 from auditkit.model.data import AuditError, Object
 from auditkit.model.text import visible
-from auditkit.widgets.fallback import with_fallback
 from auditkit.workspace.trust import Approval, UntrustedError
 
 WIDE: Object = {"layout": {"width": "min(98%, 52em)"}, "style": {"description_width": "13em"}}
 QUIET, RED = "var(--jp-ui-font-color2)", "var(--jp-error-color1)"
 _FITTED = {"width": "auto", "align_self": "flex-start", "flex": "none"}
+
+
+def _has_browser() -> bool:
+    """nbconvert runs cells with input turned off. Its HTML would otherwise load a dead widget from a CDN."""
+    shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+    return bool(hasattr(shell, "kernel") and shell.kernel.get_parent().get("content", {}).get("allow_stdin"))  # type: ignore[union-attr]
+
+
+def with_fallback(widget: Any, markdown: str) -> Object:
+    view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+    bundle: Object = {"text/markdown": str(markdown), "text/plain": f"<{type(widget).__name__}>"}
+    return bundle | {"application/vnd.jupyter.widget-view+json": view} if _has_browser() else bundle
 
 
 def as_html(text: str, colour: str = "inherit") -> str:

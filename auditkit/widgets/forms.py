@@ -20,6 +20,10 @@ from auditkit.workspace.trust import keep_values
 from auditkit.workspace.workspace import Workspace
 
 
+def _tick(label: str) -> Any:
+    return ui.Checkbox(description=visible(label), indent=False, layout={"width": "auto"})
+
+
 def _control(parameter: Parameter) -> Any:
     label = {
         "description": visible(parameter.name) + ("*" if parameter.required else ""),
@@ -52,24 +56,12 @@ class ProbeForm(Form):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.workspace, plan = workspace, workspace.probe_plan()
-        self.planned = [
-            (
-                ui.Checkbox(
-                    description=visible(f"{c['tool']} {compact(c['arguments'])}"),
-                    indent=False,
-                    layout={"width": "auto"},
-                ),
-                c,
-            )
-            for c in plan
-        ]
+        self.planned = [(_tick(f"{call['tool']} {compact(call['arguments'])}"), call) for call in plan]
         self.tool = ui.Dropdown(description="Tool", options=list(workspace.audit.offered), **WIDE)
-        self.writes = ui.Checkbox(indent=False, layout={"width": "auto"})
+        self.writes = _tick("")
         self.fields, self.secrets = ui.VBox(), _secret_boxes(workspace)
-        self.call_planned, self.call = (
-            self.button("Call the ticked ones", self._call_planned),
-            self.button("Call", self._call),
-        )
+        self.call_planned = self.button("Call the ticked ones", self._call_planned)
+        self.call = self.button("Call", self._call)
         self.tool.observe(self._lay_out, "value")
         self.writes.observe(self._arm, "value")
         self._objection = ""
@@ -121,11 +113,9 @@ class ProbeForm(Form):
         return f"{tool}: {record['outcome']} in {record['ms']} ms. {clip(' '.join(record['text'].split()), 200)}"
 
     def _call_planned(self) -> str:
+        ticked = [call for box, call in self.planned if box.value]
         return (
-            "\n".join(
-                self._run(c["tool"], c["arguments"], surface=c["surface"]) for box, c in self.planned if box.value
-            )
-            or "None is ticked."
+            "\n".join(self._run(c["tool"], c["arguments"], surface=c["surface"]) for c in ticked) or "None is ticked."
         )
 
     def _call(self) -> str:

@@ -40,11 +40,6 @@ _ACTIONS = ("note", "agree", "keep_fix", "put_first")
 _QUESTIONS = ("detail", "effects", "try_fix", "brief", "propose", "stop", "export", "fix", "download")
 
 
-def export_path(workspace: Workspace) -> Path:
-    root = workspace.path.parent.parent if workspace.path.parent.name == "data" else project_root()
-    return root / "exports" / slug(workspace.path.name) / "audit-spec.md"
-
-
 class Requests:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self._stopped = workspace, Event()
@@ -175,9 +170,14 @@ class Requests:
     def stop(self) -> None:
         self._stopped.set()
 
+    @property
+    def _exports(self) -> Path:
+        path = self.workspace.path
+        return (path.parent.parent if path.parent.name == "data" else project_root()) / "exports" / slug(path.name)
+
     def _page(self, files: dict[str, str]) -> Object:
         """Write the files to the exports folder. The first is shown."""
-        folder, (name, text) = export_path(self.workspace).parent, next(iter(files.items()))
+        folder, (name, text) = self._exports, next(iter(files.items()))
         for file, content in files.items():
             write_output(folder / file, content, self.workspace.audit.settings.inputs, we_named_it=True)
         return {"path": relative(folder / name, project_root()), "files": files, "html": screen.as_html(text)}
@@ -191,7 +191,7 @@ class Requests:
         if fix.has_code and fix.patch:
             files |= {"fix.patch": fix.patch, "pull-request.md": str(fix.pull_request)}
         for name in {"fix.patch", "pull-request.md"} - files.keys():
-            remove_stale_patch(export_path(self.workspace).with_name(name))
+            remove_stale_patch(self._exports / name)
         return self._page(files)
 
     def download(self) -> Object:

@@ -17,7 +17,7 @@ from auditkit.model.data import AuditError, Json, Object, compact, one_of, sever
 from auditkit.model.markdown import inline, table
 from auditkit.model.text import code, counted
 from auditkit.widgets import screen
-from auditkit.widgets.fallback import with_fallback
+from auditkit.widgets.base import with_fallback
 from auditkit.widgets.requests import Requests
 from auditkit.workspace.workspace import Workspace
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 PARTS = ("overview", "findings", "export")
 _STATIC = Path(__file__).with_name("static")
 _SCRIPTS = ("dom", "store", "overview", "findings", "detail", "editors", "rewrite", "reader", "effects", "main")
-_WATCH_SECONDS = 1.0
+_WATCH_SECONDS = 0.3
 _FALLBACK_ROWS = 50
 
 
@@ -48,7 +48,6 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
         self._busy = RLock()  # a kernel may answer the browser while a cell runs
         self._views: set[str] = set()
         self._watcher: Thread | None = None
-        workspace._watch(self._tell)
         self.on_msg(self._hear)
 
     def _post(self, message: Object) -> None:
@@ -68,7 +67,7 @@ class Workbench(anywidget.AnyWidget):  # type: ignore[misc]
         return screen.whole(self.workspace, self._told)
 
     def _watch_folder(self) -> None:
-        """While a view is open, tell it what other kernels and programs write."""
+        """While a view is open, tell it what cells, other views and other programs write."""
         while self._views and self.comm:
             time.sleep(_WATCH_SECONDS)
             with suppress(AuditError, OSError):  # a pull may be half written; a lasting fault shows at the next request

@@ -1,20 +1,17 @@
 """A reader's answers in the audit folder: one file each, so that they merge in git."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from auditkit.audit.audit import Audit
 from auditkit.audit.check_answer import check_answer, parse_answer
 from auditkit.code.excerpts import quote_finder
-from auditkit.collect.models import Command, Endpoint
-from auditkit.export.brief import Brief, briefs, cost_notice
-from auditkit.model.data import AuditError, Object, digest, sorted_json
+from auditkit.export.brief import Brief, briefs
+from auditkit.model.data import Object, digest, sorted_json
 from auditkit.model.proposal import CLAIMS, Answer
 from auditkit.model.text import clip, counted, one_line
-from auditkit.review.fingerprints import Fingerprints
 from auditkit.review.proposals import FLAGGED
 from auditkit.workspace.folder import Folder, has_keys
-from auditkit.workspace.history import stored_pulls
 from auditkit.workspace.places import stored_code
 from auditkit.workspace.snapshot_order import moment
 
@@ -47,73 +44,36 @@ def stored_answers(folder: Folder) -> list[Answer]:
     return sorted(answers, key=lambda answer: answer["at"])
 
 
-def _as_briefed(folder: Folder, audit: Audit, version: str) -> Fingerprints | None:
-    """The tools as the brief had them, if there has been a pull since."""
-    if not version or version == audit.fingerprints.server:
-        return None
-    return next((pull for pull in stored_pulls(folder, audit.surfaces)("") if pull.server == version), None)
-
-
 def _claims(answer: Answer) -> list[object]:
     return [answer.get(part) for part in CLAIMS]
 
 
-def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, brief: Brief | None) -> Answer:
+def _adds_to(old: Answer, answer: Answer) -> bool:
+    has_seen_more = not (answer["saw"].items() <= old["saw"].items() and set(answer["read"]) <= set(old["read"]))
+    return has_seen_more or _claims(old) != _claims(answer)
+
+
+def keep_answer(folder: Folder, audit: Audit, text: str, reader: str, brief: Brief | None = None) -> Answer:
     given = parse_answer(text)
-    read = brief.tools if brief else [name for name in given["read"] if isinstance(name, str) and name in audit.offered]
-    if not read and not given["read"]:
-        # An answer that does not say what it read is taken to be for the brief that we would give now.
-        parts = briefs(audit)
-        read = parts[0].tools if len(parts) == 1 else []
-    seen = _as_briefed(folder, audit, brief.version if brief else given["version"])
-    answer = check_answer(
-        given, audit, clip(one_line(reader), 80) or "a model", moment(), read, seen, quote_finder(stored_code(folder))
-    )
-    said = _claims(answer)
-    known = (
-        old
-        for old in audit.review.answers
-        if _claims(old) == said
-        and answer["saw"].items() <= old["saw"].items()
-        and set(answer["read"]) <= set(old["read"])
-    )
-    if answer["refused"] and not any(said):
-        answer["read"] = []  # a reader of whom nothing holds has not read them
-    if not any(known):
-        mark = digest(sorted_json([said, answer["saw"], answer["read"]]))[:8]
+    if brief:
+        given |= {"read": brief.tools, "version": brief.version}
+    if not given["read"] and len(parts := briefs(audit)) == 1:
+        given["read"] = parts[0].tools  # it is taken to be for the brief that we would give now
+    reader = clip(one_line(reader), 80) or "a model"
+    answer = check_answer(given, audit, reader, moment(), quote_finder(stored_code(folder)))
+    if all(_adds_to(old, answer) for old in audit.review.answers):
+        mark = digest(sorted_json([_claims(answer), answer["saw"], answer["read"]]))[:8]
         folder.write(f"proposals/{answer['at'][:10]}-{mark}", [answer])
     return answer
 
 
-def receipt(answer: Answer, before: Audit, after: Audit) -> Receipt:
+def receipt(answers: Sequence[Answer], before: Audit, after: Audit) -> Receipt:
     new = [f for id_, f in after.proposals.findings.items() if before.proposals.findings.get(id_) != f]
     added = [finding for finding in new if finding.proposal]
-    flagged = sum(finding.subject == FLAGGED for finding in added)
-    disputed = [f"It disputes {said['finding']}: {said['reason']}" for said in answer["disputes"]]
-    return Receipt(len(added), len(new) - len(added), flagged, answer["refused"], disputed)
-
-
-def read_parts(
-    reader: Command | Endpoint,
-    parts: Sequence[Brief],
-    keep: Callable[[str, str, Brief], Receipt],
-    progress: Callable[[str], None],
-) -> Receipt:
-    """Each part's answer is kept as it comes, so a run that is cut off goes on from there."""
-    progress(cost_notice(parts))
-    done: list[Receipt] = []
-    for number, part in enumerate(parts, 1):
-        which = f", part {number} of {len(parts)}" if len(parts) > 1 else ""
-        progress(f"Asking {reader.name}{which}…")
-        try:
-            done.append(keep(reader.ask(part.text, part.tokens), reader.name, part))
-        except AuditError as error:
-            kept = f" {len(done)} of {len(parts)} parts are kept; run it again for the rest."
-            raise AuditError(f"{error}{kept}" if done else str(error)) from None
     return Receipt(
-        added=sum(one.added for one in done),
-        joined=sum(one.joined for one in done),
-        flagged=sum(one.flagged for one in done),
-        refused=[line for one in done for line in one.refused],
-        disputed=[line for one in done for line in one.disputed],
+        added=len(added),
+        joined=len(new) - len(added),
+        flagged=sum(finding.subject == FLAGGED for finding in added),
+        refused=[line for answer in answers for line in answer["refused"]],
+        disputed=[f"It disputes {said['finding']}: {said['reason']}" for one in answers for said in one["disputes"]],
     )

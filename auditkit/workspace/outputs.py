@@ -10,7 +10,7 @@ from auditkit.audit.audit import Audit
 from auditkit.collect.files import locate
 from auditkit.collect.progress import tell
 from auditkit.export import manifest as manifests
-from auditkit.model.data import one_of, pretty
+from auditkit.model.data import Object, one_of, pretty
 from auditkit.model.markdown import Markdown, fenced, inline
 from auditkit.spec import document
 from auditkit.workspace.safe_output import write_output
@@ -71,7 +71,7 @@ def chart(subject: Auditable, view: str) -> "Chart":
     return views[one_of("view", view, views)](audit_of(subject))
 
 
-def manifest(subject: Auditable, to: str | Path | None = None) -> manifests.Manifest:
+def manifest(subject: Auditable, to: str | Path | None = None) -> Object:
     """What each surface offers, as a dict. With `to`, it is also written to that file."""
     audit = audit_of(subject)
     made = manifests.manifest(audit)

@@ -1,10 +1,9 @@
 """The methods by which an auditor decides. Each decision goes on disk at once, with a digest of what they saw."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import RLock
-from weakref import WeakMethod
 
 from auditkit.audit.audit import Audit
 from auditkit.collect.files import locate
@@ -30,7 +29,6 @@ class Reviewing:
         self.path = locate(path)
         self._folder = Folder(self.path)
         self._review = Log(self.path / "review", auditor)
-        self._listeners: list[WeakMethod[Callable[[], None]]] = []
         self._stamps: tuple[object, object] = (None, None)
         self._audit: Audit | None = None
         self._reading = RLock()  # a workbench watches the folder from a thread
@@ -51,18 +49,9 @@ class Reviewing:
             self._audit, self._stamps = audit, stamps
             return audit
 
-    def _watch(self, listener: Callable[[], None]) -> None:
-        self._listeners.append(WeakMethod(listener))
-
-    def _changed(self) -> None:
-        for reference in self._listeners:
-            if listener := reference():
-                listener()
-
     def _record(self, *said: events.Event) -> None:
         if said:
             self._review.append(said)
-            self._changed()
 
     def _state(self, *said: events.Add | events.Statement) -> None:
         """Record these, each with what there is to see of its subject, unless it says what its author saw."""

@@ -13,17 +13,18 @@ from auditkit.collect.models import Command, Endpoint
 from auditkit.collect.progress import tell
 from auditkit.collect.routing_prompts import prompts_for
 from auditkit.collect.sources import SourceLike, as_sources, pick_servers
-from auditkit.export.brief import DEFAULT_CONTEXT, Brief, briefs
+from auditkit.export.brief import DEFAULT_CONTEXT, Brief, briefs, cost_notice
 from auditkit.fix import trial
 from auditkit.model.data import AuditError, Object, compact, one_of, several
 from auditkit.model.evidence import Probe, RoutingRun
+from auditkit.model.proposal import Answer
 from auditkit.model.settings import REVISIONS, Source
 from auditkit.review import rewrites as drafts
 from auditkit.review.quotes import by_path
 from auditkit.rules.base import Rule
 from auditkit.rules.clients import chosen_clients
 from auditkit.workspace import probing
-from auditkit.workspace.answers import Receipt, keep_answer, read_parts, receipt
+from auditkit.workspace.answers import Receipt, keep_answer, receipt
 from auditkit.workspace.fixing import Fix
 from auditkit.workspace.loading import pick_surface
 from auditkit.workspace.model_choices import choose
@@ -68,16 +69,12 @@ class Workspace(Reviewing):
         chosen["code"] = code_setting(code, self.path) if code else ""
         if not code and self._folder.config.is_file():
             refresh_published(self._folder)
-        try:
-            pull_into(self._folder, given, self._review.author, quiet, trust, **chosen)
-        finally:
-            self._changed()
+        pull_into(self._folder, given, self._review.author, quiet, trust, **chosen)
         return self
 
     def remove_surface(self, surface: str) -> None:
         """Take a surface out of the audit. Its snapshots stay on disk."""
         self._folder.forget(surface)
-        self._changed()
 
     def try_fix(
         self,
@@ -129,13 +126,8 @@ class Workspace(Reviewing):
             text = read_text(locate(answer))
         else:
             text = answer
-        return self._keep_answer(text, reader, None)
-
-    def _keep_answer(self, text: str, reader: str, brief: Brief | None) -> Receipt:
         before = self.audit
-        answer = keep_answer(self._folder, before, text, reader, brief)
-        self._changed()
-        return receipt(answer, before, self.audit)
+        return receipt([keep_answer(self._folder, before, text, reader)], before, self.audit)
 
     def read(
         self,
@@ -154,7 +146,17 @@ class Workspace(Reviewing):
             raise AuditError("Give either a command, or an endpoint and a model.")
         reader = Command(command) if command else Endpoint(endpoint, model, key_variable)
         parts = self.brief(context=context, everything=everything, with_code=with_code)
-        return read_parts(reader, parts, self._keep_answer, progress)
+        before, answers = self.audit, list[Answer]()
+        progress(cost_notice(parts))
+        for number, part in enumerate(parts, 1):
+            progress(f"Asking {reader.name}, part {number} of {len(parts)}…" if parts[1:] else f"Asking {reader.name}…")
+            try:  # each answer is kept as it comes, so a run that is cut off goes on from there
+                text = reader.ask(part.text, part.tokens)
+                answers.append(keep_answer(self._folder, self.audit, text, reader.name, part))
+            except AuditError as error:
+                kept = f" {len(answers)} of {len(parts)} parts are kept; run it again for the rest."
+                raise AuditError(f"{error}{kept}" if answers else str(error)) from None
+        return receipt(answers, before, self.audit)
 
     def fix(self, *, surface: str = "", code: str | Path = "") -> Fix:
         """The corrected definitions. `code` is the folder of the server's source, which is remembered and only read."""
@@ -163,7 +165,6 @@ class Workspace(Reviewing):
             self._folder.remember([], self._review.author, code=code_setting(code, self.path))
         if known := stored_code(self._folder):
             keep_places(self._folder, [], moment())
-            self._changed()
         return Fix(self.audit, surface, known)
 
     def add_rules(self, *rules: Rule) -> None:
@@ -171,7 +172,6 @@ class Workspace(Reviewing):
         stored = {entry["name"]: entry for entry in self._folder.read("notebook-rules")}
         stored |= {entry["name"]: entry for entry in (notebook_rule(self.audit.surfaces, rule) for rule in rules)}
         self._folder.write("notebook-rules", list(stored.values()))
-        self._changed()
 
     def probe_plan(self, surface: str = "") -> list[probing.PlannedCall]:
         """Calls that are safe to make, with arguments from audit.toml or from the definitions. Nothing is called."""
@@ -189,10 +189,7 @@ class Workspace(Reviewing):
     ) -> list[Probe]:
         """Call one tool, and keep the result as evidence. Without arguments, those in audit.toml are used."""
         definition = probing.callable_tool(tool, self.audit.offered[self._tool(tool)], surface, allow_writes)
-        try:
-            return probing.call_and_keep(self._folder, definition, arguments, timeout, trust)
-        finally:
-            self._changed()
+        return probing.call_and_keep(self._folder, definition, arguments, timeout, trust)
 
     def route(
         self,
@@ -217,11 +214,8 @@ class Workspace(Reviewing):
         self._folder.write(
             "routing", [*(old for old in self._folder.read("routing") if old["surface"] != run["surface"]), run]
         )
-        try:
-            if asked:
-                run["choices"] = choose(self._folder, chosen, rows, asked, Fix(self.audit, chosen.name).tools)
-        finally:
-            self._changed()
+        if asked:
+            run["choices"] = choose(self._folder, chosen, rows, asked, Fix(self.audit, chosen.name).tools)
         return run
 
 
