@@ -110,7 +110,7 @@ function detailPane(store, table) {
     };
     fill(controls,
       target.rows.length > 1 && h("p.quiet", null, `${reach(target, store.reached(target).length)} The first:`),
-      h("p.message", null, row.tool && [h("code", null, visible(row.tool)), " "], prose(row.message)),
+      h("p.message", null, row.tool && [h("code", null, visible(row.tool)), h("br")], prose(row.message)),
       row.earlier && warning("earlier", `The evidence has changed since this decision: ${row.earlier}`, true),
       row.caution && warning("caution", row.caution, row.tool && !row.proposal),
       row.dispute && h("p.caveat", null, prose(row.dispute), !row.decided && h("i", null, " Press f if it is right, or c to keep the finding.")),
