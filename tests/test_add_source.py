@@ -11,9 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditkit import AuditError, Source
+from auditkit.collect.fetching import SourceFile
 from auditkit.collect.form_input import Access, typed_pairs, typed_source
 from auditkit.collect.secrets import Expanded, storable
-from auditkit.workspace.add_source import GivenFile, receive
+from auditkit.workspace.add_source import receive
 
 ADDRESS = "https://loans.example/mcp"
 
@@ -100,7 +101,7 @@ def test_a_typed_token_serves_a_probe_and_is_typed_again_in_another_kernel(tmp_p
 
 def test_a_new_surface_does_not_take_the_history_of_a_removed_one(tmp_path, library):
     def upload(*tools):
-        return receive(GivenFile(Path("tools.json"), json.dumps(tools)), "", "", Access())
+        return receive(SourceFile(Path("tools.json"), json.dumps(tools)), "", "", Access())
 
     workspace = upload(*library).as_new_audit("")
     upload(*library[1:]).as_new_surface(workspace.path).remove_surface("tools-2")

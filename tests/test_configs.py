@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import auditkit
 from auditkit import AuditError, Source
+from auditkit.collect.fetching import resolve
 from auditkit.collect.secrets import Expanded
-from auditkit.collect.sources import resolve
 
 URL = "http://127.0.0.1:9/mcp"
 SIGNED = {"url": URL, "headers": {"Authorization": "Bearer abc"}}

@@ -1,6 +1,9 @@
 """Files as people save them, and files that are hostile."""
 
 import json
+import os
+import subprocess
+import sys
 import tomllib
 
 import pytest
@@ -242,8 +245,58 @@ def test_audit_toml_from_windows(workspace, encoding):
     config.write_bytes(
         ("# révisé\nprotocol = 2025-06-18\n" + config.read_text()).replace("\n", "\r\n").encode(encoding)
     )
-    assert workspace.pull().audit.surfaces[0].revision == "2025-06-18"
+    saved = config.read_bytes()
+    assert workspace.pull().audit.surfaces[0].revision == "2025-06-18" and config.read_bytes() == saved
+    workspace.pull(clients=["cursor"])
     assert "# révisé" in config.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("```toml", "line 1.*code fence"),
+        ('baseline =\u00a0"1"', "line 1.*no-break space"),
+        ("baseline = “1”", "line 1.*straight quotes"),
+        (r'code = "C:\Users\src"', "line 1.*Windows path in single quotes"),
+        *((f'baseline = "{date}"', "such as 2026-11-01") for date in ("31-12-2099", "2099-1-5", "31/12/2099")),
+    ],
+)
+def test_audit_toml_as_it_is_pasted_or_typed(workspace, line, cause):
+    config = workspace.path / "audit.toml"
+    config.write_text(f"{line}\n{config.read_text()}", encoding="utf-8")
+    with pytest.raises(AuditError, match=cause):
+        auditkit.check(workspace.path)
+
+
+@pytest.mark.parametrize(
+    "surfaces",
+    [
+        'surfaces = { a = { path = "../library.json" }, b = { path = "../library.json" } }',
+        '[surfaces.a]\npath = "../library.json"\n[rules]\n[surfaces.b]\npath = "../library.json"',
+    ],
+)
+def test_audit_toml_with_its_tables_in_another_form(workspace, surfaces):
+    (workspace.path / "audit.toml").write_text(surfaces)
+    workspace.pull("c=library.json", clients=["cursor"]).remove_surface("a")
+    assert sorted(workspace.audit.settings.surfaces) == ["b", "c"] and workspace.audit.settings.clients == ["cursor"]
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_audit_toml_with_dotted_keys_is_never_damaged(workspace, end):
+    text = f'surfaces.a.path = "../library.json"\nsurfaces.b.path = "../library.json"{end}'
+    (workspace.path / "audit.toml").write_text(text)
+    with pytest.raises(AuditError, match=r"left as it is.*\[surfaces.NAME\]"):
+        workspace.pull().pull("c=library.json")
+    assert (workspace.path / "audit.toml").read_text() == text
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere file names are always Unicode")
+def test_a_locale_that_cannot_spell_a_surfaces_name(workspace):
+    workspace.pull("café=library.json")
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = subprocess.run([sys.executable, "-m", "auditkit", "pull", "audit"], env=env, capture_output=True)
+    assert done.returncode == 2 and b"PYTHONUTF8=1" in done.stderr
 
 
 def test_a_write_keeps_a_link_and_a_files_mode(workspace, tmp_path, cli):

@@ -1,4 +1,8 @@
 import json
+import signal
+import subprocess
+import sys
+import time
 
 import psutil
 import pytest
@@ -66,7 +70,7 @@ def test_a_server_that_failed_on_refresh_is_tried_again(tmp_path):
 def test_a_skipped_server_has_its_date_and_its_links(tmp_path, monkeypatch, dated):
     source, summary = save(tmp_path / "fine.json", tool()), tmp_path / "fleet/fine/summary.json"
     with monkeypatch.context() as earlier:
-        for module in ("workspace.fleet", "collect.sources"):
+        for module in ("workspace.fleet", "collect.fetching"):
             earlier.setattr(f"auditkit.{module}.now", lambda: "2020-02-03T00:00:00Z")
         auditkit.audit_fleet("fleet", [source])
     if not dated:
@@ -124,3 +128,36 @@ def test_an_interrupt_ends_a_server_that_hangs(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         auditkit.audit_fleet("fleet", [plain("slow", timeout=500, hangs_on="initialize", pids=tmp_path / "pids")])
     assert not psutil.pid_exists(json.loads((tmp_path / "pids").read_text())[0])
+
+
+KERNEL = """import auditkit, json, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sources = [auditkit.Source(argv, name=f"s{n}") for n, argv in enumerate(json.loads(sys.argv[1]))]
+try:
+    auditkit.audit_fleet("fleet", sources)
+except KeyboardInterrupt as interrupt:
+    print("twice" if isinstance(interrupt.__context__, KeyboardInterrupt) else "once", flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.slow
+def test_after_a_second_interrupt_the_servers_still_end(tmp_path):
+    """The process lives on, as a kernel does. Eight servers hang and ignore SIGTERM, and a ninth waits its turn."""
+
+    def running():
+        pids = [pid for path in tmp_path.glob("pids-*") for pid in json.loads(path.read_text() or "[]")]
+        return [p for p in psutil.process_iter(["status"]) if p.pid in pids and p.info["status"] != "zombie"]
+
+    habits = {"hangs_on": "initialize", "ignores_sigterm": True}
+    commands = [plain(pids=tmp_path / f"pids-{n}", **habits).argv for n in range(9)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", KERNEL, json.dumps(commands)], **pipes) as kernel:
+        while len(running()) < 8 * 3:
+            time.sleep(0.2)
+        for _ in range(2):
+            kernel.send_signal(signal.SIGINT)
+            time.sleep(1)
+        assert kernel.stdout.readline() == "twice\n"
+        assert any(not running() or time.sleep(0.2) for _ in range(150)) and kernel.poll() is None
+    assert kernel.returncode == 0 and not (tmp_path / "pids-8").exists() and not (tmp_path / "fleet").exists()

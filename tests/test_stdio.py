@@ -92,7 +92,7 @@ def test_windows_commands(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_a_slow_start_shows_progress(monkeypatch):
     said = []
-    monkeypatch.setattr("auditkit.collect.sources.progress_line", lambda label: said.append)
+    monkeypatch.setattr("auditkit.collect.fetching.progress_line", lambda label: said.append)
     assert pulled(starts_in=2.5).offered
     assert any(line.startswith("waiting") for line in said) and said[-1] == "3 tools."
 

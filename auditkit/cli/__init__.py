@@ -89,6 +89,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except (AuditError, OSError) as error:
         say(f"auditkit: {error}")
+    except UnicodeEncodeError as error:
+        say(f"auditkit: this locale cannot spell {error.object!r}. Set PYTHONUTF8=1.")
     except KeyboardInterrupt:
         say("auditkit: interrupted.")
     return 2

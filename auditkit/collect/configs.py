@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from dotenv import dotenv_values
-
 from auditkit.collect.files import home_expanded, project_root, read_text
 from auditkit.collect.packages import as_setting, bundle_entry, registry_entries, variable_name
 from auditkit.model.data import AuditError, Json, Object, as_dict, as_list, as_text, is_number, lookup
@@ -67,6 +65,8 @@ def _placeholders(value: Json, config: Path, workspace: Path, unset: str | None)
 
 
 def _env_file(path: Path) -> dict[str, str]:
+    from dotenv import dotenv_values
+
     stored = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
     return {name: value for name, value in stored.items() if value is not None}
 

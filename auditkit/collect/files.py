@@ -7,6 +7,7 @@ import shutil
 import sys
 import tomllib
 import uuid
+from collections.abc import Container
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,9 +17,16 @@ from platformdirs import user_cache_path
 from turbohtml.detect import Detection, detect
 
 from auditkit.model.data import MAX_BYTES, MAX_DEPTH, AuditError, Json, Object, digest, pretty, too_deep
+from auditkit.model.text import numbered
 
 _WESTERN = Detection(tld="uk")  # where a few accents fit several code pages, it is Windows-1252
 _NOTE_OR_FENCE = re.compile(r"^(?:#|//|```).*", re.M)
+_SLIPS_IN_TOML = {
+    "```": "Take out the code fence.",
+    "\xa0": "Replace each no-break space by a plain one.",
+    "“": "Use straight quotes.",
+    "\\": "Write a Windows path in single quotes.",
+}
 _MOST_ALIASES = 30  # in YAML, where each can multiply the size of a value
 _LONE_SURROGATE = re.compile(r"\\u[dD](?:[89abAB]..(?!\\u[dD][c-fC-F])|[c-fC-F](?<!\\u[dD][89abAB]..\\u..))")
 _SPACE = re.compile(r"\s*")
@@ -65,6 +73,10 @@ def slug(name: str) -> str:
 def folder_name(title: str) -> str:
     """A readable name for a new folder: `bobs-notes` for "Bob's notes"."""
     return slug(re.sub(r"[^\w.]+", "-", re.sub("['’]", "", title.lower()))[:60].strip(".-") or "audit")
+
+
+def free_name(wanted: str, taken: Container[str], joint: str = "-") -> str:
+    return next(name for name in numbered(wanted, joint) if name not in taken)
 
 
 def now() -> str:
@@ -154,7 +166,9 @@ def parse_toml(text: str, path: Path) -> Object:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        hint = " Write a Windows path in single quotes." if "\\" in str(error) or "hex" in str(error) else ""
+        place = re.search(r"line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1]  # it may hold a secret, and so is not quoted
+        hint = next((f" {mend}" for sign, mend in _SLIPS_IN_TOML.items() if sign in line), "")
         raise AuditError(f"{path} is not valid TOML: {error}.{hint}") from None
 
 

@@ -6,9 +6,10 @@ import shutil
 from dataclasses import dataclass, field, replace
 
 from auditkit.collect.credentials import without_scheme
-from auditkit.collect.files import home_expanded, locate
+from auditkit.collect.fetching import resolve
+from auditkit.collect.files import locate
 from auditkit.collect.secrets import needed_variables, secret_variable
-from auditkit.collect.sources import SAVED, as_address, resolve
+from auditkit.collect.sources import meant_by
 from auditkit.model.data import AuditError, Object
 from auditkit.model.settings import Source
 
@@ -22,17 +23,11 @@ def _unquoted(text: str) -> str:
 def typed_source(typed: str) -> Source:
     """An address with or without its scheme, the path of a saved list or a config, or else a command."""
     text = _unquoted(typed.strip())
-    if re.match(r"(?i)https?://", text):
-        return Source(url=text)
-    path = locate(".") / home_expanded(text)
-    if text.lower().endswith(SAVED) and (os.path.lexists(path) or " " not in text):
+    path = locate(text)
+    is_program = text.endswith(_SCRIPTS) or shutil.which(text) or shutil.which(path)
+    if os.path.lexists(path) and not is_program:
         return Source(path=path)
-    if not (text.endswith(_SCRIPTS) or shutil.which(text) or shutil.which(path)):
-        if os.path.lexists(path):
-            return Source(path=path)
-        if url := as_address(text):
-            return Source(url=url)
-    return Source(command=typed.strip())
+    return Source(**meant_by(text, bare_host=not is_program) or {"command": typed.strip()})
 
 
 def typed_pairs(typed: str, separator: str, box: str) -> dict[str, str]:

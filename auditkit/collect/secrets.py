@@ -12,13 +12,12 @@ from urllib.parse import quote
 
 from auditkit.collect import credentials, harmless
 from auditkit.collect.credentials import SAYS_NOTHING
-from auditkit.collect.files import read_text
+from auditkit.collect.files import free_name, read_text
 from auditkit.collect.packages import variable_name
 from auditkit.collect.progress import advice
 from auditkit.collect.redaction import map_texts, redactor
 from auditkit.model.data import AuditError, Json, as_dict
 from auditkit.model.settings import Source
-from auditkit.model.text import numbered
 from auditkit.reading.secrets import secrets_in
 
 _PLACEHOLDER = re.compile(r"\$\{([^}]*)\}")
@@ -70,7 +69,7 @@ class _Hider:
         # The last word keeps a doubtful value apart from a variable that the user has set for something else.
         label = name if name in self.source.env else f"{self.source.name} {name}"
         wanted = secret_variable(label if is_secret else f"{self.source.name} {name} value")
-        variable = next(free for free in numbered(wanted, "_") if free not in self.taken)
+        variable = free_name(wanted, self.taken, "_")
         self.taken.add(variable)
         (self.secrets if is_secret else self.doubtful)[variable] = value
         return f"${{{variable}}}"

@@ -1,6 +1,7 @@
 """The contents of audit.toml, checked."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -142,6 +143,8 @@ class Settings:
             values[key] = [str(v) for v in (values[key] if isinstance(values[key], list) else [values[key]])]
         settings = cls(**_checked(values, _TOP, "audit.toml"))
         one_of("protocol revision", settings.protocol or DEFAULT_REVISION, REVISIONS)
+        if not re.fullmatch(r"\d*|\d{4}-\d\d-\d\d\b.*", settings.baseline):
+            raise AuditError(f"The baseline {settings.baseline!r} is no snapshot's number, or date such as 2026-11-01.")
         settings.surfaces = {
             name: Source(name=name, **_checked(table, _SOURCE, f"[surfaces.{name}]"))
             for name, table in values.get("surfaces", {}).items()

@@ -8,7 +8,8 @@ from typing import Any
 
 import ipywidgets as ui
 
-from auditkit.collect.files import decode, locate, read_text, relative
+from auditkit.collect.fetching import SourceFile
+from auditkit.collect.files import decode, locate, relative
 from auditkit.collect.form_input import Access, typed_pairs, typed_source
 from auditkit.collect.published import package_run_by
 from auditkit.collect.secrets import origin
@@ -17,13 +18,17 @@ from auditkit.model.settings import DEFAULT_TIMEOUT
 from auditkit.model.text import clip, counted, listing, one_line
 from auditkit.widgets.base import QUIET, RED, WIDE, Form, as_html, reveal
 from auditkit.widgets.workbench import workbench
-from auditkit.workspace.add_source import GivenFile, PulledList, audits, receive
-from auditkit.workspace.pulling import other_product
+from auditkit.workspace.add_source import PulledList, receive
+from auditkit.workspace.pulling import audits, other_product
 from auditkit.workspace.workspace import Workspace
 
 _FLOWS = [("none", ""), ("in a browser on this machine", "browser"), ("client credentials", "client-credentials")]
 _EXAMPLES = "uvx mcp-server-time   or   example.org/mcp   or   tools.json"
 _INDENTED = {"margin": "2px 0 2px 13.8em"}
+
+
+def _titles() -> list[str]:
+    return list(dict.fromkeys(audits().values()))
 
 
 class _AccessBoxes(ui.VBox):  # type: ignore[misc]
@@ -82,10 +87,10 @@ class StartForm(Form):
     def __init__(self) -> None:
         super().__init__()
         self.workspace: Workspace | None = None
-        self._upload: GivenFile | None = None
+        self._upload: SourceFile | None = None
         self._offered: list[Any] = []  # the buttons of the question or the audit that is shown
         self.name = ui.Combobox(
-            description="Audit name", placeholder="a new name, or an audit to add to", options=list(audits()), **WIDE
+            description="Audit name", placeholder="a new name, or an audit to add to", options=_titles(), **WIDE
         )
         self.source = ui.Text(description="Command or address", placeholder=_EXAMPLES, **WIDE)
         self.upload = ui.FileUpload(description="or a file", layout=_INDENTED)
@@ -101,7 +106,7 @@ class StartForm(Form):
         self.upload.observe(self._uploaded, "value")
         self.server.observe(self._access.clear, "value")
         self.server.observe(self._offer_code, "value")
-        self._list({})
+        self._list(None)
         warning = "A command runs that program on this machine. A file is a saved tool list or a client's config."
         self.children = [
             *(self.name, self.source, self.upload, self.server, self.published, self.code, self._access),
@@ -111,7 +116,8 @@ class StartForm(Form):
     def usable(self, button: Any) -> bool:
         return button in (self.pull, self.trust) or button in self._offered
 
-    def _list(self, servers: dict[str, str]) -> None:
+    def _list(self, file: SourceFile | None) -> None:
+        servers = file.servers() if file and not file.lists_tools else {}
         self.server.options = [(one_line(f"{name}: {how}"), name) for name, how in servers.items()]
         self.server.index = 0 if servers else None
         reveal(self.server, servers)
@@ -124,10 +130,10 @@ class StartForm(Form):
     def _typed(self, _: object) -> None:
         self._upload, self.source.placeholder = None, _EXAMPLES
         self._access.clear()
-        self._list({})
+        self._list(None)
         with suppress(AuditError, OSError):  # it is still being typed, and Pull will name any fault
             if (path := Path(typed_source(self.source.value).path)).is_file():
-                self._list(GivenFile(path, read_text(path)).servers())
+                self._list(SourceFile.read(path))
 
     def _uploaded(self, _: object) -> None:
         if not self.upload.value:
@@ -138,8 +144,8 @@ class StartForm(Form):
         try:
             if len(sent["content"]) > MAX_BYTES:
                 raise AuditError(f"{sent['name']} is larger than the limit of {MAX_BYTES // 10**6} MB. Split it.")
-            self._upload = GivenFile(locate(".") / Path(sent["name"]).name, decode(bytes(sent["content"])))
-            self._list(self._upload.servers())
+            self._upload = SourceFile(locate(".") / Path(sent["name"]).name, decode(bytes(sent["content"])))
+            self._list(self._upload)
             self.source.placeholder = one_line(f"the uploaded file, {sent['name']}")
             self.status.value = as_html(f"Uploaded {sent['name']}.")
         except AuditError as error:
@@ -154,23 +160,24 @@ class StartForm(Form):
         self._access.mark_as_sent()
         pulled = receive(given, self.server.value or "", title, access)
         self._access.clear()
-        pulled.code = self.code.value.strip() or (package_run_by(pulled.source.argv) if self.published.value else "")
+        package = package_run_by(pulled.pull.source.argv) if self.published.value else ""
+        pulled.code = self.code.value.strip() or package
         if not pulled.near:
             return self._open(pulled.as_new_audit(title))
         if pulled.same:
-            return self._open(pulled.as_new_version(pulled.near, pulled.same))
+            return self._open(pulled.keep(pulled.near, pulled.same))
         return self._ask(pulled, pulled.near)
 
     def _ask(self, pulled: PulledList, near: Path) -> str:
         def answer(keep: Callable[[], Workspace]) -> str:
             return self._open(keep())
 
-        held = pulled.held
+        held, snapshot = pulled.held, pulled.pull.snapshot
         choices: dict[str, Callable[[], Workspace]] = {
             "A new audit": lambda: pulled.as_new_audit(self.name.value.strip()),
             "Another surface": partial(pulled.as_new_surface, near),
         }
-        choices |= {f"A new version of {s.surface}": partial(pulled.as_new_version, near, s.surface) for s in held}
+        choices |= {f"A new version of {s.surface}": partial(pulled.keep, near, s.surface) for s in held}
         self._offered = [self.button(one_line(label), partial(answer, keep), "") for label, keep in choices.items()]
         meaning = (
             "A new audit is for another product; change “Audit name” now to name it. Another surface is one more way "
@@ -180,15 +187,15 @@ class StartForm(Form):
         self.result.children = [buttons, ui.HTML(as_html(meaning, QUIET))]
         has = listing(f"{s.surface} ({counted(len(s.tools), 'tool')})" for s in held) or "no list yet"
         return (
-            f"{pulled.source.name} has {counted(len(pulled.snapshot.tools), 'tool')}, and "
-            f"{relative(near, locate('.'))} already holds {has}. {other_product(pulled.snapshot, held)}\n"
+            f"{snapshot.surface} has {counted(len(snapshot.tools), 'tool')}, and "
+            f"{relative(near, locate('.'))} already holds {has}. {other_product(snapshot, held)}\n"
             "Nothing is saved yet. What is it?"
         )
 
     def _open(self, workspace: Workspace) -> str:
         self.code.value = ""  # it is this server's, and the audit remembers it
         self._show(workspace)
-        self.name.options = list(audits())
+        self.name.options = _titles()
         return f"Pulled into {relative(workspace.path, locate('.'))}."
 
     def _show(self, workspace: Workspace) -> None:

@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from types import UnionType
@@ -66,30 +68,37 @@ class Folder:
 
         return [whole(source) for source in self.settings().surfaces.values()]
 
-    def remember(self, sources: Sequence[Source], auditor: str, **settings: Json) -> None:
-        """Write sources and settings into audit.toml, keeping its comments."""
+    @contextmanager
+    def _edited(self) -> Iterator[Object]:
+        """audit.toml, which keeps its comments. It is written only if something in it has changed."""
         import tomlkit
 
-        if self.config.is_file():
-            self.settings()
-            document = tomlkit.parse(read_text(self.config))
-        else:
-            document = tomlkit.parse("")
-            document.update({"version": SETTINGS_VERSION, "name": self.path.name, "auditor": auditor})
-            self._let_git_merge()
-        document.update({key: value for key, value in settings.items() if value and document.get(key) != value})
-        for source in map(storable, sources):
-            trust.keep_values(self.path, source)
-            table = {key: value for key, value in source.to_table().items() if value}
-            table |= {
-                key: relative(Path(table[key]), self.path)
-                for key in ("path", "cwd")
-                if "${" not in str(table.get(key, "${"))
-            }
-            surfaces = document.setdefault("surfaces", tomlkit.table(is_super_table=True))
-            if surfaces.get(source.name) != table:
-                surfaces[source.name] = table
-        write_text(self.own(self.config), tomlkit.dumps(document))
+        before = read_text(self.config) if self.config.is_file() and self.settings() else ""
+        yield (document := tomlkit.parse(before))
+        if (after := tomlkit.dumps(document)) == before:
+            return
+        with suppress(tomllib.TOMLDecodeError):
+            if tomllib.loads(after) == document.unwrap():  # tomlkit can put a table in the midst of dotted keys
+                write_text(self.own(self.config), after)
+                return
+        raise AuditError(f"{self.config} was left as it is. Give each surface its own table there: [surfaces.NAME].")
+
+    def remember(self, sources: Sequence[Source], auditor: str, **settings: Json) -> None:
+        """Write sources and settings into audit.toml. This user has given the sources, and so trusts them."""
+        with self._edited() as document:
+            if not document:
+                document.update({"version": SETTINGS_VERSION, "name": self.path.name, "auditor": auditor})
+                self._let_git_merge()
+            document.update({key: value for key, value in settings.items() if value and document.get(key) != value})
+            for source in map(storable, sources):
+                trust.keep_values(self.path, source)
+                table = {key: value for key, value in source.to_table().items() if value}
+                for key in (key for key in ("path", "cwd") if key in table and "${" not in str(table[key])):
+                    table[key] = relative(Path(table[key]), self.path)
+                if "surfaces" not in document:
+                    document["surfaces"] = {source.name: table}
+                elif document["surfaces"].get(source.name) != table:
+                    document["surfaces"][source.name] = table
         given = {source.name for source in sources}
         for approval in filter(None, (trust.approval(stored) for stored in self.sources() if stored.name in given)):
             approval.give()
@@ -113,14 +122,11 @@ class Folder:
 
     def forget(self, surface: str) -> None:
         """Take a surface out of the audit. Its snapshots and probes stay on disk."""
-        import tomlkit
-
         known = self.settings().surfaces
-        if len(known) == 1 and surface in known:
+        if list(known) == [one_of("surface", surface, known)]:
             raise AuditError(f"{surface} is the only surface of this audit. To end the audit, delete {self.path}.")
-        document = tomlkit.parse(read_text(self.config))
-        document.setdefault("surfaces", {}).pop(one_of("surface", surface, known))
-        write_text(self.own(self.config), tomlkit.dumps(document))
+        with self._edited() as document:
+            del document["surfaces"][surface]
         for name in ("failures", "routing", "choices", "code"):
             self.write(name, [entry for entry in self.read(name) if entry.get("surface") != surface])
 
@@ -224,8 +230,12 @@ class Folder:
             code=self.read("code", is_whole),
         )
 
+    def failures(self) -> dict[str, str]:
+        """Why the last pull failed, by surface."""
+        return {failure["surface"]: failure["error"] for failure in self.read("failures")}
+
     def surfaces(self, settings: Settings, evidence: Evidence) -> list[SurfaceIndex]:
-        errors = {failure["surface"]: failure["error"] for failure in self.read("failures")}
+        errors = self.failures()
         if not settings.surfaces:
             raise AuditError(f"{self.config} names no surface. Pull a source into it.")
         return [

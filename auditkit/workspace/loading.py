@@ -9,15 +9,15 @@ from auditkit.audit.audit import Audit
 from auditkit.audit.baseline import comparable
 from auditkit.audit.engine import check_surfaces, notebook_rule
 from auditkit.collect.documents import read_docs
+from auditkit.collect.fetching import fetch_all, require_one
 from auditkit.collect.files import locate, project_root
 from auditkit.collect.lists import tool_files
 from auditkit.collect.progress import option, tell
-from auditkit.collect.sources import SourceLike, as_sources, fetch_all, pick_servers, require_one
+from auditkit.collect.sources import SourceLike, as_sources, pick_servers
 from auditkit.model.data import AuditError, one_of, several
 from auditkit.model.evidence import Evidence
 from auditkit.model.places import Places
 from auditkit.model.settings import DEFAULT_REVISION, REVISIONS, Settings, Source
-from auditkit.model.surface import Snapshot
 from auditkit.reading.index import SurfaceIndex, tools_by_name
 from auditkit.review.decisions import stated_effects
 from auditkit.rules.base import Rule
@@ -53,14 +53,9 @@ def load(
     settings.inputs += [*picked, *map(locate, several(docs))]
     stored = folder.surfaces(settings, evidence) if folder else []
     as_stored = replace(evidence)
-    fresh = [
-        SurfaceIndex(Snapshot(source.name), settings, evidence, str(found))
-        if isinstance(found, AuditError)
-        else SurfaceIndex(found, settings, evidence)
-        for source, found in fetch_all(picked)
-    ]
+    fresh = [SurfaceIndex(pull.snapshot, settings, evidence, pull.error) for pull in fetch_all(picked)]
     surfaces = list({surface.name: surface for surface in stored + fresh}.values())
-    require_one({surface.name: surface.error for surface in surfaces if not surface.reached}, len(surfaces))
+    require_one({surface.name: "" if surface.reached else surface.error for surface in surfaces})
     if folder and fresh and settings.docs:
         # Today's server is compared with today's docs.
         try:

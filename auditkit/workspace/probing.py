@@ -7,11 +7,11 @@ from typing import TypedDict
 
 from auditkit.analysis import calls
 from auditkit.audit.audit import Audit
+from auditkit.collect.fetching import resolve
 from auditkit.collect.files import now
 from auditkit.collect.progress import advice, progress_line
 from auditkit.collect.redaction import redactor
 from auditkit.collect.secrets import IN_ARGUMENTS, Expanded, secret_arguments
-from auditkit.collect.sources import resolve
 from auditkit.model.data import AuditError, Object, as_dict, compact
 from auditkit.model.evidence import Call, Probe
 from auditkit.model.settings import Source

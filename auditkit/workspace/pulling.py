@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from auditkit.collect.credentials import is_secret_name
 from auditkit.collect.documents import read_docs
+from auditkit.collect.fetching import Pull, fetch_all, is_wrapped, require_one
 from auditkit.collect.files import folder_name, locate, slug
 from auditkit.collect.progress import ask, tell
 from auditkit.collect.secrets import storable
-from auditkit.collect.sources import SourceLike, as_source, fetch_all, is_wrapped, pick_servers, renamed, require_one
+from auditkit.collect.sources import as_source, pick_servers
 from auditkit.model.data import AuditError, Json, as_dict, as_text
 from auditkit.model.settings import Source
 from auditkit.model.surface import Snapshot
@@ -42,33 +43,44 @@ def as_known(folder: Folder, source: Source) -> Source | None:
     return min(same, key=lambda known: known.name != source.name, default=None)
 
 
-def completed(source: Source, known: Source, home: Path, trusted: bool = False) -> Source:
+def completed(source: Source, folder: Folder, trusted: bool = False) -> Source:
     """What a source leaves out, the audit that has it fills in. That part needs the user's trust."""
+    if not (known := as_known(folder, source)):
+        return source
     if any(getattr(known, key) and not getattr(source, key) for key in ("env", "headers", "oauth")):
-        trust.require([trust.approval(known)], Folder(home).config, trusted)
+        trust.require([trust.approval(known)], folder.config, trusted)
     given = {key: value for key, value in vars(source).items() if value and key not in ("name", "unnamed")}
     return replace(replace(known, **given), secrets=known.secrets | source.secrets)
 
 
-def audit_with(source: Source) -> tuple[Path, Source] | None:
-    """The first audit under `data/` that has this source."""
+def audits() -> dict[Path, str]:
+    """The audits under `data/`, each with its title."""
+    found = {}
     for config in sorted(locate("data").glob("*/audit.toml")):
         with suppress(AuditError):  # somebody else's damaged folder is not in the way
-            if known := as_known(Folder(config.parent), source):
-                return config.parent, known
+            found[config.parent] = Folder(config.parent).settings().name
+    return found
+
+
+def audit_with(source: Source) -> Path | None:
+    """The first audit under `data/` that has this source."""
+    for path in audits():
+        with suppress(AuditError):  # one of its commands cannot be split
+            if as_known(Folder(path), source):
+                return path
     return None
 
 
-def home_of(given: SourceLike, trusted: bool) -> tuple[Path, Source]:
+def home_of(given: Source, trusted: bool) -> tuple[Path, Source]:
     """Where a source goes if no folder is named: to the audit that has it, or else to a new one."""
     source = pick_servers([as_source(given)], ())[0]
-    if not (home := audit_with(source)) and is_wrapped(source):
-        ((source, found),) = fetch_all([source])  # only the server can say what the folder is called
-        if isinstance(found, AuditError):
-            raise found
-    path, known = home or (new_folder(source.name), None)
+    if not (path := audit_with(source)) and is_wrapped(source):
+        source, _, error = fetch_all([source])[0]  # only the server can say what the folder is called
+        if error:
+            raise AuditError(error)
+    path = path or new_folder(source.name)
     tell(f"The audit's folder is data/{path.name}.")
-    return path, completed(source, known, path, trusted) if known else source
+    return path, completed(source, Folder(path), trusted)
 
 
 def _names(snapshot: Snapshot) -> set[str]:
@@ -90,33 +102,23 @@ def secrets_notice(source: Source) -> str:
     return f"Its secrets are not stored. {advice}" if unset else ""
 
 
-def _notices(folder: Folder, given: Sequence[Source], found: Mapping[str, Snapshot | AuditError]) -> Iterator[str]:
-    held = folder.latest() if given else []
-    for source in given:
+def _notices(pulls: Sequence[Pull], held: list[Snapshot]) -> Iterator[str]:
+    for source, snapshot, error in pulls:
         if notice := secrets_notice(source):
             yield f"{source.name}: {notice}"
-        if isinstance(snapshot := found[source.name], Snapshot):
-            if why := other_product(snapshot, held):
-                added = all(other.surface != source.name for other in held)
-                undo = f"remove the surface {source.name}" if added else "pull the earlier source again"
-                yield f"{source.name}: {why} If it is one, {undo}, and give it an audit folder of its own."
-            held.append(snapshot)
+        if not error and (why := other_product(snapshot, held)):
+            added = all(other.surface != source.name for other in held)
+            undo = f"remove the surface {source.name}" if added else "pull the earlier source again"
+            yield f"{source.name}: {why} If it is one, {undo}, and give it an audit folder of its own."
+        held = [*held, snapshot]
 
 
-def keep_pulled(
-    folder: Folder, given: Sequence[Source], found: Mapping[str, Snapshot | AuditError], auditor: str, **chosen: Json
-) -> None:
+def keep_pulled(folder: Folder, pulls: Sequence[Pull]) -> None:
     """Store what a pull has brought, and read the docs against it."""
     when, first = moment(), not (folder.path / "snapshots").exists()
-    folder.remember(given, auditor, **chosen)
-    failures = [failure for failure in folder.read("failures") if failure["surface"] not in found]
-    changed = []
-    for name, result in found.items():
-        if isinstance(result, AuditError):
-            failures.append({"surface": name, "error": portable(str(result))})
-        elif folder.keep(result, when):
-            changed.append(name)
-    folder.write("failures", sorted(failures, key=lambda failure: failure["surface"]))
+    errors = folder.failures() | {pull.source.name: portable(pull.error) for pull in pulls}
+    changed = [pull.source.name for pull in pulls if not pull.error and folder.keep(pull.snapshot, when)]
+    folder.write("failures", [{"surface": name, "error": errors[name]} for name in sorted(errors) if errors[name]])
     settings = folder.settings()
     tools = tools_by_name(folder.surfaces(settings, folder.evidence()) if settings.docs else [])
     folder.keep_docs(read_docs(settings.docs, folder.path, tools), when, first)
@@ -129,7 +131,7 @@ def _plain_settings(source: Source) -> dict[str, str]:
     return {name: value for name, value in settings.items() if not is_secret_name(name)}
 
 
-def _place_of(folder: Folder, source: Source, others: Sequence[str]) -> str:
+def _place_of(folder: Folder, source: Source, others: Iterable[str]) -> str:
     """A source whose name we chose takes another's place only if it is that one, or if the user says so."""
     if not (source.unnamed and folder.config.is_file()):
         return source.name
@@ -142,7 +144,7 @@ def _place_of(folder: Folder, source: Source, others: Sequence[str]) -> str:
     clash = f"{folder.path} already has a surface {source.name}, from another source."
     answer = ask(f"{clash}\nIs this [a]nother surface, or a new [v]ersion of it?") or ""
     if answer in ("a", "another", "another surface"):
-        return free_name(folder, source.name, others)
+        return free_surface(folder, source.name, others)
     if answer in ("v", "version", "new version"):
         return source.name
     raise AuditError(
@@ -151,7 +153,7 @@ def _place_of(folder: Folder, source: Source, others: Sequence[str]) -> str:
     )
 
 
-def free_name(folder: Folder, wanted: str, others: Iterable[str] = ()) -> str:
+def free_surface(folder: Folder, wanted: str, others: Iterable[str] = ()) -> str:
     """A removed surface has left its snapshots, which must not become a new one's history."""
     left = (old.name for old in folder.path.glob("snapshots/*"))
     taken = {*map(slug, (*folder.settings().surfaces, *others)), *left}
@@ -162,20 +164,16 @@ def pull_into(
     folder: Folder, given: Sequence[Source], auditor: str, quiet: bool, trusted: bool, **chosen: Json
 ) -> None:
     """Pull the given sources, or else all that the folder knows. `chosen` are settings for audit.toml."""
-    if given and folder.config.is_file():
-        folder.settings()  # a fault in it should show before a slow pull
+    held = folder.latest() if given else []  # a fault in the folder should show before a slow pull
     stored = [] if given else folder.sources()
     trust.require([*map(trust.approval, stored)], folder.config, trusted)
-    pulled = list(fetch_all(given or stored, quiet))
-    errors = {source.name: str(result) for source, result in pulled if isinstance(result, AuditError)}
+    pulls = fetch_all(given or stored, quiet)
+    errors = {pull.source.name: pull.error for pull in pulls}
     if given:
-        require_one(errors, len(pulled))  # a mistyped source leaves no trace
-        names = [source.name for source, _ in pulled]
-        pulled = [renamed(source, result, _place_of(folder, source, names)) for source, result in pulled]
-        given = [source for source, _ in pulled]
-    found = {source.name: result for source, result in pulled}
-    notices = [] if quiet else list(_notices(folder, given, found))
-    keep_pulled(folder, given, found, auditor, **chosen)
-    for notice in notices:
+        require_one(errors)  # a mistyped source leaves no trace
+        pulls = [pull.renamed(_place_of(folder, pull.source, errors)) for pull in pulls]
+    folder.remember([pull.source for pull in pulls] if given else [], auditor, **chosen)
+    keep_pulled(folder, pulls)
+    for notice in _notices(pulls, held) if given and not quiet else ():
         tell(notice)
-    require_one(errors, len(found))
+    require_one(errors)

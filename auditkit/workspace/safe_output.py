@@ -3,12 +3,11 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
+from auditkit.collect.fetching import live_server
 from auditkit.collect.files import matching, write_text
 from auditkit.collect.secrets import variables
-from auditkit.collect.sources import resolve
 from auditkit.model.data import AuditError
 from auditkit.model.settings import Source
 from auditkit.workspace.folder import STORED_PARTS, Folder
@@ -22,11 +21,10 @@ def _named_by(source: Source) -> Iterator[Path]:
     """Its list or config, and the files that its command names."""
     if source.path:
         yield Path(source.path)
-    with suppress(AuditError):
-        if (source.server or not source.path) and isinstance(live := resolve(source), Source):
-            named = [part for word in live.argv for part in (word, word.partition("=")[2])] + [*live.env.values()]
-            named += [name.removeprefix("file:") for name in variables(live) if name.startswith("file:")]
-            yield from filter(os.path.isfile, (Path(live.cwd, name) for name in named))
+    if live := live_server(source):
+        named = [part for word in live.argv for part in (word, word.partition("=")[2])] + [*live.env.values()]
+        named += [name.removeprefix("file:") for name in variables(live) if name.startswith("file:")]
+        yield from filter(os.path.isfile, (Path(live.cwd, name) for name in named))
 
 
 def _files(inputs: Iterable[Source | Path]) -> Iterator[Path]:

@@ -10,10 +10,10 @@ from pathlib import Path
 from platformdirs import user_state_path
 
 from auditkit.collect.credentials import is_secret_name
+from auditkit.collect.fetching import live_server
 from auditkit.collect.files import read_json, write_json
 from auditkit.collect.progress import advice, ask, tell
 from auditkit.collect.secrets import shown, storable
-from auditkit.collect.sources import resolve
 from auditkit.model.data import AuditError, Json, Object, as_dict, compact, sorted_json
 from auditkit.model.settings import Source
 from auditkit.model.text import one_line
@@ -122,11 +122,8 @@ class UntrustedError(AuditError):
 
 def approval(source: Source, arguments: Object | None = None) -> Approval | None:
     """None where there is nothing to approve: a saved list is only read, and the demo is our own code."""
-    try:
-        live = resolve(source) if source.server or not source.path else None
-    except AuditError:
-        return None  # it cannot start either, and the pull will name the fault
-    return Approval(live, arguments) if isinstance(live, Source) and (arguments or not live.is_demo) else None
+    live = live_server(source)
+    return Approval(live, arguments) if live and (arguments or not live.is_demo) else None
 
 
 def require(approvals: list[Approval | None], config: Path, trust: bool) -> None:
