@@ -106,6 +106,20 @@ def test_the_handler_is_found(files):
     assert [fact["argument"] for fact in handler["facts"] if fact["kind"] == "unused"] == ["year"]
 
 
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        ("get_book", "s.ts", 'createTool({ id: "get_book", inputSchema, execute: ({ isbn }) => find(isbn) });'),
+        ("get_book", "s.ts", 'server.tool(prefix() + "book", "Finds a book.", {}, (a) => find(a.isbn));'),
+        ("books:get", "s.ts", 'server.tool("books:get", {}, (a) => find(a.isbn));'),
+        ("Get Book", "s.py", '@mcp.tool(name="Get Book")\ndef get(isbn, year): return find(isbn)'),
+    ],
+)
+def test_the_handler_of_an_unusual_name_is_found_at_its_definition(name, file, text):
+    facts = read_files({file: text}, [TOOLS[0] | {"name": name, "description": "Finds a book."}])
+    assert [fact["argument"] for fact in facts["handlers"][name]["facts"]] == ["year"] and not facts["unlisted"]
+
+
 def test_a_helper_may_put_a_prefix_of_several_words_before_each_name():
     text = 'const add = (name, run) => server.tool("city_library_" + name, {}, run);\nadd("find", () => 1);\nadd("lend", () => 2);'
     handlers = read_files({"server.js": text}, [tool("city_library_find"), tool("city_library_lend")])["handlers"]

@@ -117,12 +117,11 @@ class Project:
         """What defines a name of a module."""
         waiting = list(files)
         for file in waiting:  # the list grows as it is read
-            if name.encode() in file.data:
-                own = file.top.names.get(name)  # this parses the file, which fills its exports
-                if found := file.exports.get(name) or own:
+            if file.language != "go" or name.encode() in file.data:  # which spares parsing all of a Go package
+                if found := file.top.names.get(f"export {name}") or file.top.names.get(name):
                     return found
-            if file.language != "go" and file.top:
-                starred = (one for star in file.stars for one in self.module(star.word("module"), file))
+                stars = file.top.names.get("import *", [])
+                starred = (one for star in stars for one in self.module(star.word("module"), file))
                 waiting += [one for one in starred if one not in waiting]
         return []
 
@@ -149,8 +148,8 @@ class Project:
     def attributes(self, of_class: Syntax) -> dict[str, list[Syntax]]:
         """What defines each member of a class. Go's methods stand apart from their type."""
         files = self.package(of_class.file) if of_class.language == "go" else []
-        methods = (file.methods.get(of_class.name, {}) for file in files if file.top)
-        return of_class.names | {name: found for some in methods for name, found in some.items()}
+        methods = (one for file in files for one in file.top.names.get(f"methods of {of_class.name}", []))
+        return of_class.names | {method.name: [method] for method in methods}
 
     def follow(self, name: Syntax) -> Syntax | None:
         """Through imports and members. A parameter, or a name with no definition or with several, gives None."""

@@ -6,7 +6,6 @@ its parts. Where several patterns match one node, the parts add up and the last 
 
 import re
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from pathlib import Path
@@ -187,9 +186,6 @@ class File:
         self.name, self.data, self.project = name, data, project  # the name starts at the code's folder
         self._grammar = _BY_SUFFIX.get(name.rpartition(".")[2], "typescript")
         self.language = self._grammar.replace("tsx", "typescript")
-        self.exports: dict[str, list[Syntax]] = defaultdict(list)  # those that are not simply names of the file
-        self.methods: dict[str, dict[str, list[Syntax]]] = defaultdict(dict)  # of Go, by type and name
-        self.stars: list[Syntax] = []  # imports of all that a module has
 
     @once
     def root(self) -> Node:
@@ -241,17 +237,17 @@ class File:
         return count
 
     def _define(self, syntax: Syntax, top: Syntax) -> None:
+        """Enter it among the names of its scope. A key with a space in it cannot be taken for a name."""
         if syntax.kind == "assign" and (syntax.around("function", "class") or top).kind == "class":
             return  # it only hands a compiled enum its empty object
         if syntax.kind == "star":
-            self.stars.append(syntax)
+            top.names.setdefault("import *", []).append(syntax)
         if export := syntax.word("export"):
-            self.exports[export].append(syntax)
-        if member := syntax.word("member"):
-            if owner := syntax.word("owner"):  # a method that stands apart from its type
-                self.methods[owner][member] = [syntax]
-            elif holder := syntax.around("class"):
-                holder.names.setdefault(member, []).append(syntax)
+            top.names.setdefault(f"export {export}", []).append(syntax)
+        if owner := syntax.word("owner"):
+            top.names.setdefault(f"methods of {owner}", []).append(syntax)
+        elif "member" in syntax.parts and (holder := syntax.around("class")):
+            holder.names.setdefault(syntax.word("member"), []).append(syntax)
         if syntax.kind == "function":
             for parameter in syntax.parameters + syntax.all("receiver"):
                 syntax.names |= {name: [parameter] for name in bound_names(parameter)}

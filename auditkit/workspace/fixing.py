@@ -15,7 +15,6 @@ from auditkit.model.markdown import Markdown
 from auditkit.model.text import code, codes, counted
 from auditkit.review.quotes import beside_tools
 from auditkit.workspace.loading import pick_surface
-from auditkit.workspace.places import code_folder
 
 if TYPE_CHECKING:
     from auditkit.code.patch.patcher import CodePatch
@@ -45,7 +44,7 @@ class Fix:
             raise AuditError(f"A patch needs the server's source: give its folder with {option('--code')}.")
         failures = self._fixer.failures()
         own = [fact for fact, others in failures.values() if not others]
-        made = make_patch(code_folder(self._code), self._fixer.before.snapshot.tools, self.tools, own)
+        made = make_patch(self._code, self._fixer.before.snapshot.tools, self.tools, own)
         shared = {at: f"it is not confirmed for {codes(others)}" for at, (_, others) in failures.items() if others}
         return made._replace(failures=made.failures | shared)
 

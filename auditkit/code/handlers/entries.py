@@ -12,7 +12,9 @@ from auditkit.code.handlers.trace import Program
 from auditkit.code.handlers.tracer import Tracer
 from auditkit.code.handlers.values import HOLE, Call, Frame, Value
 from auditkit.code.handlers.words import says
+from auditkit.code.search import search
 from auditkit.code.syntax import File, Syntax
+from auditkit.model.tool import Tool
 
 _MOST_SITES = 12  # that are tried for one name
 _MOST_STEPS_TO_A_NAME = 10
@@ -32,7 +34,7 @@ class Entry(NamedTuple):
 
 
 class Entries:
-    def __init__(self, program: Program, files: Sequence[File], listed: Sequence[str]) -> None:
+    def __init__(self, program: Program, files: Sequence[File], tools: Sequence[Tool]) -> None:
         self.program, self.project = program, program.project
         self.sites: dict[str, list[Syntax]] = defaultdict(list)  # by name: the calls, objects and so on that have it
         self.branches: dict[str, list[Syntax]] = defaultdict(list)  # by name: the functions that compare with it
@@ -47,7 +49,8 @@ class Entries:
                 compared = syntax.all("right") if syntax.word("operator") in ("==", "===") else syntax.all("test")
                 for name in (name for one in compared for name in self._names_of(one)):
                     self.branches[name] += islice(syntax.outwards("function"), 1)
-        self._add_prefixes(listed)
+        self._add_prefixes(listed := [tool.name for tool in tools])
+        self._add_declarations(tools)
         holders = ({one for site in self.sites.get(name, ()) for one in site.outwards("class")} for name in set(listed))
         self._tools_in = Counter(holder for some in holders for holder in some)
 
@@ -66,6 +69,14 @@ class Entries:
                         self.sites[name] = declaring or near or sites
                     self.declared.pop(rest, None)
                     break
+
+    def _add_declarations(self, tools: Sequence[Tool]) -> None:
+        """A name that is built, or given in an unusual way, may still be where the tool's definition is found."""
+        if any(tool.name not in self.sites for tool in tools):
+            for number, found in search(self.project, [tool.sent for tool in tools]).items():
+                if (name := tools[number].name) not in self.sites:
+                    self.sites[name] = [found.declaration]
+                    self.declared = {other: at for other, at in self.declared.items() if at is not found.declaration}
 
     def _survey(self, syntax: Syntax) -> None:
         callers = [(one.part("callee") or one).text[-80:] for one in syntax.all("callee") + syntax.all("decorator")]

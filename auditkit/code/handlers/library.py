@@ -65,9 +65,9 @@ class Library:
                 call.owner.kind == "function" or says("registers", call.owner.path)
             ):
                 return call.owner
-            case "parses" if first.role in ("arguments", "parsed"):
+            case "parses" if first.is_arguments:
                 return replace(first, role="parsed")
-            case "parses_safely" if first.role in ("arguments", "parsed"):
+            case "parses_safely" if first.is_arguments:
                 return holding([first], "object", fields={"data": replace(first, role="parsed")}, is_shared=True)
             case "serialises":
                 data = call.owner if "model_dump" in call.callee.path else first

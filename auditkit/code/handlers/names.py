@@ -149,17 +149,14 @@ class Names:
         name = str(key.constant)
         if key.kind != "constant":
             return owner if owner.kind == "function" else holding([owner, replace(key, verbatim=frozenset())])
-        if name in owner.fields:
-            found = owner.fields[name]
-            if owner.role in ("arguments", "parsed"):
-                self.trace.note(Mark("read", at, name))
-                return found.marked(Mark("parsed")) if owner.role == "parsed" else found
+        if owner.is_arguments:
+            return self._argument(owner, name, at)
+        if found := owner.fields.get(name):
+            if found.syntax and "key" in found.syntax.parts:  # a method of an object
+                return replace(found, owner=owner)
             is_reassigned = owner.syntax and len(owner.syntax.names.get(name, ())) > 1 and found.kind == "constant"
-            if not is_reassigned:
-                is_method = found.syntax and "key" in found.syntax.parts
-                return replace(found, owner=owner) if is_method else either([found, *_open_parts(owner)])
-        if owner.role in ("arguments", "parsed"):
-            return self._other_argument(owner, name, at)
+            if not is_reassigned:  # what was spread into a plain object may have replaced any key
+                return either([found, holding(owner.parts)] if owner.parts and not owner.syntax else [found])
         if owner.kind == "module" and owner.syntax:
             files = [one for one in self.project.imported(owner.syntax) if isinstance(one, File)]
             if found_there := self.project.exported(files if owner.syntax.kind == "import" else [at.file], name):
@@ -182,8 +179,11 @@ class Names:
     def _method(self, owner: Value, name: str, path: str) -> Value:
         return holding([owner], path=f"{path[-100:]}.{name}" if path else "", owner=owner)
 
-    def _other_argument(self, arguments: Value, name: str, at: Syntax) -> Value:
-        """A key of the arguments that the schema does not have."""
+    def _argument(self, arguments: Value, name: str, at: Syntax) -> Value:
+        """A key of the call's arguments, which the schema may lack."""
+        if found := arguments.fields.get(name):
+            self.trace.note(Mark("read", at, name))
+            return found.marked(Mark("parsed")) if arguments.role == "parsed" else found
         is_struct = at.language == "go" and at.kind == "member" and "key" in at.parts
         if arguments.role == "arguments" and not is_struct:
             self.trace.note(Mark("read", at, name))
@@ -191,7 +191,7 @@ class Names:
         # A struct or a model may spell it in its own way.
         tagged = [key for key in arguments.fields if (name, key) in self.program.json_tags]
         if len(spelt := tagged or [key for key in arguments.fields if loosely(key) == loosely(name)]) == 1:
-            return self._member_of(arguments, Value("constant", spelt[0]), at)
+            return self._argument(arguments, spelt[0], at)
         return self.trace.computed(arguments)
 
     def _of_class(self, owner: Value, of_class: Syntax, name: str, at: Syntax, depth: int = 0) -> Value | None:
@@ -203,15 +203,15 @@ class Names:
         if first.kind != "function":
             return value
         receiver = first.word("receiver")
-        if first.language == "python" and (
-            not receiver or (owner.kind == "class" and not owner.owner and receiver == "self")
-        ):
+        is_unbound = not receiver or (receiver == "self" and owner.kind == "class" and not owner.owner)
+        if first.language == "python" and is_unbound:  # a static method, or one that is taken from its class
             return value
         bound = replace(value, owner=owner.owner or owner)
         is_getter = "getter" in first.parts or first.word("decorator") == "property"
         return self.call(Call(at, bound, [], {})) if is_getter else bound
 
     def _callee(self, written: Syntax, frame: Frame) -> Value:
+        """Unlike other members, a method of plain data is no key of it: `arguments.get` is not an argument."""
         if written.kind != "member" or "key" not in written.parts:
             return self.value(written, frame)
         owner, name = self.value(written.part("object"), frame), written.word("key")
@@ -231,19 +231,7 @@ class Names:
     def bind(self, target: Syntax, value: Value, frame: Frame, declares: bool = True) -> None:
         target = target.inner
         if target.kind == "name":
-            if value.argument:
-                self.trace.note(Mark("read", target, value.argument))
-            holder = frame if declares else _holder(target.text, frame)
-            if holder is not frame or frame.leaks or self.loops or self.trace.aside:
-                self.trace.use(value)
-            if holder:
-                if not self.trace.aside:  # a `catch` may still see the old value
-                    self.trace.used |= frame.names.get(target.text, value).sources - value.sources
-                frame.names[target.text] = value
-            if holder is not frame:
-                self.trace.followed &= holder is not None
-                if holder:
-                    holder.names[target.text] = either([holder.names[target.text], value])
+            self._set(target, value, frame, frame if declares else _holder(target.text, frame))
         elif target.kind == "parameter":
             if "default" in target.parts and (value is UNSET or target.language != "python"):
                 value = with_fallback(value, self.value(target.part("default"), frame), target)
@@ -258,6 +246,22 @@ class Names:
         else:
             self.trace.use(value, self.value(target, frame))
             frame.names |= dict.fromkeys(bound_names(target), holding([value]))
+
+    def _set(self, target: Syntax, value: Value, frame: Frame, holder: Frame | None) -> None:
+        """`holder` is the call that has the variable. A module's variable has none."""
+        name = target.text
+        if value.argument:
+            self.trace.note(Mark("read", target, value.argument))
+        if holder is not frame or frame.leaks or self.loops or self.trace.aside:  # we may not see it being read
+            self.trace.use(value)
+        if not holder:
+            self.trace.followed = False
+            return
+        if not self.trace.aside:  # a `catch` may still see the old value
+            self.trace.used |= frame.names.get(name, value).sources - value.sources
+        if holder is not frame:
+            holder.names[name] = either([holder.names[name], value])
+        frame.names[name] = value
 
     def _take_apart(self, pattern: Syntax, value: Value, frame: Frame, declares: bool) -> None:
         taken = set()
@@ -300,11 +304,6 @@ def _owners(value: Value) -> list[Value]:
     """What it may be when a member is taken from it, which is never null."""
     options = [one for one in value.options if one.kind != "constant" or one.constant is not None]
     return options or [Value(path="unset")]
-
-
-def _open_parts(value: Value) -> list[Value]:
-    """What may have replaced any key of an object."""
-    return [holding(value.parts)] if value.parts and not value.syntax else []
 
 
 def _item(value: Value, position: int) -> Value:

@@ -40,7 +40,7 @@ def with_fallback(value: Value, fallback: Value, at: Syntax) -> Value:
     """`value ?? fallback`, however that is written."""
     if value.kind == "constant":
         return fallback if value.constant is None else value
-    if value.fields or value.role in ("arguments", "parsed"):
+    if value.fields or value.is_arguments:
         return value
     if value.argument and value.kind != "either" and fallback.kind == "constant":
         return value.marked(Mark("fallback", at, value.argument, fallback.constant))

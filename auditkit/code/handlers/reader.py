@@ -71,7 +71,7 @@ class Handlers:
         self.files = [file for file in project.files.values() if _may_declare(file, names) and not _is_minified(file)]
         self.texts = [file.data.decode() for file in project.files.values()]
         self.may_print = not any(says("redirects_stdout", text) for text in self.texts)
-        self.entries = Entries(self.program, self.files, [tool.name for tool in tools])
+        self.entries = Entries(self.program, self.files, tools)
         traces = {tool.name: traced for tool in tools if not tool.occurrence and (traced := self._trace(tool))}
         # A tool's handler is the first code of its own that a call reaches, past what the tools share.
         users = Counter(syntax for traced in traces.values() for syntax in traced.trace.entered)

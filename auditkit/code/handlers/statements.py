@@ -21,7 +21,7 @@ class _Arm(NamedTuple):
 
 class Statements(Expressions):
     def _declare(self, syntax: Syntax, frame: Frame) -> Value:
-        value = self.value(syntax.part("value"), frame) if "value" in syntax.parts else NOTHING
+        value = self.value(syntax.part("value"), frame)
         if "type" in syntax.parts and "value" not in syntax.parts:
             value = self._of_type(syntax, Value(), frame)
         for target in syntax.all("target"):
@@ -43,6 +43,7 @@ class Statements(Expressions):
         return [one for one in branches if self.program.branches.get(one, self.trace.tool) == self.trace.tool]
 
     def _block(self, syntax: Syntax, frame: Frame) -> Value:
+        """Outside Python a block is a scope: its functions exist from its start, and its names hide outer ones."""
         statements = self._own(syntax.children)
         declarations = (one for child in statements for one in (child, *child.children))
         is_scope = syntax.type in ("statement_block", "statement_list")
@@ -120,6 +121,7 @@ class Statements(Expressions):
         return either(values)
 
     def _take(self, arm: _Arm, frame: Frame) -> Value:
+        """Go through one arm. It may be the tool's own branch, refuse a missing argument, or cap one."""
         steps, returned, caught = self.steps, len(frame.returned), frame.caught
         is_branch = arm.test.role == "name" and not self.trace.aside
         if is_branch:
@@ -164,6 +166,7 @@ class Statements(Expressions):
         return NOTHING
 
     def _loop(self, syntax: Syntax, frame: Frame) -> Value:
+        """The body is traced once. The value is the list that a comprehension makes."""
         before, sources = dict(frame.names), []
         self.loops += 1
         for clause in (syntax, *syntax.children):

@@ -54,7 +54,7 @@ class Tracer(Statements):
         call = Call(syntax, self._callee(written, frame), *self._arguments(syntax, frame))
         if says("log_call", written.text[-80:]) and sort_of(call.callee.path) != "prints":
             return Value()
-        if sort_of(call.callee.path) == "fills" and (source := _arguments_in(call)):
+        if sort_of(call.callee.path) == "fills" and (source := _arguments_in(call)):  # Go parses them into a pointer
             target = syntax.arguments[-1]
             self.bind(target, replace(source, role="parsed"), frame, False)
             if not target.text.startswith("&"):  # others may hold the same pointer
@@ -103,7 +103,9 @@ class Tracer(Statements):
             self.trace.followed = False
             result = self.call(call._replace(callee=replace(inner[0], owner=callee.owner)))
             return self.trace.computed(callee, result, path="wrapped")
-        made = self.library.call(call._replace(named={k: v for k, v in call.named.items() if k != "**" or not v.role}))
+        # Arguments that were passed as `**arguments` are among the keywords already.
+        keywords = {key: value for key, value in call.named.items() if key != "**" or not value.role}
+        made = self.library.call(call._replace(named=keywords))
         looks_for_tool = re.search(r"^next$|\.find$", callee.path) and TOOL_NAME in made.sources
         if self.named and looks_for_tool and not self.trace.dispatched:
             self.trace.dispatched = True
@@ -122,6 +124,7 @@ class Tracer(Statements):
         return not (is_deep or is_idle or function.node.has_error or (is_stub and is_method))
 
     def _construct(self, call: Call, of_class: Syntax) -> Value:
+        """A class with no constructor in the folder is taken for a model, which keeps what it is given."""
         made = call.callee.owner or Value("object", syntax=of_class, is_shared=self.trace.is_setup)
         name = "__init__" if of_class.language == "python" else "constructor"
         if constructor := self._of_class(made, of_class, name, call.at):

@@ -39,7 +39,9 @@ class Value:
     sources: frozenset[Mark] = frozenset()
     verbatim: frozenset[str] = frozenset()  # the arguments whose text it holds unchanged
     argument: str = ""  # the argument that it is
-    role: str = ""  # it is the "request", its "arguments", those when "parsed", or decided by the tool's "name"
+    # It is the "request", its "arguments", those when "parsed", decided by the tool's "name", or has "grown" by items
+    # that we cannot count.
+    role: str = ""
     other_tool: str = ""  # of a test of the tool's name that fails: the one tool that would pass it
     failure: Mark | None = None  # it tells of one
     is_shared: bool = False  # it outlives the call, so code that we do not see may change it
@@ -66,9 +68,14 @@ class Value:
         return self.kind == "function" or (self.kind == "unknown" and any(part.is_function for part in self.parts))
 
     @property
+    def is_arguments(self) -> bool:
+        """Whether it is all the arguments of the call, as sent or as parsed."""
+        return self.role in ("arguments", "parsed")
+
+    @property
     def as_test(self) -> "Value":
         """To ask whether there are any arguments is to use none of them."""
-        return Value("constant", True) if self.role in ("arguments", "parsed") else self
+        return Value("constant", True) if self.is_arguments else self
 
     def failing(self, at: Syntax, how: str | None = None) -> "Value":
         failure = Mark("failure", at, value=how)

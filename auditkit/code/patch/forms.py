@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_snake
 
 from auditkit.code.patch.rewrite import NOT_PLAIN
 from auditkit.code.patch.spelling import (
+    NO_FORM,
     CannotWrite,
     Splice,
     add_member,
@@ -22,13 +23,14 @@ from auditkit.code.patch.spelling import (
     replace,
     written,
 )
-from auditkit.code.sites import holds_hints
+from auditkit.code.project import Project
+from auditkit.code.sites import holds_hints, looks_like_a_tool, settings_of
 from auditkit.code.syntax import Syntax, label
 from auditkit.code.texts import NOT_A_TAG_TEXT, TAG_TEXT, text_at
 from auditkit.model.data import Json, packaged_table
 
 SDKS = packaged_table("code/patch/forms.toml")
-NO_FORM = "we know no way to write this in the form that the code has here"
+_TOOL_KEYS = {key: key for key in ("description", "title", "annotations")}
 _ZOD = re.compile(r"(\w+\.)?z(od)?\d?(\.coerce)?")
 
 
@@ -295,3 +297,33 @@ class Tag(Form):
         if f'{name}:"' in tag.text or (name == "jsonschema" and re.search(NOT_A_TAG_TEXT, value)):
             raise CannotWrite(NOT_PLAIN)
         return [insert(tag.file, tag.end - 1, f' {name}:"{TAG_TEXT.write(value)}"')]
+
+
+def _passes_on(project: Project, holder: Syntax, call: Syntax, key: str) -> bool:
+    """Whether a key that is added to a declaration reaches the SDK, which the project's own code may stand before."""
+    own = [one for one in project.defined(call.name) if one.kind in ("function", "class") and one.name == call.name]
+    if holder.language == "go":
+        return holder.name == "Tool" and "." in holder.word("type")
+    if holder.kind != "object" and call.name != "dict":
+        return any(re.search(rf"\b{key}\b|\*\*\w", one.text) for one in own) if own else looks_like_a_tool(holder)
+    if call.name in ("registerTool", "addTool") and not own:
+        return True
+    is_taken_apart = project.picks("description") and project.picks("inputSchema")
+    return project.picks(key) or ("inputschema" in holder.members and not is_taken_apart)
+
+
+def tool_forms(project: Project, declaration: Syntax) -> list[Form]:
+    holder = settings_of(declaration)
+    if holder.kind == "call" and holder.language != "python":
+        is_own = any(one.kind == "function" and one.name == holder.name for one in project.defined(holder.name))
+        of_sdk = {"NewTool": Options, "tool": Positions}.get(holder.name)
+        return [of_sdk(holder)] if of_sdk and not is_own else []
+    if holder.kind not in ("object", "call") and (holder.language != "python" or holder is declaration):
+        return []
+    given_to = (up for up in declaration.outwards("call") if declaration in up.arguments)
+    call = holder if holder.kind != "object" else declaration if declaration.kind == "call" else next(given_to, holder)
+    unread = "the code that registers the tool is not seen to pass on `{}`"
+    form = members_form(holder)
+    form.names = _TOOL_KEYS
+    form.refusals = {key: unread.format(key) for key in _TOOL_KEYS if not _passes_on(project, holder, call, key)}
+    return [form]

@@ -14,9 +14,8 @@ from typing import NamedTuple
 
 from auditkit.code.patch.diff import unified_diff
 from auditkit.code.patch.failures import marked
-from auditkit.code.patch.forms import NO_FORM
 from auditkit.code.patch.placing import ABSENT, HINTS, Placer, Spot
-from auditkit.code.patch.spelling import CannotWrite, Splice
+from auditkit.code.patch.spelling import NO_FORM, CannotWrite, Splice
 from auditkit.code.project import Project
 from auditkit.code.search import holders, place_of
 from auditkit.code.syntax import File, Syntax

@@ -4,16 +4,15 @@ import re
 from functools import cache, partial
 from typing import NamedTuple
 
-from auditkit.code.patch import forms as form_of
-from auditkit.code.patch.forms import NO_FORM, SDKS, Form, HintOptions, Options
+from auditkit.code.patch.forms import SDKS, Form, HintOptions, Options, Tag, object_forms, tool_forms, zod_forms
 from auditkit.code.patch.rewrite import rewordings
 from auditkit.code.patch.signatures import signature_forms
-from auditkit.code.patch.spelling import COMPUTED, CannotWrite, Option, insert, value_of
+from auditkit.code.patch.spelling import COMPUTED, NO_FORM, CannotWrite, Option, insert, value_of
 from auditkit.code.project import Project
 from auditkit.code.quoting import quote_for
 from auditkit.code.sdk import sdks_of
 from auditkit.code.search import TEXT_KEYS, search
-from auditkit.code.sites import Found, Site, is_python_parameter, looks_like_a_tool, settings_of
+from auditkit.code.sites import Found, Site, is_python_parameter
 from auditkit.code.syntax import Syntax
 from auditkit.code.texts import words
 from auditkit.model.data import Json, as_dict, as_list, as_text, child, lookup, steps
@@ -21,7 +20,6 @@ from auditkit.model.handler import newest_version, version_key
 
 ABSENT = object()
 HINTS = "/annotations"
-_TOOL_KEYS = {key: key for key in ("description", "title", "annotations")}
 _SAFE_INTEGER = 2**53 - 1  # the bound that zod 4 gives an integer by itself
 
 
@@ -35,36 +33,6 @@ class Spot(NamedTuple):
     @property
     def pointer(self) -> str:
         return child(self.holder, self.key)
-
-
-def _passes_on(project: Project, holder: Syntax, call: Syntax, key: str) -> bool:
-    """Whether a key that is added to a declaration reaches the SDK, which the project's own code may stand before."""
-    own = [one for one in project.defined(call.name) if one.kind in ("function", "class") and one.name == call.name]
-    if holder.language == "go":
-        return holder.name == "Tool" and "." in holder.word("type")
-    if holder.kind != "object" and call.name != "dict":
-        return any(re.search(rf"\b{key}\b|\*\*\w", one.text) for one in own) if own else looks_like_a_tool(holder)
-    if call.name in ("registerTool", "addTool") and not own:
-        return True
-    is_taken_apart = project.picks("description") and project.picks("inputSchema")
-    return project.picks(key) or ("inputschema" in holder.members and not is_taken_apart)
-
-
-def _tool_forms(project: Project, declaration: Syntax) -> list[Form]:
-    holder = settings_of(declaration)
-    if holder.kind == "call" and holder.language != "python":
-        is_own = any(one.kind == "function" and one.name == holder.name for one in project.defined(holder.name))
-        of_sdk = {"NewTool": Options, "tool": form_of.Positions}.get(holder.name)
-        return [of_sdk(holder)] if of_sdk and not is_own else []
-    if holder.kind not in ("object", "call") and (holder.language != "python" or holder is declaration):
-        return []
-    given_to = (up for up in declaration.outwards("call") if declaration in up.arguments)
-    call = holder if holder.kind != "object" else declaration if declaration.kind == "call" else next(given_to, holder)
-    unread = "the code that registers the tool is not seen to pass on `{}`"
-    form = form_of.members_form(holder)
-    form.names = _TOOL_KEYS
-    form.refusals = {key: unread.format(key) for key in _TOOL_KEYS if not _passes_on(project, holder, call, key)}
-    return [form]
 
 
 class Placer:
@@ -101,21 +69,21 @@ class Placer:
             return [HintOptions(form.syntax) for form in of_tool if isinstance(form, Options)]
         syntax, value = site.syntax, site.syntax.value
         if site.kind == "tool":
-            return _tool_forms(self.project, syntax)
+            return tool_forms(self.project, syntax)
         if site.kind == "annotations":
-            return list(form_of.object_forms(value.arguments[0] if value.name == "WithToolAnnotation" else value))
+            return list(object_forms(value.arguments[0] if value.name == "WithToolAnnotation" else value))
         if site.kind == "part":
             return []
         if syntax.type == "field_declaration":
-            return [form_of.Tag(syntax)]
+            return [Tag(syntax)]
         if is_python_parameter(syntax):
             described = (Spot(tool, at, "description") for at in self.found[tool].at if at.count("/") == 3)
             return signature_forms(syntax, [text for spot in described for text, _ in self.texts(spot) if text.about])
         if syntax.kind == "call" and re.fullmatch(r"\w+\.With[A-Z]\w+", syntax.word("callee")):
             return [] if syntax["callee"].meaning else [Options(syntax)]
-        plain = list(form_of.object_forms(value)) if site.kind == "schema" else []
+        plain = list(object_forms(value)) if site.kind == "schema" else []
         is_typed = any(value_of(one) == "object" for form in plain for one in form.values("type"))
-        return [*form_of.zod_forms(value)] or (plain if "properties" in site.ref.roles or is_typed else [])
+        return [*zod_forms(value)] or (plain if "properties" in site.ref.roles or is_typed else [])
 
     def _read(self, spot: Spot) -> Json:
         """The value that the code gives here, ABSENT or COMPUTED."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from auditkit.code.patch.forms import NO_FORM, SDKS, Form, Keywords, Listing
+from auditkit.code.patch.forms import SDKS, Form, Keywords, Listing
 from auditkit.code.patch.rewrite import edit_for
-from auditkit.code.patch.spelling import CannotWrite, Splice, add_member, import_into, replace, splice
+from auditkit.code.patch.spelling import NO_FORM, CannotWrite, Splice, add_member, import_into, replace, splice
 from auditkit.code.syntax import Syntax
 from auditkit.code.texts import Text
 from auditkit.model.data import Json

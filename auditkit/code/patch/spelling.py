@@ -14,6 +14,7 @@ from auditkit.code.texts import text_at
 from auditkit.model.data import Json
 
 COMPUTED = object()  # a value that reading the code does not give
+NO_FORM = "we know no way to write this in the form that the code has here"
 _CONSTANTS = {"true": True, "false": False, "null": None, "none": None, "nil": None}
 
 
