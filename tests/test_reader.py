@@ -150,6 +150,16 @@ def test_confirmed_findings_lead_by_harm_and_not_by_who_found_them(workspace):
     assert kinds.index("contradiction") < kinds.index("inconsistency")
 
 
+def test_a_readers_finding_does_not_push_out_a_guess_of_more_harm(tmp_path):
+    listing = tool("list_events", "Returns every event.")
+    workspace = auditkit.pull(tmp_path / "desk", save(tmp_path / "desk.json", listing))
+    claim = {"tools": ["list_events"], "kind": "confusable", "severity": "P2", "quote": "every event"}
+    workspace.propose({"findings": [CLAIM | claim | {"problem": "list_events may be taken for a search."}]})
+    workspace.decide("reader", status="confirmed")
+    guess, read = workspace.audit.causes[:2]
+    assert (guess.findings[0].kind, read.title) == ("unbounded-result", "list_events may be taken for a search")
+
+
 def test_a_confirmed_finding_stays_until_what_it_is_about_changes(workspace, library):
     workspace.propose({"findings": [CLAIM | {"parameters": ["loan_id"]}]})
     workspace.decide("reader", status="confirmed")

@@ -18,8 +18,9 @@ from auditkit.audit.telling import (
     tools_of,
     topic_of,
 )
-from auditkit.model.finding import AUDITOR_RULE, KINDS, Finding, is_routine
-from auditkit.model.text import code, counted, opening
+from auditkit.model.finding import AUDITOR_RULE, KINDS, READER_RULE, Finding, is_routine
+from auditkit.model.text import counted, opening
+from auditkit.reading.text import has_word
 
 MOST_ENTRIES = 10
 KIND_RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
@@ -70,7 +71,7 @@ def _cause(findings: list[Finding], mended_too: list[Finding]) -> Cause:
     tools = tools_of(told)
     point = of_tools(told if len(tools) > 1 else by_sentence(told)[0])
     title = point.fault.removesuffix(".") if is_drafted(first) else opening(point.fault, 200)
-    if not is_drafted(first) and not all(code(tool) in title for tool in tools):
+    if not is_drafted(first) and not all(has_word(title, tool) for tool in tools):
         title += f" ({some_of(tools)})"
     return Cause(title, findings + mended_too, point)
 
@@ -80,8 +81,9 @@ def _rank(findings: list[Finding]) -> tuple[object, ...]:
     kind = KIND_RANKS[first.kind]
     if first.severity == "P2" and first.kind in _FIRST_AT_P2:
         kind = _FIRST_AT_P2.index(first.kind) - len(_FIRST_AT_P2)
-    unconfirmed = first.status != "confirmed"
-    is_guess = first.wording.guess and unconfirmed
+    # A reader's finding is here only once it is confirmed, so that sets it above nothing. Like a guess, it is no proof.
+    unconfirmed = first.status != "confirmed" or first.rule == READER_RULE
+    is_guess = (first.wording.guess or first.rule == READER_RULE) and unconfirmed
     is_minor = is_routine(first) or (first.severity == "P2" and first.kind == "client")
     return first.severity, is_minor, is_guess, kind, unconfirmed, -first.weight, -len(findings), first.id
 
