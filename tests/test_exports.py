@@ -134,14 +134,17 @@ def test_an_estimate_is_called_one(tmp_path, library, monkeypatch, cli):
     )
 
 
-def test_check_imports_nothing_heavy(workspace):
+@pytest.mark.parametrize("subject", ["audit", "library.json"])
+def test_check_imports_nothing_heavy(workspace, subject):
     script = (
         "import sys; from auditkit.cli import main; main(['check', sys.argv[1]]); print(*sys.modules, file=sys.stderr)"
     )
     loaded = subprocess.run(
-        [sys.executable, "-c", script, workspace.path], capture_output=True, text=True, check=True
+        [sys.executable, "-c", script, subject], capture_output=True, text=True, check=True
     ).stderr.split()
-    assert "auditkit.audit" in loaded and not {"mcp", "pandas", "jsonschema", "nbconvert", "ipywidgets"} & set(loaded)
+    of_a_pull = {"mcp", "anyio", "httpx2", "pydantic", "psutil", "dotenv", "tomlkit", "ruamel.yaml", "openai"}
+    heavy = {*of_a_pull, "pandas", "jsonschema", "nbconvert", "ipywidgets"}
+    assert "auditkit.audit" in loaded and not heavy & set(loaded)
 
 
 def test_the_public_names_are_documented():

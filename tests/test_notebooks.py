@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -42,6 +43,18 @@ def test_a_notebook_runs_and_its_widgets_fall_back(project, name, shows):
         output.output_type == "stream" or "application/vnd.jupyter.widget-view+json" in output.data
         for output in outputs
     )
+
+
+@pytest.mark.slow
+def test_the_notebooks_add_evidence_to_the_demo_and_rewrite_none_of_its_files(project):
+    def files():
+        return {path: path.read_bytes() for path in Path("data/demo").rglob("*") if path.is_file()}
+
+    before = files()
+    nbconvert("--to", "notebook", "--inplace", *map(str, sorted(Path("notebooks").glob("0[234]*"))))
+    after = files()
+    assert [path for path in before if after[path] != before[path]] == []
+    assert {path.parts[3] for path in after.keys() - before.keys()} == {"probes", "routing.json"}
 
 
 @pytest.mark.slow

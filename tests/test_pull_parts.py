@@ -9,6 +9,7 @@ from helpers import all_text, plain, tool
 import auditkit
 from auditkit import AuditError
 from auditkit.collect.live import call_live, pull_live
+from auditkit.collect.secrets import Expanded
 from auditkit.model.surface import Snapshot, page_addresses
 
 PARTS = {
@@ -167,7 +168,8 @@ def test_a_damaged_part_is_named(damage):
 
 
 def called(**habits):
-    return call_live(plain(tools=[tool()], **habits), "get_book", {}, tool(), lambda: None, lambda state: None)
+    expanded = Expanded(plain(tools=[tool()], **habits), {})
+    return call_live(expanded, "get_book", tool(), lambda: None, lambda state: None)
 
 
 def test_a_question_for_the_user_is_recorded_and_dismissed():

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from auditkit.analysis import routing
 from auditkit.audit.audit import Audit
 from auditkit.cli.arguments import (
     Arguments,
@@ -22,10 +21,8 @@ from auditkit.cli.arguments import (
     say,
 )
 from auditkit.collect.documents import document_paths
-from auditkit.collect.embeddings import embedder
 from auditkit.collect.files import decode, locate, parse_json, project_root, read_json, read_text, relative
 from auditkit.collect.models import Endpoint
-from auditkit.collect.routing_prompts import prompts_for
 from auditkit.collect.sources import list_servers, split_name
 from auditkit.export import manifest, sarif, tables
 from auditkit.export.brief import briefs, cost_notice
@@ -38,12 +35,24 @@ from auditkit.workspace.answers import Receipt
 from auditkit.workspace.compare import diff
 from auditkit.workspace.fixing import Fix
 from auditkit.workspace.folder import Folder
-from auditkit.workspace.loading import assemble, load, pick_surface
-from auditkit.workspace.model_choices import choose
+from auditkit.workspace.model_choices import route
 from auditkit.workspace.outputs import report, show, starter_prompts
 from auditkit.workspace.places import code_folder, lines_for_reader, stored_code
 from auditkit.workspace.safe_output import remove_stale_patch
 from auditkit.workspace.workspace import Workspace
+
+
+def _folders(arguments: Arguments) -> list[Folder]:
+    return [folder for source in arguments.sources if (folder := Folder(locate(source))).config.is_file()]
+
+
+def _sole_folder(arguments: Arguments) -> Folder | None:
+    """The audit folder, if the command is about it alone. Only then does it keep what the command finds."""
+    return next(iter(_folders(arguments)), None) if len(arguments.sources + arguments.stdio) == 1 else None
+
+
+def _code(arguments: Arguments) -> Path | None:
+    return code_folder(arguments.code) if arguments.code else next(map(stored_code, _folders(arguments)), None)
 
 
 def _sarif(audit: Audit, findings: Sequence[Finding], arguments: Arguments) -> str:
@@ -193,21 +202,10 @@ def run_route(arguments: Arguments) -> None:
         if arguments.output and locate(arguments.output).exists():
             raise AuditError(f"{arguments.output} exists, and a starter file would replace your prompts. Name another.")
         return emit(starter_prompts(given_audit(arguments)), arguments)
-    model = {"endpoint": arguments.endpoint, "model": arguments.model, "key_variable": arguments.key_env}
-    asked = Endpoint(*model.values()) if any(model.values()) else None
-    surfaces, folder, _ = load(given_sources(arguments), arguments.server)
-    if folder and len(arguments.sources + arguments.stdio) == 1:
-        run = Workspace(folder.path).route(
-            arguments.prompts, surface=arguments.surface, ranker=arguments.ranker, **model
-        )
-    else:
-        surface = pick_surface(surfaces, arguments.surface)
-        prompts = prompts_for(surface, surfaces, locate(arguments.prompts))
-        run = routing.route(surface, prompts, embedder(arguments.ranker))
-        if asked:
-            run["choices"] = choose(
-                None, surface, prompts, asked, Fix(assemble(surfaces, folder, []), surface.name).tools
-            )
+    model = arguments.endpoint, arguments.model, arguments.key_env
+    asked = Endpoint(*model) if any(model) else None
+    audit, prompts = given_audit(arguments), locate(arguments.prompts)
+    run = route(audit, _sole_folder(arguments), prompts, arguments.surface, arguments.ranker, asked)
     table = tables.routing_table(run) + (f"\n{choices_text(run['choices'])}" if asked else "")
     return emit(as_json(run) if arguments.format == "json" else table, arguments)
 
@@ -242,15 +240,6 @@ def run_lab(arguments: Arguments) -> int:
     if os.name == "posix":
         os.execv(sys.executable, command)
     return subprocess.call(command)
-
-
-def _folders(arguments: Arguments) -> list[Path]:
-    return [path for source in arguments.sources if ((path := locate(source)) / "audit.toml").is_file()]
-
-
-def _code(arguments: Arguments) -> Path | None:
-    stored = (stored_code(Folder(path)) for path in _folders(arguments))
-    return code_folder(arguments.code) if arguments.code else next(stored, None)
 
 
 def run_brief(arguments: Arguments) -> None:
@@ -289,10 +278,8 @@ def run_read(arguments: Arguments) -> None:
 
 
 def run_fix(arguments: Arguments) -> None:
-    folders = _folders(arguments)
-    more = arguments.docs or arguments.clients or arguments.protocol
-    if folders and len(arguments.sources + arguments.stdio) == 1 and not more:
-        fix = Workspace(folders[0]).fix(surface=arguments.surface, code=arguments.code)
+    if (folder := _sole_folder(arguments)) and not (arguments.docs or arguments.clients or arguments.protocol):
+        fix = Workspace(folder.path).fix(surface=arguments.surface, code=arguments.code)
     else:
         fix = Fix(given_audit(arguments), arguments.surface, _code(arguments))
     if arguments.format == "json":

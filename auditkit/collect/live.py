@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import cast
 
 import anyio
@@ -24,12 +23,6 @@ from auditkit.model.text import clip
 
 _SENT = ("tools", "server_info", "capabilities", "instructions", "parts", "pages", "handshakes")
 _HANDSHAKE_SECONDS = 10  # beyond what the first start took
-
-
-def _expanded(source: Source, arguments: Json = None) -> Expanded:
-    # Python imports from the folder that it starts in, and the demo is trusted only as our own code.
-    home = str(Path(__file__).parents[2]) if source.is_demo else source.cwd
-    return Expanded(replace(source, cwd=home), arguments)
 
 
 async def _list_tools(session: Session, progress: Progress) -> Listing:
@@ -60,7 +53,7 @@ async def _both_handshakes(first: Session, deadline: float) -> Object:
 
 
 def pull_live(source: Source, progress: Progress) -> Snapshot:
-    expanded = _expanded(source)
+    expanded = Expanded(source)
     taken: list[tuple[Session, Snapshot]] = []
 
     async def capture(session: Session) -> None:
@@ -120,14 +113,11 @@ async def _outcome(session: Session, name: str, arguments: Object) -> Object:
     return outcome
 
 
-def call_live(
-    source: Source, name: str, arguments: Object, judged: Json, sending: Callable[[], None], progress: Progress
-) -> Call:
+def call_live(expanded: Expanded, name: str, judged: Json, sending: Callable[[], None], progress: Progress) -> Call:
     """Call one tool once, if it is still the definition that was `judged` safe. Returns the raw outcome.
 
     `sending` is called just before the call leaves.
     """
-    expanded = _expanded(source, arguments)
 
     async def call(session: Session) -> Call:
         tools = (await _list_tools(session, progress)).entries

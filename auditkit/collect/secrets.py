@@ -168,7 +168,7 @@ def _usable(url: str) -> str:
     return url.replace(info, quote(info, safe=":%"), 1) if unreadable else url
 
 
-def secret_arguments(arguments: Json) -> dict[str, str]:
+def _secret_arguments(arguments: Json) -> dict[str, str]:
     """The secrets that a probe's arguments hold in the clear, each with a name."""
     by_name = ((name, str(value)) for name, value in as_dict(arguments).items() if credentials.is_secret_name(name))
     found = (*secrets_in(arguments), *by_name)
@@ -193,7 +193,9 @@ class Expanded:
         self._unset: list[str] = []
         self._secrets = {value: name for name, value in source.secrets.items()}
         filled = _rewritten(source, lambda text: _PLACEHOLDER.sub(self._value, text))
-        self._sent = secret_arguments(arguments)
+        self._sent = _secret_arguments(arguments)
+        as_texts = {name: str(v) if str(v) in self._sent else v for name, v in as_dict(arguments).items()}  # a PIN
+        self.named_arguments = redactor(self._sent)(as_texts)  # as they were given, with names for their secrets
         self.arguments = map_texts(arguments, lambda text: IN_ARGUMENTS.sub(self._argument, text))
         if self._unset:
             how = advice("Set it in the shell, or", "Give it in its box or as “Token”, or set it")
@@ -201,7 +203,9 @@ class Expanded:
                 f"Not set in the environment: {', '.join(dict.fromkeys(self._unset))}. "
                 f"{how} with os.environ in a notebook, and try again."
             )
-        self.source = replace(filled, url=_usable(filled.url))
+        # Python imports from the folder that it starts in, and the demo is trusted only as our own code.
+        cwd = str(Path(__file__).parents[2]) if source.is_demo else filled.cwd
+        self.source = replace(filled, url=_usable(filled.url), cwd=cwd)
         doubtful = {v: name for name, v in (storable(filled).doubtful | source.doubtful).items() if len(v) > 3}
         secrets = {value: name for value, name in doubtful.items() if not _looks_plain(value)}
         secrets |= clear_secrets(filled) | self._secrets

@@ -3,7 +3,6 @@
 import threading
 import webbrowser
 from collections.abc import Sequence
-from functools import cache
 from urllib.parse import urlsplit
 
 import httpx2
@@ -11,7 +10,6 @@ from mcp.client.oauth import (
     BrowserAuth,
     ClientCredentialsAuth,
     Discovery,
-    InMemoryOAuthStore,
     OAuthError,
     OAuthSteps,
     RegisteredClient,
@@ -24,6 +22,7 @@ from auditkit.model.data import AuditError, Object, sorted_json
 from auditkit.model.settings import Source
 
 REDIRECT_URI = "http://127.0.0.1:8976/callback"  # a registered client needs one that does not change
+_signed_in: dict[tuple[str, str], httpx2.Auth] = {}  # each source's client and tokens last as long as this process
 
 
 class _Registered(OAuthSteps):
@@ -48,23 +47,12 @@ class _Registered(OAuthSteps):
         )
 
 
-@cache
-def _store(url: str, oauth: str) -> InMemoryOAuthStore:
-    """A source's client and tokens, which last as long as this process."""
-    return InMemoryOAuthStore()
-
-
 async def _open(url: str) -> None:
     if show := SIGN_IN.get():
         show(url)
     else:
         tell(f"Sign in with the browser. If none has opened, go to {url}")
     threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()  # some browsers block until closed
-
-
-@cache
-def _as_a_service(url: str, issuer: str, client_id: str, client_secret: str, *scopes: str) -> httpx2.Auth:
-    return ClientCredentialsAuth(url, issuer=issuer, client_id=client_id, client_secret=client_secret, scopes=scopes)
 
 
 def _in_browser(url: str, oauth: Object) -> httpx2.Auth:
@@ -78,24 +66,22 @@ def _in_browser(url: str, oauth: Object) -> httpx2.Auth:
         redirect_uri=redirect_uri,
         allow_fixed_redirect_uri=bool(redirect_uri),
     )
-    return BrowserAuth(
-        "auditkit",
-        store=_store(url, sorted_json(oauth)),
-        server_settings={url: settings},
-        steps=_Registered(url, oauth) if registered else None,
-        open_url=_open,
-    )
+    steps = _Registered(url, oauth) if registered else None
+    return BrowserAuth("auditkit", server_settings={url: settings}, steps=steps, open_url=_open)
+
+
+def _as_a_service(url: str, oauth: Object) -> httpx2.Auth:
+    client = {key: oauth.get(key, "") for key in ("issuer", "client_id", "client_secret")}
+    if missing := [key for key in client if not client[key]]:
+        raise AuditError(f"OAuth client credentials need {' and '.join(missing)}.")
+    return ClientCredentialsAuth(url, **client, scopes=oauth.get("scopes", ()))
 
 
 def authenticator(source: Source) -> httpx2.Auth | None:
-    oauth, needed = source.oauth, ("issuer", "client_id", "client_secret")
-    if not oauth or not source.url:
+    if not source.oauth or not source.url:
         return None
+    flow = _in_browser if source.oauth["flow"] == "browser" else _as_a_service
     try:
-        if oauth["flow"] == "browser":
-            return _in_browser(source.url, oauth)
-        if missing := [key for key in needed if not oauth.get(key)]:
-            raise AuditError(f"OAuth client credentials need {' and '.join(missing)}.")
-        return _as_a_service(source.url, *(oauth[key] for key in needed), *oauth.get("scopes", []))
+        return _signed_in.setdefault((source.url, sorted_json(source.oauth)), flow(source.url, source.oauth))
     except (ValueError, TypeError) as error:
         raise AuditError(f"The `oauth` settings cannot be used: {str(error).rstrip('.')}.") from None

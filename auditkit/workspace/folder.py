@@ -100,7 +100,7 @@ class Folder:
                 elif document["surfaces"].get(source.name) != table:
                     document["surfaces"][source.name] = table
         given = {source.name for source in sources}
-        for approval in filter(None, (trust.approval(stored) for stored in self.sources() if stored.name in given)):
+        for approval in trust.open_approvals(stored for stored in self.sources() if stored.name in given):
             approval.give()
 
     def _let_git_merge(self) -> None:
@@ -215,6 +215,11 @@ class Folder:
             write_json(self.own(path), {"version": EVIDENCE_VERSION, "entries": entries})
         elif path.is_file():
             self.own(path).unlink()
+
+    def add(self, name: str, entry: Json, *keys: str) -> None:
+        """Add an entry to a file under evidence/, in the place of the one that agrees with it on these keys."""
+        entries = {tuple(map(one.get, keys)): one for one in (*self.read(name), entry)}
+        self.write(name, list(entries.values()))
 
     def probe_file(self, probe: Probe, key: Json) -> str:
         """One file a call, so that probes merge in git. A call with the same `key` replaces the earlier one."""

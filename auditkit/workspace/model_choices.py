@@ -1,19 +1,25 @@
-"""Letting a model pick a tool for each prompt. No tool is called."""
+"""Which tool each prompt leads to: by a ranking, and by a model's choice. No tool is called."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
-from auditkit.analysis import choices
+from auditkit.analysis import choices, routing
 from auditkit.analysis.routing import is_quoted
 from auditkit.analysis.tokens import count
+from auditkit.audit.audit import Audit
+from auditkit.collect.embeddings import embedder
 from auditkit.collect.files import slug
 from auditkit.collect.models import Endpoint
 from auditkit.collect.progress import progress_line
+from auditkit.collect.routing_prompts import prompts_for
 from auditkit.model.data import AuditError, Json, compact, digest, one_of
-from auditkit.model.evidence import Choice, ChoiceRun, ChosenPrompt, Prompt
+from auditkit.model.evidence import Choice, ChoiceRun, ChosenPrompt, Prompt, RoutingRun
 from auditkit.model.text import counted
 from auditkit.model.tool import Tool
 from auditkit.reading.index import SurfaceIndex
+from auditkit.workspace.fixing import Fix
 from auditkit.workspace.folder import Folder, has_keys
+from auditkit.workspace.loading import pick_surface
 
 _IS_AN_ANSWER = has_keys(asked=str, name=str | None, arguments=str)
 
@@ -24,12 +30,8 @@ class _Answers:
     def __init__(self, folder: Folder | None, endpoint: Endpoint) -> None:
         self._folder, self._endpoint, self._file = folder, endpoint, f"choices/{slug(endpoint.name)}"
         self._progress = progress_line(endpoint.name)
-        self._known = self._stored()
+        self._known = {entry["asked"]: entry for entry in (folder.read(self._file, _IS_AN_ANSWER) if folder else ())}
         self._new = 0
-
-    def _stored(self) -> dict[str, Json]:
-        entries = self._folder.read(self._file, _IS_AN_ANSWER) if self._folder else []
-        return {entry["asked"]: entry for entry in entries}
 
     def choice(self, prompt: str, offered: Mapping[str, Tool], place: str) -> Choice:
         functions = [choices.as_function(tool, name) for name, tool in offered.items()]
@@ -39,11 +41,10 @@ class _Answers:
             self._progress(f"{place}, about {count(request):,} tokens")
             least = count(" ".join([prompt, *map(choices.shown_text, offered.values())]))
             name, arguments = self._endpoint.pick(prompt, functions, least)
-            self._known |= self._stored()  # what another run has added meanwhile
             self._known[asked] = {"asked": asked, "prompt": prompt, "name": name, "arguments": arguments}
             self._new += 1
             if self._folder:
-                self._folder.write(self._file, list(self._known.values()))
+                self._folder.add(self._file, self._known[asked], "asked")
         return choices.judge(self._known[asked]["name"], self._known[asked]["arguments"], offered)
 
     def finish(self) -> None:
@@ -98,6 +99,19 @@ def choose(
         ],
     )
     if folder:
-        runs = {(old.get("surface"), old.get("model")): old for old in [*folder.read("choices"), run]}
-        folder.write("choices", list(runs.values()))
+        folder.add("choices", run, "surface", "model")
+    return run
+
+
+def route(
+    audit: Audit, folder: Folder | None, prompts: Path, surface: str, ranker: str, endpoint: Endpoint | None
+) -> RoutingRun:
+    """Rank one surface's tools for each prompt, and let a model choose if there is one. A `folder` keeps both."""
+    chosen = pick_surface(audit.surfaces, surface)
+    rows = prompts_for(chosen, audit.surfaces, prompts)
+    run = routing.route(chosen, rows, embedder(ranker))
+    if folder:
+        folder.add("routing", run, "surface")
+    if endpoint:
+        run["choices"] = choose(folder, chosen, rows, endpoint, Fix(audit, chosen.name).tools)
     return run

@@ -10,8 +10,7 @@ from auditkit.audit.audit import Audit
 from auditkit.collect.fetching import resolve
 from auditkit.collect.files import now
 from auditkit.collect.progress import advice, progress_line
-from auditkit.collect.redaction import redactor
-from auditkit.collect.secrets import IN_ARGUMENTS, Expanded, secret_arguments
+from auditkit.collect.secrets import IN_ARGUMENTS, Expanded
 from auditkit.model.data import AuditError, Object, as_dict, compact
 from auditkit.model.evidence import Call, Probe
 from auditkit.model.settings import Source
@@ -80,15 +79,14 @@ def _call(folder: Folder, source: Source, tool: ToolReading, arguments: Object) 
     """The call is on record before it leaves, as the server may act on one that is then cancelled."""
     from auditkit.collect.live import call_live
 
-    progress, secrets = progress_line(tool.name), secret_arguments(arguments)
-    as_texts = {name: str(value) if str(value) in secrets else value for name, value in arguments.items()}  # a PIN
-    named = redactor(secrets)(as_texts)
+    progress, expanded = progress_line(tool.name), Expanded(source, arguments)
+    named = expanded.named_arguments
     unanswered = calls.record(tool, Call(arguments=arguments, failure="unanswered", ms=0, cold_start_ms=0), now())
     attempt = folder.probe_file(unanswered, moment())
     sending = partial(folder.write, attempt, [for_sharing(unanswered, named, tool)])
-    probe = calls.record(tool, call_live(source, tool.name, arguments, tool.sent, sending, progress), now())
+    probe = calls.record(tool, call_live(expanded, tool.name, tool.sent, sending, progress), now())
     if probe["outcome"] != "ok":  # an error's text is stored
-        probe["text"], probe["data"] = Expanded(source).redact([probe["text"], probe["data"]])
+        probe["text"], probe["data"] = expanded.redact([probe["text"], probe["data"]])
     folder.write(folder.probe_file(probe, named), [for_sharing(probe, named, tool)])
     folder.write(attempt, [])
     progress(f"{probe['outcome']}, {probe['ms']} ms.")
@@ -106,5 +104,5 @@ def call_and_keep(
     sets = [arguments] if arguments is not None else stored or [{}]
     # Stored arguments can ask for this user's variables, just as a stored source can.
     asking = [sent for sent in sets if sent in stored and IN_ARGUMENTS.search(compact(sent))]
-    trust.require([trust.approval(source, sent) for sent in (None, *asking)], folder.config, trusted)
+    trust.require([source], folder.config, trusted, asking)
     return [_call(folder, replace(source, timeout=timeout or source.timeout), tool, sent) for sent in sets]

@@ -48,7 +48,7 @@ def completed(source: Source, folder: Folder, trusted: bool = False) -> Source:
     if not (known := as_known(folder, source)):
         return source
     if any(getattr(known, key) and not getattr(source, key) for key in ("env", "headers", "oauth")):
-        trust.require([trust.approval(known)], folder.config, trusted)
+        trust.require([known], folder.config, trusted)
     given = {key: value for key, value in vars(source).items() if value and key not in ("name", "unnamed")}
     return replace(replace(known, **given), secrets=known.secrets | source.secrets)
 
@@ -166,7 +166,7 @@ def pull_into(
     """Pull the given sources, or else all that the folder knows. `chosen` are settings for audit.toml."""
     held = folder.latest() if given else []  # a fault in the folder should show before a slow pull
     stored = [] if given else folder.sources()
-    trust.require([*map(trust.approval, stored)], folder.config, trusted)
+    trust.require(stored, folder.config, trusted)
     pulls = fetch_all(given or stored, quiet)
     errors = {pull.source.name: pull.error for pull in pulls}
     if given:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shlex
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -92,19 +93,14 @@ class Approval:
     arguments: Object | None = None  # of a stored probe that names a variable
 
     @property
-    def _record(self) -> Path:
+    def record(self) -> Path:
         what = _essence(self.source)
         for key in ("env", "headers"):  # a token in a config may be renewed
             what[key] = {name: v if "${" in v or not is_secret_name(name) else "" for name, v in what[key].items()}
         return _file("trusted", [what, self.arguments])
 
-    @property
-    def is_given(self) -> bool:
-        return bool(_read(self._record))
-
     def give(self) -> None:
-        if not self.is_given:
-            _write(self._record)
+        _write(self.record)
 
     def __str__(self) -> str:
         what = _essence(shown(self.source)) | {"arguments": self.arguments}
@@ -120,15 +116,17 @@ class UntrustedError(AuditError):
         self.approvals = approvals
 
 
-def approval(source: Source, arguments: Object | None = None) -> Approval | None:
-    """None where there is nothing to approve: a saved list is only read, and the demo is our own code."""
-    live = live_server(source)
-    return Approval(live, arguments) if live and (arguments or not live.is_demo) else None
+def open_approvals(sources: Iterable[Source], arguments: Iterable[Object] = ()) -> list[Approval]:
+    """Those that this user has not given. A saved list is only read, and the demo is our own code."""
+    live = list(filter(None, map(live_server, sources)))
+    needed = [Approval(source) for source in live if not source.is_demo]
+    needed += [Approval(source, sent) for sent in arguments for source in live]
+    return [approval for approval in needed if not _read(approval.record)]
 
 
-def require(approvals: list[Approval | None], config: Path, trust: bool) -> None:
+def require(sources: Iterable[Source], config: Path, trust: bool, arguments: Iterable[Object] = ()) -> None:
     """Go on only if this user has given or approved each of these, or does so now."""
-    if not (open_ones := [one for one in approvals if one and not one.is_given]):
+    if not (open_ones := open_approvals(sources, arguments)):
         return
     question = "\n".join(
         [

@@ -4,14 +4,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from auditkit.analysis import routing
 from auditkit.audit.engine import notebook_rule
 from auditkit.collect.documents import read_docs
 from auditkit.collect.embeddings import embedder
 from auditkit.collect.files import locate, read_text, relative
 from auditkit.collect.models import Command, Endpoint
 from auditkit.collect.progress import tell
-from auditkit.collect.routing_prompts import prompts_for
 from auditkit.collect.sources import SourceLike, as_sources, pick_servers
 from auditkit.export.brief import DEFAULT_CONTEXT, Brief, briefs, cost_notice
 from auditkit.fix import trial
@@ -26,8 +24,7 @@ from auditkit.rules.clients import chosen_clients
 from auditkit.workspace import probing
 from auditkit.workspace.answers import Receipt, keep_answer, receipt
 from auditkit.workspace.fixing import Fix
-from auditkit.workspace.loading import pick_surface
-from auditkit.workspace.model_choices import choose
+from auditkit.workspace.model_choices import route
 from auditkit.workspace.places import code_setting, keep_places, lines_for_reader, refresh_published, stored_code
 from auditkit.workspace.pulling import home_of, pull_into
 from auditkit.workspace.reviewing import Reviewing
@@ -208,15 +205,7 @@ class Workspace(Reviewing):
         if not isinstance(prompts, str | Path):
             raise AuditError("Give the path of a JSON or CSV file of prompts.")
         asked = Endpoint(endpoint, model, key_variable) if endpoint or model or key_variable else None
-        chosen = pick_surface(self.audit.surfaces, surface)
-        rows = prompts_for(chosen, self.audit.surfaces, locate(prompts))
-        run = routing.route(chosen, rows, embedder(ranker))
-        self._folder.write(
-            "routing", [*(old for old in self._folder.read("routing") if old["surface"] != run["surface"]), run]
-        )
-        if asked:
-            run["choices"] = choose(self._folder, chosen, rows, asked, Fix(self.audit, chosen.name).tools)
-        return run
+        return route(self.audit, self._folder, locate(prompts), surface, ranker, asked)
 
 
 def pull(folder: str | Path | Source, *sources: SourceLike, **options: Any) -> Workspace:
