@@ -10,7 +10,7 @@ from auditkit.analysis import calls, routing
 from auditkit.analysis.tokens import with_tokens
 from auditkit.audit.audit import Audit
 from auditkit.audit.engine import check_surfaces
-from auditkit.code.handlers.reader import read_code
+from auditkit.code.handlers.finder import read_code
 from auditkit.code.project import Project
 from auditkit.model.evidence import Evidence
 from auditkit.model.settings import Settings

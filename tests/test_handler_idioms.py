@@ -120,6 +120,14 @@ def test_the_handler_of_an_unusual_name_is_found_at_its_definition(name, file, t
     assert [fact["argument"] for fact in facts["handlers"][name]["facts"]] == ["year"] and not facts["unlisted"]
 
 
+def test_a_method_that_its_decorator_names_is_not_the_tool_of_its_own_name():
+    text = """class Library {
+      @Tool({ name: "count" }) get_book(args) { return count(args.isbn, args.year); }
+      @Tool({ name: "get_book" }) find(args) { return find(args.isbn); }
+    }"""
+    assert read_files({"s.ts": text}, TOOLS[:1])["handlers"]["get_book"]["place"] == "s.ts:3"
+
+
 def test_a_helper_may_put_a_prefix_of_several_words_before_each_name():
     text = 'const add = (name, run) => server.tool("city_library_" + name, {}, run);\nadd("find", () => 1);\nadd("lend", () => 2);'
     handlers = read_files({"server.js": text}, [tool("city_library_find"), tool("city_library_lend")])["handlers"]

@@ -6,10 +6,11 @@ from collections import defaultdict
 from pathlib import Path
 
 from auditkit.code.files import source_files
-from auditkit.code.syntax import File, Syntax, label
+from auditkit.code.syntax import File, Syntax
 from auditkit.code.texts import docstring_of, is_sum, spelt_out, words
 from auditkit.model.data import lists_by_key
 from auditkit.model.lazy import remembered
+from auditkit.reading.text import loosely
 
 _MOST_STEPS = 20  # from a name to its value
 
@@ -21,14 +22,14 @@ def _index_of(file: File) -> list[tuple[tuple[str, str], Syntax]]:
     for syntax in file.nodes.values():
         parent = syntax.parent or syntax
         if syntax.kind in ("function", "class", "pair", "declare"):
-            index.append((("defined", label(syntax.name)), syntax))
+            index.append((("defined", loosely(syntax.name)), syntax))
             index += [(("string", words(text.value)), text.syntax) for text in docstring_of(syntax) if text.part.stop]
         elif syntax.kind in ("name", "member"):
             index.append((("used", syntax.name), syntax))
         elif parent.kind != "string" and not is_sum(parent) and (whole := spelt_out(syntax)):
             index.append((("string", words(whole.value)), syntax))
         if syntax.kind == "member" or parent.type in ("object_pattern", "property_signature"):
-            index.append((("picked", label(syntax.name or syntax.text[:50])), syntax))
+            index.append((("picked", loosely(syntax.name or syntax.text[:50])), syntax))
     return index
 
 
@@ -69,14 +70,14 @@ class Project:
         return self._find("string", words(text))
 
     def defined(self, name: str) -> list[Syntax]:
-        return self._find("defined", label(name))
+        return self._find("defined", loosely(name))
 
     def uses(self, word: str) -> list[Syntax]:
         return self._find("used", word)
 
     def picks(self, key: str) -> bool:
         """Whether the code reads a member of this name by itself, or a type lists it."""
-        return bool(self._find("picked", label(key)))
+        return bool(self._find("picked", loosely(key)))
 
     # Modules
 

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from auditkit.code.syntax import Syntax, label
+from auditkit.code.syntax import Syntax
+from auditkit.reading.text import loosely
 
 _MOST_REACHED = 3000  # this bounds the work for one tool, so that the whole stays linear
 _ROLES = {"descri": "description", "title": "title", "outputschema": "outputschema"}
@@ -16,7 +17,7 @@ class Ref(NamedTuple):
 
     syntax: Syntax
     way: tuple[Syntax, ...] = ()  # the names that were followed
-    roles: frozenset[str] = frozenset()  # the labels of the keys and calls that it stands in
+    roles: frozenset[str] = frozenset()  # the loose names of the keys and calls that it stands in
 
 
 def reach(starts: Iterable[Ref], stop: Callable[[Ref], bool] = lambda _: False) -> Iterator[Ref]:
@@ -40,7 +41,7 @@ def reach(starts: Iterable[Ref], stop: Callable[[Ref], bool] = lambda _: False) 
 @lru_cache(maxsize=10_000)
 def _roles(name: str) -> frozenset[str]:
     """`describe` and `WithDescription` both give a description."""
-    return frozenset({label(name), *(role for hint, role in _ROLES.items() if hint in label(name))})
+    return frozenset({loosely(name), *(role for hint, role in _ROLES.items() if hint in loosely(name))})
 
 
 def _held(syntax: Syntax) -> Iterator[tuple[Syntax, str]]:
@@ -49,7 +50,7 @@ def _held(syntax: Syntax) -> Iterator[tuple[Syntax, str]]:
     if syntax.kind == "call":
         yield from ((argument, name) for argument in syntax.arguments + syntax.all("bound"))
         yield from ((given, "") for given in syntax.all("type"))
-        if not label(name).endswith("tool"):  # the server that it is added to, or the tool before it
+        if not loosely(name).endswith("tool"):  # the server that it is added to, or the tool before it
             yield syntax["callee"], ""
     elif syntax.kind == "function":
         yield from ((decorator, "") for decorator in syntax.all("decorator") if decorator.kind == "call")

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 from auditkit.code.project import Project
 from auditkit.code.reach import Ref
 from auditkit.code.sites import Found, Site, Sites, best, looks_like_a_tool
-from auditkit.code.syntax import Syntax, label
+from auditkit.code.syntax import Syntax
 from auditkit.code.texts import text_at
 from auditkit.model.data import Json, Object, as_dict, as_text, child
 from auditkit.model.places import Place
 from auditkit.model.schema import DEFINITIONS
+from auditkit.reading.text import loosely
 
 TEXT_KEYS = ("description", "title")
 _NAME_KEYS = ("name", "toolname", "id")
@@ -46,20 +47,22 @@ def _bearer(value: Syntax, keys: Collection[str]) -> Syntax | None:
     for up in value.outwards("pair", "declare", "call", "object", "class", "function", "list", "binary", "return"):
         if up.kind in ("call", "object", "class") or up.part("docstring") is value:
             return _decorated(up) or up.stands_as("callee") or up  # the last call of `tool(name=…)(function)`
-        if up.kind not in ("pair", "declare") or label(up.name) not in keys:
+        if up.kind not in ("pair", "declare") or loosely(up.name) not in keys:
             break
     return None
 
 
 def _named(project: Project, name: str) -> Iterator[tuple[Syntax, bool]]:
     """The code that bears a tool's name, and whether it is given the name, or a function of that name."""
-    yield from ((one.value, False) for one in project.defined(name) if label(name))
+    yield from ((one.value, False) for one in project.defined(name) if loosely(name))
     for use in project.uses(name):
         if (call := use.around("call")) and call.arguments[:1] == [use] and looks_like_a_tool(call):
             yield call, True
     for string in project.strings(name) if name else []:
         constant = (string.around("declare", "assign", "pair") or string).name
-        uses = [] if label(constant) in _NAME_KEYS else [use for use in project.uses(constant) if use.meaning is string]
+        uses = (
+            [] if loosely(constant) in _NAME_KEYS else [use for use in project.uses(constant) if use.meaning is string]
+        )
         yield from ((found, True) for value in (string, *uses) if (found := _bearer(value, _NAME_KEYS)))
 
 

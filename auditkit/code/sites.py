@@ -8,10 +8,11 @@ from typing import NamedTuple, TypeVar
 from auditkit.code.project import Project
 from auditkit.code.quoting import HOLE, hole_spans
 from auditkit.code.reach import Ref, reach
-from auditkit.code.syntax import Syntax, label
+from auditkit.code.syntax import Syntax
 from auditkit.code.texts import Text, docstring_of, tags_of, text_at, words
 from auditkit.model.data import Json, Object, as_dict, as_text, child
 from auditkit.model.schema import DEFINITIONS
+from auditkit.reading.text import loosely
 
 _NO_SCHEMAS = ("annotations", "default", "examples", "meta", "outputschema")
 _FUNCTIONS = {"items": ("array", "Items"), "anyOf": ("union",)}
@@ -62,7 +63,7 @@ def settings_of(declaration: Syntax) -> Syntax:
         config = (given[1].meaning or given[1]).inner
         has_schema = config.members.keys() & {"inputschema", "parameters", "schema"}
         return config if config.kind == "object" and (has_schema or declaration.name != "tool") else declaration
-    for decorator in (one for one in declaration.all("decorator") if "tool" in label(one.name)):
+    for decorator in (one for one in declaration.all("decorator") if "tool" in loosely(one.name)):
         return decorator.arguments[0] if decorator.language == "typescript" and decorator.arguments else decorator
     return callee if callee and callee.kind == "call" else declaration
 
@@ -73,7 +74,7 @@ def holds_hints(argument: Syntax) -> bool:
 
 def looks_like_a_tool(syntax: Syntax) -> bool:
     named = syntax.all("decorator") if syntax.kind in ("function", "class") else [syntax]
-    is_named = any(re.search(r"(?<!call)tool$|fromfunction", label(one.name)) for one in named)
+    is_named = any(re.search(r"(?<!call)tool$|fromfunction", loosely(one.name)) for one in named)
     return is_named or "inputschema" in syntax.members
 
 
@@ -159,7 +160,7 @@ class Sites:
         starts = [Ref(declaration), *_go_handlers(project, declaration)]
         results = [Ref(r.syntax) for r in reach(starts, _is_result) if _is_result(r)] if "outputSchema" in sent else []
         for key, roots in (("inputSchema", starts), ("outputSchema", results)):
-            own = [Ref(keys[label(key)])] if label(key) in keys else []
+            own = [Ref(keys[loosely(key)])] if loosely(key) in keys else []
             if own or roots:
                 self._add(f"/{key}", sent.get(key), own or roots, "schema" if own else "part")
                 self._add_models(f"/{key}", as_dict(sent.get(key)), own or roots)
@@ -181,9 +182,9 @@ class Sites:
         self.at[pointer] = Site(refs[0], kind, [])
         schema, starts = as_dict(schema), [Ref(ref.syntax, ref.way) for ref in refs]
         properties = as_dict(schema.get("properties"))
-        found = self._declaring(starts, set(map(label, properties)))
+        found = self._declaring(starts, set(map(loosely, properties)))
         for name, inner in properties.items():
-            if chosen := _choose(found.get(label(name), []), name, as_text(as_dict(inner).get("description"))):
+            if chosen := _choose(found.get(loosely(name), []), name, as_text(as_dict(inner).get("description"))):
                 self._add(child(f"{pointer}/properties", name), inner, chosen, "schema")
             elif len(properties) == 1 and not found:  # the server may wrap each tool's parameters in one
                 self._add(child(f"{pointer}/properties", name), inner, starts, "part")
@@ -198,17 +199,17 @@ class Sites:
                 self._add(f"{pointer}/{key}/{number}", branch, own or starts, "schema" if own else kind)
 
     def _declaring(self, starts: list[Ref], wanted: set[str]) -> dict[str, list[Ref]]:
-        """By label, the code that may declare each of these parameters."""
+        """By loose name, the code that may declare each of these parameters."""
         found, marks = defaultdict(list), self.at.get("/annotations")
 
         def is_end(ref: Ref) -> bool:
             if ref in starts:
                 return False
-            for name in wanted.intersection(map(label, _parameter_names(ref.syntax))):
+            for name in wanted.intersection(map(loosely, _parameter_names(ref.syntax))):
                 found[name].append(ref)
                 self._parameters.add(ref.syntax)
                 return True
-            is_other = ref.syntax.kind == "pair" and label(ref.syntax.name) in _NO_SCHEMAS
+            is_other = ref.syntax.kind == "pair" and loosely(ref.syntax.name) in _NO_SCHEMAS
             return is_other or _is_result(ref) or (marks is not None and marks.syntax is ref.syntax)
 
         list(reach(starts if wanted else [], is_end))

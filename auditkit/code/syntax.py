@@ -7,7 +7,7 @@ its parts. Where several patterns match one node, the parts add up and the last 
 import re
 import warnings
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +18,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from auditkit.model.lazy import once
 from auditkit.model.places import Place
+from auditkit.reading.text import loosely
 
 # TypeScript's grammar reads JavaScript too.
 _GRAMMARS = {
@@ -34,12 +35,6 @@ _BY_SUFFIX = {"py": "python", "go": "go", "tsx": "tsx", "jsx": "tsx"}
 def _query(grammar: str) -> Query:
     path = Path(__file__).parent / "queries" / f"{grammar.replace('tsx', 'typescript')}.scm"
     return Query(Language(_GRAMMARS[grammar]()), path.read_text(encoding="utf-8"))
-
-
-@lru_cache(maxsize=10_000)
-def label(name: str) -> str:
-    """One spelling for `repo_path`, `repoPath` and `RepoPath`."""
-    return re.sub(r"[\W_]+", "", name).lower()
 
 
 class Syntax:
@@ -132,9 +127,9 @@ class Syntax:
 
     @property
     def members(self) -> dict[str, "Syntax"]:
-        """By label, the values that an object or a call's keywords give."""
+        """By loose name, the values that an object or a call's keywords give."""
         listed, kinds = (self.children, ("pair", "name")) if self.kind == "object" else (self.arguments, ("pair",))
-        return {label(one.name): one.part("value") or one for one in listed if one.kind in kinds}
+        return {loosely(one.name): one.part("value") or one for one in listed if one.kind in kinds}
 
     def stands_as(self, *parts: str) -> "Syntax | None":
         """Its parent, if it is one of these parts of that."""

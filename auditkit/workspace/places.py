@@ -64,7 +64,7 @@ def in_code(surface: Surface, project: "Project", start: Path) -> Places:
 
 
 def read_handlers(project: "Project", surfaces: Sequence[Surface]) -> list[CodeFacts]:
-    from auditkit.code.handlers.reader import read_code
+    from auditkit.code.handlers.finder import read_code
 
     found = [read_code(project, surface) for surface in surfaces if surface.reached]
     for note in dict.fromkeys(note for facts in found for note in facts["notes"]):
@@ -73,7 +73,7 @@ def read_handlers(project: "Project", surfaces: Sequence[Surface]) -> list[CodeF
 
 
 def lines_for_reader(code: Path | None, surfaces: Sequence[Surface]) -> dict[str, Lines]:
-    from auditkit.code.handlers.reader import Handlers
+    from auditkit.code.handlers.finder import Handlers
 
     if not code:
         raise AuditError("The audit has no code to show. Pull it with --code first.")

@@ -116,8 +116,9 @@ class Entries:
             return re.findall(r"^[\w./-]+$", words)
         # Python's SDKs name a tool after its function, and so does a decorator in TypeScript.
         if syntax.kind == "function" and (syntax.language == "python" or "decorator" in syntax.parts):
-            registrations = (one for one in syntax.all("decorator") if says("registers", one.word("callee")))
-            return [syntax.name] if syntax.name and not any(map(self._names_of, registrations)) else []
+            naming = [one for one in syntax.all("decorator") if self._names_of(one)]
+            is_renamed = any(one.language != "python" or says("registers", one.word("callee")) for one in naming)
+            return [syntax.name] if syntax.name and not is_renamed else []
         is_method = syntax.language == "python" and syntax.kind == "member" and syntax.word("object") == "self"
         return [syntax.word("key")] if is_method and not says("name_key", syntax.word("key")) else []
 

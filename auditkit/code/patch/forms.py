@@ -25,9 +25,10 @@ from auditkit.code.patch.spelling import (
 )
 from auditkit.code.project import Project
 from auditkit.code.sites import holds_hints, looks_like_a_tool, settings_of
-from auditkit.code.syntax import Syntax, label
+from auditkit.code.syntax import Syntax
 from auditkit.code.texts import NOT_A_TAG_TEXT, TAG_TEXT, text_at
 from auditkit.model.data import Json, packaged_table
+from auditkit.reading.text import loosely
 
 SDKS = packaged_table("code/patch/forms.toml")
 _TOOL_KEYS = {key: key for key in ("description", "title", "annotations")}
@@ -70,7 +71,7 @@ class Members(Form):
         return f"{key_in(self.syntax.file, name, is_quoted)}: "
 
     def values(self, key: str) -> list[Syntax]:
-        found = self.syntax.members.get(label(self._name(key)))
+        found = self.syntax.members.get(loosely(self._name(key)))
         return [found] if found and self._name(key) else []
 
     def add(self, key: str, value: Json) -> list[Splice]:

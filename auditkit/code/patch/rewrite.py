@@ -8,8 +8,9 @@ from itertools import accumulate, pairwise
 
 from auditkit.code.patch.spelling import CannotWrite, Option, Splice, quote_in, replace, splice
 from auditkit.code.quoting import HOLE, hole_spans, pieces_of
-from auditkit.code.syntax import Syntax, label
+from auditkit.code.syntax import Syntax
 from auditkit.code.texts import Literal, Text
+from auditkit.reading.text import loosely
 
 NOT_PLAIN = "the new words would not be read as plain text in this kind of string"
 _COMPUTED = "the code computes a part of this text, and the new words do not clearly keep that part"
@@ -41,7 +42,7 @@ def _guarded(text: Text, way: tuple[Syntax, ...]) -> Text:
     """The text, knowing what a call that fills it in would read as a field."""
     forbidden = text.forbidden
     for up in (up for one in (*way, text.syntax) for up in one.outwards("call", "binary")):
-        if up.word("operator") == "%" or label(up.name) in ("format", "formatmap", "sprintf"):
+        if up.word("operator") == "%" or loosely(up.name) in ("format", "formatmap", "sprintf"):
             forbidden += ("[{}]" if up.kind == "call" and up.language == "python" else "%",)
     return dataclasses.replace(text, forbidden=forbidden)
 
