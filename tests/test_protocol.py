@@ -80,6 +80,12 @@ def test_one_sign_in_serves_a_pull_and_its_probes(signed, monkeypatch):
     assert [probe["text"] for probe in probes] == ["1"] * 3 and len(opened) == 1
 
 
+def test_a_probe_repeats_an_argument_in_the_header_that_its_schema_names(signed, monkeypatch):
+    monkeypatch.setattr("webbrowser.open", lambda url: urlopen(url).close())
+    (probe,) = auditkit.pull("audit", signed).probe("name_region", {"region": "north"}, allow_writes=True)
+    assert (probe["outcome"], probe["text"]) == ("ok", "north")
+
+
 @pytest.mark.slow
 def test_the_form_links_to_the_sign_in_and_says_when_it_was_not_finished(signed, monkeypatch):
     monkeypatch.setattr("webbrowser.open", lambda url: None)

@@ -24,12 +24,14 @@ _WITH_A_PACKAGE = frozenset("--from --with --package".split())
 _WITH_A_VALUE = _WITH_A_PACKAGE | {*"-e -p -v -w --env --env-file --python --directory --name --network".split()}
 # Subcommands, and parts of an endpoint's path.
 _STOCK_WORDS = re.compile(r"run|serve|servers?|start|mcp|stdio|http|sse|api|stream|messages|v\d{1,2}|&&")
-# The last word of a name that says what its value is.
+# The last word of a name that says what its value is. Only a place may hold `/` or `:`, which also join a login.
 _SETTINGS = frozenset(
-    "region level mode env environment host hostname port type transport format lang language locale tz timezone "
-    "profile provider model version team org project database db schema user username toolsets tools features accept "
-    "sslmode log encoding browser timeout limit python network volume dir directory folder file path repo "
-    "repository branch".split()
+    "region level mode env environment port type transport format lang language locale profile provider version team "
+    "org project database db schema user username toolsets tools features sslmode log encoding browser timeout limit "
+    "python network".split()
+)
+_PLACES = frozenset(
+    "host hostname volume dir directory folder file path repo repository branch tz timezone model accept".split()
 )
 _NAME = r"[A-Za-z]{1,24}\d?(?:[._-](?:[A-Za-z]{1,24}\d?|\d))*"
 _FLAG = re.compile(rf"--(?=[a-z]){_NAME}|-[A-Za-z]|-lc|-jar")
@@ -41,22 +43,23 @@ _SHELL_WORD = re.compile(rf"(?:{credentials.QUOTED}|\\.|\S)+", re.S)
 _ADDRESS = re.compile(r"(?is)([a-z][\w+:]*://|)((?:\[[\da-f:]+\]|[\w.\0-]*)(?::[\d\0]+)?)(/[^?#;]*|)([?#;].*|)")
 
 
-def is_plain(text: str) -> bool:
+def is_plain(text: str, joints: str = r"[ ,.:/\\~_-]") -> bool:
     """Words and small numbers, such as `us-east-1`."""
-    return all(map(_PLAIN_WORD.fullmatch, re.split(r"[ ,.:/\\@~_-]", text)))
+    return all(map(_PLAIN_WORD.fullmatch, re.split(joints, text)))
 
 
 def is_harmless(name: str, value: str, cwd: str) -> bool:
     """Whether a value is known to be no password: a yes or no, a file that is there, or what its name says it is."""
-    file = Path(cwd, value.replace("~/", f"{Path.home()}/", 1))
+    file, kind = Path(cwd, value.replace("~/", f"{Path.home()}/", 1)), "".join(credentials.name_words(name)[-1:])
     if value.lower() in credentials.SAYS_NOTHING or (file.is_absolute() and os.path.lexists(file)):
         return True
-    is_a_setting = not _SETTINGS.isdisjoint(credentials.name_words(name)[-1:])
-    return (is_a_setting or value.startswith("\0/")) and is_plain(value)
+    if kind in _PLACES or value.startswith("\0/"):
+        return is_plain(value)
+    return kind in _SETTINGS and is_plain(value, "[,._-]")
 
 
 def _names_a_server(word: str) -> bool:
-    is_package = _PACKAGE.fullmatch(word) and _OF_A_SERVER.search(word) and is_plain(word)
+    is_package = _PACKAGE.fullmatch(word) and _OF_A_SERVER.search(word) and is_plain(word, r"\W|_")
     return bool(is_package or _STOCK_WORDS.fullmatch(word))
 
 
@@ -69,13 +72,13 @@ def in_address(text: str, change: Change) -> str:
     scheme, host, path, query = parts.groups()
     if login:
         user, colon, password = login.partition(":")
-        is_a_token = not password and scheme.lower().endswith(("http://", "https://"))
+        is_a_token = not password and re.search("(?i)http|redis", scheme)
         login = f"{change('password' if is_a_token else 'user', user)}{colon}{change('password', password)}@"
     name = "address" if scheme.lower() in ("", "http://", "https://") else "database"
-    steps = (step if _names_a_server(step) else change(name, step) for step in path.split("/"))
+    path = re.sub(r"[^/@]+", lambda step: step[0] if _names_a_server(step[0]) else change(name, step[0]), path)
     pairs = re.findall(rf"(?s)(.)(?:({_NAME})(=)(?!=))?([^&]*)", query)
     query = "".join(f"{mark}{key}{equals}{change(key or 'query', value)}" for mark, key, equals, value in pairs)
-    return f"{scheme}{login}{host}{'/'.join(steps)}{query}"
+    return f"{scheme}{login}{host}{path}{query}"
 
 
 def in_setting(name: str, value: str, change: Change) -> str:

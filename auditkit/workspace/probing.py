@@ -85,8 +85,10 @@ def _call(folder: Folder, source: Source, tool: ToolReading, arguments: Object) 
     attempt = folder.probe_file(unanswered, moment())
     sending = partial(folder.write, attempt, [for_sharing(unanswered, named, tool)])
     probe = calls.record(tool, call_live(expanded, tool.name, tool.sent, sending, progress), now())
-    if probe["outcome"] != "ok":  # an error's text is stored
+    if probe["outcome"] != "ok":  # an error's text is stored, and so is a question for the user
         probe["text"], probe["data"] = expanded.redact([probe["text"], probe["data"]])
+        if asked := probe.get("elicitation"):
+            asked["message"] = expanded.redact(asked["message"])
     folder.write(folder.probe_file(probe, named), [for_sharing(probe, named, tool)])
     folder.write(attempt, [])
     progress(f"{probe['outcome']}, {probe['ms']} ms.")

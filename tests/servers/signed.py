@@ -1,12 +1,14 @@
 """A server that is its own authorization server, all from the SDK. It prints its address."""
 
 import socket
+from typing import Annotated
 
 import uvicorn
 from mcp.server import MCPServer
 from mcp.server.auth.provider import AccessToken, AuthorizationCode, construct_redirect_uri
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
 from mcp.shared.auth import OAuthToken
+from pydantic import Field
 
 listener = socket.create_server(("127.0.0.1", 0))
 BASE = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -51,6 +53,12 @@ server = MCPServer("signed", auth_server_provider=provider, auth=settings)
 def count_clients(n: int) -> str:
     """Returns how many clients have registered."""
     return str(len(provider.clients))
+
+
+@server.tool()
+def name_region(region: Annotated[str, Field(json_schema_extra={"x-mcp-header": "Region"})]) -> str:
+    """Returns the region, if it also came as a header."""
+    return region
 
 
 print(BASE, flush=True)
