@@ -74,7 +74,9 @@ def in_address(text: str, change: Change) -> str:
         user, colon, password = login.partition(":")
         is_a_token = not password and re.search("(?i)http|redis", scheme)
         login = f"{change('password' if is_a_token else 'user', user)}{colon}{change('password', password)}@"
-    name = "address" if scheme.lower() in ("", "http://", "https://") else "database"
+    # Of a web address, any part of the path can be what opens it.
+    is_a_name = re.match("git|file|sqlite", scheme) or (re.match("(?i)(?!http|ws).", scheme) and "@" not in path)
+    name = "database" if is_a_name else "address"
     path = re.sub(r"[^/@]+", lambda step: step[0] if _names_a_server(step[0]) else change(name, step[0]), path)
     pairs = re.findall(rf"(?s)(.)(?:({_NAME})(=)(?!=))?([^&]*)", query)
     query = "".join(f"{mark}{key}{equals}{change(key or 'query', value)}" for mark, key, equals, value in pairs)
