@@ -60,9 +60,8 @@ def _named(project: Project, name: str) -> Iterator[tuple[Syntax, bool]]:
             yield call, True
     for string in project.strings(name) if name else []:
         constant = (string.around("declare", "assign", "pair") or string).name
-        uses = (
-            [] if loosely(constant) in _NAME_KEYS else [use for use in project.uses(constant) if use.meaning is string]
-        )
+        namesakes = [] if loosely(constant) in _NAME_KEYS else project.uses(constant)
+        uses = (use for use in namesakes if use.meaning is string)
         yield from ((found, True) for value in (string, *uses) if (found := _bearer(value, _NAME_KEYS)))
 
 
