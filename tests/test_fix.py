@@ -93,6 +93,13 @@ def test_a_shared_edit_is_told_once(tmp_path):
     assert globals_.count("Add the default") == 1 and "`limit`" not in rest
 
 
+def test_a_stated_default_does_not_end_the_question_of_what_a_parameter_means(tmp_path):
+    tools = [tool(name, parameters={"floor": {"type": "integer", "default": 3}}) for name in ("get_book", "get_shelf")]
+    text = pulled(tmp_path, *tools).fix().markdown
+    assert "They have a default in the schema that the description does not state." in text
+    assert "What do these parameters mean? (`floor` in `get_book` and `get_shelf`)" in text
+
+
 def test_what_only_the_owner_knows_is_a_question(tmp_path):
     update = tool("update_book", "Update a book.", {"labels": {"type": "array", "items": TEXT}})
     fix = pulled(tmp_path, update).fix()

@@ -2,17 +2,17 @@
 
 import difflib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from auditkit.audit.telling import some_of, tools_of
+from auditkit.audit.telling import of_tools, some_of, story_of, tools_of
 from auditkit.fix.fixer import Fixer, Step
 from auditkit.model.data import Json, Object, compact, lists_by_key, lookup
 from auditkit.model.edit import differences
 from auditkit.model.finding import Finding, is_routine
 from auditkit.model.markdown import Markdown
 from auditkit.model.places import Place, by_file
-from auditkit.model.text import ALL, clip, code, codes, counted, listing, lower_first
+from auditkit.model.text import ALL, clip, code, codes, counted, lower_first
 from auditkit.reading.against_code import failures
 from auditkit.spec.document import render
 
@@ -46,15 +46,17 @@ def diff_of(before: Object, after: Object) -> str:
 
 def _edits(fixer: Fixer) -> Iterator[_Edit]:
     """An edit that tools share is told once. What someone weighed comes before what is merely safe."""
-    alike: dict[tuple[str, str], list[Step]] = defaultdict(list)
+    alike: dict[Hashable, list[Step]] = defaultdict(list)
     for step in sorted(fixer.steps, key=lambda step: step.basis == "safe"):
-        alike[step.basis, step.what if step.basis == "replace" else diff_of(step.before, step.after)].append(step)
-    for (basis, _), steps in alike.items():
+        story = story_of(step.what) if isinstance(step.what, Finding) else step.what
+        alike[step.basis, story, "" if step.basis == "replace" else diff_of(step.before, step.after)].append(step)
+    for steps in alike.values():
+        faults = [step.what for step in steps if isinstance(step.what, Finding)]
         closed = [finding for step in steps for finding in step.closes]
-        titles = listing(lower_first(fixer.audit.rule_text(finding.rule, "title")) for finding in closed)
+        titles = "; ".join(dict.fromkeys(lower_first(fixer.audit.rule_text(f.rule, "title")) for f in closed))
         said = [
-            steps[0].what,
-            _BASES[basis],
+            of_tools(faults, "They").fault if faults else str(steps[0].what),
+            _BASES[steps[0].basis],
             "It can break a caller." if any(step.breaking for step in steps) else "",
             f"Tokens: {sum(step.tokens for step in steps):+,}.",
             f"Closes {counted(len(closed), 'finding')}: {titles}." if closed else "",
@@ -64,7 +66,7 @@ def _edits(fixer: Fixer) -> Iterator[_Edit]:
 
 
 def _questions(fixer: Fixer) -> list[str]:
-    asked = lists_by_key((f.question, f) for f in sorted(fixer.left, key=lambda f: (is_routine(f), f.severity)))
+    asked = lists_by_key((f.question, f) for f in sorted(fixer.unanswered, key=lambda f: (is_routine(f), f.severity)))
     rewrites = fixer.audit.decisions.rewrites.items()
     return [f"{text} ({code(tool)})" for tool, rewrite in rewrites for text in rewrite.questions] + [
         f"{text} {_where(text, findings)}" for text, findings in asked.items() if text

@@ -24,7 +24,7 @@ class Step(NamedTuple):
     """One edit to one tool."""
 
     tool: str
-    what: str  # the fault that it is for, or whose rewrite it is
+    what: Finding | str  # the fault that it is for, or whose rewrite it is
     basis: str  # "safe", "confirmed", "rewrite" or "replace"
     before: Object
     after: Object
@@ -65,6 +65,9 @@ class Fixer:
         self.closed, self.brought = was.beyond(now), now.beyond(was)
         gone = was.findings.keys() - now.findings.keys()
         self.left = [f for f in audit.open if surface.name in f.surfaces and f.id not in gone]
+        # "Default: 3." closes the finding that a parameter has no description, and does not say what it means.
+        in_passing = {f.id for step in self.steps if step.basis == "safe" for f in step.closes if not f.edit}
+        self.unanswered = [*self.left, *(f for f in audit.open if f.id in in_passing and f.id in gone)]
 
     def closed_by(self, tools: list[Json]) -> tuple[SurfaceIndex, list[Finding]]:
         """For a list with only some of the edits: its surface, and the findings that it closes."""
@@ -111,9 +114,9 @@ class Fixer:
     def _corrected(self, tool: ToolReading, worded: list[tuple[Patch, str, str]]) -> Json:
         checked = check_tool(tool)
 
-        def attempt(patch: Patch, what: str, basis: str, finding: Finding | None = None) -> None:
+        def attempt(patch: Patch, what: Finding | str, basis: str) -> None:
             nonlocal tool, checked
-            after = edited(tool, patch)
+            after, finding = edited(tool, patch), what if isinstance(what, Finding) else None
             now = check_tool(after)
             if finding and finding.edit and finding.edit["safe"] and (brought := now.beyond(checked)):
                 self.held_back[finding.id] = finding, brought[0]
@@ -131,5 +134,5 @@ class Fixer:
         while (finding := next(filter(self._basis, checked.findings.values()), None)) and finding.edit:
             basis = self._basis(finding)
             self._tried.add(finding.id)
-            attempt(finding.edit["patch"], finding.message, basis, finding)
+            attempt(finding.edit["patch"], finding, basis)
         return tool.sent
