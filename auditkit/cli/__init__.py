@@ -90,7 +90,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (AuditError, OSError) as error:
         say(f"auditkit: {error}")
     except UnicodeEncodeError as error:
-        say(f"auditkit: this locale cannot spell {error.object!r}. Set PYTHONUTF8=1.")
+        say(f"auditkit: this locale cannot spell {error.object[error.start]!r} in a file's name. Set PYTHONUTF8=1.")
     except KeyboardInterrupt:
         say("auditkit: interrupted.")
     return 2
