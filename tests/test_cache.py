@@ -26,7 +26,7 @@ def test_a_decision_a_report_and_a_reopening_run_no_rule(workspace, runs, cli):
     assert cli("annotate", workspace.path, "no-trigger", "--note", "Later").code == 0
     assert "Later" in cli("report", workspace.path).out
     again = auditkit.Workspace(workspace.path).audit
-    assert len(runs) == 1 and again.checked == first.checked
+    assert len(runs) == 1 and again.checked.to_json() == first.checked.to_json()
 
 
 def test_nothing_is_kept_in_the_audit_folder_or_for_a_plain_check(workspace, tmp_path):
