@@ -1,7 +1,7 @@
 """The auditor says what a tool does."""
 
 import pytest
-from helpers import save, tool
+from helpers import first, save, tool
 
 import auditkit
 
@@ -89,3 +89,25 @@ def test_any_other_change_makes_an_effect_stale(workspace, library, tmp_path, ch
     workspace.set_effect("list_loans", "reads")
     audit = workspace.pull(save(tmp_path / "library.json", library[0] | change, *library[1:])).audit
     assert not stated(audit) and audit.stale
+
+
+def test_an_effect_outlives_a_replacement_that_the_owner_has_yet_to_make(tmp_path):
+    workspace = auditkit.pull("audit", save(tmp_path / "library.json", tool("peek", "Handles a lone of a buk.")))
+    workspace.set_effect("peek", "reads")
+    workspace.replace_words("lone", "loan")
+    apply_the_fix(workspace)
+    workspace.replace_words("buk", "book")
+    assert stated(workspace.audit) == {"peek": ("reads", "auditor")}
+
+
+@pytest.mark.parametrize(("owners_words", "status"), [("", "accepted"), (" Be patient.", "open")])
+def test_a_decision_outlives_our_own_fix_and_no_other_change(tmp_path, owners_words, status):
+    wait = {"timeout": {"type": "integer", "default": 30, "description": "How long to wait"}}
+    workspace = auditkit.pull("audit", save(tmp_path / "library.json", tool(parameters=wait)))
+    before = first(workspace, "unstated-convention")
+    workspace.decide(before.id, status="accepted", severity="P1")
+    (fixed,) = workspace.fix().tools
+    fixed["inputSchema"]["properties"]["timeout"]["description"] += owners_words
+    workspace.pull(save(tmp_path / "library.json", fixed))
+    after = first(workspace, "unstated-convention")
+    assert after.digest != before.digest and (after.status, bool(after.earlier)) == (status, status == "open")

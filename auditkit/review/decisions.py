@@ -8,6 +8,7 @@ from auditkit.model.data import Object
 from auditkit.model.effect import Effect
 from auditkit.model.finding import Finding
 from auditkit.model.proposal import Answer
+from auditkit.reading.effects import effect_of
 from auditkit.reading.index import SurfaceIndex
 from auditkit.review import auditor_findings
 from auditkit.review import rewrites as drafts
@@ -45,6 +46,7 @@ class Decisions:
     def __init__(self, review: Review, now: Fingerprints, verdicts: Mapping[str, Mapping[str, str]]) -> None:
         """`verdicts` are those of the rules, by tool and principle."""
         self._now, self._history = now, History(now, review.pulls)
+        self._only_fixed: dict[tuple[Fingerprints, str], bool] = {}  # by an earlier pull and a tool
         self.proposals = Proposals(review.answers, self._history, verdicts)
         self.events = list(map(self._history.as_of_now, review.events))
         self.said = fold(self.events)
@@ -82,7 +84,10 @@ class Decisions:
         rewrite = self.said.latest.get((Rewrite.kind, said.target))
         edits = [edit for edit in (rewrite, *self.replacements.values()) if isinstance(edit, Rewrite | Replace)]
         then = self._history.definitions(said.saw.get("tools", {}).get(said.target, ""), said.time)
-        return drafts.bears_out(said.effect, then, self._now.variants(said.target), edits)
+        now = self._now.variants(said.target)
+        # The owner may have had a fix from before the later of these edits.
+        so_far = ([edit for edit in edits if edit.time <= until] for until in ("", *(edit.time for edit in edits)))
+        return any(drafts.bears_out(said.effect, then, now, made) for made in so_far)
 
     def _is_spent(self, statement: Statement) -> bool:
         """Whether nothing is left of it to show: it only took words back, or the owner has made the edit."""
@@ -126,11 +131,28 @@ class Decisions:
         elif self.verdicts.get((tool, taken.topic), taken).time <= taken.time:
             self._apply(taken)
 
+    def _was_only_fixed(self, finding: Finding, evidence: str, decision: Decision) -> bool:
+        """Whether this earlier evidence differs from today's only by what our own safe edits have added."""
+        if not (finding.tool and decision) or finding.is_written:
+            return False
+        then = self._history.at(max(event.time for event in decision.values()))
+        if (key := (then, finding.tool)) not in self._only_fixed:
+            old, new = then.variants(finding.tool), self._now.variants(finding.tool)
+            self._only_fixed[key] = bool(old) and drafts.bears_out(effect_of(old[0]).does, old, new)
+        was = then.findings.get(finding.id) if self._only_fixed[key] else None
+        return bool(was and (was.digest, was.message) == (evidence, finding.message))
+
+    def _same_evidence(self, finding: Finding) -> list[str]:
+        """The digests under which a decision on it holds, the oldest first."""
+        own = [finding.former_digest, finding.digest] if finding.former_digest else [finding.digest]
+        others = ((seen, one) for seen, one in self.said.decisions.get(finding.id, {}).items() if seen not in own)
+        return [seen for seen, decision in others if self._was_only_fixed(finding, seen, decision)] + own
+
     def decision(self, finding: Finding) -> Decision:
         """What was decided on the evidence that this finding has now. A proposal that was dropped stays dropped."""
-        decisions = self.said.decisions.get(finding.id, {})
-        former = decisions.get(finding.former_digest, {}) if finding.former_digest else {}
-        held = former | decisions.get(finding.digest, {})
+        decisions, held = self.said.decisions.get(finding.id, {}), Decision()
+        for evidence in self._same_evidence(finding):
+            held |= decisions.get(evidence, {})
         last = self._last(finding) if finding.proposal and "status" not in held else {}
         return last | held if values(last).get("status") == "false-positive" else held
 
@@ -143,7 +165,7 @@ class Decisions:
         if is_final(self.decision(finding)):
             return {}
         decisions = self.said.decisions.get(finding.id, {}).items()
-        own = (finding.digest, finding.former_digest)
+        own = self._same_evidence(finding)
         return carried_over(decision for evidence, decision in decisions if evidence not in own)
 
     def was_confirmed(self, finding: Finding) -> bool:

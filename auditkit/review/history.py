@@ -20,7 +20,7 @@ class History:
         self._names: dict[Fingerprints, dict[str, str]] = {}
         self._ids: dict[Fingerprints, dict[str, str]] = {}
 
-    def _at(self, time: str) -> Fingerprints:
+    def at(self, time: str) -> Fingerprints:
         return next(self._pulls(time), self.now)
 
     def definitions(self, seen: str, time: str) -> list[ToolReading]:
@@ -29,7 +29,7 @@ class History:
 
     def _new_names(self, time: str) -> dict[str, str]:
         """Of the tools that have gone since, those that are plainly the same under another name."""
-        then, now = self._at(time), self.now
+        then, now = self.at(time), self.now
         if then not in self._names:
             names = likely_renames(then.tools, now.tools)
             if traced := {name: name for name in then.tools.keys() - now.tools.keys() - names.keys()}:
@@ -46,7 +46,7 @@ class History:
 
     def _new_ids(self, time: str) -> dict[str, str]:
         """Of the findings on the tools that were renamed since."""
-        then, names = self._at(time), self._new_names(time)
+        then, names = self.at(time), self._new_names(time)
         if then not in self._ids:
             self._ids[then] = {
                 old.id: new.id
@@ -73,7 +73,7 @@ class History:
     def as_of_now(self, event: Event) -> Event:
         """With the names that its tools and findings have now, and with what an earlier release did not store."""
         if isinstance(event, Add | Statement) and not event.saw:
-            event = replace(event, saw=self._at(event.time).seen_by(event))
+            event = replace(event, saw=self.at(event.time).seen_by(event))
         if isinstance(event, Overrule) and not event.finding:
             event = replace(event, finding=digest(event.id + event.target))
         if isinstance(event, Decide | Observed):

@@ -151,7 +151,7 @@ def _is_only_fixed(effect: str, then: ToolReading, now: ToolReading, said: Edits
         path, value = step["path"], step.get("value")
         if path.endswith("/description") and isinstance(value, str):
             return any(bare(value) == bare(lookup(tool.raw, path)) for tool in (then, wanted))
-        is_mark = path in _SILENT_MARKS or (path, value) in _AGREEING[effect]
+        is_mark = path in _SILENT_MARKS or (path, value) in _AGREEING.get(effect, ())
         return is_mark or drops_definitions(step) or value == lookup(wanted.raw, path)
 
     old, new = (tool.raw | {"name": "", "annotations": tool.annotations} for tool in (then, now))
