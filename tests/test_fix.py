@@ -347,3 +347,11 @@ def test_the_promise_of_a_safeguard_is_asked_about_and_not_taken_back(tmp_path):
     workspace = pulled(tmp_path, sent)
     workspace.decide("default-differs", status="confirmed")
     assert workspace.fix().tools == [sent] and "Which default of `dry_run`" in workspace.fix().markdown
+
+
+def test_a_default_that_a_confirmed_edit_takes_away_is_not_stated(tmp_path):
+    title = {"title": {"type": "string", "default": "*", "description": "Which titles."}}
+    workspace = pulled(tmp_path, tool("delete_loans", "Deletes loans.", title))
+    workspace.decide("risky-default", status="confirmed")
+    (fixed,) = workspace.fix().tools
+    assert (fixed["inputSchema"]["required"], described(fixed, "title")) == (["title"], "Which titles.")

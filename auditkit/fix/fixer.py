@@ -131,7 +131,10 @@ class Fixer:
 
         for edit in worded:
             attempt(*edit)
-        while (finding := next(filter(self._basis, checked.findings.values()), None)) and finding.edit:
+        # A confirmed edit goes first, since it can take away what a safe one would describe.
+        while (
+            finding := min(filter(self._basis, checked.findings.values()), key=self._basis, default=None)
+        ) and finding.edit:
             basis = self._basis(finding)
             self._tried.add(finding.id)
             attempt(finding.edit["patch"], finding, basis)

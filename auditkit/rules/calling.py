@@ -121,7 +121,7 @@ DEFAULT_UNSAID_NO_CAP = Case(
     many="{tools} take a limit with no maximum, and do not state its default in the description.",
     fix="Add the default to the description of {parameter}, and set a maximum.",
     fix_many="State the default of each limit, and set a maximum.",
-    question="What is the most that each takes?",
+    question="What is the maximum of each?",
 )
 DOUBTFUL_DEFAULT = Case(
     one="{tool} has a default for {item} that its description does not state, and that may not be the real one.",
@@ -136,7 +136,7 @@ UNSTATED = Case(
     many="{tools} take a limit and give no {missing} for it.",
     fix="State the {wanted} of {parameter}.",
     fix_many="Give each limit a stated default and a maximum.",
-    question="What is the default of each, and the most that it takes?",
+    question="What is the {wanted} of each?",
 )
 
 
