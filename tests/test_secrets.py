@@ -320,3 +320,17 @@ def test_a_doubtful_value_that_the_server_logs():
 def test_a_file_that_is_not_there_yet_in_a_folder_with_an_odd_name(tmp_path):
     (folder := tmp_path / "文件 (copy 2)").mkdir()
     assert not storable(Source(["node", str(folder / "server.js")])).doubtful
+
+
+def test_a_connection_string_is_named_after_its_flag():
+    assert origin(Source(["shop", "--conn", "host=here password=p4ss"], name="shop")) == "shop --conn ${SHOP_CONN}"
+
+
+def test_a_command_is_the_same_source_once_its_file_exists(tmp_path, cli):
+    command = shlex.join([*plain(tool()).argv, "--store", "loans.db"])
+    assert "remembered for you alone" in cli("pull", "audit", "--stdio", command).err
+    config = tmp_path / "audit/audit.toml"
+    config.write_text(config.read_text().replace("command =", "# Ask Ann.\ncommand ="))
+    (tmp_path / "loans.db").touch()
+    assert cli("pull", "audit", "--stdio", command).code == 0
+    assert "# Ask Ann." in config.read_text() and "loans.db" in config.read_text()

@@ -101,6 +101,11 @@ def test_the_scorecard_and_the_done_definition_count_the_same_misses(workspace):
     assert "Accepted \\~" in spec
 
 
+def test_an_address_keeps_the_part_of_its_path_that_follows_a_variable():
+    address = "https://desk.example/${DESK_ADDRESS_VALUE}/api/mcp"
+    assert without_folders(f"/opt/tools/bridge {address}") == f"bridge {address}"
+
+
 def test_the_spec_has_no_path_of_the_auditors_machine_and_no_empty_heading(workspace, tmp_path):
     (tmp_path / "notes.md").write_text("The server provides 99 tools.")
     workspace.pull(docs=[tmp_path / "notes.md"])

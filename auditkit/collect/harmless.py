@@ -96,7 +96,8 @@ def _in_argument(flag: str, word: str, change: Change) -> str:
         name, separator, value = re.split(r"(=|: |$)", word, maxsplit=1)
         if separator == "=" and _FLAG.fullmatch(name):
             return f"{name}={_in_argument(name, value, change)}"
-        if value.strip("=") and re.fullmatch(_NAME, name):
+        is_one_pair = separator != "=" or not re.search(r"[ ;]\w+=", value)  # and no connection string
+        if value.strip("=") and re.fullmatch(_NAME, name) and is_one_pair:
             return f"{name}{separator}{in_setting(name, value, change)}"
     return in_setting(flag or "argument", word, change)
 

@@ -44,6 +44,12 @@ def _settable(name: str) -> str:
     return f"MCP_{name}" if name[:1].isdigit() else name
 
 
+def as_given(stored: Source) -> Source:
+    """A stored source with this user's doubtful values back in their places."""
+    filled = _rewritten(stored, lambda text: _PLACEHOLDER.sub(lambda m: stored.doubtful.get(m[1], m[0]), text))
+    return replace(filled, doubtful={})
+
+
 def variables(source: Source) -> list[str]:
     return list(dict.fromkeys(name.removeprefix("env:") for name in _PLACEHOLDER.findall(repr(source.to_table()))))
 
@@ -201,7 +207,7 @@ class Expanded:
             how = advice("Set it in the shell, or", "Give it in its box or as “Token”, or set it")
             raise AuditError(
                 f"Not set in the environment: {', '.join(dict.fromkeys(self._unset))}. "
-                f"{how} with os.environ in a notebook, and try again."
+                f"{how} with os.environ in a notebook, and try again. Or give the whole source again."
             )
         # Python imports from the folder that it starts in, and the demo is trusted only as our own code.
         cwd = str(Path(__file__).parents[2]) if source.is_demo else filled.cwd

@@ -30,7 +30,7 @@ STATES = {
     "accepted": ("~", "Accepted"),
 }
 _TRANSPORTS = {"file": "saved list", "stdio": "stdio", "http": "Streamable HTTP", "sse": "legacy SSE"}
-_FOLDERS = re.compile(r"(?<![\w:/.])(?:[A-Za-z]:|~|\.\.)?[\\/](?:[^\s\\/]+[\\/])+")
+_FOLDERS = re.compile(r"(?<![\w:/.}])(?:[A-Za-z]:|~|\.\.)?[\\/](?:[^\s\\/]+[\\/])+")
 _MOST_ROWS = 30
 
 

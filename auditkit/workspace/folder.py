@@ -97,7 +97,11 @@ class Folder:
                     table[key] = relative(Path(table[key]), self.path)
                 if "surfaces" not in document:
                     document["surfaces"] = {source.name: table}
-                elif document["surfaces"].get(source.name) != table:
+                elif stored := document["surfaces"].get(source.name):  # key by key, which keeps its comments
+                    for key in stored.keys() - table.keys():
+                        del stored[key]
+                    stored.update({key: value for key, value in table.items() if stored.get(key) != value})
+                else:
                     document["surfaces"][source.name] = table
         given = {source.name for source in sources}
         for approval in trust.open_approvals(stored for stored in self.sources() if stored.name in given):

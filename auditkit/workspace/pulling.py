@@ -97,9 +97,13 @@ def other_product(snapshot: Snapshot, others: Iterable[Snapshot]) -> str:
 
 
 def secrets_notice(source: Source) -> str:
-    unset = [name for name, value in storable(source).secrets.items() if os.environ.get(name) != value]
-    advice = f"To pull or probe it from another kernel or command, set {listing(unset)} in the environment."
-    return f"Its secrets are not stored. {advice}" if unset else ""
+    safe, said = storable(source), []
+    if unset := listing(name for name, value in safe.secrets.items() if os.environ.get(name) != value):
+        said += ["Its secrets are not stored."]
+        said += [f"To pull or probe it from another kernel or command, set {unset} in the environment."]
+    if doubtful := listing(safe.doubtful):
+        said += [f"What could be a password is remembered for you alone, and audit.toml has {doubtful} in its place."]
+    return " ".join(said)
 
 
 def _notices(pulls: Sequence[Pull], held: list[Snapshot]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from auditkit.collect.credentials import is_secret_name
 from auditkit.collect.fetching import live_server
 from auditkit.collect.files import read_json, write_json
 from auditkit.collect.progress import advice, ask, tell
-from auditkit.collect.secrets import shown, storable
+from auditkit.collect.secrets import as_given, shown, storable
 from auditkit.model.data import AuditError, Json, Object, as_dict, compact, sorted_json
 from auditkit.model.settings import Source
 from auditkit.model.text import one_line
@@ -56,7 +56,9 @@ def _identity(safe: Source) -> list[str]:
 
 def is_same(known: Source, given: Source) -> bool:
     """Whether two sources are one way in to one server. What opens it, such as a token, may differ."""
-    theirs, ours = (storable(replace(source, name=known.name, env={}, headers={})) for source in (known, given))
+    # Both are stored anew, since a path that has come to exist is stored in another form.
+    both = (replace(as_given(source), name=known.name, env={}, headers={}) for source in (known, given))
+    theirs, ours = map(storable, both)
     conflicts = (theirs.doubtful.get(name, value) != value for name, value in ours.doubtful.items())
     return _identity(theirs) == _identity(ours) and not any(conflicts)
 
