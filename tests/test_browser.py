@@ -558,7 +558,7 @@ def test_a_replacement_is_listed_and_an_overtaken_undo_says_so(bench):
     bench.page.keyboard.type("Ask the owner.")
     bench.press("Enter", "Saved: the note")
     bench.workspace.decide("default-differs", note="Ask the owner. Asked.")
-    bench.press("u", "Undone, but a later change from elsewhere stands: the note")
+    bench.press("u", "A later change from elsewhere still stands. Undone: the note")
     listed.get_by_role("button", name="Withdraw").click()
     bench.says("the replacement is withdrawn")
     assert not bench.workspace.audit.decisions.replacements

@@ -35,7 +35,8 @@ function overview(store) {
         can_reaffirm && act("Reaffirm", "reaffirm", "it still holds"), " ", act("Withdraw", "withdraw", "it is withdrawn"));
     };
     const replacementLine = ({ id, old, text, tools, stamp }) => h("li", null,
-      "The fix replaces", h("q", null, visible(old)), " with", h("q", null, visible(text)), ` in ${count(tools, "tool")}. `,
+      "The fix replaces", h("q", null, visible(old)), " with", h("q", null, visible(text)),
+      tools ? ` in ${count(tools, "tool")}. ` : ", but no description has those words now. ",
       once("Withdraw", () => store.save("the replacement is withdrawn", "withdraw", { statement: id }, aimAtTopic("replace", old, stamp))));
     const disputed = store.rows.filter(STATES.disputed).length;
     // The auditor's own verdict is rendered in the kernel, with all HTML escaped.

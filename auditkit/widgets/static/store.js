@@ -182,8 +182,8 @@ class Store {
     return this.whileSaving(async () => {
       const done = await this.ask(action);
       if (!done) return `There is nothing to ${action} in this view.`;
-      const caveat = done.overtaken ? ", but a later change from elsewhere stands" : "";
-      return `${action === "undo" ? "Undone" : "Redone"}${caveat}: ${this.sayings.get(done.step)}.`;
+      const caveat = done.overtaken ? "A later change from elsewhere still stands. " : "";
+      return `${caveat}${action === "undo" ? "Undone" : "Redone"}: ${this.sayings.get(done.step)}.`;
     });
   }
 
