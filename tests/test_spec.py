@@ -5,6 +5,7 @@ import re
 from helpers import ROOT, audit, first, save, tool
 
 import auditkit
+from auditkit.spec.figures import without_folders
 
 READS = {"readOnlyHint": True}
 TEXT = {"type": "string"}
