@@ -1,7 +1,7 @@
 """Many unrelated servers: one audit each, and an index that says where to look first."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import Context
@@ -45,28 +45,33 @@ def _failed(source: Source, error: BaseException) -> Object:
     return {"server": source.name, "error": _FOLDERS.sub("…/", portable(said)), **dict.fromkeys(_FIGURES), **blank}
 
 
-def _earlier(folder: Folder, source: Source, mark: str) -> Object:
+def _mark(source: Source) -> str:
+    return digest(repr(storable(source).to_table()))
+
+
+def _state(folder: Folder) -> str:
+    return digest(repr(folder.stamp(*STORED_PARTS)))
+
+
+def _pulled_earlier(source: Source, folder: Folder) -> Object | None:
     """What the last run left, if its pull of this very source worked."""
     with suppress(AuditError, LookupError, TypeError):
         stored = read_json(folder.path / "summary.json")
-        is_current = stored["version"] == _SUMMARY_VERSION and stored["source"] == mark
+        is_current = stored["version"] == _SUMMARY_VERSION and stored["source"] == _mark(source)
         if is_current and (source.path or as_known(folder, source)):
-            stored["summary"]["pulled"] = dict(stored["summary"]).get("pulled") or folder.latest()[0].captured_at[:10]
-            return dict(stored)
-    return {}
+            pulled = dict(stored["summary"]).get("pulled") or folder.latest()[0].captured_at[:10]
+            return dict(stored) | {"summary": stored["summary"] | {"pulled": pulled}}
+    return None
 
 
-def _audit_one(source: Source, path: Path, refresh: bool) -> tuple[Object, bool]:
-    """Runs on a worker, and gives a summary and whether it is of an earlier pull. Its file marks the server as done."""
-    folder, workspace, mark = Folder(path), Workspace(path), digest(repr(storable(source).to_table()))
-    if not (earlier := {} if refresh else _earlier(folder, source, mark)):
+def _audit_one(source: Source, path: Path, pulled: str) -> Object:
+    """Runs on a worker, and pulls unless it has the date of a pull. The summary, written last, marks it as done."""
+    folder, workspace = Folder(path), Workspace(path)
+    if not pulled:
         folder.own(path / "summary.json").unlink(missing_ok=True)
         workspace.pull(replace(source, unnamed=False), quiet=True)
     if folder.settings().name == path.name != source.name:
         folder.remember([], "", name=source.name)
-    state = digest(repr(folder.stamp(*STORED_PARTS)))
-    if earlier.get("state") == state:  # else it may have been reviewed since
-        return earlier["summary"], True
     audit = workspace.audit
     surface = next(surface for surface in audit.surfaces if surface.name == source.name)
     write_output(path / "audit-spec.md", report(audit), we_named_it=True)
@@ -79,46 +84,42 @@ def _audit_one(source: Source, path: Path, refresh: bool) -> tuple[Object, bool]
         "tokens_exact": audit.tokens_exact,
         "cut_short": bool(surface.snapshot.cut_short),
         "worst": next((cause.title for cause in audit.causes if not cause.routine), ""),
-        "pulled": earlier["summary"]["pulled"] if earlier else now()[:10],
+        "pulled": pulled or now()[:10],
         "names": sorted(audit.offered),
     }
-    stored = {"version": _SUMMARY_VERSION, "source": mark, "state": state, "summary": summary}
+    stored = {"version": _SUMMARY_VERSION, "source": _mark(source), "state": _state(folder), "summary": summary}
     write_json(folder.own(path / "summary.json"), stored)
-    return summary, bool(earlier)
+    return summary
 
 
-def _run(sources: list[Source], root: Path, refresh: bool, pool: Executor) -> list[tuple[Object, bool]]:
-    """What `_audit_one` gives for each source. An interrupt ends the servers that threads of this process wait for."""
-    progress, cancel, context = progress_line("fleet"), Event(), Context()
+def _cancellable(cancel: Event, source: Source, path: Path, pulled: str) -> Object:
+    context = Context()  # the thread may be the user's, and goes on to other work
     context.run(CANCEL.set, cancel)
-    jobs: dict[Future[tuple[Object, bool]], Source] = {}
-    results: list[tuple[Object, bool]] = []
+    return context.run(_audit_one, source, path, pulled)
+
+
+def _run(tasks: list[tuple[Source, Path, str]], executor: Executor | None, skipped: int) -> Iterator[Object]:
+    """Each server's summary, as it comes. An interrupt ends the servers that our own threads wait for."""
+    progress, cancel, total = progress_line("fleet"), Event(), len(tasks) + skipped
+    pool = executor or ThreadPoolExecutor(8)
+    work = partial(_cancellable, cancel) if isinstance(pool, ThreadPoolExecutor) else _audit_one
+    jobs: dict[Future[Object], Source] = {}
     try:
-        for source in sources:
-            work = partial(_audit_one, source, root / slug(source.name), refresh)
-            if isinstance(pool, ThreadPoolExecutor):  # another process could not be given the event
-                work = partial(context.copy().run, work)
-            jobs[pool.submit(work)] = source
+        for source, path, pulled in tasks:
+            jobs[pool.submit(work, source, path, pulled)] = source
         while jobs:
-            bar = ("█" * (20 * len(results) // len(sources))).ljust(20, "░")
-            awaited = ", ".join(source.name for source in islice(jobs.values(), 3))
-            progress(f"{bar} {len(results):,} of {len(sources):,}, waiting for {awaited}")
+            done, awaited = total - len(jobs), ", ".join(source.name for source in islice(jobs.values(), 3))
+            progress(f"{('█' * (20 * done // total)).ljust(20, '░')} {done:,} of {total:,}, waiting for {awaited}")
             for job in wait(jobs, timeout=0.5).done:
                 source, error = jobs.pop(job), job.exception()
-                results.append((_failed(source, error), False) if error else job.result())
+                yield _failed(source, error) if error else job.result()
+        progress(f"{'█' * 20} {counted(total, 'server')}.")
     finally:
         cancel.set()
         for job in jobs:
             job.cancel()
-    progress(f"{'█' * 20} {counted(len(sources), 'server')}.")
-    return results
-
-
-def _urgency(summary: Object) -> tuple[object, ...]:
-    if summary["error"]:
-        return False, summary["server"]
-    per_tool = (-summary[key] / max(summary["tools"], 1) for key in ("P1", "P2"))
-    return True, -summary["P0"], *per_tool, summary["server"]
+        if not executor:
+            pool.shutdown()
 
 
 @dataclass
@@ -211,8 +212,24 @@ def audit_fleet(
     root, wanted = locate(folder), pick_servers(as_sources(sources), servers)
     if not wanted:
         raise AuditError("A fleet needs at least one source.")
-    with ThreadPoolExecutor(8) as threads:
-        summaries, skipped = zip(*_run(wanted, root, refresh, executor or threads), strict=True)
-    fleet = Fleet(root / "index.md", sorted(summaries, key=_urgency), sum(skipped))
+    earlier = {
+        s.name: kept for s in wanted if not refresh and (kept := _pulled_earlier(s, Folder(root / slug(s.name))))
+    }
+    summaries, tasks = [], []
+    for source in wanted:
+        path, kept = root / slug(source.name), earlier.get(source.name)
+        if kept and kept.get("state") == _state(Folder(path)):
+            summaries.append(kept["summary"])
+        else:  # one that was reviewed since is audited again, with no pull
+            tasks.append((source, path, kept["summary"]["pulled"] if kept else ""))
+    summaries += _run(tasks, executor, len(summaries))
+
+    def urgency(summary: Object) -> tuple[object, ...]:
+        if summary["error"]:
+            return False, summary["server"]
+        per_tool = (-summary[key] / max(summary["tools"], 1) for key in ("P1", "P2"))
+        return True, -summary["P0"], *per_tool, summary["server"]
+
+    fleet = Fleet(root / "index.md", sorted(summaries, key=urgency), len(earlier))
     write_output(fleet.index, f"# Fleet: {inline(root.name)}\n\n{fleet._markdown(None, root)}", we_named_it=True)
     return fleet
