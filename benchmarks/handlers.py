@@ -3,6 +3,7 @@
 usage: python benchmarks/handlers.py
 """
 
+import gc
 import tempfile
 import time
 from pathlib import Path
@@ -73,6 +74,7 @@ def seconds(name, size):
     registrations, functions = ("".join(part.format(n=n) for n in range(size)) for part in (registration, function))
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, file).write_text(head + registrations + end + functions)
+        gc.collect()  # or it pays for what the last one left
         started = time.process_time()
         project = parsed(Path(scratch))
         (facts,) = read_handlers(project, [surface])
