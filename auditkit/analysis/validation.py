@@ -18,7 +18,6 @@ _DIALECTS = {
     "2019-09": "https://json-schema.org/draft/2019-09/schema",
     "2020-12": "https://json-schema.org/draft/2020-12/schema",
 }
-_DIALECT = re.compile(rf"json-schema\.org.*?({'|'.join(_DIALECTS)})")
 _PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=50_000)
 ANNOTATIONS = {  # of a content block or a resource
     "type": "object",
@@ -37,8 +36,8 @@ _FOREIGN_SYNTAX = re.compile(r"(\\[AZz]|\(\?(?:P.|[>#(|]|[a-z-]+\))|[*+?}]\+)|\\
 
 def dialect(schema: Object) -> str | None:
     """The dialect that a schema declares, or None for one that we do not know."""
-    known = _DIALECT.search(as_text(schema.get("$schema", _DIALECTS[DEFAULT_DIALECT])))
-    return known[1] if known else None
+    declared = as_text(schema.get("$schema", _DIALECTS[DEFAULT_DIALECT]))
+    return next((name for name in _DIALECTS if name in declared and "json-schema.org" in declared), None)
 
 
 @cache

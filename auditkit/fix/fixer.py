@@ -6,7 +6,7 @@ from typing import NamedTuple
 from auditkit.analysis.diff import tool_changes
 from auditkit.analysis.tokens import with_tokens
 from auditkit.audit.audit import Audit
-from auditkit.audit.engine import check_tool, run_rules
+from auditkit.audit.engine import Checked, check_tool, run_rules
 from auditkit.model.data import Json, Object
 from auditkit.model.edit import Patch, patched
 from auditkit.model.finding import Finding
@@ -96,6 +96,10 @@ class Fixer:
             return "safe" if finding.edit["safe"] and not finding.hidden else ""
         return "confirmed" if status == "confirmed" else ""
 
+    def _next(self, checked: Checked) -> Finding | None:
+        """A confirmed edit goes first, since it can take away what a safe one would describe."""
+        return min(filter(self._basis, checked.findings.values()), key=lambda f: self._basis(f) == "safe", default=None)
+
     def _worded(self, tool: ToolReading) -> list[tuple[Patch, str, str]]:
         """The edits that people asked for, each with what it is and its basis."""
         decisions, edits = self.audit.decisions, []
@@ -131,10 +135,7 @@ class Fixer:
 
         for edit in worded:
             attempt(*edit)
-        # A confirmed edit goes first, since it can take away what a safe one would describe.
-        while (
-            finding := min(filter(self._basis, checked.findings.values()), key=self._basis, default=None)
-        ) and finding.edit:
+        while (finding := self._next(checked)) and finding.edit:
             basis = self._basis(finding)
             self._tried.add(finding.id)
             attempt(finding.edit["patch"], finding, basis)

@@ -1,12 +1,17 @@
 """The known faults of the MCP SDK that a server's code pins. They are listed in advisories.toml."""
 
+from functools import cache
+
 from auditkit.model.data import Object, packaged_table
 from auditkit.model.handler import CodeFacts, Sdk, newest_version, version_key
 from auditkit.model.text import code, listing
 from auditkit.reading.index import SurfaceIndex
 from auditkit.rules.base import Case, Faults, rule
 
-_KNOWN = packaged_table("rules/advisories.toml")
+
+@cache
+def _known() -> Object:
+    return packaged_table("rules/advisories.toml")
 
 
 def _is_within(sdk: Sdk | None, row: Object) -> bool:
@@ -18,7 +23,7 @@ def _that_apply(table: str, sdk: Sdk, facts: CodeFacts) -> list[Object]:
     others = {other["name"]: other for other in facts["sdks"]}
     return [
         row
-        for row in _KNOWN[table].get(sdk["name"], [])
+        for row in _known()[table].get(sdk["name"], [])
         if _is_within(sdk, row) and set(row.get("needs", ())) <= set(facts["uses"])
         if "zod" not in row or _is_within(others.get("zod"), row["zod"])
         if row.get("unless") not in others
@@ -50,7 +55,7 @@ def sdk_advisory(surface: SurfaceIndex) -> Faults:
     if not (facts := surface.code):
         return
     for sdk in facts["sdks"]:
-        shown = {"sdk": _named(sdk), "location": sdk["place"], "source": f"as known on {_KNOWN['read']}"}
+        shown = {"sdk": _named(sdk), "location": sdk["place"], "source": f"as known on {_known()['read']}"}
         if rows := _that_apply("advisories", sdk, facts):
             told = listing((f"{row['id']} ({row['effect']})" for row in rows), 12)
             fixed = max((row["fixed"] for row in rows), key=version_key)

@@ -166,9 +166,9 @@ class Workspace(Reviewing):
 
     def add_rules(self, *rules: Rule) -> None:
         """Run rules of your own, and keep their findings in the folder."""
-        stored = {entry["name"]: entry for entry in self._folder.read("notebook-rules")}
-        stored |= {entry["name"]: entry for entry in (notebook_rule(self.audit.surfaces, rule) for rule in rules)}
-        self._folder.write("notebook-rules", list(stored.values()))
+        entries = [notebook_rule(self.audit.surfaces, rule) for rule in rules]  # if one fails, none is kept
+        for entry in entries:
+            self._folder.add("notebook-rules", entry, "name")
 
     def probe_plan(self, surface: str = "") -> list[probing.PlannedCall]:
         """Calls that are safe to make, with arguments from audit.toml or from the definitions. Nothing is called."""
