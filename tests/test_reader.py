@@ -160,6 +160,13 @@ def test_a_readers_finding_does_not_push_out_a_guess_of_more_harm(tmp_path):
     assert (guess.findings[0].kind, read.title) == ("unbounded-result", "list_events may be taken for a search")
 
 
+def test_the_lead_names_a_tool_whose_name_is_a_plain_word_of_the_finding(tmp_path):
+    workspace = auditkit.pull(tmp_path / "desk", save(tmp_path / "desk.json", tool("query")))
+    workspace.propose({"findings": [CLAIM | {"tools": ["query"], "quote": "", "problem": "A query can lose fines."}]})
+    workspace.decide("reader", status="confirmed")
+    assert workspace.audit.lead[0]["title"] == "A query can lose fines (`query`)"
+
+
 def test_a_confirmed_finding_stays_until_what_it_is_about_changes(workspace, library):
     workspace.propose({"findings": [CLAIM | {"parameters": ["loan_id"]}]})
     workspace.decide("reader", status="confirmed")

@@ -19,8 +19,8 @@ from auditkit.audit.telling import (
     topic_of,
 )
 from auditkit.model.finding import AUDITOR_RULE, KINDS, READER_RULE, Finding, is_routine
-from auditkit.model.text import counted, opening
-from auditkit.reading.text import has_word
+from auditkit.model.text import code, counted, opening
+from auditkit.reading.text import has_word, is_compound
 
 MOST_ENTRIES = 10
 KIND_RANKS = {kind: rank for rank, kind in enumerate(KINDS)}
@@ -65,13 +65,18 @@ def _clearest_first(findings: list[Finding]) -> list[Finding]:
     return [finding for *_, finding in sorted(ranked)]
 
 
+def _names(title: str, tool: str) -> bool:
+    """Without backticks, a name such as `query` may be just a word."""
+    return code(tool) in title or (is_compound(tool) and has_word(title, tool))
+
+
 def _cause(findings: list[Finding], mended_too: list[Finding]) -> Cause:
     first, story = findings[0], story_of(findings[0])
     told = [finding for finding in findings if finding.severity == first.severity and story_of(finding) == story]
     tools = tools_of(told)
     point = of_tools(told if len(tools) > 1 else by_sentence(told)[0])
     title = point.fault.removesuffix(".") if is_drafted(first) else opening(point.fault, 200)
-    if not is_drafted(first) and not all(has_word(title, tool) for tool in tools):
+    if not is_drafted(first) and not all(_names(title, tool) for tool in tools):
         title += f" ({some_of(tools)})"
     return Cause(title, findings + mended_too, point)
 
